@@ -14,9 +14,9 @@ import polars as pl
 from benchmarks.measuring import print_table, trajad
 from trajad_core.ais.loading import Traffic, load_frame
 from trajad_core.events.finding import RULES, apply, find_events
+from trajad_core.events.places.shore import near_shore
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings
-from trajad_core.events.shore import near_shore
 from trajad_core.geo import course_deg, distance_nm, offset_nm
 from trajad_core.samples import SAMPLES
 

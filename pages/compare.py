@@ -5,10 +5,10 @@ from functools import partial
 import streamlit as st
 
 from trajad_core.dashboard import state
-from trajad_core.dashboard.compare import tables
-from trajad_core.dashboard.compare.figures import show_figures
-from trajad_core.dashboard.compare.launch import show_advice, show_phases, study_controls
-from trajad_core.dashboard.compare.trained import show_trained
+from trajad_core.dashboard.compare_page import tables
+from trajad_core.dashboard.compare_page.figures import show_figures
+from trajad_core.dashboard.compare_page.launch import show_advice, show_phases, study_controls
+from trajad_core.dashboard.compare_page.trained import show_trained
 
 data = state.require_trajectories()
 with st.container():

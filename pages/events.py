@@ -2,12 +2,13 @@
 
 import streamlit as st
 
-from trajad_core.dashboard import ASSETS, event_controls, event_layers, event_list, state
-from trajad_core.dashboard.basemap import show_map
-from trajad_core.dashboard.event_state import current_events
-from trajad_core.dashboard.opened import workspace
-from trajad_core.dashboard.track_layers import traffic_layers
-from trajad_core.workspace.matching import verdicts_of_events
+from trajad_core.cases.review.matching import verdicts_of_events
+from trajad_core.dashboard import ASSETS, state
+from trajad_core.dashboard.events_page import event_controls, event_layers, event_list
+from trajad_core.dashboard.events_page.event_state import current_events
+from trajad_core.dashboard.maps.basemap import show_map
+from trajad_core.dashboard.maps.track_layers import traffic_layers
+from trajad_core.services.opened import workspace
 
 st.html(ASSETS / "events.css")
 data = state.require_data()

@@ -3,16 +3,16 @@
 import polars as pl
 import streamlit as st
 
+from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.dashboard import state
-from trajad_core.dashboard import threshold_panel as panel
-from trajad_core.dashboard.map_controls import detector_switch, map_options, model_switch
-from trajad_core.dashboard.opened import workspace
-from trajad_core.dashboard.ranked_table import ranked_table, selected_card, ship_search
-from trajad_core.dashboard.ranking import ranking_of
-from trajad_core.dashboard.score_map import score_map
+from trajad_core.dashboard.map_page import threshold_panel as panel
+from trajad_core.dashboard.map_page.controls import detector_switch, map_options, model_switch
+from trajad_core.dashboard.map_page.ranked_table import ranked_table, selected_card, ship_search
+from trajad_core.dashboard.map_page.ranking import ranking_of
+from trajad_core.dashboard.map_page.score_map import score_map
 from trajad_core.dashboard.shell import drawing
 from trajad_core.model.drift import retrain_advice
-from trajad_core.workspace.matching import verdicts_of
+from trajad_core.services.opened import workspace
 
 
 @st.fragment

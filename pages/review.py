@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from trajad_core.cases.review.queue import Queue
 from trajad_core.dashboard import state
-from trajad_core.dashboard.review_controls import choose_filter, export_menu, mute_menu
-from trajad_core.dashboard.review_desk import show_desk
-from trajad_core.dashboard.review_state import current_case, require_review
-from trajad_core.workspace.queue import Queue
+from trajad_core.dashboard.review_page.controls import choose_filter, export_menu, mute_menu
+from trajad_core.dashboard.review_page.review_desk import show_desk
+from trajad_core.dashboard.review_page.review_state import current_case, require_review
 
 data = state.require_data()
 with st.container():  # for its spinners, which must not shift the desk

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from trajad_core.dashboard import state, train_form
+from trajad_core.dashboard import state
 from trajad_core.dashboard.text import plain
-from trajad_core.dashboard.train_preview import scaling_of, show_preview
-from trajad_core.dashboard.training import is_training, start_training
+from trajad_core.dashboard.train_page import train_form
+from trajad_core.dashboard.train_page.train_preview import scaling_of, show_preview
+from trajad_core.dashboard.train_page.training import is_training, start_training
 from trajad_core.errors import TrajadError
 
 data = state.require_enough_to_train()

@@ -8,8 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
-from trajad_core.dashboard.opened import workspace
 from trajad_core.paths import APP_DIR
+from trajad_core.services.opened import workspace
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

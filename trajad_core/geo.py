@@ -34,7 +34,3 @@ def mean_lon(lon: np.ndarray) -> float:
     """The middle of some longitudes, also when they straddle 180°."""
     radians = np.radians(lon)
     return float(np.degrees(np.arctan2(np.sin(radians).mean(), np.cos(radians).mean())))
-
-
-def position_text(lat: float, lon: float) -> str:
-    return f"{abs(lat):.3f}°{'N' if lat >= 0 else 'S'} {abs(lon):.3f}°{'E' if lon >= 0 else 'W'}"

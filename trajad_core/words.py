@@ -1,6 +1,8 @@
-"""Ships, times and scores as the analyst reads them, the same on every page and in every export."""
+"""Ships, times, distances and positions in words, the same on every page and in every export."""
 
 from datetime import datetime
+
+from trajad_core.geo import METRES_PER_NM
 
 
 def ship_label(name: str | None, mmsi: str) -> str:
@@ -15,3 +17,33 @@ def time_span(start: datetime, end: datetime) -> str:
 
 def score_text(score: float) -> str:
     return f"{score:,.0f}" if abs(score) >= 100 else f"{score:.3g}"
+
+
+def duration_text(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours >= 72:
+        return f"{hours / 24:.1f} days"
+    return " ".join([f"{hours} h"] * (hours > 0) + [f"{minutes} min"] * (minutes > 0))
+
+
+def distance_text(nm: float) -> str:
+    if nm < 0.5:
+        return f"{round(nm * METRES_PER_NM, -1):.0f} m"
+    return f"{nm:.1f} nm" if nm < 100 else f"{nm:,.0f} nm"
+
+
+def position_text(lat: float, lon: float) -> str:
+    """In degrees and minutes, as on a chart: 54°31.2′N 018°40.5′E."""
+    return f"{_angle_text(lat, 2, 'NS')} {_angle_text(lon, 3, 'EW')}"
+
+
+def _angle_text(angle_deg: float, digits: int, hemispheres: str) -> str:
+    degrees, tenths_of_minutes = divmod(round(abs(angle_deg) * 600), 600)
+    return f"{degrees:0{digits}d}°{tenths_of_minutes / 10:04.1f}′{hemispheres[int(angle_deg < 0)]}"
+
+
+def count_text(count: int, thing: str, plural: str | None = None) -> str:
+    """Such as "1 ship" and "1,200 ships"."""
+    return f"{count:,} {thing if count == 1 else plural or thing + 's'}"

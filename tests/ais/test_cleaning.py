@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 from voyages import START, moved, plain, sail, sizes
 
-from trajad_core.ais import cleaning, tracks
 from trajad_core.ais.areas import parse_area
+from trajad_core.ais.cleaning import reports as cleaning
+from trajad_core.ais.cleaning import tracks
 from trajad_core.ais.flags import flag_state
 from trajad_core.ais.loading import Traffic, load, load_frame
 from trajad_core.ais.options import Area, ImportOptions, Segmentation

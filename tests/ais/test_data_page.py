@@ -7,8 +7,8 @@ import streamlit as st
 from voyages import moved, sail
 
 from trajad_core.dashboard.data_page import importing, overview, server_paths
-from trajad_core.dashboard.opened import workspace
 from trajad_core.errors import TrajadError
+from trajad_core.services.opened import workspace
 
 CSV = moved(sail([12] * 40), [7], 30).with_columns(name=pl.lit("MEWA")).write_csv().encode()
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from voyages import plain, sail
 
-from trajad_core.ais.columns import meaning_of
+from trajad_core.ais.columns.names import meaning_of
 from trajad_core.ais.formats import text
 from trajad_core.ais.loading import load, load_frame
 from trajad_core.ais.options import ImportOptions, Question

@@ -8,7 +8,7 @@ from browsing import go, guard, hover, pixels, settle, shown, until
 from playwright.sync_api import expect
 from seas import HOME, lane_traffic, voyage
 
-from trajad_core.dashboard.opened import open_data, open_run, workspace
+from trajad_core.services.opened import open_data, open_run, workspace
 
 # Training goes on for as long as a file exists, so that the test and not the clock decides when it ends.
 HOLD_TRAINING = """

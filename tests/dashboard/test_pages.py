@@ -11,13 +11,13 @@ from trajad_core.ais.loading import load_frame
 from trajad_core.ais.trajectories import as_times
 from trajad_core.calibration.random_tracks import random_trajectories
 from trajad_core.dashboard import jobs
-from trajad_core.dashboard.opened import open_data, workspace
-from trajad_core.dashboard.training import train_and_save
+from trajad_core.dashboard.train_page.training import train_and_save
 from trajad_core.features.choices import PAPER_BEST, Encoding
 from trajad_core.features.points import Scaling
 from trajad_core.model.settings import Settings
 from trajad_core.paths import APP_DIR
 from trajad_core.progress import silent
+from trajad_core.services.opened import open_data, workspace
 
 
 def add_data(origin=(54.5, 19.0), count=30):

@@ -8,11 +8,13 @@ import pytest
 from seas import lane_traffic
 
 from trajad_core.ais.loading import load_frame
-from trajad_core.dashboard import ahead, event_state, review_state
-from trajad_core.dashboard.opened import Data, kept, open_data, workspace
-from trajad_core.dashboard.training import train_and_save
+from trajad_core.dashboard import ahead
+from trajad_core.dashboard.events_page import event_state
+from trajad_core.dashboard.review_page import review_state
+from trajad_core.dashboard.train_page.training import train_and_save
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
+from trajad_core.services.opened import Data, kept, open_data, workspace
 
 
 def test_tabs_share_one_result_which_is_freed_with_its_data():

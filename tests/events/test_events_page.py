@@ -9,12 +9,12 @@ from scenes import POSITIONS_ONLY, during, lane, moved, ship
 from streamlit.testing.v1 import AppTest
 
 from trajad_core.ais.loading import load_frame
-from trajad_core.dashboard import event_state
-from trajad_core.dashboard.opened import Data, workspace
+from trajad_core.dashboard.events_page import event_state
 from trajad_core.errors import TrajadError
 from trajad_core.events.finding import find_events
 from trajad_core.events.zones import read_zones
 from trajad_core.paths import APP_DIR
+from trajad_core.services.opened import Data, workspace
 
 COUNT_UPLOADERS = """() => new MutationObserver(() => {
   const seen = [...document.querySelectorAll("[data-testid=stFileUploader]")].filter((e) => e.offsetParent);

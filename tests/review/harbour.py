@@ -8,10 +8,10 @@ import shapely
 from seas import OFF_LANE, lane_traffic, voyage
 
 from trajad_core.ais.loading import load_frame
+from trajad_core.cases.review.evidence import Casebook, Review
 from trajad_core.events.finding import find_events
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
-from trajad_core.workspace.evidence import Casebook, Review
 
 AWKWARD = ["=1+1", "<b>x</b>", "![x](y)", "@@=(", "Żółć", '"><img src=x>']
 FIRST_ODD_SHIP = 261_900_000

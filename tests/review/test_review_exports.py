@@ -11,13 +11,13 @@ from seas import lane_traffic
 from shapely import Polygon
 
 from trajad_core.ais.loading import load_frame
+from trajad_core.cases.review.evidence import Casebook, Review, subject_of
+from trajad_core.cases.review.exports import export_cases
+from trajad_core.cases.review.queue import FLAGGED_OR_REVIEWED
+from trajad_core.cases.review.report import html_report
 from trajad_core.events.settings import EventSettings
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
-from trajad_core.workspace.evidence import Casebook, Review, subject_of
-from trajad_core.workspace.exports import export_cases
-from trajad_core.workspace.queue import FLAGGED_OR_REVIEWED
-from trajad_core.workspace.report import html_report
 from trajad_core.workspace.store import Workspace
 
 

@@ -9,16 +9,16 @@ from shapely import Polygon, box
 
 from trajad_core.ais.loading import load_frame
 from trajad_core.ais.trajectories import as_times
+from trajad_core.cases.drawings.case_charts import HEIGHT, draw_timeline
+from trajad_core.cases.drawings.case_map import TO_EXPLORE, WIDTH, Sheet, draw_map
+from trajad_core.cases.drawings.replay import replay
+from trajad_core.cases.review.evidence import Casebook, Review, subject_of
+from trajad_core.cases.review.queue import Filter, Queue
+from trajad_core.cases.review.report import html_report
 from trajad_core.events.finding import find_events
 from trajad_core.events.zones import Zone
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
-from trajad_core.workspace.case_charts import HEIGHT, draw_timeline
-from trajad_core.workspace.case_map import TO_EXPLORE, WIDTH, Sheet, draw_map
-from trajad_core.workspace.evidence import Casebook, Review, subject_of
-from trajad_core.workspace.queue import Filter, Queue
-from trajad_core.workspace.replay import replay
-from trajad_core.workspace.report import html_report
 from trajad_core.workspace.store import Workspace
 
 TIMES = as_times(FIRST_DAY_S + 86_400 * np.arange(6.0))  # from 15 November 2023

@@ -15,10 +15,10 @@ from typer.testing import CliRunner
 
 from trajad_core import cli
 from trajad_core.ais.loading import load, load_frame
-from trajad_core.dashboard.opened import workspace
 from trajad_core.errors import Cancelled
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
+from trajad_core.services.opened import workspace
 from trajad_core.study import running
 from trajad_core.study.running import Study
 

@@ -6,8 +6,8 @@ from itertools import count
 from seas import lane_traffic
 
 from trajad_core.ais.loading import load_frame
+from trajad_core.cases.review.verdicts import Subject
 from trajad_core.workspace.store import Workspace
-from trajad_core.workspace.verdicts import Subject
 
 
 def subject(number):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seas import HOME, tracks, voyage
 
-from trajad_core.workspace.similar import Routes, similar_voyages
+from trajad_core.cases.review.similar import Routes, similar_voyages
 
 
 @pytest.mark.parametrize("origin", [HOME, (-17.0, 179.99)])

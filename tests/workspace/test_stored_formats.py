@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from trajad_core.ais import traffic as traffic_file
+from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.model import file as model_file
 from trajad_core.workspace import database
-from trajad_core.workspace.matching import verdicts_of
 from trajad_core.workspace.store import Workspace
 
 STORED = sorted((Path(__file__).parent / "stored").glob("workspace*"))

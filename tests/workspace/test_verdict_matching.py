@@ -8,9 +8,9 @@ from seas import tracks, voyage
 
 from trajad_core.ais.loading import load_frame
 from trajad_core.ais.options import ImportOptions, Segmentation
-from trajad_core.workspace.matching import verdicts_of, verdicts_of_events
+from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
+from trajad_core.cases.review.verdicts import COLUMNS, Subject
 from trajad_core.workspace.store import Workspace
-from trajad_core.workspace.verdicts import COLUMNS, Subject
 
 VOYAGE = voyage([(0, 0), (0, 20)], ship=1)  # 100 minutes, one report a minute
 

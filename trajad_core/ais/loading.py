@@ -16,16 +16,16 @@ from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.cleaning import Cleaned, by_ships, clean
-from trajad_core.ais.date_order import DateOrderOfFile
+from trajad_core.ais.cleaning.reports import Cleaned, by_ships, clean
+from trajad_core.ais.columns.date_order import DateOrderOfFile
+from trajad_core.ais.columns.layout import Preview, preview_of, recognise
+from trajad_core.ais.columns.rows import RowReader, hourly_particulars, time_cells
+from trajad_core.ais.columns.times import order_shown_by
 from trajad_core.ais.formats.files import open_tables
 from trajad_core.ais.formats.table import Table, table_of
-from trajad_core.ais.layout import Preview, preview_of, recognise
 from trajad_core.ais.options import ImportOptions, Question
-from trajad_core.ais.rows import RowReader, hourly_particulars, time_cells
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.threads import in_threads
-from trajad_core.ais.times import order_shown_by
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError

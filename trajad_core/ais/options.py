@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from trajad_core.ais.vocabulary import SHIP_TYPES
+from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.errors import TrajadError
 
 # What a column can hold, as the mapping names it and as the analyst reads it.

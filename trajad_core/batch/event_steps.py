@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 import shapely
 
-from trajad_core.ais.cleaning import by_ships
+from trajad_core.ais.cleaning.reports import by_ships
 from trajad_core.ais.traffic import Traffic
 from trajad_core.batch.archive import Part
 from trajad_core.batch.shelf import Keys, gather, scan, write_sorted
-from trajad_core.events import gap, rendezvous, sudden_stop
-from trajad_core.events.fairways import Fairways, uses_of
 from trajad_core.events.finding import RULES, apply
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import RuleOff
+from trajad_core.events.places.fairways import Fairways, uses_of
+from trajad_core.events.places.stays import Stays, busiest, passers_of, spots_of
+from trajad_core.events.rules import gap, rendezvous, sudden_stop
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings
-from trajad_core.events.stays import Stays, busiest, passers_of, spots_of
 from trajad_core.events.zones import Zone
 
 ACROSS_SHIPS = ("gap", "jump", "rendezvous")

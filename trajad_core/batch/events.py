@@ -23,14 +23,14 @@ from trajad_core.batch.archive import Archive, open_archive, stage
 from trajad_core.batch.batching import Batching
 from trajad_core.batch.shelf import Shelf, scan
 from trajad_core.batch.work import Done, Work, working
-from trajad_core.events import gap, jump
-from trajad_core.events.fairways import Fairways, added
 from trajad_core.events.finding import EventLog, apply, find_events, in_order
 from trajad_core.events.kinds import KINDS, Event
+from trajad_core.events.places.fairways import Fairways, added
+from trajad_core.events.places.stays import PASSING_STEPS, Stays, busiest
+from trajad_core.events.rules import gap, jump
+from trajad_core.events.rules.sudden_stop import few_at_each_spot
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings
-from trajad_core.events.stays import PASSING_STEPS, Stays, busiest
-from trajad_core.events.sudden_stop import few_at_each_spot
 from trajad_core.events.zones import Zone
 from trajad_core.progress import Progress, part, silent
 from trajad_core.tables import check_output, write_table

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.cleaning import by_ships
+from trajad_core.ais.cleaning.reports import by_ships
 from trajad_core.batch.work import Work
 from trajad_core.progress import Progress
 

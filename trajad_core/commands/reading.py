@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
+from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.options import FIELDS, UNITS, ImportOptions, Question, Segmentation
-from trajad_core.ais.vocabulary import SHIP_TYPES
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, silent
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from trajad_core.dashboard.opened import open_data, open_run, workspace
 from trajad_core.errors import TrajadError
+from trajad_core.services.opened import open_data, open_run, workspace
 
 PAUSE_S = 1.0  # this long without a page being drawn, the analyst is reading and not dragging
 FIRST_PAINT_S = 5.0  # left to the browser after the first page, unless the data is large
@@ -68,9 +68,11 @@ class Ahead:
 
 def prepare(data_id: str, model_id: str | None) -> Iterator[None]:
     """Yields between its steps."""
-    from trajad_core.dashboard import event_state, review_desk, review_state, track_layers
-    from trajad_core.workspace.evidence import Review
-    from trajad_core.workspace.queue import Filter, Queue
+    from trajad_core.cases.review.evidence import Review
+    from trajad_core.cases.review.queue import Filter, Queue
+    from trajad_core.dashboard.events_page import event_state
+    from trajad_core.dashboard.maps import track_layers
+    from trajad_core.dashboard.review_page import review_desk, review_state
 
     event_state.events_of(data := open_data(data_id))
     yield

@@ -3,11 +3,11 @@
 import threading
 
 from trajad_core.ais.loading import load
-from trajad_core.dashboard.opened import open_data, workspace
-from trajad_core.dashboard.training import train_and_save
+from trajad_core.dashboard.train_page.training import train_and_save
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.samples import SAMPLES
+from trajad_core.services.opened import open_data, workspace
 
 _lock = threading.RLock()
 

@@ -8,11 +8,11 @@ import streamlit as st
 from trajad_core.dashboard import ASSETS, state
 from trajad_core.dashboard.ahead import AHEAD
 from trajad_core.dashboard.errors import explained, show_refusal
-from trajad_core.dashboard.opened import workspace
 from trajad_core.dashboard.samples import prepare_first_visit
 from trajad_core.dashboard.server import preload_script
 from trajad_core.dashboard.text import plain
-from trajad_core.dashboard.training import follow_training
+from trajad_core.dashboard.train_page.training import follow_training
+from trajad_core.services.opened import workspace
 
 LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")
 

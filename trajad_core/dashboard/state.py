@@ -8,9 +8,9 @@ from typing import NoReturn
 
 import streamlit as st
 
-from trajad_core.dashboard.opened import Data, open_data, open_run, workspace
 from trajad_core.model.model import Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES
+from trajad_core.services.opened import Data, open_data, open_run, workspace
 from trajad_core.workspace.store import ModelEntry
 
 _IN_URL = ("data", "model", "trajectory")

@@ -13,7 +13,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from trajad_core.dashboard.opened import workspace
+from trajad_core.services.opened import workspace
 
 
 class Uploads:

@@ -9,7 +9,7 @@ from trajad_core import ragged
 from trajad_core.detectors.contract import Detector, Findings
 from trajad_core.features.clustering import nearest
 from trajad_core.features.views import Features
-from trajad_core.geo import position_text
+from trajad_core.words import position_text
 
 STRONG = 0.5  # a diagnostic point carries the score when it is off by this share of the worst one
 

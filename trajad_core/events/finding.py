@@ -9,11 +9,11 @@ import polars as pl
 
 from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import as_times
-from trajad_core.events import drift, gap, jump, loitering, rendezvous, shared_mmsi, sudden_stop, zone
 from trajad_core.events.kinds import KINDS, Event, RuleOff
+from trajad_core.events.places.stays import OUTLINES
+from trajad_core.events.rules import drift, gap, jump, loitering, rendezvous, shared_mmsi, sudden_stop, zone
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings, default_settings
-from trajad_core.events.stays import OUTLINES
 from trajad_core.events.zones import Zone
 from trajad_core.progress import Progress, silent
 

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.loading import Traffic
-from trajad_core.ais.tracks import impossible
-from trajad_core.events.fairways import Fairways, uses_of
 from trajad_core.events.fixes import Fixes, Stretches
+from trajad_core.events.places.fairways import Fairways, uses_of
+from trajad_core.events.places.shore import near_shore
+from trajad_core.events.places.stays import Stays
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.shared import shared
-from trajad_core.events.shore import near_shore
-from trajad_core.events.stays import Stays
 from trajad_core.events.zones import Zone
 
 STILL_KN = 0.2

@@ -10,14 +10,14 @@ import polars as pl
 
 from trajad_core.events import finding
 from trajad_core.events.finding import EventLog
+from trajad_core.events.places.stays import OUTLINES
 from trajad_core.events.settings import EventSettings
-from trajad_core.events.stays import OUTLINES
 from trajad_core.events.zones import Zone
 
 
 @cache
 def _rules() -> bytes:
-    return b"".join(file.read_bytes() for file in sorted(Path(finding.__file__).parent.glob("*.py")))
+    return b"".join(file.read_bytes() for file in sorted(Path(finding.__file__).parent.rglob("*.py")))
 
 
 def digest_of(settings: EventSettings, zones: Sequence[Zone]) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from trajad_core.ais import traffic as traffic_file
 from trajad_core.ais.loading import load_frame
 from trajad_core.ais.options import ImportOptions
+from trajad_core.cases.review.verdicts import Subject
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.features.choices import Encoding
 from trajad_core.model import file as model_file
@@ -17,7 +18,6 @@ from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.workspace import database
 from trajad_core.workspace.store import Workspace
-from trajad_core.workspace.verdicts import Subject
 
 HERE = Path(__file__).parent
 

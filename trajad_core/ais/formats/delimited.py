@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.columns import HEADER_WITHIN, column_names, header_row, is_units_row
+from trajad_core.ais.columns.names import HEADER_WITHIN, column_names, header_row, is_units_row
 from trajad_core.ais.formats.table import BLANK, HEAD_ROWS, Batches, Table, is_blank, with_fault
 from trajad_core.ais.formats.text import blocks, text_head
 from trajad_core.ais.summary import Reason

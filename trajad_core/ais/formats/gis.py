@@ -12,13 +12,13 @@ import polars as pl
 import shapely
 
 from trajad_core import ragged
-from trajad_core.ais.columns import field_of
+from trajad_core.ais.columns.names import field_of
+from trajad_core.ais.columns.times import looks_like_times
 from trajad_core.ais.formats.archives import File, unpacked
 from trajad_core.ais.formats.feature_count import features_written
 from trajad_core.ais.formats.files import gis_driver
 from trajad_core.ais.formats.table import BATCH_ROWS, FAULT, HEAD_ROWS, Batches, Table, picked
 from trajad_core.ais.summary import Reason, Summary
-from trajad_core.ais.times import looks_like_times
 from trajad_core.errors import TrajadError
 from trajad_core.progress import silent
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.columns import column_names, field_of, is_units_row
+from trajad_core.ais.columns.names import column_names, field_of, is_units_row
 from trajad_core.ais.formats.nested import flattened, with_variants_joined
 from trajad_core.ais.formats.table import FAULT, HEAD_ROWS, Batches, Table, picked, table_of
 from trajad_core.ais.formats.text import blocks, text_head

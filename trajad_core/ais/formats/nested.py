@@ -7,7 +7,7 @@ from functools import cache
 
 import polars as pl
 
-from trajad_core.ais.columns import field_of
+from trajad_core.ais.columns.names import field_of
 from trajad_core.errors import TrajadError
 
 _TRACK = re.compile(r"(?i)track|trail|position|histor|path|points|reports")

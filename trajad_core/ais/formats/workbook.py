@@ -5,7 +5,7 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from trajad_core.ais.columns import HEADER_WITHIN, column_names, field_of, header_row, is_units_row
+from trajad_core.ais.columns.names import HEADER_WITHIN, column_names, field_of, header_row, is_units_row
 from trajad_core.ais.formats.table import BLANK, Table, is_blank, table_of, with_fault
 from trajad_core.errors import TrajadError
 

@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 
 import streamlit as st
 
-from trajad_core.ais.layout import Preview
+from trajad_core.ais.columns.layout import Preview
 from trajad_core.ais.options import FIELDS, UNITS, ImportOptions
 from trajad_core.dashboard.data_page.importing import Attempt, forget_attempt
 from trajad_core.dashboard.text import plain

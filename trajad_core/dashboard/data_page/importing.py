@@ -9,16 +9,16 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from trajad_core.ais.layout import Preview
+from trajad_core.ais.columns.layout import Preview
 from trajad_core.ais.loading import assemble, read_rows
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.dashboard import jobs, state
-from trajad_core.dashboard.opened import workspace
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.uploads import Uploads
 from trajad_core.errors import Cancelled, TrajadError
 from trajad_core.progress import Progress, part
 from trajad_core.samples import SAMPLES
+from trajad_core.services.opened import workspace
 
 _AT_ONCE_S = 1.5  # an import this quick shows no progress bar
 

@@ -8,11 +8,11 @@ import streamlit as st
 
 from trajad_core.ais.options import FIELDS, ImportOptions
 from trajad_core.ais.summary import MEANINGS, Summary
-from trajad_core.dashboard.basemap import show_map
 from trajad_core.dashboard.data_page.settings import describe
-from trajad_core.dashboard.opened import Data, kept, workspace
+from trajad_core.dashboard.maps.basemap import show_map
+from trajad_core.dashboard.maps.track_layers import traffic_layers
 from trajad_core.dashboard.text import plain
-from trajad_core.dashboard.track_layers import traffic_layers
+from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.words import time_span
 
 _DERIVED = {"sog": "speed", "cog": "course"}

@@ -7,8 +7,8 @@ from typing import Any
 import streamlit as st
 
 from trajad_core.ais.areas import PRESETS, polygon_area
+from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.options import Area, ImportOptions, Segmentation
-from trajad_core.ais.vocabulary import SHIP_TYPES
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.uploads import Uploads
 from trajad_core.errors import TrajadError

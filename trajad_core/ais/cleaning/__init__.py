@@ -1,0 +1,1 @@
+"""From valid rows to reports that make sense together, cut into trajectories."""

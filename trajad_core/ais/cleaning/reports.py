@@ -1,0 +1,243 @@
+"""From rows that are valid one by one to reports that make sense together.
+
+`by_ships` sorts the rows and hands them out in parts that hold whole ships. `clean` takes one such part
+and looks at nothing else, so parts can be cleaned in any order, or anywhere.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.cleaning import repeats, segments
+from trajad_core.ais.cleaning.tracks import LATE_COPY, WILD, assign_tracks, impossible
+from trajad_core.ais.motion import derive_motion
+from trajad_core.ais.options import ImportOptions, Segmentation
+from trajad_core.ais.steps import Steps, changes, runs, spread
+from trajad_core.ais.summary import Reason, Summary
+from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME
+
+PART_ROWS = 200_000  # small enough for the working arrays to stay near the processor
+PLACEHOLDER_SPEED_KN = 10.0
+_MOST_PASSES = 5
+FIX_COLUMNS = ("mmsi", "time", "lat", "lon")
+REPORT_COLUMNS = (*FIX_COLUMNS, "sog", "cog", "trajectory_id", "track", "heading", "status", *SHIP_COLUMNS)
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaned:
+    reports: pl.DataFrame
+    wild_fixes: pl.DataFrame
+    summary: Summary  # only what was dropped here
+    derived: dict[str, int]  # how many speeds and courses came from positions
+
+
+def by_ships(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Parts of about PART_ROWS rows, in order of ship; within a ship, in the order read."""
+    ships = rows["mmsi"].unique().sort().to_physical().to_numpy()
+    rank = np.zeros(ships.max() + 1, dtype=np.min_scalar_type(len(ships)))
+    rank[ships] = np.arange(len(ships))
+    ship = rank[rows["mmsi"].to_physical().to_numpy()]
+    order = np.argsort(ship, kind="stable").astype(np.uint32)
+    ends = np.cumsum(np.bincount(ship))
+    cuts = np.unique(ends[np.searchsorted(ends, np.arange(PART_ROWS, len(ship), PART_ROWS))])
+    return (rows[at] for at in np.split(order, cuts) if len(at))
+
+
+def clean(rows: pl.DataFrame, particulars: pl.DataFrame, options: ImportOptions) -> Cleaned:
+    """One part from `by_ships`. Rows without a `time` column are taken in the order read."""
+    summary, timed = Summary(), "time" in rows.columns
+    rows = _in_time_order(rows) if timed else _with_placeholder_times(rows)
+    rows = _with_particulars(rows, particulars)
+    if options.ship_types:
+        wanted = rows["ship_type"].is_in(options.ship_types).fill_null(False)
+        rows = _keep(rows, wanted.to_numpy(), Reason.OTHER_TYPE, summary)
+    rows = rows.with_columns(track=pl.lit(0, pl.UInt8))
+    wild_fixes = rows.select(FIX_COLUMNS).clear()
+    if rows.is_empty():
+        return Cleaned(rows, wild_fixes, summary, {})
+
+    steps = _steps(rows)
+    if timed:
+        rows, steps, wild_fixes = _with_tracks(rows, steps, summary)
+    rows, derived = _with_trajectories(rows, steps, timed, options.segmentation)
+    if rows["track"].max():
+        rows = rows.sort(pl.col("mmsi").rle_id(), "time", "lat", "lon")
+    reports = rows.select(name for name in REPORT_COLUMNS if name in rows.columns)
+    return Cleaned(reports, wild_fixes, summary, derived)
+
+
+def _with_tracks(
+    rows: pl.DataFrame, steps: Steps, summary: Summary
+) -> tuple[pl.DataFrame, Steps, pl.DataFrame]:
+    """The rows that are no repeats and not wild, in order of ship, track and time; and the wild fixes."""
+    wild_fixes = []
+    # One wild fix can hide another, so look again until nothing more goes.
+    for _ in range(_MOST_PASSES):
+        echo = ~(changes(steps.time_ms // 1000) | changes(steps.lat) | changes(steps.lon) | steps.first)
+        if echo.any():
+            steps = _steps(rows := _keep(rows, ~echo, Reason.REPEAT, summary))
+        if (later := repeats.later_in_the_minute(steps)).any():
+            steps = _steps(rows := _keep(rows, ~later, Reason.REPEAT, summary))
+        if (held := repeats.held(steps, rows["sog"].to_numpy() if "sog" in rows.columns else None)).any():
+            steps = _steps(rows := _keep(rows, ~held, Reason.LATE_COPY, summary))
+        track = assign_tracks(steps)
+        # Not sooner, because of two positions at one time, one may be wild or another ship's.
+        moment, repeat = np.cumsum(steps.first | (steps.seconds > 0)), np.zeros(len(track), dtype=bool)
+        if moment[-1] < len(moment):
+            repeat = ~pl.Series(moment * 256 + track).is_first_distinct().to_numpy() & (track >= 0)
+        fixes, keep = rows.select(FIX_COLUMNS), (track >= 0) & ~repeat
+        wild_fixes.append(fixes.filter(track == WILD))
+        if keep.all():
+            break
+        summary.drop(Reason.WILD, wild_fixes[-1])
+        summary.drop(Reason.LATE_COPY, fixes.filter(track == LATE_COPY))
+        summary.drop(Reason.REPEAT, fixes.filter(repeat))
+        steps, track = _steps(rows := rows.filter(keep)), track[keep]
+    if track.any():
+        rows = rows.with_columns(track=pl.Series(track.astype(np.uint8)))
+        steps = _steps(rows := rows.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True))
+    return rows, steps, pl.concat(wild_fixes)
+
+
+def _codes(column: pl.Series) -> np.ndarray:
+    return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _steps(rows: pl.DataFrame) -> Steps:
+    first = changes(_codes(rows["mmsi"]))
+    if "track" in rows.columns:
+        first |= changes(rows["track"].to_numpy())
+    return Steps(first, _codes(rows["time"]), rows["lat"].to_numpy(), rows["lon"].to_numpy())
+
+
+def _new_passage(rows: pl.DataFrame) -> np.ndarray:
+    if "trajectory_id" not in rows.columns:
+        return np.zeros(rows.height, dtype=bool)
+    return changes(_codes(rows["trajectory_id"]))
+
+
+def _keep(rows: pl.DataFrame, keep: np.ndarray, reason: Reason, summary: Summary) -> pl.DataFrame:
+    summary.drop(reason, rows.select(FIX_COLUMNS).filter(~keep))
+    return rows.filter(keep)
+
+
+def _in_time_order(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows of one ship and time are ordered by content, fullest first, so file order never matters."""
+    first, time_ms = changes(_codes(rows["mmsi"])), _codes(rows["time"])
+    if np.any((np.diff(time_ms) < 0) & ~first[1:]):
+        order = np.lexsort((time_ms, np.cumsum(first)))
+        rows, time_ms = rows[order], time_ms[order]
+    again = np.flatnonzero(~(first | changes(time_ms)))
+    if not len(again):
+        return rows
+    # Most are exact copies, whose order does not matter.
+    content = [name for name in REPORT_COLUMNS[4:] if name in rows.columns]
+    cells = rows.select(pl.col("lat", "lon", *content).to_physical())
+    differs = pl.any_horizontal(
+        one.ne_missing(other) for one, other in zip(cells[again], cells[again - 1], strict=True)
+    )
+    moment = np.cumsum(first | changes(time_ms))
+    in_doubt = np.zeros(moment[-1] + 1, bool)
+    in_doubt[moment[again[pl.select(differs).to_series().to_numpy()]]] = True
+    tied, order = np.flatnonzero(in_doubt[moment]), np.arange(rows.height, dtype=np.uint32)
+    if not len(tied):
+        return rows
+    blanks = pl.sum_horizontal(pl.col("lat", *content).is_null())
+    by_content = pl.arg_sort_by(pl.Series("moment", moment[tied]), "lat", "lon", blanks, *content)
+    order[tied] = tied[rows[tied].select(by_content).to_series().to_numpy()]
+    return rows[order]
+
+
+def _with_placeholder_times(rows: pl.DataFrame) -> pl.DataFrame:
+    """Times from 1970 at a steady speed, so that what works on trajectories sees each line's shape."""
+    if "trajectory_id" in rows.columns:
+        begins = pl.col("row").min().over("mmsi", "trajectory_id")
+        rows = rows.with_row_index("row").sort(pl.col("mmsi").rle_id(), begins, "row").drop("row")
+    steps = _steps(rows.with_columns(time=0))
+    clock_ms = np.cumsum(np.maximum(np.rint(steps.nm / PLACEHOLDER_SPEED_KN * 3.6e6), 1000).astype(np.int64))
+    ships = runs(steps.first)
+    return rows.with_columns(time=pl.Series(clock_ms - spread(clock_ms[ships[:-1]], ships)).cast(UTC_TIME))
+
+
+def _with_particulars(rows: pl.DataFrame, particulars: pl.DataFrame) -> pl.DataFrame:
+    """Name, type and the like come in other messages than positions: give each report the latest known."""
+    ships = runs(changes(_codes(rows["mmsi"])))
+    for name in SHIP_COLUMNS:
+        if name in rows.columns and 0 < rows[name].null_count() < rows.height:
+            rows = rows.with_columns(_filled(rows[name], ships))
+        if name not in particulars.columns or (name in rows.columns and not rows[name].has_nulls()):
+            continue
+        told = particulars.select("mmsi", "time", name).drop_nulls().sort("time", name)
+        when = rows.select("mmsi", "time")
+        sources = [
+            when.join_asof(told, on="time", by="mmsi", strategy=strategy, check_sortedness=False)[name]
+            for strategy in ("backward", "forward")
+        ]
+        rows = rows.with_columns(pl.coalesce(*([name] if name in rows.columns else []), *sources).alias(name))
+    return rows
+
+
+def _filled(cells: pl.Series, ships: np.ndarray) -> pl.Series:
+    """Each blank takes its ship's value before it, or else the first after it."""
+    given = cells.is_not_null().to_numpy()
+    before = np.append(np.int32(0), np.cumsum(given, dtype=np.int32))
+    own = before[ships]  # where each ship's values begin among all that are given
+    at = np.maximum(before[1:] - 1, spread(own[:-1], ships))
+    at[spread(np.diff(own) == 0, ships)] = own[-1]
+    return cells.drop_nulls().extend_constant(None, 1).rechunk().gather(at.astype(np.uint32))
+
+
+def _with_trajectories(
+    rows: pl.DataFrame, steps: Steps, timed: bool, settings: Segmentation
+) -> tuple[pl.DataFrame, dict[str, int]]:
+    """Fill in missing speeds and courses, and replace the file's trajectory ids with ours."""
+    broken, new_passage = steps.first, _new_passage(rows)
+    if timed:
+        gap = steps.seconds > segments.gap_limit_s(steps.seconds, steps.first, settings)
+        broken = broken | gap | impossible(steps.sure_nm, steps.seconds)
+    legs = runs(broken | new_passage)
+    motion, derived = _motion(rows, steps, legs)
+
+    if timed:
+        offsets, chosen = segments.split(steps, motion["sog"], broken, new_passage, settings)
+    else:
+        moves = np.logical_or.reduceat(motion["sog"] > settings.min_speed_kn, legs[:-1])
+        offsets, chosen = legs, moves & (steps.extent_nm(legs) > 0)
+
+    start = pl.col("time").dt.strftime("%Y%m%dT%H%M%S") if timed else pl.col("time").cum_count().over("mmsi")
+    name = pl.format("{}-{}", "mmsi", start)
+    starts = rows.select("mmsi", "time")[offsets[:-1][chosen]].select(name=name)
+    twin = pl.col("name").cum_count().over("name")  # two ships on one MMSI can set out in the same second
+    names = starts.select(pl.when(twin > 1).then(pl.format("{}-{}", "name", twin)).otherwise("name"))
+    number = pl.Series(np.cumsum(chosen) - 1).set(pl.Series(~chosen), None)
+    ids = (
+        names.to_series().cast(pl.Categorical).gather(number).gather(spread(np.arange(len(chosen)), offsets))
+    )
+    filled = (pl.Series(name, values, nan_to_null=True) for name, values in motion.items())
+    return rows.with_columns(*filled, trajectory_id=ids), derived
+
+
+def _motion(
+    rows: pl.DataFrame, steps: Steps, legs: np.ndarray
+) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+    motion = {
+        name: rows[name].to_numpy(writable=True)
+        if name in rows.columns
+        else np.full(rows.height, np.nan, "f4")
+        for name in ("sog", "cog")
+    }
+    # Some exports write 0 for "not known": a ship that covers miles without ever showing speed.
+    stuck = np.fmax.reduceat(motion["sog"], legs[:-1]) == 0
+    if stuck.any():
+        moves = np.add.reduceat(steps.nm > 0, legs[:-1], dtype=np.int64)
+        stuck &= (steps.extent_nm(legs) > 2) & (moves >= np.maximum(np.diff(legs) / 2, 5))
+        motion["sog"][spread(stuck, legs)] = np.nan
+        motion["cog"][spread(stuck & (np.fmax.reduceat(motion["cog"], legs[:-1]) == 0), legs)] = np.nan
+
+    missing = {name: np.isnan(values) for name, values in motion.items()}
+    if any(blank.any() for blank in missing.values()):
+        for name, values in zip(motion, derive_motion(steps, legs), strict=True):
+            motion[name][missing[name]] = values[missing[name]]
+    return motion, {name: int(blank.sum()) for name, blank in missing.items()}

@@ -1,0 +1,1 @@
+"""Which column holds what, and its cells as values of known units."""

@@ -1,0 +1,273 @@
+"""From a table's cells to rows of known fields and units, screened by the rules that need only one row."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais import areas
+from trajad_core.ais.columns import values, vocabulary
+from trajad_core.ais.columns.layout import Layout
+from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE
+from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
+from trajad_core.ais.columns.units import check_one_header, check_one_ship, check_times, units_shown_by
+from trajad_core.ais.flags import is_ship
+from trajad_core.ais.formats.table import BLANK, FAULT, Table
+from trajad_core.ais.options import UNITS, ImportOptions
+from trajad_core.ais.summary import Reason, Summary
+from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME
+
+_LABELS: dict[str, Callable[[str], str | None]] = {
+    "mmsi": values.ship_id,
+    "trajectory_id": values.identifier,
+    "status": vocabulary.status_of,
+    "name": values.ais_text,
+    "ship_type": vocabulary.ship_type_of,
+    "imo": values.imo_number,
+    "destination": values.ais_text,
+}
+# Beyond these lie AIS's "not available" values. A speed of 102.2 means "or more": in practice a glitch.
+_VALID = {
+    "sog": (0, 102.15),
+    "cog": (0, 359.99),
+    "heading": (0, 359.99),
+    "length": (0.1, 600),
+    "draught": (0.05, 40),
+}
+_SHOWN = ("mmsi", "date", "time", "lat", "lon", "position", "station", "ship_type")  # of a dropped row
+_FAULTS = pl.Enum([reason.value for reason in Reason])
+
+
+@dataclass
+class RowReader:
+    """Reads one table, counting into `summary`. What dropped rows say of ships goes into `particulars`."""
+
+    table: Table
+    layout: Layout
+    options: ImportOptions
+    date_order: Callable[[str, pl.Series], str]  # given a date that needs it and the cells around it
+    summary: Summary
+    particulars: list[pl.DataFrame] = field(default_factory=list)
+
+    def batches(self) -> Iterator[tuple[pl.DataFrame, float]]:
+        """Kept rows, each lot with the share of the table read so far."""
+        columns = self.layout.columns
+        texts = {column for name, column in columns.items() if name in (*_LABELS, "station")}
+        row, held, checked = self.table.first_row, [], False
+        for raw, share in self.table.batches(self.layout.columns_of(*columns), texts):
+            raw, row = raw.with_row_index("trajad row", row), row + raw.height
+            if FAULT in raw.columns:
+                raw = raw.filter(pl.col(FAULT).ne_missing(BLANK))
+            if raw.is_empty():
+                continue
+            rows = self._fields(raw)
+            if not checked:
+                self._check_first(raw, rows)
+            rows, checked = self._in_our_units(rows), True
+            if "winter_time" in rows.columns:
+                twice = rows["time"] != rows["winter_time"]
+                held.append((raw.filter(twice), rows.filter(twice)))
+                raw, rows = raw.filter(~twice.fill_null(False)), rows.filter(~twice.fill_null(False))
+            yield self._screened(raw, rows.drop("winter_time", strict=False)), share
+        if held:
+            raw, rows = (pl.concat(frames, how="diagonal_relaxed") for frames in zip(*held, strict=True))
+            yield self._screened(raw, _through_clock_change(rows, str(self.layout.clock.zone))), 1.0
+
+    def _fields(self, raw: pl.DataFrame) -> pl.DataFrame:
+        columns = self.layout.columns
+        if "mmsi" in columns:
+            values.check_whole_ids(raw[columns["mmsi"]])
+        fields = {
+            name: values.labels(raw[columns[name]], _LABELS[name]) for name in _LABELS if name in columns
+        }
+        if "mmsi" not in fields:
+            fields["mmsi"] = pl.repeat(
+                _ship_named_by(self.table), raw.height, dtype=pl.Categorical, eager=True
+            )
+        for name in ("lat", "lon", *_VALID):
+            if name in columns:
+                cells = raw[columns[name]]
+                for further in (raw[column] for column in self.layout.parts.get(name, ())):
+                    if name == "length":  # from the aerial to the bow, and to the stern
+                        cells = values.numbers(cells) + values.numbers(further)
+                    else:  # N or S, E or W
+                        cells = cells.cast(pl.String).str.strip_chars(" -") + further.cast(pl.String)
+                fields[name] = values.numbers(cells, position=name in ("lat", "lon"))
+        if "position" in columns:
+            from trajad_core.ais.formats.gis import point_coordinates
+
+            fields["lon"], fields["lat"] = point_coordinates(raw[columns["position"]])
+        elif not self.layout.has_positions:
+            fields["lon"] = fields["lat"] = pl.repeat(None, raw.height, dtype=pl.Float64, eager=True)
+        if "time" in columns:
+            cells = time_cells(raw, self.layout)
+            order: DateOrder = lambda text: self.date_order(text, cells)  # noqa: E731
+            times, zone = parse_times(cells, order, self.layout.units.get("time")), self.layout.clock.zone
+            fields["time"] = to_utc(times, zone, "earliest")
+            if zone not in (None, "UTC"):
+                fields["winter_time"] = to_utc(times, zone, "latest")
+        return pl.DataFrame(fields)
+
+    def _check_first(self, raw: pl.DataFrame, rows: pl.DataFrame) -> None:
+        """What only values can show: unstated units, and columns that are not what their names say."""
+        layout, name = self.layout, self.table.name
+        for measure, unit in units_shown_by(rows, layout, name).items():
+            layout.units[measure] = unit
+            self.summary.note(f'Column "{layout.columns[measure]}" was read in {unit}, as its values show.')
+        if "time" in rows.columns:
+            check_times(time_cells(raw, layout), rows["time"], layout, name)
+        if "mmsi" not in layout.columns:
+            if "mmsi" not in self.options.mapping:
+                check_one_ship(rows, self.table, layout)
+            self.summary.note("A file with no ship id was read as one ship, named after the file.")
+
+    def _in_our_units(self, rows: pl.DataFrame) -> pl.DataFrame:
+        measures = {}
+        for name in ("lat", "lon", *_VALID):
+            if name not in rows.columns:
+                continue
+            value = pl.col(name)
+            if (factor := UNITS[name].get(self.layout.units.get(name, ""), 1.0)) != 1:
+                value = (value * factor).round(7 if name in ("lat", "lon") else 2)
+            if name in ("sog", "cog") and self.layout.wrapped_negatives:
+                value = (
+                    pl.when(value < 0)
+                    .then((value + (409.6 if name == "cog" else 102.4)).round(1))
+                    .otherwise(value)
+                )
+            elif name == "cog":
+                value = pl.when(value.is_between(-180, 0, closed="left")).then(value + 360).otherwise(value)
+            if name == "lon":  # some files count 0 to 360, but 181 is "not available"
+                east = value.is_between(180, 360, closed="right") & (value != 181)
+                value = pl.when(east).then((value - 360).round(10)).otherwise(value)
+            if name == "sog":  # "not available" in long-range messages, and faster than any ship
+                value = pl.when(value != 63).then(value)
+            if name in _VALID:
+                value = pl.when(value.is_between(*_VALID[name])).then(value).cast(pl.Float32)
+            measures[name] = value
+        return rows.lazy().with_columns(**measures).collect(engine="in-memory")
+
+    def _screened(self, raw: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+        rules = self._rules(raw, rows)
+        bad = rows.select(pl.any_horizontal(rules.values()).fill_null(False)).to_series()
+        self.summary.rows_read += rows.height
+        if not bad.any():
+            return rows
+        fault = pl.coalesce(
+            pl.when(rule).then(pl.lit(reason.value, _FAULTS)) for reason, rule in rules.items()
+        )
+        reasons = rows.select(fault).to_series().filter(bad)
+        self._count(raw.filter(bad), reasons)
+        told = [name for name in SHIP_COLUMNS if name in rows.columns]
+        if told:
+            trusted = ~reasons.is_in([Reason.MALFORMED.value, Reason.CUT_OFF.value])
+            self.particulars.append(hourly_particulars(rows.filter(bad).filter(trusted), told))
+        return rows.filter(~bad)
+
+    def _rules(self, raw: pl.DataFrame, rows: pl.DataFrame) -> dict[Reason, pl.Expr]:
+        """Each reason to drop a row. The first that applies is the one counted."""
+        lat, lon, options = pl.col("lat"), pl.col("lon"), self.options
+        rules: dict[Reason, pl.Expr] = {}
+        if FAULT in raw.columns:
+            rules |= {
+                Reason(fault): pl.lit(raw[FAULT] == fault) for fault in raw[FAULT].drop_nulls().unique()
+            }
+        others = [mmsi for mmsi in rows["mmsi"].unique().drop_nulls().to_list() if not is_ship(mmsi)]
+        rules[Reason.NOT_A_SHIP] = pl.col("mmsi").is_in(others) | rules.get(Reason.NOT_A_SHIP, False)
+        if station := self.layout.columns.get("station"):
+            rules[Reason.NOT_A_SHIP] |= pl.lit(
+                values.labels(raw[station], vocabulary.other_station).is_not_null()
+            )
+        rules[Reason.NO_SHIP] = pl.col("mmsi").is_null()
+        # 0°N 0°E is where a receiver without a fix puts itself.
+        placed = (lat.abs() <= 90) & (lon.abs() <= 180) & ((lat != 0) | (lon != 0))
+        rules[Reason.NO_POSITION] = ~placed.fill_null(False)
+        if "time" in rows.columns:
+            rules[Reason.NO_TIME] = pl.col("time").is_null()
+        if options.area:
+            within = areas.inside(options.area, rows["lat"].to_numpy(), rows["lon"].to_numpy())
+            rules[Reason.OUTSIDE_AREA] = pl.lit(pl.Series(~within))
+        start, end = options.period
+        if (start or end) and "time" in rows.columns:
+            time = pl.col("time")
+            rules[Reason.OUTSIDE_PERIOD] = ~time.is_between(start or time, end or time)
+        if options.ship_types and "ship_type" in rows.columns:  # rows with no type wait for their ship's
+            rules[Reason.OTHER_TYPE] = ~pl.col("ship_type").is_in(options.ship_types)
+        return rules
+
+    def _count(self, raw: pl.DataFrame, reasons: pl.Series) -> None:
+        check_one_header(raw, self.layout, self.table.name)
+        raw = raw.with_columns(reasons.alias(FAULT))
+        shown = {name: pl.col(column) for name, column in self.layout.columns.items() if name in _SHOWN}
+        place = {"file": pl.lit(self.table.name), "row": pl.col("trajad row")}
+        for (reason,), group in raw.group_by(FAULT, maintain_order=True):
+            self.summary.drop(str(reason), group.select(**place, **shown))
+
+
+def _ship_named_by(table: Table) -> str:
+    """For a file without ids: the MMSI in its name or its folder's, or else the name itself."""
+    if partition := re.search(r"(?i)\b(?:mmsi|vessel_id)=([^/]+)/", table.name):
+        return partition[1]
+    if len(ids := set(re.findall(r"(?<![^\W_])[2-7]\d{8}(?![^\W_])", table.name))) == 1:
+        return ids.pop()
+    name = table.name if table.among_others else PurePath(table.name).name
+    return re.sub(r"(\.[A-Za-z]\w{1,6})?(\.(gz|zst|bz2|xz))?$", "", name, count=1)
+
+
+def time_cells(raw: pl.DataFrame, layout: Layout) -> pl.Series:
+    """The time column, with the date before it and AM or PM after it, if those have columns of their own."""
+    clock, time = layout.clock, raw[layout.columns["time"]]
+    if clock.origin_s:
+        return values.numbers(time) + clock.origin_s / UNITS["time"][layout.units["time"]]
+    time = _dated(raw, layout)
+    if clock.half_day:
+        time = time.cast(pl.String) + " " + raw[clock.half_day].cast(pl.String).str.strip_chars()
+    return time.cast(pl.String).str.replace(AMBIGUOUS_ZONE, "") if clock.ambiguous_zone else time
+
+
+def _dated(raw: pl.DataFrame, layout: Layout) -> pl.Series:
+    time = raw[layout.columns["time"]]
+    if parts := layout.parts.get("time"):
+        whole = [pl.lit(values.numbers(raw[column]).cast(pl.Int64, strict=False)) for column in parts]
+        digits = [number.cast(pl.String).str.zfill(2) for number in whole]
+        return pl.select(pl.format("{}-{}-{} {}:{}" + ":{}" * (len(parts) - 5), *digits)).to_series()
+    if "date" not in layout.columns:
+        return time
+    date = raw[layout.columns["date"]].cast(pl.String).str.strip_chars()
+    # A spreadsheet keeps a date with midnight after it, and a time of day with its day zero before it.
+    date = date.str.replace(r"[T ]00:00(:00(\.0+)?)?Z?$", "")
+    clock = time.cast(pl.String).str.strip_chars().str.replace(r"^(1899|1900|1904)-\d\d-\d\d[T ]", "")
+    lost_zeros = clock.str.contains(r"^\d{5,6}$").any()  # 000509 as a number is 509
+    return date + " " + (clock.str.zfill(6) if lost_zeros else clock)
+
+
+def hourly_particulars(rows: pl.DataFrame, told: list[str]) -> pl.DataFrame:
+    """When in each hour a ship first gave each set of particulars: all that is needed of dropped rows."""
+    time = pl.col("time") if "time" in rows.columns else pl.lit(None, UTC_TIME)
+    rows = rows.select("mmsi", *told, time=time.fill_null(pl.lit(0).cast(UTC_TIME))).drop_nulls("mmsi")
+    rows = rows.filter(pl.any_horizontal(pl.col(told).is_not_null()))
+    hour = pl.col("time").dt.truncate("1h").alias("hour")
+    return rows.group_by("mmsi", *told, hour).agg(pl.col("time").min()).drop("hour")
+
+
+def _through_clock_change(rows: pl.DataFrame, zone: str) -> pl.DataFrame:
+    """Rows from the hour that comes twice in autumn: only their order shows when the clock went back."""
+    rows = rows.with_columns(night=pl.col("time").dt.date())
+    step_min = pl.col("time").diff().dt.total_seconds() / 60
+    newest_first = np.sign(rows.select(step_min.over("mmsi", "night").sign().sum()).item() or 1) < 0
+    went_back = (step_min > 0 if newest_first else step_min < 0).fill_null(False)
+    # In a file ordered by time it goes back once for all, also for ships heard in only one of the hours.
+    in_time_order = rows.select(went_back.sum().over("night").max()).item() == 1
+    passed = (went_back.cum_sum() > 0).over("night" if in_time_order else ["mmsi", "night"])
+    winter = ~passed if newest_first else passed
+    if not in_time_order:
+        # A ship heard in only one of the hours sails on into the hour after it, or out of the one before.
+        minute = pl.col("time").dt.convert_time_zone(zone).dt.minute()
+        sails_on = (minute.min() > 59 - minute.max()).over("mmsi", "night")
+        winter = pl.when(went_back.any().over("mmsi", "night")).then(winter).otherwise(sails_on)
+    return rows.with_columns(time=pl.when(winter).then("winter_time").otherwise("time")).drop(
+        "winter_time", "night"
+    )

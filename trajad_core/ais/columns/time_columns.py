@@ -1,0 +1,132 @@
+"""Which columns hold the time of a report, and what their names and neighbours say about reading it."""
+
+import re
+from calendar import timegm
+from dataclasses import dataclass
+
+import polars as pl
+
+from trajad_core.ais.columns.names import spelled_out
+from trajad_core.ais.columns.times import ZONE_HOURS, looks_like_times
+from trajad_core.ais.columns.values import share_like, texts_of
+from trajad_core.ais.formats.table import Table
+from trajad_core.ais.options import ImportOptions, Question
+
+# India, Ireland or Israel; China, Cuba or Chicago; and so on.
+_SHARED_LETTERS = ("IST", "CST", "AST", "GST")
+AMBIGUOUS_ZONE = rf" ({'|'.join(_SHARED_LETTERS)})\s*$"
+_NOT_A_REPORT_TIME = re.compile(r"\b(eta|etd|ata|atd|arrival|departure|built|first|start|end)\b")
+_LOCAL = re.compile(
+    rf"\b(local|lt|lokal\w*|utc|gmt|{'|'.join([*_SHARED_LETTERS, *ZONE_HOURS]).lower()}"
+    r"|(europe|america|asia|africa|australia|pacific)/\w+)\b"
+)
+_SAYS_ITS_ZONE = r"(Z|[A-Z]{3}|:\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?)$|^1\d{9}"
+_CLOCK_ONLY = r"^\s*\d{1,2}[:.]\d\d([:.]\d\d([.,]\d+)?)?\s*([AaPp][Mm]|Z|UTC)?\s*$"
+_ZONE_COLUMN = re.compile(r"time ?zone|\btz\b|(utc|gmt) ?offset")
+_COUNTED_FROM = re.compile(
+    r"\b(milliseconds|seconds|minutes|hours) since "
+    r"([12]\d{3})-(1[0-2]|0?[1-9])-(\d\d?)(?:[ t](\d\d?):(\d\d))?"
+)
+_COUNT_UNITS = {"milliseconds": "ms", "seconds": "s", "minutes": "min", "hours": "h"}
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: str | None = None
+    half_day: str | None = None  # the column that says AM or PM
+    unit: str | None = None  # of a count, where the name states it
+    origin_s: float = 0  # from which that count runs
+    ambiguous_zone: bool = False  # the cells name a zone by letters, and `zone` says which is meant
+
+
+def time_parts(head: pl.DataFrame) -> list[str]:
+    """The columns year, month, day, hour, minute and perhaps second, if a table has them."""
+    short = {column.lower().removesuffix("s"): column for column in head.columns}
+    parts = [
+        short.get(word, short.get(word[:3], ""))
+        for word in ("year", "month", "day", "hour", "minute", "second")
+    ]
+    return [column for column in parts if column] if all(parts[:5]) else []
+
+
+def unclaimed_times(head: pl.DataFrame, columns: list[str]) -> list[str]:
+    return [
+        column
+        for column in columns
+        if not _NOT_A_REPORT_TIME.search(spelled_out(column))
+        and share_like(head[column], r"\d:\d\d|^1\d{9}(\d{3})?(\.\d+)?$") > 0.5
+        and looks_like_times(head[column])
+    ]
+
+
+def settle_time(chosen: dict[str, str], head: pl.DataFrame, spare: list[str], options: ImportOptions) -> None:
+    """Leave a full time in `time`, or the two halves of one in `date` and `time`."""
+    time, date = chosen.get("time"), chosen.get("date")
+    if time and looks_like_times(head[time]):
+        if "date" not in options.mapping:
+            chosen.pop("date", None)
+    elif "time" in options.mapping or (
+        time and date and share_like(head[time], r"\d[:.]\d\d|^\d{4,6}$") > 0.5
+    ):
+        return
+    elif date and looks_like_times(head[date]) and share_like(head[date], r"[T ]00:00(:00(\.0+)?)?Z?$") < 1:
+        chosen["time"] = chosen.pop("date")
+    elif parts := time_parts(head):
+        chosen["time"] = parts[3]
+        chosen.pop("date", None)
+    elif len(found := unclaimed_times(head, spare)) == 1:
+        chosen["time"] = found[0]
+        chosen.pop("date", None)
+    elif date:
+        clocks = [column for column in spare if share_like(head[column], _CLOCK_ONLY) > 0.5]
+        chosen["time"] = clocks[0] if len(clocks) == 1 else chosen.pop("date")
+    elif time and texts_of(head[time]).is_empty():  # as in our own export of such a file
+        del chosen["time"]
+
+
+def clock_of(table: Table, column: str, has_date_column: bool, zone: str | None) -> Clock:
+    """`zone` is the analyst's. A name such as "Time (UTC+2)" overrules it."""
+    cells, words = table.head[column], spelled_out(column)
+    named = f'Column "{column}" of {table.name}'
+    if not has_date_column and share_like(cells, _CLOCK_ONLY.replace("[:.]", ":")) > 0.5:
+        raise Question(
+            f'{named} has no date (row {table.first_row}: "{texts_of(cells)[0]}"). '
+            "Choose the column that holds the date.",
+            "mapping",
+        )
+    if count := _COUNTED_FROM.search(words):
+        year, month, day, hour, minute = (int(number) for number in count.groups("0")[1:])
+        return Clock(unit=_COUNT_UNITS[count[1]], origin_s=timegm((year, month, day, hour, minute, 0)))
+
+    ambiguous = share_like(cells, AMBIGUOUS_ZONE) > 0
+    if offset := re.search(r"\b(?:utc|gmt) ?([+-])0?(\d{1,2})(?::00)?(?![\d:])", words):
+        zone = f"Etc/GMT{'-' if offset[1] == '+' else '+'}{offset[2]}"  # those names flip the sign
+    elif re.search(r"\b(utc|gmt)\b(?! ?[+-])", words):
+        zone = "UTC"
+    elif not zone and ambiguous:
+        raise Question(f"{named} names its time zone by letters that several share. Choose it.", "time_zone")
+    elif not zone and not _is_zoned(cells):
+        if _LOCAL.search(words):
+            raise Question(f"{named} holds local times. Choose their time zone.", "time_zone")
+        if other := _zone_column(table.head):
+            raise Question(
+                f'{named} may hold local times, as column "{other}" names a time zone. Choose it, or UTC.',
+                "time_zone",
+            )
+    halves = [each.name for each in table.head if share_like(each, r"(?i)^[ap]\.?m\.?$") == 1]
+    has_half = share_like(cells, r"(?i)[ap]\.? ?m") > 0
+    return Clock(zone, halves[0] if halves and not has_half else None, ambiguous_zone=ambiguous)
+
+
+def _is_zoned(cells: pl.Series) -> bool:
+    return share_like(cells, _SAYS_ITS_ZONE) >= 0.5
+
+
+def _zone_column(head: pl.DataFrame) -> str | None:
+    """A column that names a zone other than UTC."""
+    for cells in head:
+        if _ZONE_COLUMN.search(spelled_out(cells.name)):
+            is_utc = texts_of(cells).str.contains(r"(?i)^(etc/)?(utc|gmt|z)?[+-]?[0:.]*$")
+            if not is_utc.all():
+                return cells.name
+    return None

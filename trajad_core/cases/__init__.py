@@ -1,0 +1,1 @@
+"""Flags and events, joined and ranked; their evidence, drawings and report."""

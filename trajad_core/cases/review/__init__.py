@@ -1,0 +1,1 @@
+"""Cases with their verdicts, evidence and exports."""

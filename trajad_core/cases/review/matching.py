@@ -1,0 +1,86 @@
+"""Which saved verdict belongs to which of today's trajectories and events."""
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.trajectories import Trajectories
+from trajad_core.cases.review.verdicts import ANOMALY, BAD_DATA, NORMAL, TRAJECTORY, UNSURE
+from trajad_core.geo import distance_nm
+
+ENOUGH_OVERLAP = 0.5  # of the shorter of the two spans
+WHOLE = 0.9  # a verdict that covers this much of a case was given on that very case
+SAME_PLACE_NM = 0.5
+FASTEST_KN = 50.0
+COUNTERPART = pl.coalesce("other_mmsi", "zone", pl.lit(""))  # of an event
+GRAVITY = {NORMAL: 0, BAD_DATA: 1, UNSURE: 2, ANOMALY: 3}
+
+
+def verdicts_of(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFrame:
+    """One row per trajectory, in order: `verdict, note, verdict_id`, null where none was given."""
+    return _one_each(trajectory_matches(trajectories, standing), len(trajectories))
+
+
+def verdicts_of_events(events: pl.DataFrame, standing: pl.DataFrame) -> pl.DataFrame:
+    """The same for a table of events, as `EventLog.table` is."""
+    return _one_each(event_matches(events, standing), len(events))
+
+
+def trajectory_matches(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFrame:
+    """Every pair of a trajectory (`row`) and a verdict (`id`) that belong together."""
+    pairs = _overlapping(
+        trajectories.table.with_columns(kind=pl.lit(TRAJECTORY), counterpart=pl.lit("")), standing
+    )
+    seen_s, lat, lon = (pairs[name].to_numpy() for name in ("seen_s", "lat", "lon"))
+    spans = map(trajectories.span, pairs["row"])
+    fix = np.array(
+        [
+            min(span.start + trajectories.time_s[span].searchsorted(when_s), span.stop - 1)
+            for span, when_s in zip(spans, seen_s, strict=True)
+        ],
+        np.int64,
+    )
+    reach_nm = SAME_PLACE_NM + FASTEST_KN * np.abs(trajectories.time_s[fix] - seen_s) / 3600
+    same_ship = distance_nm(lat, lon, trajectories.lat[fix], trajectories.lon[fix]) <= reach_nm
+    return _seen_enough(pairs.filter(same_ship))
+
+
+def event_matches(events: pl.DataFrame, standing: pl.DataFrame) -> pl.DataFrame:
+    return _seen_enough(_overlapping(events.with_columns(counterpart=COUNTERPART), standing))
+
+
+def _overlapping(cases: pl.DataFrame, standing: pl.DataFrame) -> pl.DataFrame:
+    spans = cases.select(
+        pl.col("kind", "mmsi", "counterpart").cast(pl.String),
+        from_s=pl.col("start").dt.epoch("ms") / 1000,
+        to_s=pl.col("end").dt.epoch("ms") / 1000,
+    ).with_row_index("row")
+    # Each span counts its last second too, so that an event of one instant has a length.
+    overlap_s = pl.min_horizontal("to_s", "end_s") - pl.max_horizontal("from_s", "start_s") + 1
+    case_s, judged_s = pl.col("to_s") - pl.col("from_s") + 1, pl.col("end_s") - pl.col("start_s") + 1
+    return (
+        spans.lazy()
+        .join(standing.lazy(), on=["kind", "mmsi", "counterpart"])
+        .filter(overlap_s >= ENOUGH_OVERLAP * pl.min_horizontal(case_s, judged_s))
+        .with_columns(covers=overlap_s / case_s)
+        .collect()
+    )
+
+
+def _seen_enough(pairs: pl.DataFrame) -> pl.DataFrame:
+    """A voyage with an odd part is odd, but one normal part does not clear the rest."""
+    return pairs.filter(
+        (pl.col("verdict") != NORMAL) | (pl.col("covers").sum().over("row") >= ENOUGH_OVERLAP)
+    )
+
+
+def _one_each(pairs: pl.DataFrame, count: int) -> pl.DataFrame:
+    """A verdict on the whole case overrules earlier ones. Among those on its parts, the gravest counts."""
+    last_whole = pl.when(pl.col("covers") >= WHOLE).then("id").otherwise(0).max().over("row")
+    chosen = (
+        pairs.filter(pl.col("id") >= last_whole)
+        .sort(pl.col("verdict").replace_strict(GRAVITY, return_dtype=pl.Int8), "id")
+        .unique("row", keep="last")
+        .select("row", "verdict", "note", verdict_id="id")
+    )
+    rows = pl.select(row=pl.int_range(count, dtype=pl.UInt32))
+    return rows.join(chosen, on="row", how="left", maintain_order="left").drop("row")

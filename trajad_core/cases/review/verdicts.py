@@ -1,0 +1,64 @@
+"""What the analyst decided about a trajectory or an event, and which ships they do not want to see.
+
+A verdict names a ship, a time span and one position in that span, never a trajectory id: another
+import can change every id. `matching` finds its trajectory or event again.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import polars as pl
+
+from trajad_core.ais.trajectories import Trajectories
+
+ANOMALY, NORMAL, BAD_DATA, UNSURE = "anomaly", "normal", "bad data", "unsure"
+VERDICTS = (ANOMALY, NORMAL, BAD_DATA, UNSURE)
+DISMISSED = (NORMAL, BAD_DATA)
+TRAJECTORY = "trajectory"  # the kind of a case that is no named event
+LONGEST_NOTE = 10_000
+COLUMNS: dict[str, type[pl.DataType]] = {
+    "id": pl.Int64,
+    "kind": pl.String,
+    "mmsi": pl.String,
+    "start_s": pl.Float64,
+    "end_s": pl.Float64,
+    "seen_s": pl.Float64,
+    "lat": pl.Float64,
+    "lon": pl.Float64,
+    "timed": pl.Int64,
+    "counterpart": pl.String,
+    "name": pl.String,
+    "reason": pl.String,
+    "verdict": pl.String,
+    "note": pl.String,
+    "given_on": pl.String,
+    "given_s": pl.Float64,
+}
+Muted = Literal["mmsi", "ship_type"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a verdict is about."""
+
+    kind: str  # TRAJECTORY, or the kind of an event
+    mmsi: str
+    start_s: float
+    end_s: float
+    seen_s: float  # when the ship was at lat, lon: this tells apart two ships that share an MMSI
+    lat: float
+    lon: float
+    timed: bool = True
+    counterpart: str = ""  # the other ship or the zone: a ship can meet two, or be in two, at once
+    # These two only describe it, for when it no longer matches anything.
+    name: str | None = None
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, trajectories: Trajectories, row: int, reason: str | None = None) -> Self:
+        span, table = trajectories.span(row), trajectories.table
+        middle = (span.start + span.stop) // 2
+        start_s, end_s, seen_s = trajectories.time_s[[span.start, span.stop - 1, middle]].tolist()
+        lat, lon = float(trajectories.lat[middle]), float(trajectories.lon[middle])
+        mmsi, name = table["mmsi"][int(row)], table["name"][int(row)]
+        return cls(TRAJECTORY, mmsi, start_s, end_s, seen_s, lat, lon, trajectories.timed, "", name, reason)

@@ -1,0 +1,86 @@
+"""The paper's figures 7 to 10, from the study's own scores."""
+
+from dataclasses import replace
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+
+from trajad_core.calibration.thresholds import Calibration
+from trajad_core.dashboard.compare_page.tables import choose_measure
+from trajad_core.dashboard.compare_page.tracks import BLACK, GREEN, ORANGE, PURPLE, show_tracks
+from trajad_core.model.settings import Settings
+from trajad_core.services.opened import Data
+from trajad_core.study.anchored import is_anchored
+from trajad_core.study.cell import HELD_OUT, PAPER_WAY, Measure
+from trajad_core.study.results import Results
+
+ODDEST = 10
+PAPER_FIGURE_SIZE = (2, 400)  # the dimensions and K of the paper's own figure 10
+
+
+def show_figures(data: Data, results: Results) -> None:
+    way = choose_measure("figure_measure", (HELD_OUT, PAPER_WAY))
+    winners = {winner.encoding.title: winner for winner in results.winners.values()}
+    default = list(results.winners).index(PAPER_FIGURE_SIZE)
+    chosen = st.selectbox("Representation for figures 7, 8 and 10", winners, default, width=420)
+    auto_encoder, gmm = (replace(winners[chosen], detectors=(name,)) for name in ("ae", "gmm"))
+
+    left, right = st.columns(2)
+    with left:
+        st.markdown("**Figure 7: how badly the auto-encoder rebuilds each trajectory**")
+        _score_chart(results.scores(auto_encoder, way), "Reconstruction error", "figure_7")
+    with right:
+        st.markdown("**Figure 8: how unlikely the GMM finds each trajectory**")
+        _score_chart(results.scores(gmm, way), "Minus log likelihood", "figure_8")
+    left, right = st.columns(2)
+    with left:
+        _network_map(data, results, way)
+    with right:
+        st.markdown(f"**Figure 10: the {ODDEST} oddest real trajectories, by auto-encoder and by GMM**")
+        _oddest_map(data, results, way, auto_encoder, gmm)
+
+
+def _score_chart(scores: Calibration, axis: str, key: str) -> None:
+    figure, first = go.Figure(), 1
+    for name, values, colour in (("Real", scores.real, "#0b6380"), ("Random", scores.random, "#6b4fa0")):
+        numbers = np.arange(first, first := first + len(values))
+        marker = {"size": 5, "color": colour, "symbol": "circle" if name == "Real" else "diamond"}
+        figure.add_scatter(x=numbers, y=values, name=name, mode="markers", marker=marker)
+    figure.add_scatter(
+        x=[1, first],
+        y=[scores.random_threshold] * 2,
+        name=f"Threshold: flags {scores.at(scores.random_threshold).real_flagged} real",
+        mode="lines",
+        line={"color": "#c2410c", "dash": "dash", "width": 1.5},
+    )
+    figure.update_layout(
+        xaxis_title="Trajectory number",
+        yaxis_title=axis,
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        margin={"t": 30, "b": 10, "l": 10, "r": 10},
+    )
+    st.plotly_chart(
+        figure, height=290, key=key, config={"displayModeBar": False}, alt=f"{axis} by trajectory"
+    )
+
+
+def _network_map(data: Data, results: Results, way: Measure) -> None:
+    if (network := results.best_network(way)) is None:
+        st.info("No network could be trained on this data.")
+        return
+    st.markdown(f"**Figure 9: real trajectories flagged by the best network, {network.title}**")
+    rows = results.false_positives(network, way)
+    anchored = is_anchored(results.trajectories)[rows]
+    groups = {"Under way": (ORANGE, rows[~anchored]), "At anchor": (BLACK, rows[anchored])}
+    show_tracks(data, results.trajectories, groups, "figure_9")
+
+
+def _oddest_map(data: Data, results: Results, way: Measure, auto_encoder: Settings, gmm: Settings) -> None:
+    by_encoder, by_gmm = (results.oddest(cell, way, ODDEST) for cell in (auto_encoder, gmm))
+    groups = {
+        "Both": (ORANGE, np.intersect1d(by_encoder, by_gmm)),
+        "Auto-encoder only": (PURPLE, np.setdiff1d(by_encoder, by_gmm)),
+        "GMM only": (GREEN, np.setdiff1d(by_gmm, by_encoder)),
+    }
+    show_tracks(data, results.trajectories, groups, "figure_10")

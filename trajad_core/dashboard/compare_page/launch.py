@@ -1,0 +1,119 @@
+"""Starting, following and resuming the study, and what it recommends."""
+
+from collections.abc import Hashable
+from functools import partial
+
+import streamlit as st
+
+from trajad_core.dashboard import jobs
+from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.train_page.training import is_training, start_training
+from trajad_core.errors import TrajadError
+from trajad_core.services.opened import Data, kept
+from trajad_core.study import export
+from trajad_core.study.advice import recommend
+from trajad_core.study.results import Results
+from trajad_core.study.running import Study
+
+PHASES = {
+    "1. Diagnostic points": "Lays sets of 25, 100 and 400 landmarks over your waters, in six ways.",
+    "2. Representations": "Describes each trajectory by how it passes those landmarks, in four ways.",
+    "3. Selection": "Keeps the descriptions that best tell your traffic from random tracks.",
+    "4. Detectors": "Trains every detector, counts its false alarms, and plants manoeuvres for it to find.",
+}
+
+
+@kept()
+def _study(data: Data) -> Study:
+    return Study(data.trajectories)
+
+
+def follow(key: Hashable, cancelled: str) -> bool:
+    """Show a job's progress, or once how it fell short. True while it runs."""
+    job = jobs.find(key)
+    if job and job.running:
+        jobs.show_progress(job, "compare")
+        return True
+    jobs.forget(key)
+    if job and job.error:
+        st.error(plain(job.error))
+    elif job and job.cancelled:
+        st.info(cancelled)
+    return False
+
+
+def study_controls(data: Data) -> Results | None:
+    """The page's heading and buttons. Returns the fullest finished study, if any."""
+    heading = st.container(horizontal=True, vertical_alignment="center")
+    title = heading.container(gap=None)
+    title.subheader("Which setting suits this traffic?", anchor=False)
+    key = ("study", data.id)
+    running = follow(key, "Stopped. What was finished is kept, and the study carries on from there.")
+    try:
+        study = _study(data)
+        results = study.finished(full=True) or study.finished(full=False)
+    except TrajadError as error:  # trained detectors can still be compared
+        st.info(plain(error))
+        return None
+    title.caption(
+        results.scope if results else "The paper's experiment, run on your data. It needs no labels."
+    )
+
+    def button(full: bool, name: str, help_: str) -> None:
+        heading.button(
+            f"{'Resume' if study.is_begun(full) and not running else 'Run'} {name}",
+            key="full_study" if full else "quick_study",
+            type="secondary" if full else "primary",
+            icon=":material/play_arrow:",
+            help=help_,
+            disabled=running,
+            on_click=callback(jobs.start),
+            args=(key, partial(study.run, full)),
+        )
+
+    if not results:
+        button(False, "the quick study", "Under a minute: one draw of each set of points, and one σ.")
+    if not (results and results.full):
+        button(True, "the full grid", "A few minutes: five draws, three σ, and the evolved networks too.")
+    if results:
+        heading.download_button(
+            "Download CSV",
+            partial(export.zipped, results),
+            "trajad-study.zip",
+            "application/zip",
+            on_click="ignore",
+            icon=":material/download:",
+            help="Every table and every setting tried, as CSV files in one archive.",
+        )
+    return results
+
+
+def show_phases() -> None:
+    for column, (phase, what) in zip(st.columns(len(PHASES), border=True), PHASES.items(), strict=True):
+        column.markdown(f"**{phase}**  \n{what}")
+    st.caption(
+        "You get one recommended setting, and tables in which a click trains any other. "
+        "The study runs in the background: leave this page, or stop it and resume later."
+    )
+
+
+def show_advice(data: Data, results: Results) -> None:
+    cards = {"Recommended": recommend(results)}
+    if (best := recommend(results, paper_only=True)).settings != cards["Recommended"].settings:
+        cards["Best of the paper's methods"] = best
+    for column, (label, advice) in zip(st.columns(len(cards), border=True), cards.items(), strict=True):
+        first = label == "Recommended"
+        with column, st.container(gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                badge = f":{'blue' if first else 'gray'}-badge[{label}]"
+                st.markdown(f"{badge}  \n**{plain(advice.settings.title)}**", width="stretch")
+                st.button(
+                    "Train and open the map",
+                    key="train_recommended" if first else "train_paper_best",
+                    type="primary" if first else "secondary",
+                    disabled=is_training(),
+                    on_click=start_training,
+                    args=(data, advice.settings),
+                )
+            st.caption(plain(advice.why))

@@ -1,0 +1,154 @@
+"""The paper's tables 1 to 7 as heat maps, the ranking, and the paper's conclusions."""
+
+import numpy as np
+import streamlit as st
+
+from trajad_core.dashboard.compare_page.grids import Cell, Grid, shade, show_grids
+from trajad_core.dashboard.train_page.training import start_training
+from trajad_core.model.settings import Settings
+from trajad_core.services.opened import Data
+from trajad_core.study import conclusions as verdicts
+from trajad_core.study import paper, plan
+from trajad_core.study.cell import HELD_OUT, MANOEUVRES, MEASURES, PAPER_WAY, Measure
+from trajad_core.study.results import Entry, Results, Table
+
+CLICK = "Blue is good. **Click a cell to train that setting and open the map.**"
+VERDICT_GOODNESS = {verdicts.HOLDS: 0.9, verdicts.TIES: 0.62, verdicts.PARTLY: 0.62, verdicts.FAILS: 0.22}
+
+
+def choose_measure(key: str, offered: tuple[Measure, ...] = (HELD_OUT, PAPER_WAY, MANOEUVRES)) -> Measure:
+    by_title = {measure.title: measure for measure in offered}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        title = st.segmented_control(
+            "Measure",
+            by_title,
+            default=offered[0].title,
+            required=True,
+            key=key,
+            label_visibility="collapsed",
+            persist_state="session",
+        )
+        measure = by_title[title or offered[0].title]
+        st.caption(measure.help, width="stretch")
+    return measure
+
+
+def show_detectors(data: Data, results: Results) -> None:
+    measure = choose_measure("table_measure")
+    _show(data, results, [_grid(results, table, measure) for table in results.comparison_tables], "detectors")
+    st.caption(
+        f"{CLICK} {_paper_note(measure)} Each column is the representation that won the selection. "
+        "The networks and Local habits read the tracks themselves, so K does not change them."
+    )
+
+
+def show_representations(data: Data, results: Results) -> None:
+    measure = choose_measure("table_measure")
+    st.caption(
+        "DBSCAN on each representation (rows) and way of placing the diagnostic points (columns). "
+        f"{CLICK} {_paper_note(measure)} The framed cell won: fewest false positives the paper's way, then "
+        "most manoeuvres caught." + " Each cell is the best of its draws and σ by that rule." * results.full
+    )
+    _show(data, results, [_grid(results, table, measure) for table in results.selection_tables], "selection")
+
+
+def show_ranking(data: Data, results: Results) -> None:
+    st.caption(
+        "Many settings tie at no false positives, since random tracks are easy to spot. Realistic manoeuvres "
+        "tell them apart. They are simulated, and Local habits was developed with the same kinds in view, so "
+        f"expect lower shares of real cases. {CLICK}"
+    )
+    measures = (MANOEUVRES, HELD_OUT, PAPER_WAY)
+    rows = {
+        f"{place}. {cell.title}": [_cell(results, cell, measure, measure.help) for measure in measures]
+        for place, cell in enumerate(results.finalists, 1)
+    }
+    _show(data, results, [Grid("", _headings(measures), rows)], "ranking")
+
+
+def show_networks(data: Data, results: Results) -> None:
+    st.caption(
+        "These networks predict each next point of a track. Their error on tracks they never saw is given "
+        'as a share of the error of guessing "stay where you are": under 100% they have learnt something. '
+        + ("" if results.full else "The full grid adds the networks trained by evolution. ")
+        + CLICK
+    )
+    measures, rows = (HELD_OUT, PAPER_WAY, MANOEUVRES), {}
+    for cell in results.finalists_of(*plan.NETWORKS, *plan.EVOLVED):
+        outcome = results.outcomes[cell]
+        error, repeated = outcome.prediction_error, outcome.repeat_last_move_error
+        errors = [Cell("–")] * 2
+        if error is not None:
+            errors = [Cell(f"{error:.1%}", shade(1 - error), choice=repr(cell)), Cell(f"{repeated:.1%}")]
+        rows[cell.title] = errors + [_cell(results, cell, measure, measure.help) for measure in measures]
+    columns = {"Prediction error": "held out", "Repeating the last move": "its error, to compare"}
+    _show(data, results, [Grid("", columns | _headings(measures), rows)], "networks")
+
+
+def show_conclusions(results: Results) -> None:
+    rows: dict[str, list[Cell]] = {}
+    for each in verdicts.conclusions(results):
+        colour = shade(VERDICT_GOODNESS.get(each.verdict, 0.5))
+        cells = rows.setdefault(each.claim, [Cell("")] * len(MEASURES))
+        cells[MEASURES.index(each.measure)] = Cell(each.verdict, colour, each.evidence, each.measure.help)
+    columns = dict.fromkeys((measure.title for measure in MEASURES), "")
+    show_grids(
+        [Grid("Do the paper's conclusions hold on this traffic?", columns, rows)], "verdicts", sentences=True
+    )
+    st.caption(
+        "The first two set the claim's best cell in tables 1 to 5 against the best of the others. The third "
+        "compares the paper's detectors by their means in tables 6 and 7. A ship at anchor stays within "
+        "half a nautical mile."
+    )
+
+
+def _show(data: Data, results: Results, grids: list[Grid], key: str) -> None:
+    def train(choice: str) -> None:
+        if chosen := next((cell for cell in results.outcomes if repr(cell) == choice), None):
+            start_training(data, chosen)
+
+    show_grids(grids, key, train)
+
+
+def _headings(measures: tuple[Measure, ...]) -> dict[str, str]:
+    return {measure.title: "" for measure in measures}
+
+
+def _paper_note(measure: Measure) -> str:
+    if measure.is_share:
+        return ""
+    return f"Small figures are the paper's, measured its way on its own {paper.TRAJECTORIES} tankers."
+
+
+def _grid(results: Results, table: Table, measure: Measure) -> Grid:
+    is_selection = table in results.selection_tables
+    columns: dict[str, str] = {}
+    rows: dict[str, list[Cell]] = {}
+    for entry in table.entries:
+        winner = "\n".join(entry.settings.encoding.title.split(", ")[1:3])
+        columns.setdefault(entry.column, "" if is_selection else winner)
+        note = "" if entry.in_paper is None or measure.is_share else f"paper {entry.in_paper}"
+        marked = is_selection and entry.settings in results.winners.values()
+        rows.setdefault(entry.row, []).append(
+            _cell(results, entry.settings, measure, _hint(entry), note, marked)
+        )
+    return Grid(f"Table {table.number}: {table.title}", columns, rows)
+
+
+def _hint(entry: Entry) -> str:
+    lines = [entry.settings.title + (f", seed {entry.settings.seed}" if entry.settings.seed else "")]
+    lines += [f"{m.title}: {m.text(value)}" for m in MEASURES if (value := entry.value(m)) is not None]
+    if (fresh := entry.outcome.fresh_random_caught_paper_way) is not None:
+        lines.append(f"Fresh random tracks caught at the paper's threshold: {fresh:.0%}")
+    return "\n".join(lines)
+
+
+def _cell(
+    results: Results, settings: Settings, measure: Measure, hint: str, note: str = "", marked: bool = False
+) -> Cell:
+    outcome = results.outcomes[settings]
+    if (value := getattr(outcome, measure.column)) is None:
+        return Cell("–", note=note, hint=outcome.problem or "No manoeuvre could be planted in this data.")
+    # Counts go on a log scale: the step from 0 to 5 matters as much as that from 50 to 300.
+    goodness = value**0.5 if measure.is_share else 1 - np.log1p(value) / np.log1p(len(results.trajectories))
+    return Cell(measure.text(value), shade(goodness), note, hint, marked, repr(settings))

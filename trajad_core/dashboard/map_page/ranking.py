@@ -1,0 +1,86 @@
+"""One detector's scores in the order and on the scale that the Map page shows them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from trajad_core.calibration.thresholds import REVIEW_SHARE, Calibration
+from trajad_core.model.model import MOSTLY_OUTSIDE, Run
+from trajad_core.services.opened import Data, kept
+
+BINS = 48
+
+
+@dataclass(frozen=True)
+class ScoreAxis:
+    """Places scores on 0..1: evenly among ordinary traffic, logarithmically far beyond it."""
+
+    middle: float
+    spread: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, real: np.ndarray, others: np.ndarray) -> "ScoreAxis":
+        lowest, highest = min(real.min(), others.min()), max(real.max(), others.max())
+        middle, upper = np.quantile(real, [0.5, 0.9])
+        spread = (upper - middle) or (highest - lowest) / 10 or 1.0
+        low, high = np.arcsinh((np.array([lowest, highest]) - middle) / spread)
+        # The right end lies past the top score, where nothing is flagged.
+        return cls(float(middle), float(spread), float(low), float(high + max(0.02 * (high - low), 0.01)))
+
+    def place(self, score: np.ndarray | float) -> np.ndarray:
+        bent = np.arcsinh((np.asarray(score) - self.middle) / self.spread)
+        return np.clip((bent - self.low) / (self.high - self.low), 0, 1)
+
+    def score_at(self, place: float) -> float:
+        return float(self.middle + self.spread * np.sinh(self.low + place * (self.high - self.low)))
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    run: Run
+    detector: str
+    order: np.ndarray  # table rows, oddest first; whatever the threshold, the flagged ones lead
+    rank: np.ndarray  # each row's place in `order`
+    table: pl.DataFrame  # the run's table in that order
+    axis: ScoreAxis
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.run.model.calibrations[self.detector]
+
+    @cached_property
+    def is_weak(self) -> bool:
+        """Whether most random tracks pass at the threshold that flags the usual share of the traffic."""
+        usual = self.calibration.at(self.calibration.share_threshold(REVIEW_SHARE))
+        return usual.random_flagged < usual.random_total / 2
+
+    @cached_property
+    def histograms(self) -> dict[str, list[int]]:
+        """Real and random scores, counted along the axis."""
+        scores = {
+            "real": self.table["score"].to_numpy(),
+            "random": self.calibration.random,
+        }
+        return {
+            name: np.histogram(self.axis.place(each), BINS, (0, 1))[0].tolist()
+            for name, each in scores.items()
+        }
+
+    def flagged_count(self, threshold: float) -> int:
+        return int(self.run.flagged(self.detector, threshold).sum())
+
+
+@kept(4)
+def ranking_of(data: Data, run: Run, detector: str) -> Ranking:
+    table = run.table(detector).drop("flagged")
+    score = table["score"].to_numpy()
+    order = np.lexsort((-score, table["outside_share"].to_numpy() <= MOSTLY_OUTSIDE))
+    # The threshold too: in new data every score may lie above it.
+    axis = ScoreAxis.of(
+        score, np.append(run.model.calibrations[detector].random, run.model.default_threshold(detector))
+    )
+    return Ranking(run, detector, order, np.argsort(order), table[order], axis)

@@ -1,0 +1,127 @@
+"""The threshold slider, and what the threshold catches."""
+
+import html
+import json
+from functools import partial
+
+import numpy as np
+import polars as pl
+import streamlit as st
+
+from trajad_core.calibration.manoeuvres import KINDS
+from trajad_core.calibration.thresholds import REVIEW_SHARE, Caught, threshold_for_share
+from trajad_core.cases.review.verdicts import ANOMALY, DISMISSED
+from trajad_core.dashboard import ASSETS
+from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.map_page.ranking import Ranking
+from trajad_core.dashboard.state import Scored
+from trajad_core.services.opened import workspace
+from trajad_core.words import score_text
+
+SLIDER = {kind: (ASSETS / f"slider.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
+
+
+def current_threshold(scored: Scored) -> float:
+    """The saved threshold, or where the slider is in the middle of a drag."""
+    return st.session_state.pop("dragged_to", scored.threshold)
+
+
+def show_counts(ranking: Ranking, threshold: float, caught: Caught) -> None:
+    flagged, total = ranking.flagged_count(threshold), len(ranking.order)
+    st.html(
+        '<div class="counts">'
+        f'<div><b id="real-flagged">{flagged:,}</b> of {total:,}<br><span>trajectories flagged</span></div>'
+        f'<div><b id="random-caught">{caught.random_flagged}</b> of {caught.random_total}'
+        "<br><span>random tracks caught</span></div></div>"
+    )
+
+
+def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None:
+    """Real against random scores, with the slider as their axis. It reports while it is dragged."""
+    axis, calibration = ranking.axis, ranking.calibration
+    scores = ranking.table["score"].to_numpy()
+    save = callback(partial(workspace().set_threshold, scored.model_id, scored.detector))
+
+    def moved() -> None:
+        move = st.session_state["slider"]["move"]
+        if move["released"]:
+            save(axis.score_at(move["place"]))
+        else:
+            st.session_state["dragged_to"] = axis.score_at(move["place"])
+
+    shown = {
+        **ranking.histograms,
+        "place": float(axis.place(threshold)),
+        "threshold": score_text(threshold),
+        "calibrated": float(axis.place(calibration.random_threshold)),
+        "ticks": [score_text(axis.score_at(place)) for place in np.linspace(0, 1, 5)],
+        "answering": (st.session_state.get("slider", {}).get("move") or {}).get("number"),
+    }
+    slider = st.components.v2.component("threshold_slider", **SLIDER)  # type: ignore[arg-type]
+    # As text: Streamlit would load pandas to learn that the lists are no tables.
+    slider(data={"json": json.dumps(shown)}, key="slider", on_move_change=moved)
+
+    st.session_state["share"] = 100 * ranking.flagged_count(threshold) / len(scores)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+        st.number_input(
+            "% to review",
+            *(0.0, 100.0),
+            step=0.5,
+            format="%.1f",
+            key="share",
+            on_change=lambda: save(threshold_for_share(np.sort(scores), st.session_state["share"] / 100)),
+            help="Sets the threshold so that this share of the trajectories is flagged.",
+        )
+        st.button(
+            "Calibrated",
+            on_click=save,
+            args=(calibration.random_threshold,),
+            help="The paper's rule: the highest threshold that flags every random track, marked ▲.",
+        )
+        st.button(
+            "Default",
+            on_click=save,
+            args=(None,),
+            help=f"Calibrated for the paper's detectors; {REVIEW_SHARE:.0%} of traffic with Local habits.",
+        )
+
+
+def show_reach(scored: Scored) -> None:
+    if workspace().model(scored.model_id).dataset_id != scored.data.id:
+        st.caption(":orange[A change here is saved with the model,] and applies to its other data too.")
+
+
+def show_weakness(ranking: Ranking) -> None:
+    if ranking.is_weak:
+        st.caption(
+            ":orange[This detector hardly tells random tracks from this traffic.] Train on more of it, "
+            "or let the Compare page choose a setting."
+        )
+
+
+def show_verdict_counts(ranking: Ranking, threshold: float, verdicts: pl.Series) -> None:
+    if verdicts.is_null().all():
+        return
+    flagged = verdicts.filter(pl.Series(ranking.run.flagged(ranking.detector, threshold)))
+    confirmed, dismissed = (
+        f"**{flagged.is_in(kinds).sum()} of {verdicts.is_in(kinds).sum()}**"
+        for kinds in ([ANOMALY], [*DISMISSED])
+    )
+    st.markdown(f":small[Flags {confirmed} confirmed and {dismissed} dismissed cases.]")
+
+
+def show_manoeuvres(at_threshold: Caught) -> None:
+    if not (caught := at_threshold.manoeuvres):
+        st.caption("Simulated manoeuvres are off: no trajectory is long enough to hold one.")
+        return
+    bars = "".join(
+        f'<div style="--share:{caught[name]:.0%}" title="{html.escape(kind.description)}">'
+        f"<span>{kind.label}</span><span>{caught[name]:.0%}</span></div>"
+        for name, kind in KINDS.items()
+        if name in caught
+    )
+    hint = "Planted in copies of the training trajectories, and never used in fitting"
+    st.html(
+        f'<p class="panel-title" title="{hint}">Simulated manoeuvres caught</p>'
+        f'<div class="caught">{bars}</div>'
+    )

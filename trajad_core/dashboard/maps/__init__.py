@@ -1,0 +1,1 @@
+"""What every map in the dashboard is made of."""

@@ -1,0 +1,221 @@
+"""The Workspace page's saved data sets and models."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from trajad_core.ais.options import Segmentation
+from trajad_core.dashboard import state
+from trajad_core.dashboard.data_page.settings import SEGMENTATION
+from trajad_core.dashboard.text import plain
+from trajad_core.detectors.catalogue import title
+from trajad_core.errors import TrajadError
+from trajad_core.model import file as model_file
+from trajad_core.model.drift import retrain_advice
+from trajad_core.services.opened import open_run, workspace
+from trajad_core.words import score_text
+from trajad_core.workspace.store import LONGEST_NAME, DatasetEntry, ModelEntry
+
+SHOWN_AT_FIRST = 4
+
+
+def show_datasets() -> None:
+    entries, open_id = workspace().datasets(), st.session_state["open"]["data"]
+    with st.container(horizontal=True, vertical_alignment="center", height=40, border=False):
+        st.subheader("Data sets", anchor=False, width="stretch")
+        st.page_link("pages/data.py", label="Load data", icon=":material/add:")
+    if not entries:
+        st.info("No data set is saved. Everything you load is kept here.")
+    for entry in _some(entries, open_id, "data sets"):
+        counts = ". ".join(f"{name.capitalize()}: {count:,}" for name, count in entry.counts.items())
+        with _card(
+            entry, entry.id == open_id, f"{counts}. Saved {entry.created:%d %b %Y %H:%M} UTC.", entry.origin
+        ):
+            if entry.id != open_id:
+                st.button("Open", key=f"open_{entry.id}", on_click=state.use_data, args=(entry.id,))
+            kept = "Its verdicts, the models trained on it and your original files stay."
+            _manage(entry, workspace().rename_dataset, workspace().delete_dataset, kept)
+
+
+def show_models() -> None:
+    entries, opened = workspace().models(), st.session_state["open"]
+    with st.container(horizontal=True, vertical_alignment="center", height=40, border=False):
+        st.subheader("Models", anchor=False, width="stretch")
+        st.page_link("pages/train.py", label="Train", icon=":material/add:")
+        if st.button("Upload a model", icon=":material/upload:", type="tertiary"):
+            _upload()
+    if not entries:
+        st.info("No model is saved. Train one, or upload a .trajad file.")
+    names = {entry.id: entry.label for entry in workspace().datasets()}
+    for entry in _some(entries, opened["model"], "models"):
+        chosen, tuned = workspace().tuning(entry.id)
+        threshold = f"tuned threshold {score_text(tuned[chosen])}" if chosen in tuned else "default threshold"
+        source = f"Trained on {names[entry.dataset_id]}" if entry.dataset_id in names else "Saved"
+        facts = (
+            f"{source}, {entry.created:%d %b %Y %H:%M} UTC. Scores with {title(chosen)} at its {threshold}."
+        )
+        with _card(
+            entry,
+            entry.id == opened["model"],
+            facts,
+            "" if entry.name.startswith(entry.title) else f"Detectors: {entry.title}.",
+        ):
+            if entry.id != opened["model"] and st.button(
+                "Use",
+                key=f"use_{entry.id}",
+                disabled=not opened["data"],
+                help="Score the open data with this model",
+            ):
+                st.session_state["to_score_with"] = entry.id
+            st.download_button(
+                "Download",
+                partial(_model_bytes, entry.id),
+                f"{entry.name}.trajad",
+                "application/octet-stream",
+                key=f"download_{entry.id}",
+                on_click="ignore",
+                help="One file with its tuned threshold, for `trajad score` or another workspace",
+                type="tertiary",
+            )
+            _manage(
+                entry,
+                workspace().rename_model,
+                workspace().delete_model,
+                "Its tuned thresholds go with it. Verdicts stay.",
+            )
+
+
+def score_if_asked() -> None:
+    """Score the open data with the model whose Use button was pressed. A failure changes nothing."""
+    if (model_id := st.session_state.pop("to_score_with", None)) and (data := state.current_data()):
+        try:
+            with st.spinner(f"Scoring {len(data.trajectories):,} trajectories"):
+                open_run(data, model_id)
+        except TrajadError as error:
+            st.error(plain(error))
+        else:
+            state.use_model(model_id)
+            st.rerun()
+
+
+def show_fit() -> None:
+    """How well the open model suits the open data."""
+    try:
+        scored = state.current_scored()
+    except TrajadError as error:  # this page is where a damaged data set or model gets deleted
+        st.error(plain(error))
+        return
+    if scored is None:
+        if (opened := state.current_data()) and len(opened.trajectories) and workspace().models():
+            st.info(
+                "No model has scored the open data yet. Press **Use** beside a saved model, or train one."
+            )
+        return
+    data, model = workspace().dataset(scored.data.id), workspace().model(scored.model_id)
+    flagged = scored.run.flagged(scored.detector, scored.threshold)
+    advice = retrain_advice(scored.run.scores[scored.detector])
+    with st.container(horizontal=True, vertical_alignment="center"):
+        suits = (
+            "" if advice or model.dataset_id == data.id else " This traffic is like the traffic it learnt."
+        )
+        st.markdown(
+            f"**{plain(model.name)}** flags **{flagged.sum():,} of {len(flagged):,}** "
+            f"trajectories in **{plain(data.label)}**.{suits}",
+            width="stretch",
+        )
+        st.page_link("pages/map.py", label="See the map", icon=":material/map:")
+        st.page_link("pages/review.py", label="Review them", icon=":material/rate_review:")
+    if advice:
+        st.warning(advice)
+    learnt, given = (
+        Segmentation.from_dict(each).to_dict()
+        for each in (scored.run.model.segmentation, data.options.get("segmentation", {}))
+    )
+    differing = [
+        f"{label} = {learnt[name]:g}"
+        for name, (label, _) in SEGMENTATION.items()
+        if given[name] != learnt[name]
+    ]
+    if differing:
+        st.warning(
+            plain(
+                f"This data was cut into trajectories differently from the model's. "
+                f"Import it again with {', '.join(differing)}, or retrain."
+            )
+        )
+
+
+def _model_bytes(model_id: str) -> bytes:
+    return model_file.to_bytes(workspace().open_model(model_id))
+
+
+def _some(entries: list, open_id: str | None, what: str) -> list:
+    """The newest few and the open one, unless the analyst asks for all."""
+    if len(entries) <= SHOWN_AT_FIRST or st.toggle(f"Show all {len(entries)} {what}", key=f"all_{what}"):
+        return entries
+    return [entry for place, entry in enumerate(entries) if place < SHOWN_AT_FIRST or entry.id == open_id]
+
+
+def _card(
+    entry: DatasetEntry | ModelEntry, is_open: bool, facts: str, remark: str
+) -> st.delta_generator.DeltaGenerator:
+    """Draws the name and the facts, and returns the place for buttons."""
+    with st.container(border=True, gap="xxsmall", key=f"card_{entry.id}"):
+        top = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+        top.markdown(f"**{plain(entry.name)}**{' :blue-badge[In use]' if is_open else ''}", width="stretch")
+        st.caption(plain(f"{facts} {remark}"))
+    return top
+
+
+def _manage(
+    entry: DatasetEntry | ModelEntry,
+    rename: Callable[[str, str], None],
+    delete: Callable[[str], None],
+    kept: str,
+) -> None:
+    if st.button("Rename", key=f"rename_{entry.id}", type="tertiary"):
+        _rename(entry.name, partial(rename, entry.id))
+    if st.button("Delete", key=f"delete_{entry.id}", type="tertiary"):
+        confirm_delete(f"**{plain(entry.name)}** will be deleted for good. {kept}", partial(delete, entry.id))
+
+
+@st.dialog("Rename")
+def _rename(name: str, rename: Callable[[str], None]) -> None:
+    with st.form("rename", border=False):
+        name = st.text_input("Name", name, max_chars=LONGEST_NAME)
+        if st.form_submit_button("Save", type="primary"):
+            _finish(partial(rename, name))
+
+
+@st.dialog("Delete?")
+def confirm_delete(consequence: str, delete: Callable[[], None]) -> None:
+    st.markdown(consequence)
+    with st.container(horizontal=True):
+        if st.button("Delete for good", type="primary"):
+            _finish(delete)
+        if st.button("Keep"):
+            st.rerun()
+
+
+@st.dialog("Upload a model")
+def _upload() -> None:
+    uploaded = st.file_uploader("A .trajad file, from the dashboard or from `trajad fit`")
+    if uploaded:
+
+        def add() -> None:
+            model = model_file.from_bytes(uploaded.getvalue(), f'"{uploaded.name}"')
+            workspace().add_model(model, Path(uploaded.name).stem.strip() or model.settings.title)
+
+        _finish(add)
+
+
+def _finish(work: Callable[[], object]) -> None:
+    """Close the dialog if the work succeeds. A dialog reruns alone, so it shows its own errors."""
+    try:
+        work()
+    except TrajadError as error:
+        st.error(plain(error))
+    else:
+        st.rerun()

@@ -1,0 +1,67 @@
+"""Two ships send on one MMSI at the same time. The import has already told their tracks apart."""
+
+import numpy as np
+import polars as pl
+
+from trajad_core.events.kinds import Event
+from trajad_core.events.scene import Scene
+from trajad_core.geo import distance_nm
+from trajad_core.words import distance_text, duration_text
+
+SAME_SPELL_S = 6 * 3600
+TAKING_TURNS_S = 30 * 60
+LEAST_TURNS = 4
+
+
+def find(scene: Scene) -> list[Event]:
+    reports = scene.traffic.reports
+    # A turn is a report followed soon by one of another track on the same MMSI.
+    row = np.flatnonzero(np.diff(reports["track"].to_numpy()))
+    one, other = (reports.select("mmsi", "time", "lat", "lon", "track")[at] for at in (row, row + 1))
+    turns = pl.DataFrame(
+        {
+            "row": row,
+            "mmsi": one["mmsi"],
+            "start_s": one["time"].dt.epoch("ms") / 1000,
+            "end_s": other["time"].dt.epoch("ms") / 1000,
+            "track": other["track"],
+            "apart_nm": distance_nm(
+                *(end[axis].to_numpy() for end in (one, other) for axis in ("lat", "lon"))
+            ),
+        }
+    ).filter(
+        one["mmsi"] == other["mmsi"],
+        pl.col("end_s") - pl.col("start_s") <= max(TAKING_TURNS_S, scene.settings.bridge_minutes * 60),
+    )
+    spell = (pl.col("start_s").diff() > SAME_SPELL_S).fill_null(False).cum_sum()
+    spells = (
+        turns.group_by("mmsi", spell.alias("spell"))
+        .agg(
+            pl.col("row", "start_s").min(),
+            pl.col("end_s").max(),
+            pl.col("apart_nm").median(),
+            ships=pl.col("track").n_unique(),
+            turns=pl.len(),
+        )
+        .filter(pl.col("turns") >= LEAST_TURNS)
+    )
+    spells = spells.filter(~pl.col("mmsi").is_in(_echoes(reports, spells["mmsi"])))
+    return [
+        Event(
+            row,
+            start_s,
+            end_s,
+            f"{ships} ships about {distance_text(apart_nm)} apart sent on this MMSI "
+            f"for {duration_text(end_s - start_s)}, taking turns {count:,} times.",
+            ships=ships,
+        )
+        for row, start_s, end_s, apart_nm, ships, count in spells.drop("mmsi", "spell").rows()
+    ]
+
+
+def _echoes(reports: pl.DataFrame, suspects: pl.Series) -> list[str]:
+    """The MMSIs on which one track only repeats another's positions: a receiver that delivers late."""
+    theirs = reports.select("mmsi", "track", "lat", "lon").filter(pl.col("mmsi").is_in(suspects.to_list()))
+    repeated = (pl.col("track").n_unique().over("mmsi", "lat", "lon") > 1).alias("repeated")
+    shares = theirs.with_columns(repeated).group_by("mmsi", "track").agg(pl.col("repeated").mean())
+    return shares.filter(pl.col("repeated") > 0.3)["mmsi"].to_list()
