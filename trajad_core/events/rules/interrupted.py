@@ -1,0 +1,8 @@
+"""A ship breaks off a steady passage."""
+
+from trajad_core.events.kinds import Event
+from trajad_core.events.scene import Scene
+
+
+def find(scene: Scene) -> list[Event]:
+    return []
