@@ -48,3 +48,15 @@ def test_a_stored_workspace_opens_and_its_model_scores_as_it_did(folder, home):
     # The ensemble follows ranks, which the last digits of its members' scores can swap.
     for name in model.detectors:
         assert now[name]["score"].to_list() == pytest.approx(then[name]["score"].to_list(), 1e-3, 1e-6), name
+
+
+def test_a_released_workspace_takes_new_tables_and_columns_and_keeps_its_rows(home):
+    shutil.copytree(STORED[0], home)
+    for _ in range(2):
+        stored = Workspace(home).database
+        stored.declare("later (value TEXT)")
+        stored.declare_columns("mutes", "since REAL NOT NULL DEFAULT 7")
+        stored.change("INSERT INTO later VALUES ('kept')")
+    assert list(map(tuple, stored.rows("SELECT * FROM mutes"))) == [("ship_type", "Pilot", 7)]
+    assert len(stored.rows("SELECT * FROM later")) == 2
+    assert stored.rows("PRAGMA user_version")[0][0] == database.FORMAT_VERSION

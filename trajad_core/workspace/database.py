@@ -8,8 +8,9 @@ from pathlib import Path
 
 from trajad_core.errors import TrajadError
 
-FORMAT_VERSION = 1  # of the whole workspace folder; kept in SQLite's user_version
+FORMAT_VERSION = 2  # of the whole workspace folder; kept in SQLite's user_version
 WAIT_S = 30  # for another tab or process to finish writing
+# The tables of format 1. Later tables and columns are declared by the modules that use them.
 TABLES = (
     """datasets (id TEXT PRIMARY KEY, name TEXT NOT NULL, origin TEXT NOT NULL, options TEXT NOT NULL,
         created TEXT NOT NULL, counts TEXT NOT NULL)""",
@@ -38,13 +39,35 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self.reading() as connection:
-            if _version(connection):
+            if _version(connection) == FORMAT_VERSION:
                 return
         with self.writing() as connection:
             if not _version(connection):  # another process may have been quicker
                 for table in TABLES:
                     connection.execute(f"CREATE TABLE {table}")
-                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def declare(self, *tables: str) -> None:
+        """Make those of these tables, each written `name (columns)`, that the file does not have yet."""
+        present = {row["name"] for row in self.rows("SELECT name FROM sqlite_master")}
+        if missing := [table for table in tables if table.split()[0] not in present]:
+            with self.writing() as connection:
+                for table in missing:
+                    connection.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+
+    def declare_columns(self, table: str, *columns: str) -> None:
+        """Add those of these columns, each written `name TYPE DEFAULT value`, that the table lacks."""
+
+        def missing(connection: sqlite3.Connection) -> list[str]:
+            present = {row["name"] for row in connection.execute(f"PRAGMA table_info({table})")}
+            return [column for column in columns if column.split()[0] not in present]
+
+        with self.reading() as connection:
+            if not missing(connection):
+                return
+        with self.writing() as connection:
+            for column in missing(connection):
+                connection.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
 
     def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
         with self.reading() as connection:

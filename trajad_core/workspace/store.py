@@ -30,6 +30,7 @@ from trajad_core.model.model import Model
 from trajad_core.saving import replacing
 from trajad_core.workspace.database import Database, now
 from trajad_core.workspace.verdicts import Mutes, Verdicts
+from trajad_core.workspace.watch_list import WatchList
 
 LONGEST_NAME = 200
 ABANDONED_AFTER_S = 86_400  # a draft this old was left by a kill, and is not another process at work
@@ -63,9 +64,10 @@ class ModelEntry:
 class Workspace:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = Path(folder or paths.home())
-        self._database = Database(self.folder / "workspace.sqlite")
-        self.verdicts = Verdicts(self._database)
-        self.mutes = Mutes(self._database)
+        self.database = Database(self.folder / "workspace.sqlite")
+        self.verdicts = Verdicts(self.database)
+        self.mutes = Mutes(self.database)
+        self.watch_list = WatchList(self.database)
 
     def add_dataset(
         self, traffic: Traffic, name: str, origin: str = "", options: Mapping[str, Any] | None = None
@@ -87,7 +89,7 @@ class Workspace:
                 draft.rename(folder / dataset_id)
             finally:
                 _remove(draft)
-        self._database.change(
+        self.database.change(
             "INSERT INTO datasets VALUES (?, ?, ?, ?, ?, ?)",
             *(dataset_id, self._unused("datasets", name), origin, json.dumps(options or {})),
             *(now().isoformat(), json.dumps(counts)),
@@ -99,7 +101,7 @@ class Workspace:
 
     def datasets(self) -> list[DatasetEntry]:
         """Newest first."""
-        return list(map(_dataset_entry, self._database.rows("SELECT * FROM datasets ORDER BY rowid DESC")))
+        return list(map(_dataset_entry, self.database.rows("SELECT * FROM datasets ORDER BY rowid DESC")))
 
     def open_dataset(self, dataset_id: str) -> Traffic:
         entry = self.dataset(dataset_id)
@@ -117,7 +119,7 @@ class Workspace:
     def delete_dataset(self, dataset_id: str) -> None:
         """Models trained on it and verdicts given on it stay."""
         dataset_id = self.dataset(dataset_id).id
-        self._database.change("DELETE FROM datasets WHERE id = ?", dataset_id)
+        self.database.change("DELETE FROM datasets WHERE id = ?", dataset_id)
         _remove(self.folder / "datasets" / dataset_id, *self.folder.glob(f"*/{dataset_id}-*.parquet"))
 
     def add_model(self, model: Model, name: str, dataset_id: str | None = None) -> str:
@@ -126,7 +128,7 @@ class Workspace:
             model_file.save(model, self._model_path(model_id))
         name = self._unused("models", name)
         entry = (model.settings.title, now().isoformat(), model.chosen, json.dumps(model.names))
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             # Another tab may have deleted the data set during training; the model is still worth keeping.
             connection.execute(
                 "INSERT INTO models VALUES (?, ?, (SELECT id FROM datasets WHERE id = ?), ?, ?, ?, ?)",
@@ -142,7 +144,7 @@ class Workspace:
 
     def models(self) -> list[ModelEntry]:
         """Newest first."""
-        return list(map(_model_entry, self._database.rows("SELECT * FROM models ORDER BY rowid DESC")))
+        return list(map(_model_entry, self.database.rows("SELECT * FROM models ORDER BY rowid DESC")))
 
     def open_model(self, model_id: str) -> Model:
         """With the detector and the thresholds that the analyst last set."""
@@ -154,7 +156,7 @@ class Workspace:
 
     def delete_model(self, model_id: str) -> None:
         model_id = self.model(model_id).id
-        self._database.change("DELETE FROM models WHERE id = ?", model_id)
+        self.database.change("DELETE FROM models WHERE id = ?", model_id)
         _remove(self._model_path(model_id), *self.folder.glob(f"scores/*-{model_id}.parquet"))
 
     def set_threshold(self, model_id: str, detector: str, threshold: float | None) -> None:
@@ -165,7 +167,7 @@ class Workspace:
         if threshold is not None and not math.isfinite(threshold):
             raise TrajadError(f"The threshold must be a number, not {threshold}.")
         key = (model_id, detector)
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             connection.execute("UPDATE models SET chosen = ? WHERE id = ?", (detector, model_id))
             connection.execute("DELETE FROM thresholds WHERE model_id = ? AND detector = ?", key)
             if threshold is not None:
@@ -178,7 +180,7 @@ class Workspace:
     def tuning(self, model_id: str) -> tuple[str, dict[str, float]]:
         """The chosen detector, and the thresholds that differ from their defaults."""
         chosen = self._row("models", model_id)["chosen"]
-        rows = self._database.rows("SELECT detector, threshold FROM thresholds WHERE model_id = ?", model_id)
+        rows = self.database.rows("SELECT detector, threshold FROM thresholds WHERE model_id = ?", model_id)
         return chosen, {row["detector"]: row["threshold"] for row in rows}
 
     def save_scores(self, dataset_id: str, model_id: str, scores: Mapping[str, pl.DataFrame]) -> None:
@@ -207,10 +209,10 @@ class Workspace:
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a small JSON value, such as the id of the data set last opened."""
-        self._database.change("REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
+        self.database.change("REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
 
     def recall(self, key: str, default: Any = None) -> Any:
-        rows = self._database.rows("SELECT value FROM settings WHERE key = ?", key)
+        rows = self.database.rows("SELECT value FROM settings WHERE key = ?", key)
         return json.loads(rows[0]["value"]) if rows else default
 
     @contextmanager
@@ -223,12 +225,12 @@ class Workspace:
 
     def _unused(self, table: str, name: str) -> str:
         """The name, with a number if it is taken: menus tell things apart by name."""
-        taken = {row["name"] for row in self._database.rows(f"SELECT name FROM {table}")}
+        taken = {row["name"] for row in self.database.rows(f"SELECT name FROM {table}")}
         numbered = (f"{name} ({number})" for number in itertools.count(2))
         return next(free for free in itertools.chain([name], numbered) if free not in taken)
 
     def _row(self, table: str, wanted_id: str) -> sqlite3.Row:
-        if rows := self._database.rows(f"SELECT * FROM {table} WHERE id = ?", wanted_id):
+        if rows := self.database.rows(f"SELECT * FROM {table} WHERE id = ?", wanted_id):
             return rows[0]
         what = "data set" if table == "datasets" else "model"
         raise TrajadError(f"That {what} is not in the workspace: it may have been deleted. Open another.")
@@ -236,7 +238,7 @@ class Workspace:
     def _rename(self, table: str, wanted_id: str, name: str) -> None:
         if (name := _checked(name)) != self._row(table, wanted_id)["name"]:
             name = self._unused(table, name)
-            self._database.change(f"UPDATE {table} SET name = ? WHERE id = ?", name, wanted_id)
+            self.database.change(f"UPDATE {table} SET name = ? WHERE id = ?", name, wanted_id)
 
     def _model_path(self, model_id: str) -> Path:
         return self.folder / "models" / f"{model_id}.trajad"
@@ -246,7 +248,7 @@ class Workspace:
 
     @contextmanager
     def _saving(self, subfolder: str) -> Iterator[Path]:
-        self._database.rows("SELECT 1")  # refuses a workspace that a newer trajad has taken over meanwhile
+        self.database.rows("SELECT 1")  # refuses a workspace that a newer trajad has taken over meanwhile
         folder = self.folder / subfolder
         try:
             folder.mkdir(exist_ok=True)
