@@ -11,7 +11,18 @@ from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import as_times
 from trajad_core.events.kinds import KINDS, Event, RuleOff
 from trajad_core.events.places.stays import OUTLINES
-from trajad_core.events.rules import drift, gap, jump, loitering, rendezvous, shared_mmsi, sudden_stop, zone
+from trajad_core.events.rules import (
+    drift,
+    gap,
+    interrupted,
+    jump,
+    loitering,
+    rendezvous,
+    shared_mmsi,
+    stopped,
+    sudden_stop,
+    zone,
+)
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.events.zones import Zone
@@ -26,17 +37,25 @@ RULES: dict[str, Callable[[Scene], list[Event]]] = {
     "drift": drift.find,
     "sudden_stop": sudden_stop.find,
     "rendezvous": rendezvous.find,
+    "interrupted": interrupted.find,
+    "stopped": stopped.find,
     "zone": zone.find,
 }
+RATINGS = ("rarity", "routine")  # the columns that only the ranking of cases reads
 
 
 @dataclass(frozen=True, eq=False)
 class EventLog:
     # In order of start: event_id, kind, mmsi, other_mmsi, name, ship_type, start, end, lat, lon,
-    # trajectory_id, ships, zone, sentence.
-    table: pl.DataFrame
+    # trajectory_id, ships, zone, sentence, and the RATINGS.
+    rated: pl.DataFrame
     stays: pl.DataFrame  # the learnt berths and anchorages: kind, ships, hours, lat, lon, outline
     off: dict[str, str]  # for each kind whose rule could not run, why
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """The events as they are exported."""
+        return self.rated.drop(RATINGS, strict=False)
 
     def counts(self) -> dict[str, int]:
         """The number of events of each kind whose rule ran."""
@@ -52,7 +71,11 @@ def find_events(
     if not traffic.timed:
         off = dict.fromkeys(KINDS, "The data has no times.")
         return EventLog(in_order(table_of(traffic.reports, [], [])), pl.DataFrame(schema=OUTLINES), off)
-    scene = Scene(traffic, settings or default_settings(traffic.summary.sparse), zones)
+    return events_in(Scene(traffic, settings or default_settings(traffic.summary.sparse), zones), progress)
+
+
+def events_in(scene: Scene, progress: Progress = silent) -> EventLog:
+    """As `find_events`, for a caller that goes on to use what the scene has worked out."""
     table, off = apply(RULES, scene, progress)
     return EventLog(in_order(table), scene.stays.outlines(), off)
 
@@ -111,6 +134,8 @@ def table_of(reports: pl.DataFrame, kinds: list[str], events: list[Event]) -> pl
             "ships": pl.Series([event.ships for event in events], dtype=pl.UInt32),
             "zone": pl.Series([event.zone for event in events], dtype=pl.String),
             "sentence": pl.Series([event.sentence for event in events], dtype=pl.String),
+            "rarity": pl.Series([float(event.rarity) for event in events], dtype=pl.Float64),
+            "routine": pl.Series([event.routine for event in events], dtype=pl.String),
         }
     )
 

@@ -19,6 +19,12 @@ KINDS: dict[str, Kind] = {
     "drift": Kind("Drift", (86, 180, 233), "A ship moves slowly in another direction than its bow points."),
     "sudden_stop": Kind("Sudden stop", (213, 94, 0), "A ship loses all its speed within seconds."),
     "rendezvous": Kind("Rendezvous", (0, 158, 115), "Two slow ships stay close together in open water."),
+    "interrupted": Kind(
+        "Passage interrupted",
+        (0, 114, 178),
+        "A ship breaks off a steady passage: it loops, turns back or stops.",
+    ),
+    "stopped": Kind("Stopped in traffic", (140, 81, 10), "A ship stops where other ships pass through."),
     "zone": Kind("Zone", (165, 15, 55), "A ship enters one of your zones, or slows or stops in it."),
 }
 
@@ -32,6 +38,10 @@ class Event(NamedTuple):
     other_row: int | None = None  # a report of the second ship
     ships: int = 1
     zone: str | None = None
+    # For the ranking of cases. How unusual this is for such a ship in such a place: near 0 for an everyday
+    # example of its kind, 1 for a strong one, and more for an extreme one.
+    rarity: float = 0.5
+    routine: str | None = None  # the ordinary reason that the rule sees for it, such as "poor reception"
 
 
 class RuleOff(Exception):
