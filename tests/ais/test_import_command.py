@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from voyages import plain, sail
 
 from trajad_core.ais.loading import load, load_frame
-from trajad_core.ais.options import Segmentation
+from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.cli import app
 from trajad_core.commands.reading import Reading
 from trajad_core.errors import TrajadError
@@ -51,8 +51,10 @@ main()
 
 def test_typed_settings_override_a_models():
     of_model = Segmentation(stay_min=60, min_fixes=9)
-    assert Reading().options(of_model).segmentation == of_model
-    assert Reading(min_fixes=4).options(of_model).segmentation == Segmentation(stay_min=60, min_fixes=4)
+    assert Reading().options(ImportOptions(segmentation=of_model)).segmentation == of_model
+    assert Reading(min_fixes=4).options(ImportOptions(segmentation=of_model)).segmentation == Segmentation(
+        stay_min=60, min_fixes=4
+    )
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -4,10 +4,12 @@ import json
 import sys
 from collections.abc import Mapping
 from io import TextIOWrapper
+from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
+Output = Annotated[Path, typer.Option("--output", "-o", help="A .csv, .parquet, .geojson or .gpkg file.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
 
 

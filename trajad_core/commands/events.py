@@ -1,13 +1,10 @@
 """`trajad events`"""
 
 from functools import partial
-from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from trajad_core.commands.batching import PartRows, Scheduler, WorkFolder
-from trajad_core.commands.common import AsJson, StderrProgress, print_summary
+from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
+from trajad_core.commands.event_options import LINE_WIDTH_M, Changes, LineWidth, Preset, Zones
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.events.settings import chosen_settings
 from trajad_core.progress import part
@@ -17,29 +14,17 @@ from trajad_core.progress import part
 def run(
     files: Files,
     reading: Reading,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .parquet, .geojson or .gpkg file.")],
-    preset: Annotated[
-        str | None,
-        typer.Option(
-            help="The thresholds to start from: coastal or open-sea. Open-sea if reports are sparse."
-        ),
-    ] = None,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Change one threshold, such as gap_minutes=30."),
-    ] = None,
-    zones: Annotated[
-        Path | None, typer.Option(help="A GeoJSON file of polygons, or lines such as cables.")
-    ] = None,
-    line_width: Annotated[
-        float, typer.Option(help="Metres, for zone lines without a width_m property.")
-    ] = 500,
+    output: Output,
+    preset: Preset = None,
+    changes: Changes = None,
+    zones: Zones = None,
+    line_width: LineWidth = LINE_WIDTH_M,
     scheduler: Scheduler = None,
     work_folder: WorkFolder = None,
     part_rows: PartRows = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find gaps, jumps, shared MMSIs, loitering, drift, sudden stops, rendezvous and visits to zones."""
+    """List every named event, unranked: stops, gaps, meetings, visits to zones and the rest."""
     from trajad_core.batch.batching import Batching
     from trajad_core.events.finding import find_events
     from trajad_core.events.zones import read_zones

@@ -1,12 +1,7 @@
 """`trajad import`"""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from trajad_core.commands.batching import PartRows, Scheduler, WorkFolder
-from trajad_core.commands.common import AsJson, StderrProgress, print_summary
+from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.progress import part
 
@@ -15,7 +10,7 @@ from trajad_core.progress import part
 def run(
     files: Files,
     reading: Reading,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .parquet, .geojson or .gpkg file.")],
+    output: Output,
     scheduler: Scheduler = None,
     work_folder: WorkFolder = None,
     part_rows: PartRows = None,

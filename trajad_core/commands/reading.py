@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -40,7 +40,7 @@ def _option(flag: str, metavar: str, help: str) -> Any:
 
 @dataclass(frozen=True)
 class Reading:
-    """The reading options as typed. The last six are the fields of Segmentation."""
+    """The reading options as typed."""
 
     column: Annotated[
         list[str] | None,
@@ -73,17 +73,17 @@ class Reading:
     ship_type: Annotated[
         list[str] | None, _option("--ship-type", "TYPE", f"Keep these ships: {', '.join(SHIP_TYPES)}.")
     ] = None
-    min_speed_kn: Annotated[
+    min_speed: Annotated[
         float | None,
         _option("--min-speed", "KNOTS", f"A slower ship is stopped. Default {_USUAL.min_speed_kn:g}."),
     ] = None
-    max_gap_min: Annotated[
+    max_gap: Annotated[
         float | None,
         _option(
             "--max-gap", "MINUTES", f"A longer silence ends a trajectory. Default {_USUAL.max_gap_min:g}."
         ),
     ] = None
-    sparse_gap_min: Annotated[
+    sparse_gap: Annotated[
         float | None,
         _option(
             "--sparse-gap",
@@ -91,11 +91,11 @@ class Reading:
             f"The same for a ship seldom heard. Default {_USUAL.sparse_gap_min:g}; off with --max-gap.",
         ),
     ] = None
-    stay_min: Annotated[
+    stay: Annotated[
         float | None,
         _option("--stay", "MINUTES", f"A stop this long ends a trajectory. Default {_USUAL.stay_min:g}."),
     ] = None
-    min_duration_min: Annotated[
+    min_duration: Annotated[
         float | None,
         _option(
             "--min-duration", "MINUTES", f"The shortest trajectory. Default {_USUAL.min_duration_min:g}."
@@ -106,44 +106,26 @@ class Reading:
         _option("--min-fixes", "N", f"The fewest fixes in a trajectory. Default {_USUAL.min_fixes}."),
     ] = None
 
-    def options(self, segmentation: Segmentation | None = None) -> ImportOptions:
-        """`segmentation` supplies defaults, such as a model's; what the analyst typed overrides them."""
-        from trajad_core.ais.areas import parse_area
+    def options(self, usual: ImportOptions | None = None) -> ImportOptions:
+        """`usual` supplies defaults, such as a model's; what the analyst typed overrides them."""
+        from trajad_core.services.importing import import_options
 
-        typed = {
-            field.name: value
-            for field in fields(Segmentation)
-            if (value := getattr(self, field.name)) is not None
-        }
-        if self.max_gap_min is not None:  # a limit that was asked for is not stretched unasked
-            typed.setdefault("sparse_gap_min", 0.0)
-        spelling = {name.lower(): name for name in SHIP_TYPES}
-        ship_types = [name.strip() for names in self.ship_type or () for name in names.split(",")]
-        return ImportOptions(
-            mapping=_pairs(self.column, "--column"),
-            units=_pairs(self.unit, "--unit"),
-            date_order=self.date_order,
-            time_zone=self.time_zone,
-            area=parse_area(self.area) if self.area else None,
-            start=self.start,
-            end=self.end,
-            ship_types=tuple(spelling.get(name.lower(), name) for name in ship_types),
-            segmentation=replace(segmentation or _USUAL, **typed),
-        )
+        pairs = {"column": _pairs(self.column, "--column"), "unit": _pairs(self.unit, "--unit")}
+        return import_options(usual, **vars(self) | pairs)
 
     def load(
-        self, files: Sequence[Path], progress: Progress = silent, segmentation: Segmentation | None = None
+        self, files: Sequence[Path], progress: Progress = silent, usual: ImportOptions | None = None
     ) -> Traffic:
         from trajad_core.ais.loading import load
 
         with naming_options():
-            return load(files, self.options(segmentation), progress)
+            return load(files, self.options(usual), progress)
 
     def trajectories(
-        self, files: Sequence[Path], progress: Progress, segmentation: Segmentation | None = None
+        self, files: Sequence[Path], progress: Progress, usual: ImportOptions | None = None
     ) -> tuple[Trajectories, Summary]:
         """Without the reports, whose memory the work that follows needs."""
-        traffic = self.load(files, progress, segmentation)
+        traffic = self.load(files, progress, usual)
         return traffic.trajectories, traffic.summary
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from trajad_core.commands.batching import PartRows, Scheduler, WorkFolder
-from trajad_core.commands.common import AsJson, StderrProgress, print_summary
+from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.progress import part
 
@@ -16,7 +16,7 @@ def run(
     files: Files,
     reading: Reading,
     model: Annotated[Path, Option(help="A model from `trajad fit` or from the dashboard.")],
-    output: Annotated[Path, Option("--output", "-o", help="A .csv, .parquet, .geojson or .gpkg file.")],
+    output: Output,
     detector: Annotated[str | None, Option(help="Which of the model's detectors scores.")] = None,
     threshold: Annotated[float | None, Option(help="Instead of the model's own threshold.")] = None,
     scheduler: Scheduler = None,
@@ -26,28 +26,26 @@ def run(
 ) -> None:
     """Score trajectories with a model: one row each, higher is odder."""
     from trajad_core.ais.lines import lines_of
-    from trajad_core.ais.options import Segmentation
     from trajad_core.batch.batching import Batching
     from trajad_core.model import file
     from trajad_core.model.drift import retrain_advice
+    from trajad_core.services.importing import options_of_model
     from trajad_core.tables import check_output, is_map, write_table
 
-    check_output(output, inputs=files)
+    check_output(output, inputs=[*files, model])
     trained = file.load(model)
     name = detector or trained.chosen
     trained = trained.with_threshold(name, threshold)
 
     progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
-    segmentation = Segmentation.from_dict(trained.segmentation)
+    usual = options_of_model(trained.segmentation)
     if batching.needed(files, output):
         from trajad_core.batch.scoring import score_archive
 
         with naming_options():
-            table, read = score_archive(
-                files, output, trained, reading.options(segmentation), batching, progress
-            )
+            table, read = score_archive(files, output, trained, reading.options(usual), batching, progress)
     else:
-        trajectories, read = reading.trajectories(files, part(progress, 0, 0.5), segmentation)
+        trajectories, read = reading.trajectories(files, part(progress, 0, 0.5), usual)
         table = trained.score(trajectories, part(progress, 0.5, 1))
         write_table(table, output, lines_of(trajectories) if is_map(output) else None)
 

@@ -1,0 +1,32 @@
+"""The analyst's zones, which are kept for the whole workspace."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+
+from trajad_core.errors import TrajadError
+from trajad_core.events.zones import MOST_BYTES, MOST_ZONES, Zone, read_zones, zones_to_geojson
+from trajad_core.services.opened import workspace
+
+
+def current_zones() -> tuple[Zone, ...]:
+    digest = workspace().recall("zones_digest")
+    return _zones(digest) if digest else ()
+
+
+def use_zones(zones: Sequence[Zone]) -> None:
+    text = json.dumps(zones_to_geojson(zones))
+    if len(zones) > MOST_ZONES or len(text) > MOST_BYTES:  # they could not be read back
+        raise TrajadError(
+            f"All zones together may number {MOST_ZONES:,} and take {MOST_BYTES // 10**6} MB. "
+            "Simplify the shapes, or remove the zones that are there."
+        )
+    workspace().remember("zones", text)
+    # A rerun reads only the digest: the zones themselves may be megabytes.
+    workspace().remember("zones_digest", hashlib.sha256(text.encode()).hexdigest() if zones else None)
+
+
+@lru_cache(maxsize=1)
+def _zones(digest: str) -> tuple[Zone, ...]:
+    return read_zones(workspace().recall("zones"))
