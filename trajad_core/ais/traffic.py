@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.flags import flag_state
+from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps
 from trajad_core.ais.summary import Summary
@@ -34,6 +35,17 @@ def exported(reports: Frame, summary: Summary) -> Frame:
 
 
 @dataclass(frozen=True, eq=False)
+class Uncleaned:
+    """What a Traffic was made from. A stored data set cleans it again when the next file continues it."""
+
+    kept: pl.DataFrame  # these three as in `loading.Rows`
+    particulars: pl.DataFrame
+    summary: Summary
+    options: ImportOptions
+    left_out: pl.DataFrame  # mmsi, time, lat, lon and reason of each row that cleaning dropped
+
+
+@dataclass(frozen=True, eq=False)
 class Traffic:
     # Every kept report, sorted by ship and time: mmsi, time, lat, lon, sog, cog, trajectory_id (null
     # outside a trajectory), track (above 0 for a further ship on the same MMSI), and where the file had
@@ -41,6 +53,7 @@ class Traffic:
     reports: pl.DataFrame
     summary: Summary = field(default_factory=Summary)
     wild_fixes: pl.DataFrame = field(default_factory=WILD_FIX_SCHEMA.to_frame)
+    uncleaned: Uncleaned | None = field(default=None, repr=False)
 
     @property
     def timed(self) -> bool:
