@@ -1,12 +1,28 @@
-"""The stored verdicts and mutes."""
+"""The stored verdicts, mutes and normal rules."""
+
+from dataclasses import fields
 
 import polars as pl
 
-from trajad_core.cases.review.verdicts import COLUMNS, LONGEST_NOTE, VERDICTS, Muted, Subject
+from trajad_core.cases.review.verdicts import COLUMNS, LONGEST_NOTE, VERDICTS, Muted, NormalRule, Subject
 from trajad_core.errors import TrajadError
 from trajad_core.workspace.database import Database, now
 
-SAME_SUBJECT = "kind, mmsi, counterpart, start_s, end_s, lat, lon"
+Row = dict[str, object]
+SUBJECT_KEY = ("kind", "mmsi", "counterpart", "start_s", "end_s", "lat", "lon")
+SAME_SUBJECT = ", ".join(SUBJECT_KEY)
+
+
+def insertion(table: str, row: Row) -> str:
+    """The statement that takes `row.values()`."""
+    return f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+
+
+def verdict_row(subject: Subject, verdict: str, note: str, given_on: str) -> Row:
+    if verdict not in VERDICTS:
+        raise TrajadError(f'There is no verdict "{verdict}". Choose from: {", ".join(VERDICTS)}.')
+    given = {"verdict": verdict, "note": note.strip(), "given_on": given_on, "given_s": now().timestamp()}
+    return vars(subject) | given
 
 
 class Verdicts:
@@ -14,29 +30,26 @@ class Verdicts:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        database.declare_columns("verdicts", "decision TEXT")
 
     def record(self, subject: Subject, verdict: str, note: str = "", given_on: str = "") -> int:
-        """`given_on` names the data set. Returns the number that `undo` takes."""
-        if verdict not in VERDICTS:
-            raise TrajadError(f'There is no verdict "{verdict}". Choose from: {", ".join(VERDICTS)}.')
-        if len(note) > LONGEST_NOTE:
-            raise TrajadError(f"A note holds up to {LONGEST_NOTE:,} characters; this has {len(note):,}.")
-        values = vars(subject) | {"verdict": verdict, "note": note.strip(), "given_on": given_on}
-        values["given_s"] = now().timestamp()
-        return self._database.change(
-            f"INSERT INTO verdicts ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})",
-            *values.values(),
-        )
+        """A verdict on one trajectory or event, and its id. `given_on` names the data set."""
+        row = verdict_row(subject, verdict, checked_note(note), given_on)
+        return self._database.change(insertion("verdicts", row), *row.values())
 
     def undo(self, verdict_id: int) -> None:
         self._database.change("DELETE FROM verdicts WHERE id = ?", verdict_id)
 
     def delete(self, *verdict_ids: int) -> None:
-        """Remove verdicts together with the earlier ones that they hide."""
-        subject = f"SELECT {SAME_SUBJECT} FROM verdicts WHERE id = ?"
+        """Remove verdicts from all parts of their cases, together with the earlier ones that they hide."""
+        subjects = (
+            f"SELECT {SAME_SUBJECT} FROM verdicts "
+            "WHERE id = :id OR decision = (SELECT decision FROM verdicts WHERE id = :id)"
+        )
         with self._database.writing() as connection:
             connection.executemany(
-                f"DELETE FROM verdicts WHERE ({SAME_SUBJECT}) = ({subject})", zip(verdict_ids)
+                f"DELETE FROM verdicts WHERE ({SAME_SUBJECT}) IN ({subjects})",
+                ({"id": verdict_id} for verdict_id in verdict_ids),
             )
 
     def standing(self) -> pl.DataFrame:
@@ -47,9 +60,20 @@ class Verdicts:
         )
         return pl.DataFrame(list(map(tuple, rows)), schema=COLUMNS, orient="row")
 
+    def revision(self) -> tuple[int, int]:
+        """Differs whenever the verdicts do, since no id is used twice."""
+        count, id_sum = self._database.rows("SELECT count(*), total(id) FROM verdicts")[0]
+        return count, int(id_sum)
+
+
+def checked_note(note: str) -> str:
+    if len(note) > LONGEST_NOTE:
+        raise TrajadError(f"A note holds up to {LONGEST_NOTE:,} characters; this has {len(note):,}.")
+    return note
+
 
 class Mutes:
-    """Ships and ship types that stay out of the review queue. They are still scored and exported."""
+    """Ships and ship types whose cases Review sets aside. They are still scored and exported."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -62,3 +86,20 @@ class Mutes:
 
     def all(self) -> list[tuple[Muted, str]]:
         return [(what, value) for what, value in self._database.rows("SELECT * FROM mutes ORDER BY rowid")]
+
+
+class NormalRules:
+    """`ReviewActions` makes and withdraws them. They hold in every data set."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        database.declare(
+            """normal_rules (id INTEGER PRIMARY KEY AUTOINCREMENT, mmsi TEXT NOT NULL, kind TEXT NOT NULL,
+                lat REAL NOT NULL, lon REAL NOT NULL, radius_nm REAL NOT NULL, name TEXT)"""
+        )
+
+    def all(self) -> tuple[NormalRule, ...]:
+        """Oldest first. The result can be a cache's key."""
+        columns = ", ".join(field.name for field in fields(NormalRule))
+        rows = self._database.rows(f"SELECT {columns} FROM normal_rules ORDER BY id")
+        return tuple(NormalRule(*row) for row in rows)

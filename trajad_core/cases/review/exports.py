@@ -9,6 +9,7 @@ from trajad_core.ais.lines import lines_of
 from trajad_core.ais.trajectories import as_times
 from trajad_core.cases.review.evidence import Review
 from trajad_core.cases.review.queue import IS_EVENT
+from trajad_core.cases.review.verdicts import DECISION
 from trajad_core.tables import table_bytes
 
 COLUMNS = (
@@ -51,7 +52,9 @@ def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) 
 
 
 def verdict_table(standing: pl.DataFrame) -> pl.DataFrame:
-    """Saved verdicts as a person reads them, newest first. They need no data set or model."""
+    """Saved verdicts as a person reads them: a row each, newest first. They need no data set."""
+    whole_case = (pl.col("start_s").min().over(DECISION), pl.col("end_s").max().over(DECISION))
+    standing = standing.with_columns(whole_case).filter(DECISION.is_first_distinct())
     start, end, given = (as_times(standing[name].to_numpy()) for name in ("start_s", "end_s", "given_s"))
     timed = pl.col("timed") == 1
     return standing.select(

@@ -1,7 +1,8 @@
-"""What the analyst decided about a trajectory or an event, and which ships they do not want to see.
+"""What the analyst decided about a case.
 
-A verdict names a ship, a time span and one position in that span, never a trajectory id: another
-import can change every id. `matching` finds its trajectory or event again.
+A verdict is stored once for each event and trajectory of its case, since another threshold can join those
+into other cases. Each row names a ship, a time span and one position, never an id: another import can
+change every id. `matching` finds the trajectory or event again.
 """
 
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ from typing import Literal, Self
 import polars as pl
 
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.events.kinds import KINDS
 
 ANOMALY, NORMAL, BAD_DATA, UNSURE = "anomaly", "normal", "bad data", "unsure"
 VERDICTS = (ANOMALY, NORMAL, BAD_DATA, UNSURE)
 DISMISSED = (NORMAL, BAD_DATA)
-TRAJECTORY = "trajectory"  # the kind of a case that is no named event
+TRAJECTORY = "trajectory"  # the kind of a subject that is no named event
 LONGEST_NOTE = 10_000
 COLUMNS: dict[str, type[pl.DataType]] = {
     "id": pl.Int64,
@@ -33,8 +36,23 @@ COLUMNS: dict[str, type[pl.DataType]] = {
     "note": pl.String,
     "given_on": pl.String,
     "given_s": pl.Float64,
+    "decision": pl.String,  # shared by the rows of one verdict on a case; null for a verdict on one subject
 }
+DECISION = pl.coalesce("decision", pl.col("id").cast(pl.String))
 Muted = Literal["mmsi", "ship_type"]
+
+
+@dataclass(frozen=True)
+class NormalRule:
+    """This ship, doing this, here, is normal: `find_cases` sets its repeats aside."""
+
+    mmsi: str
+    kind: str  # the leading kind of a case
+    lat: float
+    lon: float
+    radius_nm: float
+    name: str | None = None
+    id: int | None = None  # once it is stored
 
 
 @dataclass(frozen=True)
@@ -62,3 +80,9 @@ class Subject:
         lat, lon = float(trajectories.lat[middle]), float(trajectories.lon[middle])
         mmsi, name = table["mmsi"][int(row)], table["name"][int(row)]
         return cls(TRAJECTORY, mmsi, start_s, end_s, seen_s, lat, lon, trajectories.timed, "", name, reason)
+
+
+def kind_label(kind: str) -> str:
+    if kind == ODD_TRACK:
+        return "Odd track"
+    return KINDS[kind].label if kind in KINDS else kind.replace("_", " ").capitalize()
