@@ -14,6 +14,7 @@ from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.features.choices import DPDS, REPRESENTATIONS
 from trajad_core.model.settings import Settings
 from trajad_core.progress import part
+from trajad_core.services.settings import settings_from
 
 DETECTOR_HELP = (
     f"{', '.join(DETECTORS)}. Repeat it, or use commas, for an ensemble. "
@@ -41,10 +42,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Train and calibrate a model."""
-    names = [name.strip().lower() for listed in detector or [] for name in listed.split(",")]
     given = {"dpd": dpd, "representation": representation, "k": k, "sigma": sigma, "dims": dims}
-    settings = replace(Settings.completed(names, given), seed=seed, random_count=random, ae_depth=depth)
-    settings.check()
+    settings = settings_from(detector, given, depth=depth, random=random, seed=seed)
 
     from trajad_core.batch.batching import Batching
     from trajad_core.model import file

@@ -13,6 +13,7 @@ from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.traffic import Traffic
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, silent
+from trajad_core.services.settings import names_in
 
 
 def import_options(
@@ -75,12 +76,6 @@ def read(
     if options:
         raise TrajadError(f"This traffic is already read. Give {', '.join(options)} to trajad.read instead.")
     return source
-
-
-def names_in(given: str | Sequence[str] | None) -> list[str]:
-    """One name or several, each of which may list more between commas."""
-    texts = [given] if isinstance(given, str) else given or ()
-    return [name.strip() for text in texts for name in text.split(",")]
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -13,10 +13,11 @@ import polars.selectors as cs
 
 from trajad_core.errors import TrajadError
 from trajad_core.saving import replacing
-from trajad_core.tables.gis import GEOMETRY, TIME_FORMAT, write_geojson, write_geopackage
+from trajad_core.tables.gis import GEOMETRY, TIME_FORMAT, shapes_of, write_geojson, write_geopackage
 
 if TYPE_CHECKING:
     import numpy as np
+    from geopandas import GeoDataFrame
 
     Geometry = Sequence[Any] | np.ndarray  # one shapely object per row, in longitude and latitude
 
@@ -64,7 +65,7 @@ def write_table(frame: pl.DataFrame, path: Path | str, geometry: Geometry | None
 
 def write_parts(parts: Sequence[pl.LazyFrame], path: Path) -> None:
     """As `write_table`, for a table too large for memory. Map formats draw a GEOMETRY column of WKB."""
-    plain = as_exported(parts)
+    plain = with_plain_types(parts)
     with replacing(path) as draft:
         try:
             match _format_of(path):
@@ -80,7 +81,15 @@ def write_parts(parts: Sequence[pl.LazyFrame], path: Path) -> None:
             raise OSError(str(error)) from error
 
 
-def as_exported(parts: Sequence[pl.LazyFrame]) -> list[pl.LazyFrame]:
+def geo_frame(frame: pl.DataFrame, geometry: Geometry | None = None) -> GeoDataFrame:
+    """The rows and shapes that `write_table` would put in a GIS file."""
+    from geopandas import GeoDataFrame
+
+    rows = with_plain_types([frame.lazy()])[0].collect().to_pandas()
+    return GeoDataFrame(rows, geometry=shapes_of(frame) if geometry is None else geometry, crs="EPSG:4326")
+
+
+def with_plain_types(parts: Sequence[pl.LazyFrame]) -> list[pl.LazyFrame]:
     """In types that every format has: lists joined by commas, and MMSIs as numbers if all of them are."""
     plain = [part.with_columns(cs.list().list.join(","), cs.categorical().cast(pl.String)) for part in parts]
     if "mmsi" not in parts[0].collect_schema():

@@ -1,0 +1,221 @@
+"""All that a notebook needs: frames or paths in, GeoDataFrames out. Options have the command line's names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from trajad_core.ais.lines import lines_of
+from trajad_core.ais.traffic import Traffic
+from trajad_core.events import finding
+from trajad_core.events.settings import EventSettings, chosen_settings
+from trajad_core.events.zones import LINE_WIDTH_M, Zone, read_zones
+from trajad_core.model import file
+from trajad_core.model.model import Model
+from trajad_core.model.settings import Settings
+from trajad_core.model.training import train
+from trajad_core.services import importing
+from trajad_core.services.cases import brief
+from trajad_core.services.settings import settings_from
+from trajad_core.tables import geo_frame
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+
+def read(source: Any, **options: Any) -> Traffic:
+    """Read, clean and split AIS reports into trajectories.
+
+    Parameters
+    ----------
+    source
+        A file or folder, a list of them, or a pandas, Polars, GeoPandas or MovingPandas object.
+    **options
+        The reading options: `column` and `unit` (dicts), `date_order`, `time_zone`, `area`, `start`,
+        `end`, `ship_type`, `min_speed`, `max_gap`, `sparse_gap`, `stay`, `min_duration`, `min_fixes`.
+
+    Returns
+    -------
+    Traffic
+        With `reports` (a Polars table), `trajectories`, and a `summary` that accounts for every row.
+
+    Examples
+    --------
+    >>> traffic = trajad.read("march/", area="gdansk", column={"lat": "Y", "lon": "X"})
+    >>> traffic.summary.dropped
+    """
+    return importing.read(source, **options)
+
+
+def fit(
+    source: Any,
+    *,
+    detector: str | Sequence[str] | None = None,
+    dpd: str | None = None,
+    representation: str | None = None,
+    k: int | None = None,
+    sigma: float | None = None,
+    dims: int | None = None,
+    depth: int = Settings.ae_depth,
+    random: int = Settings.random_count,
+    seed: int = Settings.seed,
+    **options: Any,
+) -> Model:
+    """Train and calibrate a model, as `trajad fit` does.
+
+    Parameters
+    ----------
+    source, **options
+        Whatever `read` takes or returns.
+    detector
+        One name, or several for an ensemble. By default "habits", or "ae" if one of the next five is given.
+    dpd, representation, k, sigma, dims
+        The paper's choices. Those left out take the paper's best.
+    depth
+        Layers in the auto-encoder's encoder.
+    random
+        The number of random trajectories to calibrate on.
+    seed
+        The same seed gives the same model.
+
+    Examples
+    --------
+    >>> model = trajad.fit(traffic, detector="ae", dpd="regular", representation="simp", k=400)
+    >>> model.save("harbour.trajad")
+    """
+    encoding = {"dpd": dpd, "representation": representation, "k": k, "sigma": sigma, "dims": dims}
+    settings = settings_from(detector, encoding, depth=depth, random=random, seed=seed)
+    return train(importing.read(source, **options).trajectories, settings).model
+
+
+def load_model(path: Path | str) -> Model:
+    """Open a model from `model.save`, `trajad fit` or the dashboard. Opening one runs no code.
+
+    Parameters
+    ----------
+    path
+        A .trajad file.
+
+    Examples
+    --------
+    >>> model = trajad.load_model("harbour.trajad")
+    """
+    return file.load(path)
+
+
+def score(
+    source: Any,
+    model: Model | Path | str,
+    *,
+    detector: str | None = None,
+    threshold: float | None = None,
+    **options: Any,
+) -> GeoDataFrame:
+    """A row per trajectory, with the columns of `trajad score` and its line. Higher is odder.
+
+    Parameters
+    ----------
+    source, **options
+        Whatever `read` takes or returns. It is split as the model's own traffic was.
+    model
+        A model, or the path of one.
+    detector, threshold
+        Instead of the model's chosen detector and its threshold.
+
+    Examples
+    --------
+    >>> scores = trajad.score("tomorrow.csv", model)
+    >>> scores[scores.flagged].plot("score")
+    """
+    model = _opened(model)
+    trajectories = _read_for(model, source, options).trajectories
+    table = model.with_threshold(detector or model.chosen, threshold).score(trajectories)
+    return geo_frame(table, lines_of(trajectories))
+
+
+def find_events(
+    source: Any,
+    *,
+    zones: Any = None,
+    line_width: float = LINE_WIDTH_M,
+    preset: str | None = None,
+    set: Mapping[str, float] | None = None,
+    **options: Any,
+) -> GeoDataFrame:
+    """A row per named event, in order of time, with the columns of `trajad events` and its position.
+
+    Parameters
+    ----------
+    source, **options
+        Whatever `read` takes or returns.
+    zones
+        Areas or cables to watch: a GIS file, a GeoDataFrame or a shapely geometry.
+    line_width
+        Metres, for zone lines without a `width_m`.
+    preset
+        "coastal" or "open-sea". By default open-sea if reports are sparse.
+    set
+        Thresholds to change, by name.
+
+    Examples
+    --------
+    >>> events = trajad.find_events(traffic, zones="cables.gpkg", set={"gap_minutes": 30})
+    """
+    areas, traffic = _zones(zones, line_width), importing.read(source, **options)
+    return geo_frame(finding.find_events(traffic, _event_settings(traffic, preset, set), areas).table)
+
+
+def find_cases(
+    source: Any,
+    model: Model | Path | str | None = None,
+    *,
+    zones: Any = None,
+    line_width: float = LINE_WIDTH_M,
+    preset: str | None = None,
+    set: Mapping[str, float] | None = None,
+    set_aside: bool = False,
+    **options: Any,
+) -> GeoDataFrame:
+    """What to look at, most important first, with the columns of `trajad cases` and its position.
+
+    Parameters
+    ----------
+    source, **options
+        Whatever `read` takes or returns.
+    model
+        A model, or the path of one. Without it one is fitted, if there is enough traffic.
+    zones, line_width, preset, set
+        As for `find_events`.
+    set_aside
+        Also list the routine that was set aside, after the cases.
+
+    Examples
+    --------
+    >>> cases = trajad.find_cases(traffic, model, zones=cables)
+    >>> cases.sentence.head()
+    """
+    areas, opened = _zones(zones, line_width), None if model is None else _opened(model)
+    traffic = _read_for(opened, source, options)
+    return geo_frame(brief(traffic, opened, _event_settings(traffic, preset, set), areas).table(set_aside))
+
+
+def _opened(model: Model | Path | str) -> Model:
+    return model if isinstance(model, Model) else file.load(model)
+
+
+def _read_for(model: Model | None, source: Any, options: Mapping[str, Any]) -> Traffic:
+    return importing.read(
+        source, importing.options_of_model(model.segmentation) if model else None, **options
+    )
+
+
+def _zones(zones: Any, line_width_m: float) -> Sequence[Zone]:
+    return () if zones is None else read_zones(zones, line_width_m)
+
+
+def _event_settings(
+    traffic: Traffic, preset: str | None, changes: Mapping[str, float] | None
+) -> EventSettings:
+    typed = [f"{name}={value}" for name, value in (changes or {}).items()]
+    return chosen_settings(preset, typed, traffic.summary.sparse)
