@@ -17,7 +17,7 @@ from voyages import START, plain, sail, sizes
 
 from trajad_core.ais.areas import parse_area
 from trajad_core.ais.formats import archives, feature_count, json_records, text
-from trajad_core.ais.loading import load, load_frame
+from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
 
@@ -34,7 +34,7 @@ def assert_same(path, **options):
         )
         .select("mmsi", "time", "lat", "lon", "sog", "cog", "trajectory_id")
         .to_dicts()
-        for each in (traffic, load_frame(REPORTS))
+        for each in (traffic, load(REPORTS))
     ]
     assert rounded[0] == rounded[1]
     return traffic
@@ -230,7 +230,7 @@ def test_an_area_is_never_read_in_part(tmp_path):
     box = {"type": "Feature", "geometry": shapely.geometry.mapping(shapely.box(18, 54, 19, 55))}
     collection = {"type": "FeatureCollection", "features": [box, box | {"type": "feature"}]}
     (path := tmp_path / "area.geojson").write_text(json.dumps(collection))
-    with pytest.raises(TrajadError, match="Part of the area"):
+    with pytest.raises(TrajadError, match="Part of area.geojson"):
         parse_area(str(path))
 
 
@@ -303,7 +303,7 @@ def test_lines_are_trajectories(with_times, tmp_path):
     traffic = load([lines_file(tmp_path / "lines.geojson", with_times)])
     assert (traffic.timed, sizes(traffic)) == (with_times, [7, 8])
     compared = ("mmsi", "lat", "lon", *(["time"] if with_times else []))
-    assert plain(traffic, *compared) == plain(load_frame(REPORTS), *compared)
+    assert plain(traffic, *compared) == plain(load(REPORTS), *compared)
 
 
 def test_gpx_tracks_are_ships(tmp_path):
@@ -317,14 +317,14 @@ def test_gpx_tracks_are_ships(tmp_path):
         f'<?xml version="1.0"?><gpx version="1.1" creator="t">{tracks}</gpx>'
     )
     compared = ("mmsi", "time", "lat", "lon")
-    assert plain(traffic := load([path]), *compared) == plain(load_frame(REPORTS), *compared)
+    assert plain(traffic := load([path]), *compared) == plain(load(REPORTS), *compared)
     assert traffic.summary.dropped == {"malformed row": 2}
 
 
 def test_a_polygon_in_any_crs_filters(tmp_path):
     triangle = shapely.Polygon([(18.6, 54.4), (19.3, 54.4), (18.6, 54.7)])  # its box holds both ships
     gpd.GeoSeries([triangle], crs=4326).to_crs(2180).to_file(path := tmp_path / "area.gpkg")
-    traffic = load_frame(REPORTS, ImportOptions(area=parse_area(str(path))))
+    traffic = load(REPORTS, ImportOptions(area=parse_area(str(path))))
     assert traffic.summary.dropped == {"outside the area": 7}
     with pytest.raises(TrajadError, match="belongs in the area filter"):
         load([path])
@@ -335,7 +335,7 @@ def test_a_polygon_across_180_keeps_what_lies_in_it(tmp_path, east):
     box = shapely.Polygon([(179.5, 54), (east, 54), (east, 55), (179.5, 55)])
     (path := tmp_path / "area.geojson").write_text(shapely.to_geojson(box))
     ships = pl.concat(sail([12] * 5, n, lon=lon) for n, lon in enumerate([179.7, -179.7, 179.2, 18.7], 1))
-    traffic = load_frame(ships, ImportOptions(area=parse_area(str(path))))
+    traffic = load(ships, ImportOptions(area=parse_area(str(path))))
     assert traffic.ships()["mmsi"].to_list() == ["1", "2"]
 
 

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 from voyages import plain, sail
 
-from trajad_core.ais.loading import load, load_frame
+from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.cli import app
 from trajad_core.commands.reading import Reading
@@ -61,7 +61,7 @@ def test_typed_settings_override_a_models():
 @pytest.mark.parametrize("timed", [True, False])
 def test_each_output_format_reads_back(format, timed, tmp_path):
     reports = sail([12.3] * 10).with_columns(name=pl.lit("=MEWA"), ship_type=70)
-    traffic = load_frame(reports if timed else reports.drop("time"))
+    traffic = load(reports if timed else reports.drop("time"))
     write_table(traffic.as_table(), path := tmp_path / f"out.{format}")
     assert plain(load([path])) == plain(traffic)
     assert [file.name for file in tmp_path.iterdir()] == [path.name]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from voyages import moved, plain, sail
 
-from trajad_core.ais.loading import load, load_frame
+from trajad_core.ais.loading import load
 from trajad_core.tables import write_table
 
 seeds = st.integers(0, 10**6)
@@ -46,7 +46,7 @@ def test_row_order_repeats_and_files_never_change_the_result(seed, shuffle, file
             part = repeated.gather_every(files, number)
             (part.write_csv if number % 2 else part.write_parquet)(Path(folder, f"{number}.data"))
         traffic = load([folder])
-    assert plain(traffic) == plain(load_frame(reports))
+    assert plain(traffic) == plain(load(reports))
     summary = traffic.summary
     assert summary.rows_read == repeated.height == summary.rows_kept + sum(summary.dropped.values())
 
@@ -55,13 +55,13 @@ def test_row_order_repeats_and_files_never_change_the_result(seed, shuffle, file
 def test_a_ship_does_not_depend_on_other_ships(seed):
     reports = messy_traffic(seed)
     last = reports["mmsi"].max()
-    alone = plain(load_frame(reports.filter(mmsi=last)))
-    assert alone == [row for row in plain(load_frame(reports)) if row["mmsi"] == str(last)]
+    alone = plain(load(reports.filter(mmsi=last)))
+    assert alone == [row for row in plain(load(reports)) if row["mmsi"] == str(last)]
 
 
 @given(seeds)
 def test_trajectories_keep_their_promises(seed):
-    trajectories = load_frame(messy_traffic(seed)).trajectories
+    trajectories = load(messy_traffic(seed)).trajectories
     assert trajectories.table["trajectory_id"].is_unique().all()
     for row in range(len(trajectories)):
         span = trajectories.span(row)
@@ -71,7 +71,7 @@ def test_trajectories_keep_their_promises(seed):
 
 @given(seeds, st.sampled_from(["csv", "parquet"]))
 def test_importing_our_own_output_gives_the_same_trajectories(seed, format):
-    traffic = load_frame(messy_traffic(seed))
+    traffic = load(messy_traffic(seed))
     with tempfile.TemporaryDirectory() as folder:
         write_table(traffic.as_table(), path := Path(folder, f"out.{format}"))
         again = load([path])

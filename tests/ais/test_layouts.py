@@ -8,7 +8,7 @@ from voyages import plain, sail
 
 from trajad_core.ais.columns.names import meaning_of
 from trajad_core.ais.formats import text
-from trajad_core.ais.loading import load, load_frame
+from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.errors import TrajadError
 
@@ -130,8 +130,8 @@ def test_local_times_through_the_night_when_clocks_go_back(order):
     true = pl.concat(sail([12] * 24, mmsi=ship, step_s=600, start_min=midnight_min + ship) for ship in (1, 2))
     rows = true if order == "ship" else true.sort("time", descending=order != "time")
     local = rows.with_columns(pl.col("time").dt.convert_time_zone("Europe/Warsaw").dt.replace_time_zone(None))
-    traffic = load_frame(local, ImportOptions(time_zone="Europe/Warsaw"))
-    assert plain(traffic) == plain(load_frame(true))
+    traffic = load(local, ImportOptions(time_zone="Europe/Warsaw"))
+    assert plain(traffic) == plain(load(true))
 
 
 def test_ships_heard_in_only_one_of_the_hours_that_come_twice():
@@ -139,7 +139,7 @@ def test_ships_heard_in_only_one_of_the_hours_that_come_twice():
     spans = {1: (-120, 240), 2: (-120, 90), 3: (20, 90)}  # minutes from the change, and minutes heard
     true = pl.concat(sail([12] * n, ship, start_min=change_min + at) for ship, (at, n) in spans.items())
     local = true.with_columns(pl.col("time").dt.convert_time_zone("Europe/Warsaw").dt.replace_time_zone(None))
-    assert plain(load_frame(local, ImportOptions(time_zone="Europe/Warsaw"))) == plain(load_frame(true))
+    assert plain(load(local, ImportOptions(time_zone="Europe/Warsaw"))) == plain(load(true))
 
 
 @pytest.mark.parametrize(
@@ -252,7 +252,7 @@ def test_ids_as_spreadsheets_write_them(mmsi, read):
 )
 def test_an_unstated_speed_unit_is_read_off_the_positions(column, factor):
     reports = sail([5] * 20).with_columns(pl.col("sog") * factor).rename({"sog": column})
-    traffic = load_frame(reports)
+    traffic = load(reports)
     assert traffic.reports["sog"].to_numpy() == pytest.approx(5, abs=0.01)
     assert any("as its values show" in note for note in traffic.summary.notes) == (factor != 1)
 

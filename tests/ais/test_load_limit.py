@@ -8,6 +8,6 @@ from trajad_core.errors import TrajadError
 def test_more_reports_than_memory_can_take_are_refused_with_the_way_forward(monkeypatch):
     reports = lane_traffic(4)
     monkeypatch.setattr(loading, "MOST_ROWS_AT_ONCE", len(reports))
-    assert len(loading.load_frame(reports).reports) == len(reports)
+    assert len(loading.load(reports).reports) == len(reports)
     with pytest.raises(TrajadError, match="too many to load at once"):
-        loading.load_frame(lane_traffic(5))
+        loading.load(lane_traffic(5))

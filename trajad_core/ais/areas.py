@@ -41,10 +41,12 @@ def polygon_area(path: Path) -> Area:
     """All the polygons of a GeoJSON, GeoPackage or (zipped) Shapefile, in any CRS, as one area."""
     import shapely
 
-    from trajad_core.ais.formats.gis import read_polygons
+    from trajad_core.ais.formats.gis import read_features
     from trajad_core.shapes import cut_at_180, unwrapped
 
-    polygons = [unwrapped(polygon) for polygon in read_polygons(path)]
+    parts = shapely.get_parts(read_features(path).shapes)
+    if not (polygons := [unwrapped(part) for part in parts if isinstance(part, shapely.Polygon)]):
+        raise TrajadError(f"{path.name} holds no polygon, so it cannot be an area.")
     outline = cut_at_180(shapely.union_all(shapely.make_valid(polygons)))
     west, south, east, north = outline.bounds
     return Area(west, south, east, north, outline.wkt)

@@ -1,4 +1,4 @@
-"""Files in, traffic out.
+"""Files or tables in, traffic out.
 
 Two stages, which can also be run apart: `read_rows` judges each row alone, and `assemble` judges each
 ship's rows together. What does not fit in memory goes through the same steps a file, then a few ships, at
@@ -22,7 +22,8 @@ from trajad_core.ais.columns.layout import Preview, preview_of, recognise
 from trajad_core.ais.columns.rows import RowReader, hourly_particulars, time_cells
 from trajad_core.ais.columns.times import order_shown_by
 from trajad_core.ais.formats.files import open_tables
-from trajad_core.ais.formats.table import Table, table_of
+from trajad_core.ais.formats.frames import open_frame
+from trajad_core.ais.formats.table import Table
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.threads import in_threads
@@ -31,11 +32,13 @@ from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part, silent
 
-__all__ = ["Rows", "Traffic", "assemble", "load", "load_frame", "read_rows"]
+__all__ = ["Rows", "Traffic", "assemble", "load", "read_rows"]
 
 MOST_ROWS_AT_ONCE = 60_000_000  # about 10 GB at the peak
 _DEFAULTS = ImportOptions()
 LONG_WAIT, SPARSE_SHARE = timedelta(minutes=45), 0.1  # of the steps within trajectories
+# A path, a pandas, Polars, GeoPandas or MovingPandas object, or a list of any of these.
+Source = Any
 # Opens the import's tables anew at each call, each with a callback for the share of it that is read.
 Tables = Callable[[Progress, Summary], Iterable[tuple[Table, Progress]]]
 # Given a table's columns, the times in the import's other tables that settle the order of day and month.
@@ -52,26 +55,32 @@ class Rows:
     preview: Preview | None = None  # of the first table
 
 
-def load(
-    paths: Sequence[Path | str], options: ImportOptions = _DEFAULTS, progress: Progress = silent
-) -> Traffic:
-    """Read files and folders of any supported kind as one body of traffic."""
-    return assemble(read_rows(paths, options, part(progress, 0, 0.7)), options, part(progress, 0.7, 1))
+def load(source: Source, options: ImportOptions = _DEFAULTS, progress: Progress = silent) -> Traffic:
+    """Read files, folders and tables of any supported kind as one body of traffic."""
+    return assemble(read_rows(source, options, part(progress, 0, 0.7)), options, part(progress, 0.7, 1))
 
 
-def load_frame(
-    frame: pl.DataFrame, options: ImportOptions = _DEFAULTS, progress: Progress = silent
-) -> Traffic:
-    """As `load`, for a table that is already in memory."""
-    rows = _read(lambda step, _: [(table_of("the table", frame), step)], options, part(progress, 0, 0.5))
-    return assemble(rows, options, part(progress, 0.5, 1))
+load_frame = load
 
 
-def read_rows(
-    paths: Sequence[Path | str], options: ImportOptions = _DEFAULTS, progress: Progress = silent
-) -> Rows:
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return _read(partial(open_tables, [Path(path) for path in paths]), options, progress)
+def read_rows(source: Source, options: ImportOptions = _DEFAULTS, progress: Progress = silent) -> Rows:
+    # Not any iterable: a DataFrame would give the names of its columns.
+    sources = list(source) if isinstance(source, list | tuple | set | Iterator) else [source]
+    paths = [Path(each) for each in sources if isinstance(each, str | os.PathLike)]
+    frames = [open_frame(each) for each in sources if not isinstance(each, str | os.PathLike)]
+    if len(sources) > 1:
+        frames = [
+            replace(frame, name=f"table {number}", among_others=True)
+            for number, frame in enumerate(frames, 1)
+        ]
+
+    def tables(step: Progress, summary: Summary) -> Iterator[tuple[Table, Progress]]:
+        for at, frame in enumerate(frames):
+            yield frame, part(step, at / len(sources), (at + 1) / len(sources))
+        if paths or not frames:
+            yield from open_tables(paths, part(step, len(frames) / max(len(sources), 1), 1), summary)
+
+    return _read(tables, options, progress)
 
 
 def _read(tables: Tables, options: ImportOptions, progress: Progress) -> Rows:
@@ -99,7 +108,7 @@ def screen(
     siblings: Siblings,
 ) -> Rows:
     """Hand the valid rows to `keep` a batch at a time, and return all else."""
-    summary, particulars, preview = Summary(), [], None
+    summary, particulars, preview = Summary(segmentation=options.segmentation.to_dict()), [], None
     timed: dict[bool, str] = {}
     for table, step in tables(progress, summary):
         preview = preview or preview_of(table, options)

@@ -10,6 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
+from trajad_core.ais.stops import MOVING_KN
 from trajad_core.errors import TrajadError
 
 # What a column can hold, as the mapping names it and as the analyst reads it.
@@ -28,6 +29,7 @@ FIELDS = {
     "ship_type": "Ship type",
     "imo": "IMO number",
     "length": "Length",
+    "width": "Width",
     "draught": "Draught",
     "destination": "Destination",
     "station": "Station or message type",
@@ -45,6 +47,7 @@ UNITS: dict[str, dict[str, float]] = {
     "lat": _POSITION,
     "lon": _POSITION,
     "length": _LENGTH,
+    "width": _LENGTH,
     "draught": _LENGTH,
     "time": {"s": 1.0, "ms": 1e-3, "min": 60.0, "h": 3600.0},  # counted from 1970
 }
@@ -65,7 +68,7 @@ class Question(TrajadError):
 
 @dataclass(frozen=True)
 class Segmentation:
-    min_speed_kn: float = 0.5  # slower ships are moored or anchored, and their GPS noise looks like movement
+    min_speed_kn: float = MOVING_KN
     max_gap_min: float = 30.0  # a longer silence ends a trajectory...
     sparse_gap_min: float = 360.0  # ...unless the ship is heard only that seldom, as by satellite
     stay_min: float = 150.0  # a shorter stop is part of the voyage, and may be the odd part

@@ -9,8 +9,11 @@ import numpy as np
 
 from trajad_core import geo, ragged
 
-# Some publishers round positions to 0.01°. Such a ship stands still and then hops by up to this much.
-COARSE_HOP_NM = 0.85
+# Publishers round positions to whole minutes of arc, two decimals or three, and long-range messages to
+# tenths of a minute. Such a ship seems to weave, stand still and hop.
+ROUNDINGS_DEG = (1 / 60, 0.01, 1 / 600, 0.001)
+COARSE_DEG = 0.01  # from here on, one hop is more than a ship sails between two reports
+_ON_GRID = 0.01  # of a cell: what five decimals or a 32-bit float leave over
 
 
 def changes(values: np.ndarray) -> np.ndarray:
@@ -39,6 +42,13 @@ class Steps:
     lat: np.ndarray
     lon: np.ndarray
 
+    @classmethod
+    def of(cls, offsets: np.ndarray, time_s: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> Steps:
+        """From tracks laid end to end: track i owns the fixes `offsets[i]:offsets[i + 1]`."""
+        first = np.zeros(len(lat), bool)
+        first[offsets[:-1]] = True
+        return cls(first, time_s * 1000, lat, lon)
+
     def _from_previous(self, values: np.ndarray) -> np.ndarray:
         return np.where(self.first, 0.0, np.concatenate([[0.0], values]))
 
@@ -51,28 +61,40 @@ class Steps:
         return self._from_previous(self.between(np.s_[:-1], np.s_[1:]))
 
     @cached_property
-    def coarse(self) -> np.ndarray:
-        """Whether each fix belongs to a ship whose positions are all rounded to 0.01°."""
-        return spread(self.on_grid(0.01, within=1e-3), runs(self.first))
+    def kn(self) -> np.ndarray:
+        return self.nm / np.maximum(self.seconds, 1) * 3600
 
-    def on_grid(self, cell_deg: float, within: float) -> np.ndarray:
-        """For each ship or track, whether all its positions are multiples of a cell, to this share of one."""
+    @cached_property
+    def rounding_deg(self) -> np.ndarray:
+        """For each fix, the widest of ROUNDINGS_DEG that fits all positions of its track, or 0."""
+        offsets = runs(self.first)
+        on_grid = [self._on_grid(cell_deg, offsets) for cell_deg in ROUNDINGS_DEG]
+        return spread(np.select(on_grid, ROUNDINGS_DEG), offsets)
 
+    def _on_grid(self, cell_deg: float, offsets: np.ndarray) -> np.ndarray:
         def fits(at: np.ndarray) -> np.ndarray:
             cells = np.array([self.lat[at], self.lon[at]]) / cell_deg
-            return (np.abs(cells - np.rint(cells)) < within).all(axis=0)
+            return (np.abs(cells - np.rint(cells)) < _ON_GRID).all(axis=0)
 
         # One fix rules out nearly every ship, so unrounded data costs little.
-        offsets = runs(self.first)
         rounded = fits(offsets[:-1])
         at, chosen = ragged.gather(offsets, np.flatnonzero(rounded))
         rounded[rounded] = np.logical_and.reduceat(fits(at), chosen[:-1])
         return rounded
 
     @cached_property
+    def coarse(self) -> np.ndarray:
+        return self.rounding_deg >= COARSE_DEG
+
+    @cached_property
+    def hop_nm(self) -> np.ndarray:
+        """How far coarse rounding alone can move a ship in each step: across a cell, corner to corner."""
+        return self.coarse * self.rounding_deg * (np.sqrt(2) * geo.NM_PER_DEGREE)
+
+    @cached_property
     def sure_nm(self) -> np.ndarray:
         """The part of each step that rounding cannot explain."""
-        return np.maximum(self.nm - self.coarse * COARSE_HOP_NM, 0) if self.coarse.any() else self.nm
+        return np.maximum(self.nm - self.hop_nm, 0) if self.coarse.any() else self.nm
 
     def clock_ms(self, legs: np.ndarray) -> np.ndarray:
         """A time that rises through these runs of fixes end to end, for interpolating in all at once."""

@@ -62,6 +62,7 @@ class Summary:
     timed: bool = True
     sparse: bool = False  # ships under way are often unheard for most of an hour, as from satellites
     derived: list[str] = field(default_factory=list)  # of sog and cog: mostly worked out from positions
+    segmentation: dict[str, Any] = field(default_factory=dict)  # the settings that cut the trajectories
     notes: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)  # field -> the column it was read from
@@ -84,6 +85,7 @@ class Summary:
         self.rows_read += other.rows_read
         for reason, count in other.dropped.items():
             self._count(reason, count, other.examples[reason])
+        self.segmentation = self.segmentation or other.segmentation
         for text in other.notes:
             self.note(text)
 

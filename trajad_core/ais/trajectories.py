@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from trajad_core import ragged
-from trajad_core.geo import course_deg, offset_nm, wrap_deg
+from trajad_core.ais.motion import speed_and_course
+from trajad_core.ais.options import Segmentation
+from trajad_core.ais.resampling import Resampler
+from trajad_core.ais.rounding import unrounded
+from trajad_core.ais.steps import Steps
+from trajad_core.ais.summary import Summary
 
 UTC_TIME = pl.Datetime("ms", "UTC")
 FIX_ARRAYS = ("time_s", "lat", "lon", "sog_kn", "cog_deg")
@@ -19,6 +24,7 @@ SHIP_COLUMNS: dict[str, type[pl.DataType]] = {
     "ship_type": pl.String,
     "imo": pl.String,
     "length": pl.Float32,
+    "width": pl.Float32,
     "draught": pl.Float32,
     "destination": pl.String,
 }
@@ -33,7 +39,9 @@ def as_times(time_s: np.ndarray) -> pl.Series:
 class Trajectories:
     """Each trajectory has two fixes or more, in rising time, stopped ones included, and no NaN."""
 
-    table: pl.DataFrame  # trajectory_id, mmsi (both text), start, end, and SHIP_COLUMNS
+    # trajectory_id, mmsi (both text), start, end, SHIP_COLUMNS, and rounding_deg: the grid that the file's
+    # positions were rounded to, or 0
+    table: pl.DataFrame
     offsets: np.ndarray  # trajectory i owns the fixes offsets[i]:offsets[i + 1]
     time_s: np.ndarray  # since 1970, UTC
     lat: np.ndarray
@@ -41,6 +49,22 @@ class Trajectories:
     sog_kn: np.ndarray
     cog_deg: np.ndarray
     timed: bool = True  # False: the file had no times, so times, speeds and dates are placeholders
+    segmentation: Segmentation = field(default_factory=Segmentation)  # how they were cut from the reports
+
+    @classmethod
+    def from_reports(cls, reports: pl.DataFrame, summary: Summary) -> Trajectories:
+        """From an import's reports. Positions that were rounded are put on a smooth path."""
+        fixes = reports.drop_nulls("trajectory_id")
+        if "track" in fixes.columns and fixes["track"].max():
+            fixes = fixes.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True)
+        reported = cls.from_fixes(fixes, summary.timed)
+        reported = replace(reported, segmentation=Segmentation.from_dict(summary.segmentation))
+        if not (summary.timed and len(reported)):
+            return reported
+        steps = reported.steps()
+        lat, lon = unrounded(steps)
+        table = reported.table.with_columns(rounding_deg=steps.rounding_deg[reported.offsets[:-1]])
+        return replace(reported, table=table, lat=lat, lon=lon)
 
     @classmethod
     def from_fixes(cls, fixes: pl.DataFrame, timed: bool = True) -> Trajectories:
@@ -55,6 +79,7 @@ class Trajectories:
                 (pl.col(name) if name in fixes.columns else pl.lit(None)).cast(kind).alias(name)
                 for name, kind in SHIP_COLUMNS.items()
             ),
+            rounding_deg=pl.lit(0.0),
         )
         time_s = fixes["time"].dt.epoch("ms").to_numpy() / 1000
         lat, lon = (fixes[name].cast(pl.Float64).to_numpy() for name in ("lat", "lon"))
@@ -69,6 +94,9 @@ class Trajectories:
         """The table row of each fix."""
         return ragged.owners(self.offsets)
 
+    def steps(self) -> Steps:
+        return Steps.of(self.offsets, self.time_s, self.lat, self.lon)
+
     def span(self, row: int) -> slice:
         """Where one trajectory's fixes lie in the flat arrays."""
         return slice(int(self.offsets[row]), int(self.offsets[row + 1]))
@@ -82,12 +110,7 @@ class Trajectories:
 
     def with_derived_motion(self) -> Trajectories:
         """With speed and course taken from the fixes on either side, whatever was reported."""
-        index = np.arange(len(self.lat))
-        before = np.maximum(index - 1, self.offsets[self.owner])
-        after = np.minimum(index + 1, self.offsets[self.owner + 1] - 1)
-        east_nm, north_nm = offset_nm(self.lat[before], self.lon[before], self.lat[after], self.lon[after])
-        sog_kn = np.hypot(east_nm, north_nm) / (self.time_s[after] - self.time_s[before]) * 3600
-        cog_deg = course_deg(east_nm, north_nm)
+        sog_kn, cog_deg = speed_and_course(self.steps())
         return replace(self, sog_kn=sog_kn.astype(np.float32), cog_deg=cog_deg.astype(np.float32))
 
     def resampled(self, step_s: float) -> Trajectories:
@@ -102,26 +125,7 @@ class Trajectories:
         owner = ragged.owners(offsets)
         elapsed_s = np.minimum(ragged.places(offsets) * step_s, duration_s[owner])
         time_s = self.time_s[first][owner] + elapsed_s
-
-        # Lay the trajectories end to end on one clock, only to find each new fix's neighbours.
-        clock_start_s = np.concatenate([[0.0], np.cumsum(np.ceil(duration_s) + 1)[:-1]])
-        clock_s = self.time_s + np.repeat(clock_start_s - self.time_s[first], np.diff(self.offsets))
-        before = np.searchsorted(clock_s, clock_start_s[owner] + elapsed_s, side="right") - 1
-        before = np.clip(before, first[owner], last[owner] - 1)
-        after = before + 1
-        share = (time_s - self.time_s[before]) / (self.time_s[after] - self.time_s[before])
-
-        def between(values: np.ndarray, circular: bool = False) -> np.ndarray:
-            start = values[before]
-            change = values[after] - start
-            return (start + share * (wrap_deg(change) if circular else change)).astype(values.dtype)
-
-        return replace(
-            self,
-            offsets=offsets,
-            time_s=time_s,
-            lat=between(self.lat),
-            lon=wrap_deg(between(self.lon, circular=True)),
-            sog_kn=between(self.sog_kn),
-            cog_deg=between(self.cog_deg, circular=True) % 360,
-        )
+        new = Resampler.at(self.offsets, self.time_s, owner, time_s)
+        lat, lon = new.positions(self.lat, self.lon)
+        sog_kn, cog_deg = new.values(self.sog_kn), new.angles(self.cog_deg) % 360
+        return replace(self, offsets=offsets, time_s=time_s, lat=lat, lon=lon, sog_kn=sog_kn, cog_deg=cog_deg)

@@ -3,14 +3,13 @@
 import numpy as np
 
 from trajad_core import geo, ragged
-from trajad_core.ais.rounding import cell_deg
 from trajad_core.ais.steps import Steps, changes, runs, spread
+from trajad_core.ais.stops import STOPPED_KN, UNDER_WAY_KN
 
 A_MINUTE_NM = 0.7  # fixes of one minute that lie farther apart include a wild one, or another ship's
 POLLED_EVERY_S = (5, 600)  # a sooner repeat is another receiver's copy
 LEAST_HOP_NM = 0.03
 HOP_CELLS = 1.5  # a rounded position also stands still, and then hops to the next cell
-UNDER_WAY_KN = 2.0
 
 
 def later_in_the_minute(steps: Steps) -> np.ndarray:
@@ -50,10 +49,10 @@ def held(steps: Steps, sog_kn: np.ndarray | None) -> np.ndarray:
     hop_nm, hop_s = np.append(steps.nm, 0)[fresh], np.append(steps.seconds, 0)[fresh]
     may_be = (POLLED_EVERY_S[0] <= poll_s) & (poll_s <= POLLED_EVERY_S[1])
     if sog_kn is not None:
-        may_be &= ~(sog_kn[fresh - 1] < UNDER_WAY_KN / 2)
+        may_be &= ~(sog_kn[fresh - 1] < STOPPED_KN)
     sailed = (
         may_be
-        & (hop_nm > np.maximum(LEAST_HOP_NM, HOP_CELLS * geo.NM_PER_DEGREE * cell_deg(steps)[ship]))
+        & (hop_nm > np.maximum(LEAST_HOP_NM, HOP_CELLS * geo.NM_PER_DEGREE * steps.rounding_deg[given]))
         & (hop_nm > UNDER_WAY_KN * (held_s + hop_s) / 3600)
     )
     # One hold may be a brief stop. A feed does it again at once, and a last time when the ship is lost.

@@ -12,7 +12,7 @@ import polars as pl
 
 from trajad_core.ais.cleaning import repeats, segments
 from trajad_core.ais.cleaning.tracks import LATE_COPY, WILD, assign_tracks, impossible
-from trajad_core.ais.motion import derive_motion
+from trajad_core.ais.motion import as_if_reported
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.steps import Steps, changes, runs, spread
 from trajad_core.ais.summary import Reason, Summary
@@ -238,6 +238,6 @@ def _motion(
 
     missing = {name: np.isnan(values) for name, values in motion.items()}
     if any(blank.any() for blank in missing.values()):
-        for name, values in zip(motion, derive_motion(steps, legs), strict=True):
+        for name, values in zip(motion, as_if_reported(steps, legs), strict=True):
             motion[name][missing[name]] = values[missing[name]]
     return motion, {name: int(blank.sum()) for name, blank in missing.items()}

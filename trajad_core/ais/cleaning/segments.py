@@ -4,6 +4,7 @@ import numpy as np
 
 from trajad_core.ais.options import Segmentation
 from trajad_core.ais.steps import Steps, changes, runs, spread
+from trajad_core.ais.stops import find_stops
 
 _NEIGHBOURS = 10  # steps on each side that show how often the ship is heard
 _MISSED_REPORTS = 4  # a silence this many times the ship's usual long wait is a gap
@@ -43,9 +44,8 @@ def split(
     """
     moving = sog_kn > settings.min_speed_kn
     under_way = _under_way(steps, moving, broken, settings)
-    rests = runs(changes(under_way) | broken)
-    rest_ms = steps.time_ms[rests[1:] - 1] - steps.time_ms[rests[:-1]]
-    staying = spread(~under_way[rests[:-1]] & (rest_ms >= settings.stay_min * 60_000), rests)
+    stays = find_stops(~under_way, steps.time_ms / 1000, broken, least_s=settings.stay_min * 60)
+    staying = stays.cover(len(moving))
 
     offsets = runs(broken | new_passage | changes(staying))
     starts, fixes = offsets[:-1], np.diff(offsets)

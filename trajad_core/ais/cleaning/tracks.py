@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from trajad_core.ais.steps import COARSE_HOP_NM, Steps, changes, runs, spread
+from trajad_core.ais.steps import Steps, changes, runs, spread
 
 MAX_SPEED_KN = 60.0  # the fastest ferries make 45 kn, and 58 on trials
 CLOCK_SLACK_S = 30.0  # receivers' clocks differ, and some files give only the minute
@@ -68,8 +68,9 @@ def _untangle(steps: Steps) -> np.ndarray:
     doubtful = steps.sure_nm > SUSPECT_SPEED_KN / 3600 * np.maximum(steps.seconds, CLOCK_SLACK_S)
     pieces = runs(steps.first | doubtful)
     chain_pieces = _compiled_chaining() if len(pieces) > _COMPILE_FROM_RUNS else _chain_pieces
-    slack_nm = steps.coarse * COARSE_HOP_NM
-    chain = spread(chain_pieces(pieces, steps.first, steps.time_ms, steps.lat, steps.lon, slack_nm), pieces)
+    chain = spread(
+        chain_pieces(pieces, steps.first, steps.time_ms, steps.lat, steps.lon, steps.hop_nm), pieces
+    )
 
     fixes = pl.DataFrame({"ship": np.cumsum(steps.first), "chain": chain, "lat": steps.lat, "lon": steps.lon})
     fixes = fixes.with_row_index("at").with_columns(end=pl.col("at").max().over("chain"))

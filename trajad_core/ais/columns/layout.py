@@ -93,8 +93,8 @@ def suggest_columns(table: Table, options: ImportOptions) -> dict[str, str]:
             chosen["mmsi"] = candidates[0]
     elif titles := [column for column in spare if column.lower() in ("vessel", "ship", "boat")]:
         chosen.setdefault("name", titles[0])
-    if "length" not in chosen and (ends := _bow_and_stern(head)):
-        chosen["length"] = ends[0]
+    for name, sides in _dimensions(head).items():
+        chosen.setdefault(name, sides[0])
     settle_time(chosen, head, spare, options)
     if {"lat", "lon"} <= chosen.keys():
         chosen.pop("position", None)
@@ -112,8 +112,9 @@ def recognise(table: Table, options: ImportOptions, among_others: bool = False) 
 
     layout = Layout(suggest_columns(table, options), date_order=options.date_order)
     columns = layout.columns
-    if (ends := _bow_and_stern(head)) and columns.get("length") == ends[0]:
-        layout.parts["length"] = ends[1:]
+    layout.parts = {
+        name: sides[1:] for name, sides in _dimensions(head).items() if columns.get(name) == sides[0]
+    }
     if not layout.has_positions:
         if among_others and _lists_ships(columns, head):
             layout.notes.append(f"{table.name} has no positions and was read as a list of ships.")
@@ -205,16 +206,20 @@ def _lists_ships(columns: dict[str, str], head: pl.DataFrame) -> bool:
     return "mmsi" in columns and bool(columns.keys() & SHIP_COLUMNS) and not ("time" in columns and moves)
 
 
-def _bow_and_stern(head: pl.DataFrame) -> list[str]:
-    """AIS gives no length, but the distances from the aerial to both ends: A and B of A to D."""
+def _dimensions(head: pl.DataFrame) -> dict[str, list[str]]:
+    """AIS gives no length and width, but the distances from the aerial to the four sides, A to D."""
     words = {
         re.sub(
             r"^(dim(ension)?)?(to)?", "", re.sub(r"\W", "", spelled_out(column.rpartition(".")[2]))
         ): column
         for column in head.columns
     }
-    ends = ("a", "b") if words.keys() >= set("abcd") else ("bow", "stern")
-    return [words[end] for end in ends] if words.keys() >= set(ends) else []
+    lettered = words.keys() >= set("abcd")
+    sides = {
+        "length": "ab" if lettered else ("bow", "stern"),
+        "width": "cd" if lettered else ("port", "starboard"),
+    }
+    return {name: [words[side] for side in both] for name, both in sides.items() if words.keys() >= set(both)}
 
 
 def _names_ships(cells: pl.Series) -> bool:

@@ -37,6 +37,7 @@ NAMES = {
     "vesselclass shipclass typstatku schiffstyp skipstype fartygstyp aistype type typ",
     "imo": "imo imonr lrimo lrimoship",
     "length": "length loa lengthoverall shiplength vessellength dlugosc lengde",
+    "width": "width beam breadth shipwidth vesselwidth",
     "draught": "draught draft maximumstaticdraught maxdraught zanurzenie tiefgang dypgaende",
     "destination": "destination destinatio dest destinationport",
     "station": "typeofmobile mobiletype stationtype messagetype msgtype messageid msgid targettype",
@@ -65,6 +66,7 @@ _UNIT_PATTERNS = {
     "s": r"\b(s|secs?|seconds|millis|milliseconds)\b",
 }
 _TENTHS = {"sog": "kn/10", "cog": "deg/10", "heading": "deg/10", "length": "m/10", "draught": "m/10"}
+_TENTHS |= {"width": "m/10"}
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ _VALID = {
     "cog": (0, 359.99),
     "heading": (0, 359.99),
     "length": (0.1, 600),
+    "width": (0.1, 130),
     "draught": (0.05, 40),
 }
 _SHOWN = ("mmsi", "date", "time", "lat", "lon", "position", "station", "ship_type")  # of a dropped row
@@ -91,13 +92,13 @@ class RowReader:
             if name in columns:
                 cells = raw[columns[name]]
                 for further in (raw[column] for column in self.layout.parts.get(name, ())):
-                    if name == "length":  # from the aerial to the bow, and to the stern
+                    if name in ("length", "width"):  # from the aerial to one side, and to the other
                         cells = values.numbers(cells) + values.numbers(further)
                     else:  # N or S, E or W
                         cells = cells.cast(pl.String).str.strip_chars(" -") + further.cast(pl.String)
                 fields[name] = values.numbers(cells, position=name in ("lat", "lon"))
         if "position" in columns:
-            from trajad_core.ais.formats.gis import point_coordinates
+            from trajad_core.ais.formats.geometry import point_coordinates
 
             fields["lon"], fields["lat"] = point_coordinates(raw[columns["position"]])
         elif not self.layout.has_positions:

@@ -16,6 +16,7 @@ from trajad_core.ais.formats.archives import (
     some_of,
     unpacked,
 )
+from trajad_core.ais.formats.kinds import gis_driver
 from trajad_core.ais.formats.table import Batches, Table
 from trajad_core.ais.formats.text import text_head
 from trajad_core.ais.summary import Summary
@@ -132,22 +133,3 @@ def _tables_in(path: Path, name: str) -> list[Table]:
     from trajad_core.ais.formats.delimited import open_delimited
 
     return [open_delimited(path, name)]
-
-
-def gis_driver(path: Path) -> str | None:
-    """Only these kinds are handed to GDAL, which would also follow files that point to other files."""
-    start = first_bytes(path)
-    if start.startswith(b"SQLite format 3"):
-        return "GPKG"
-    if start.startswith(b"\x00\x00\x27\x0a"):
-        return "ESRI Shapefile"
-    head = text_head(path, 1 << 16).lstrip()
-    if re.match(r"(<\?[^>]*>\s*|<!--[^<]*-->\s*)*<gpx\b", head) and not re.search("<OGR|Capabilities", head):
-        return "GPX"
-    if head.startswith(("{", "\x1e")):
-        first, _, rest = head.partition("\n")
-        if first.rstrip().endswith("}") and rest.lstrip().startswith("{") and '"Feature' in first:
-            return None if '"FeatureCollection"' in first else "GeoJSONSeq"  # responses saved one a line
-        if re.search(r'"type"\s*:\s*"(FeatureCollection|Feature|(Multi)?(LineString|Polygon))"', head):
-            return "GeoJSON"
-    return None

@@ -1,28 +1,27 @@
-"""GeoJSON, GeoPackage, Shapefile, GPX and geometry columns, in any CRS, as rows of longitude and latitude."""
+"""GeoJSON, GeoPackage, Shapefile and GPX, read by GDAL."""
 
 import mmap
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import shapely
 
-from trajad_core import ragged
-from trajad_core.ais.columns.names import field_of
 from trajad_core.ais.columns.times import looks_like_times
 from trajad_core.ais.formats.archives import File, unpacked
 from trajad_core.ais.formats.feature_count import features_written
-from trajad_core.ais.formats.files import gis_driver
+from trajad_core.ais.formats.geometry import Vertices, in_degrees
+from trajad_core.ais.formats.kinds import gis_driver
 from trajad_core.ais.formats.table import BATCH_ROWS, FAULT, HEAD_ROWS, Batches, Table, picked
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import silent
 
-_POINT, _LINE, _POLYGON = 0, 1, 3  # shapely's type ids
 _PREFIXED = ("GPKG", "GeoJSON", "GeoJSONSeq")  # drivers that can be named in the path
 _OPEN_OPTIONS = {
     "GeoJSON": {
@@ -80,50 +79,47 @@ def _count(path: Path, name: str, driver: str, layers: Iterable[str]) -> list[in
         ]
 
 
-def read_polygons(path: Path) -> np.ndarray:
+class GisFeatures(NamedTuple):
+    shapes: np.ndarray  # shapely geometries, in longitude and latitude
+    attributes: pl.DataFrame  # a row for each, as text; the column "layer" names its layer
+
+
+def read_features(path: Path) -> GisFeatures:
+    """Every feature that has a shape, from all layers of a GIS file in any CRS, packed or not."""
     import pyogrio
 
-    polygons = []
+    shapes, attributes = [], []
     for file in unpacked(File(path, path.name, silent), Summary()):
         if not (driver := gis_driver(file.path)):
             continue
         with _gdal(file.path, file.name, driver) as source:
-            for layer, _ in pyogrio.list_layers(source):
-                about, _, shapes, _ = pyogrio.raw.read(source, layer=layer, columns=[])
-                shapes = shapely.from_wkb(shapes if shapes is not None else [], on_invalid="fix")
-                if driver.startswith("GeoJSON") and features_written(file.path, driver, layer) > len(shapes):
-                    raise TrajadError(f"Part of the area in {file.name} cannot be read. {_FEATURE_TYPE}")
-                parts = shapely.get_parts(shapes)
-                parts = parts[shapely.get_type_id(parts) == _POLYGON]
-                polygons.extend(shapely.transform(parts, lambda xy, crs=about["crs"]: _in_degrees(xy, crs)))
-    if not polygons:
-        raise TrajadError(f"{path.name} holds no polygon. Use GeoJSON, a GeoPackage or a zipped Shapefile.")
-    return np.array(polygons)
+            for layer, kind in pyogrio.list_layers(source):
+                if kind is None or (driver == "GPX" and layer.endswith("_points")):  # those are in its lines
+                    continue
+                about, _, wkb, fields = pyogrio.raw.read(source, layer=layer, datetime_as_string=True)
+                if driver.startswith("GeoJSON") and features_written(file.path, driver, layer) > len(wkb):
+                    raise TrajadError(f"Part of {file.name} cannot be read. {_FEATURE_TYPE}")
+                read = shapely.from_wkb(wkb, on_invalid="fix")
+                drawn = ~(shapely.is_missing(read) | shapely.is_empty(read))
+                shapes.append(shapely.transform(read[drawn], partial(in_degrees, crs=about["crs"])))
+                columns = {
+                    "layer": np.full(len(read), layer),
+                    **dict(zip(about["fields"], fields, strict=True)),
+                }
+                attributes.append(
+                    pl.DataFrame([_as_text(name, cells[drawn]) for name, cells in columns.items()])
+                )
+    if not sum(map(len, shapes)):
+        raise TrajadError(
+            f"{path.name} holds no shapes. Use GeoJSON, a GeoPackage, GPX or a zipped Shapefile."
+        )
+    return GisFeatures(np.concatenate(shapes), pl.concat(attributes, how="diagonal"))
 
 
-def geoparquet_points(frame: pl.DataFrame, geo: dict[str, Any], vertices: "Vertices") -> pl.DataFrame:
-    column = geo["primary_column"]
-    crs, cells = geo["columns"][column].get("crs"), _storage(frame[column])
-    if cells.dtype == pl.Struct:  # GeoArrow points
-        shapes = shapely.points(cells.struct.unnest().to_numpy()[:, :2])
-    elif cells.dtype == pl.Binary:
-        shapes = shapely.from_wkb(cells.to_numpy(), on_invalid="ignore")
-    else:
-        raise TrajadError("This GeoParquet's geometry is neither WKB nor points. Save it with WKB geometry.")
-    return vertices(frame.drop(column), shapes, crs)
-
-
-def point_coordinates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Longitudes and latitudes of points written as WKT, WKB or hexadecimal WKB."""
-    cells = _storage(cells)
-    if cells.dtype != pl.Binary:
-        cells = cells.cast(pl.String).str.replace(r"(?i)^SRID=\d+;", "")
-    as_text = cells.dtype == pl.String and cells.str.contains("(", literal=True).any()
-    shapes = (shapely.from_wkt if as_text else shapely.from_wkb)(cells.to_numpy(), on_invalid="ignore")
-    shapes[shapely.is_empty(shapes)] = None
-    return pl.Series(shapely.get_x(shapes), nan_to_null=True), pl.Series(
-        shapely.get_y(shapes), nan_to_null=True
-    )
+def _as_text(name: str, cells: np.ndarray) -> pl.Series:
+    if cells.dtype.kind == "f":  # as are whole numbers among which one is missing
+        return pl.Series(name, cells, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
 
 
 @contextmanager
@@ -139,7 +135,10 @@ def _gdal(path: Path, name: str, driver: str) -> Iterator[str]:
             ):  # GDAL would fetch it
                 raise TrajadError(f"{name} gives its CRS as a web address. Save it with an EPSG code.")
     try:
-        yield f"{driver}:{path.resolve()}" if driver in _PREFIXED else str(path.resolve())
+        place = path.resolve().as_posix()
+        if driver == "GPKG":  # unquoted, what follows a colon would be taken for a layer
+            place = '"' + re.sub(r'(["\\])', r"\\\1", place) + '"'
+        yield f"{driver}:{place}" if driver in _PREFIXED else place
     except (DataSourceError, DataLayerError, ProjError, OSError) as error:
         cause = re.sub(r"\S*/\S*|; It might help.*", "", str(error).partition("\n")[0])[:160].strip()
         advice = "Zip it with its .shx, .dbf and .prj." if "Shape" in driver else "Export it again."
@@ -196,69 +195,3 @@ def _gpx_fields(points: pl.DataFrame, source: str, name: str) -> pl.DataFrame:
             ships = pl.Series("vessel", list(names), pl.String).fill_null(Path(name).stem)
             fields += [ships.gather(points[f"{kind}_fid"]), points[f"{kind}_fid"].alias("track id")]
     return pl.DataFrame(fields)
-
-
-def _storage(cells: pl.Series) -> pl.Series:
-    return cells.ext.storage() if isinstance(cells.dtype, pl.datatypes.BaseExtension) else cells
-
-
-class Vertices:
-    """Turns one layer's features, batch after batch, into a row per point or vertex with its attributes."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._lines_before = 0
-        self._as_lines: bool | None = None  # a file may hold both; the first batch says which are the data
-
-    def __call__(self, features: pl.DataFrame, shapes: np.ndarray, crs: Any) -> pl.DataFrame:
-        nowhere = shapely.Point(np.inf, np.inf)
-        shapes = np.where(shapely.is_missing(shapes) | shapely.is_empty(shapes), nowhere, shapes)
-        parts, feature = shapes, np.arange(len(shapes))
-        if (shapely.get_type_id(shapes) > _POLYGON).any():
-            parts, feature = shapely.get_parts(shapes, return_index=True)
-        is_line = shapely.get_type_id(parts) == _LINE
-        parts[~is_line & (shapely.get_type_id(parts) != _POINT)] = nowhere
-        xy, part = shapely.get_coordinates(parts, return_index=True)
-        placed = np.isfinite(xy[:, 0])
-        if not placed.any() and features.width and self._as_lines is None:
-            return features  # the attributes may still give positions
-        xy[placed] = _in_degrees(xy[placed], crs)
-        if self._as_lines is None:
-            self._as_lines = bool(is_line[part].mean() > 2 / 3)
-
-        attributes = [_storage(cells) for cells in features if field_of(cells.name) not in ("lat", "lon")]
-        owner = feature[part]
-        if self._as_lines:
-            line = f"{self._name} " + pl.Series("trajectory id", part + self._lines_before).cast(pl.String)
-            self._lines_before += len(parts)
-            columns = [*_along_lines(attributes, owner), line.alias("trajectory id")]
-        else:
-            columns = [cells.gather(owner) for cells in attributes if not cells.dtype.is_nested()]
-        if (other_kind := is_line[part] != self._as_lines).any():
-            columns.append(pl.Series(FAULT, [None, Reason.NOT_A_REPORT.value]).gather(other_kind * 1))
-        return pl.DataFrame([*columns, pl.Series("longitude", xy[:, 0]), pl.Series("latitude", xy[:, 1])])
-
-
-def _along_lines(attributes: list[pl.Series], owner: np.ndarray) -> Iterator[pl.Series]:
-    """A line's single time, speed or course belongs to no vertex. A list of times belongs to each."""
-    for cells in attributes:
-        if cells.dtype == pl.List and re.search(r"(?i)time", cells.name):
-            starts = ragged.offsets_of(cells.list.len().fill_null(0).to_numpy())
-            at = pl.Series(starts[owner] + np.arange(len(owner)) - np.searchsorted(owner, owner))
-            at = at.set(at >= pl.Series(starts[owner + 1]), None)
-            yield cells.filter(cells.list.len() > 0).explode().gather(at).alias("time")
-        elif not (
-            cells.dtype.is_nested()
-            or field_of(cells.name) in ("time", "date", "sog", "cog", "heading", "trajectory_id")
-            or (not field_of(cells.name) and looks_like_times(cells))
-        ):
-            yield cells.gather(owner)
-
-
-def _in_degrees(xy: np.ndarray, crs: Any) -> np.ndarray:
-    if crs in (None, "EPSG:4326", "OGC:CRS84"):
-        return xy
-    import pyproj
-
-    to_degrees = pyproj.Transformer.from_crs(pyproj.CRS.from_user_input(crs), "EPSG:4326", always_xy=True)
-    return np.column_stack(to_degrees.transform(xy[:, 0], xy[:, 1])).round(9)

@@ -19,7 +19,7 @@ def open_parquet(path: Path, name: str) -> Table:
 
     def frames(batch_rows: int, columns: list[str] | None = None) -> Batches:
         if geo:
-            from trajad_core.ais.formats.gis import Vertices, geoparquet_points
+            from trajad_core.ais.formats.geometry import Vertices, geoparquet_points
 
             vertices = Vertices(name)
         wanted = scan.select(pl.selectors.by_name(columns)) if columns and not (geo or nested) else scan
