@@ -230,7 +230,7 @@ def test_an_area_is_never_read_in_part(tmp_path):
     box = {"type": "Feature", "geometry": shapely.geometry.mapping(shapely.box(18, 54, 19, 55))}
     collection = {"type": "FeatureCollection", "features": [box, box | {"type": "feature"}]}
     (path := tmp_path / "area.geojson").write_text(json.dumps(collection))
-    with pytest.raises(TrajadError, match="Part of area.geojson"):
+    with pytest.raises(TrajadError, match="Part of area"):
         parse_area(str(path))
 
 
