@@ -46,8 +46,8 @@ class Server:
         weakref.finalize(self, self._claim.close)
         self.url = f"http://127.0.0.1:{self.port}"
 
-    def start(self, first=""):
-        """`first` is Python for the server to run before it starts."""
+    def start(self, first="", options=(), folder=None):
+        """`first` is Python for the server to run before it starts, in `folder`, with these `options`."""
         command = [
             sys.executable,
             "-c",
@@ -56,8 +56,10 @@ class Server:
             "--port",
             str(self.port),
             "--no-browser",
+            *options,
         ]
-        self.process = subprocess.Popen(command, env=os.environ | {"TRAJAD_HOME": str(self.home)})
+        environment = os.environ | {"TRAJAD_HOME": str(self.home)}
+        self.process = subprocess.Popen(command, env=environment, cwd=folder)
         deadline = time.monotonic() + PATIENCE_S
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
@@ -90,6 +92,13 @@ def go(page, title):
     shown(page.get_by_test_id("stHeader").get_by_role("link", name=title)).click()
     expect(page).to_have_title(f"{title} · trajad")  # which the new page's run sets
     settle(page)
+
+
+def save_download(button):
+    """Click it, and return the name and the content of the file that the browser saves."""
+    with button.page.expect_download() as started:
+        button.click()
+    return started.value.suggested_filename, started.value.path().read_bytes()
 
 
 def until(page, look, accept):

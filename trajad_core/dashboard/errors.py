@@ -1,6 +1,5 @@
 """Showing a failure as a sentence, wherever Streamlit runs our code."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,14 +14,17 @@ UNEXPECTED = "Something went wrong that trajad did not expect. The details are i
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Round a page, or a fragment, which reruns without its page."""
+    """Shows bad input as its message. A fault of trajad's own passes, so that a test sees it."""
     try:
         yield
     except TrajadError as error:
         st.error(plain(error))
-    except Exception:
-        logging.getLogger(__name__).exception("A page failed")
-        st.error(UNEXPECTED)
+
+
+def show_uncaught(error: Exception) -> bool:
+    """The server's last resort. Streamlit has already written the traceback to the terminal."""
+    st.error(plain(error) if isinstance(error, TrajadError) else UNEXPECTED)
+    return True
 
 
 def callback(work: Callable[..., object]) -> Callable[..., None]:
@@ -32,9 +34,14 @@ def callback(work: Callable[..., object]) -> Callable[..., None]:
         try:
             work(*args)
         except TrajadError as error:
-            st.session_state["refusal"] = str(error)
+            refuse(str(error))
 
     return attempt
+
+
+def refuse(why: str) -> None:
+    """Say why an action was not carried out, in this run or the next."""
+    st.session_state["refusal"] = why
 
 
 def show_refusal() -> None:

@@ -1,77 +1,118 @@
-"""Starting the dashboard's server."""
+"""Starting the dashboard's server, and keeping other websites out of it."""
 
-import contextlib
-import gc
+import importlib.util
 import ipaddress
+import os
+import sys
 import threading
-from collections.abc import Sequence
-from functools import cache
-from importlib.metadata import version
-from pathlib import Path
+import tomllib
+import webbrowser
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
-from streamlit import dataframe_util, env_util, file_util, net_util
-from streamlit.components.v2.component_manager import BidiComponentManager
-from streamlit.elements import deck_gl_json_chart
-from streamlit.runtime.pages_manager import PagesManager
-from streamlit.type_util import is_version_less_than
-from streamlit.web import cli
+import streamlit as st
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
+from trajad_core.dashboard import hosting
+from trajad_core.dashboard.errors import show_uncaught
 from trajad_core.errors import TrajadError
 from trajad_core.paths import APP_DIR
 
 
-def is_loopback(host: str) -> bool:
+def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: bool) -> None:
+    names = ["localhost", "127.0.0.1", "::1", host, *host_names]
+    if wrong := next((name for name in names if "*" in name.removeprefix("*.") and name != "*"), None):
+        raise TrajadError(f'The host name "{wrong}" may have a * only at its start, as in *.example.org.')
+
+    @asynccontextmanager
+    async def lifespan(app: st.App) -> AsyncIterator[None]:
+        _announce(host, open_browser)
+        yield
+
+    threading.Thread(target=_warm_up, daemon=True).start()
+    app = st.App(
+        _entry_point(),
+        routes=[hosting.ROUTE],
+        # Streamlit checks the host only where a tab connects, and not on any other route.
+        middleware=[
+            Middleware(TrustedHostMiddleware, allowed_hosts=list(map(_in_url, names)), www_redirect=False),
+            Middleware(_same_origin_only),
+        ],
+        lifespan=lifespan,
+        on_script_error=show_uncaught,
+    )
+    chosen = {"server.address": host, "server.allowedHosts": names, "server.port": port}
+    with suppress(KeyboardInterrupt):
+        app.run(config=_pinned_settings() | chosen)
+
+
+def listens_on_loopback_alone() -> bool:
+    """Whether only this machine can reach the server. A further host name means a proxy, so others can."""
+    reached_by = [st.get_option("server.address") or "", *st.get_option("server.allowedHosts")]
+    return all(map(_is_loopback, reached_by))
+
+
+def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
 
 
-def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: bool) -> None:
-    # Streamlit asks an outside service for this machine's address when it meets a foreign origin.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    # Otherwise a link straight to a page, as the server's first request, would skip app.py.
-    PagesManager.uses_pages_directory = False
-    _shorten_start()
-    threading.Thread(target=_warm_up, daemon=True).start()
-
-    # Given as flags, which neither the user's nor the current folder's Streamlit settings can undo.
-    flags = ["--server.address", host, "--browser.gatherUsageStats", "false"]
-    for name in ("localhost", "127.0.0.1", "::1", host, *host_names):
-        flags += ["--server.allowedHosts", name]
-    flags += [] if port is None else ["--server.port", str(port)]
-    flags += [] if open_browser else ["--server.headless", "true"]
-    cli.main(["run", str(APP_DIR / "app.py"), *flags], prog_name="streamlit")
+def _pinned_settings() -> dict[str, Any]:
+    """Given to the server directly, they beat the environment and every other config.toml."""
+    sections = tomllib.loads((APP_DIR / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    return {f"{section}.{name}": value for section in sections for name, value in sections[section].items()}
 
 
-def _shorten_start() -> None:
-    """Skip about a second of work that would come before the first map."""
-    # Streamlit loads pandas to mend tables in a map, where trajad puts none,
-    dataframe_util.is_pandas_version_less_than = lambda v: is_version_less_than(version("pandas"), v)
-    deck_gl_json_chart._prepare_pydeck_for_json = lambda pydeck_obj: None
-    # searches every installed package for components, and every module for signs of a Python prompt.
-    BidiComponentManager.discover_and_register_components = lambda *_, **__: None  # type: ignore[method-assign]
-    env_util.is_repl = lambda: False
-    gc.disable()  # until the first map is ready: imports make many objects and no garbage
+def _entry_point() -> Callable[[], None]:
+    """A function and not the script: given a script, a link straight to a page would skip app.py."""
+    spec: Any = importlib.util.spec_from_file_location("trajad_app", APP_DIR / "app.py")
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module.main
+
+
+def _same_origin_only(app: ASGIApp) -> ASGIApp:
+    """Streamlit would admit pages on other local ports, and ask an outside service about the rest."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(raw=scope.get("headers", []))
+        if "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host"):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose()(scope, receive, send)
+        else:
+            await PlainTextResponse("Other websites may not use this dashboard.", 403)(scope, receive, send)
+
+    return guarded
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
+def _announce(host: str, open_browser: bool) -> None:
+    scheme = "https" if st.get_option("server.sslCertFile") else "http"
+    shown = "localhost" if host in ("0.0.0.0", "::") else _in_url(host)
+    url = f"{scheme}://{shown}:{st.get_option('server.port')}"
+    print(f"trajad is at {url}. Press Ctrl+C to stop it.", flush=True)
+    # Without a desktop, Python would open a text browser in this terminal.
+    has_desktop = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if open_browser and has_desktop:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def _warm_up() -> None:
     """Get the first map ready while the browser is still starting, and then the other pages."""
-    try:
-        from trajad_core.dashboard.ahead import AHEAD
-        from trajad_core.dashboard.samples import prepare_first_visit
+    from trajad_core.dashboard.ahead import AHEAD
+    from trajad_core.dashboard.samples import prepare_first_visit
 
-        with contextlib.suppress(TrajadError):  # the page meets it again and shows it
-            prepare_first_visit()
-    finally:
-        gc.freeze()
-        gc.enable()
+    with suppress(TrajadError):  # the page meets it again and shows it
+        prepare_first_visit()
     AHEAD.work()
-
-
-@cache
-def preload_script() -> str:
-    """Has the browser load the map's code while it waits for the first page, and not after."""
-    static = Path(file_util.get_static_dir())
-    files = [file.relative_to(static).as_posix() for file in static.glob("static/js/DeckGlJsonChart.*.js")]
-    return f"<script>for (const file of {files}) import(`./${{file}}`).catch(() => {{}})</script>"

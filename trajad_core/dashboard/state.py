@@ -1,8 +1,10 @@
-"""What this browser tab has open: a data set, a model, a trajectory.
+"""What this browser tab has open: a data set, a model, a detector, a trajectory.
 
-The URL says so too, which makes a refresh or a shared link land in the same place.
+The URL says so too, which makes a refresh or a shared link land in the same place. Tabs share the
+workspace and nothing else, so looking at something in one never changes another.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -13,7 +15,7 @@ from trajad_core.model.training import FEWEST_TRAJECTORIES
 from trajad_core.services.opened import Data, open_data, open_run, workspace
 from trajad_core.workspace.store import ModelEntry
 
-_IN_URL = ("data", "model", "trajectory")
+_IN_URL = ("data", "model", "detector", "trajectory")
 
 
 @dataclass(frozen=True)
@@ -27,22 +29,57 @@ class Scored:
     threshold: float
 
 
+@dataclass(frozen=True)
+class Deleted:
+    kind: str  # "data" or "model"
+    name: str
+
+
 def restore() -> bool:
     """Settle what is open, at the start of every full run. False if the URL named something that is gone."""
-    wanted = st.session_state.get("open") or {key: st.query_params.get(key) for key in _IN_URL}
-    data_ids = [entry.id for entry in workspace().datasets()]
-    trained_on = {entry.id: entry.dataset_id for entry in workspace().models()}
-    data_id = next(
-        (id_ for id_ in (wanted["data"], workspace().recall("data"), *data_ids) if id_ in data_ids), None
-    )
+    is_new_tab = "open" not in st.session_state
+    wanted = {key: (st.query_params if is_new_tab else st.session_state["open"]).get(key) for key in _IN_URL}
+    datasets, models = workspace().datasets(), workspace().models()
+    names = {entry.id: entry.name for entry in (*datasets, *models)}
+    # What is deleted under an open tab is not replaced until the analyst has read about it.
+    for kind in ("model", "data"):
+        if wanted[kind] not in names and (name := st.session_state.get("names", {}).get(wanted[kind])):
+            st.session_state["deleted"] = Deleted(kind, name)
+    st.session_state["names"] = names
+    gone = st.session_state.get("deleted")
+
+    data_ids = [] if gone and gone.kind == "data" else [entry.id for entry in datasets]
+    data_id = _first_of((wanted["data"], workspace().recall("data"), *data_ids), data_ids)
     # A model named beside other data says nothing about this data.
     named = wanted["model"] if wanted["data"] in (None, data_id) else None
-    its_own = (id_ for id_ in trained_on if data_id and trained_on[id_] == data_id)
-    models = (named, workspace().recall(f"model/{data_id}"), *its_own)
-    model_id = next((id_ for id_ in models if id_ in trained_on), None)
+    its_own = (entry.id for entry in models if data_id and entry.dataset_id == data_id)
+    model_ids = [] if gone else [entry.id for entry in models]
+    model_id = _first_of((named, workspace().recall(f"model/{data_id}"), *its_own), model_ids)
+    detector = wanted["detector"] if model_id == wanted["model"] else None
     st.session_state["open"] = {}
-    _set(data=data_id, model=model_id, trajectory=wanted["trajectory"])
-    return wanted["data"] in (None, data_id)
+    _set(data=data_id, model=model_id, detector=detector, trajectory=wanted["trajectory"])
+    return not is_new_tab or wanted["data"] in (None, data_id)
+
+
+def _first_of(preferred: Iterable[str | None], existing: list[str]) -> str | None:
+    return next((id_ for id_ in preferred if id_ in existing), None)
+
+
+def has_lost_something() -> bool:
+    """Whether the open data or model has been deleted since this tab's last full run."""
+    opened = st.session_state.get("open", {})
+    existing = {None, *(entry.id for entry in (*workspace().datasets(), *workspace().models()))}
+    return not {opened.get("data"), opened.get("model")} <= existing
+
+
+def deleted_elsewhere() -> Deleted | None:
+    return st.session_state.get("deleted")
+
+
+def move_on() -> None:
+    """Let the next run replace what is deleted with whatever else there is."""
+    st.session_state.pop("deleted", None)
+    st.session_state.pop("names", None)
 
 
 def _set(**ids: str | None) -> None:
@@ -63,13 +100,20 @@ def set_in_url(key: str, value: str | None) -> None:
 def use_data(data_id: str) -> None:
     """Open a data set, with the model last used on it."""
     workspace().remember("data", data_id)
-    _set(data=data_id, model=workspace().recall(f"model/{data_id}"), trajectory=None)
+    move_on()
+    _set(data=data_id, model=workspace().recall(f"model/{data_id}"), detector=None, trajectory=None)
 
 
 def use_model(model_id: str) -> None:
     """Score the open data with this model from now on."""
     workspace().remember(f"model/{st.session_state['open']['data']}", model_id)
-    _set(model=model_id)
+    look_with(model_id)
+
+
+def look_with(model_id: str, detector: str | None = None) -> None:
+    """Show this model's scores in this tab, by default those of its saved detector. Saves nothing."""
+    move_on()
+    _set(model=model_id, detector=detector)
 
 
 def select(trajectory_id: str | None) -> None:
@@ -96,7 +140,9 @@ def current_scored() -> Scored | None:
     if data is None or model_id is None or not len(data.trajectories):
         return None
     run = open_run(data, model_id)
-    detector, tuned = workspace().tuning(model_id)
+    saved_detector, tuned = workspace().tuning(model_id)
+    if (detector := st.session_state["open"]["detector"]) not in run.model.names:
+        _set(detector=(detector := saved_detector))  # from now on the tab's own, whatever another saves
     return Scored(data, model_id, run, detector, tuned.get(detector, run.model.default_threshold(detector)))
 
 

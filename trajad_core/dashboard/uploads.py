@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
+from trajad_core.dashboard.patches import release_uploads
 from trajad_core.services.opened import workspace
 
 
@@ -53,14 +53,7 @@ def drop_box(label: str, name: str, take: Callable[[list[UploadedFile]], None], 
         listed = given if isinstance(given, list) else [given]
         if files := [file for file in listed if isinstance(file, UploadedFile)]:  # not yet released
             st.session_state[f"{name}_taken"] += 1
-            _release(files)
+            release_uploads(files)
             take(files)
 
     st.file_uploader(label, key=key, on_change=changed, **options)
-
-
-def _release(files: list[UploadedFile]) -> None:
-    """Streamlit would keep every upload in memory for as long as the tab is open."""
-    context: Any = get_script_run_ctx()
-    for file in files:
-        context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)

@@ -4,9 +4,7 @@ import glob
 import os
 from pathlib import Path
 
-import streamlit as st
-
-from trajad_core.dashboard.server import is_loopback
+from trajad_core.dashboard.server import listens_on_loopback_alone
 from trajad_core.errors import TrajadError
 
 FOLDER_VARIABLE = "TRAJAD_DATA_FOLDER"
@@ -27,9 +25,7 @@ def data_folder() -> Path | None:
 
 
 def paths_are_on() -> bool:
-    # A further host name means a proxy in front, which is as public as a wider address.
-    reached_by = [st.get_option("server.address") or "", *st.get_option("server.allowedHosts")]
-    return data_folder() is not None or all(map(is_loopback, reached_by))
+    return data_folder() is not None or listens_on_loopback_alone()
 
 
 def allowed_path(typed: str) -> Path:

@@ -1,7 +1,7 @@
 """Choosing what to import: uploads, a path on the server, or a sample."""
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from trajad_core.dashboard import state
 from trajad_core.dashboard.data_page import server_paths

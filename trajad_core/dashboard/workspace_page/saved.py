@@ -177,8 +177,13 @@ def _manage(
 ) -> None:
     if st.button("Rename", key=f"rename_{entry.id}", type="tertiary"):
         _rename(entry.name, partial(rename, entry.id))
+
+    def delete_here() -> None:
+        delete(entry.id)
+        state.move_on()
+
     if st.button("Delete", key=f"delete_{entry.id}", type="tertiary"):
-        confirm_delete(f"**{plain(entry.name)}** will be deleted for good. {kept}", partial(delete, entry.id))
+        confirm_delete(f"**{plain(entry.name)}** will be deleted for good. {kept}", delete_here)
 
 
 @st.dialog("Rename")

@@ -1,0 +1,73 @@
+"""Buttons, downloads and saved fields that act on what is on screen at the moment of the click.
+
+A callback's arguments, and the data of Streamlit's own download button, are those of the run that drew the
+button. They miss a value typed just before the click, and whatever another tab has saved since. These act
+in the run that the click starts, so draw them after the fields that they depend on.
+
+assets/actions.js refuses the click on any button while a field shows a value that it does not accept,
+unless the button's key starts with `cancel_` or `reset_`.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from trajad_core.dashboard.errors import callback, refuse
+from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.errors import TrajadError
+
+
+def button(label: str, key: str, *, disabled: bool = False, **options: Any) -> bool:
+    """True once per click, also if a further click interrupts the run before it gets here."""
+    clicked = unanswered_clicks()
+    st.button(label, key=key, disabled=disabled, on_click=clicked.add, args=(key,), **options)
+    if key not in clicked:
+        return False
+    clicked.discard(key)
+    return not disabled
+
+
+def download(label: str, make: Callable[[], bytes | str], file_name: str, key: str, **options: Any) -> None:
+    """A button that calls `make` after the click and saves the result, or shows why it could not."""
+    if not button(label, key, **options):
+        return
+    # Nothing between here and the queue lets Streamlit interrupt the run, so the file cannot be lost.
+    queue = st.session_state.setdefault("downloads", [])
+    try:
+        content = make()
+    except TrajadError as error:
+        refuse(f"Nothing was downloaded. {error}")
+    else:
+        content = content.encode() if isinstance(content, str) else content
+        queue.append(HostedFile(content, "application/octet-stream", file_name))
+
+
+def on_edit(name: str, saved: Any, save: Callable[[Any], object]) -> dict[str, Any]:
+    """The key and callback for a widget that shows a saved value. Give it `saved` as its default too.
+
+    Only an edit calls `save`, with this field's value alone. When the saved value changes in any other way
+    the widget is replaced, because one in a closed popover would send its old value again.
+    """
+    keys = st.session_state.setdefault("edit_keys", {})
+    key, replacements = keys.get(name, (name, 0))
+    if st.session_state.get(key, saved) != saved:
+        key, replacements = keys[name] = f"{name}-{replacements + 1}", replacements + 1
+    return {"key": key, "on_change": callback(lambda: save(st.session_state[key]))}
+
+
+def start_downloads() -> None:
+    """At the end of a run, outside any popover, whose content the browser ignores while it is closed."""
+    queue = st.session_state.setdefault("downloads", [])
+    for file in [file for file in queue if file.was_fetched]:
+        queue.remove(file)
+    if queue:
+        urls = [file.url(f"download {place}") for place, file in enumerate(queue)]
+        script = f"<i class='script-only'></i><script>{json.dumps(urls)}.forEach(trajadDownload)</script>"
+        st.html(script, unsafe_allow_javascript=True)
+
+
+def unanswered_clicks() -> set[str]:
+    """The keys of buttons that were clicked, and that no run has reached since."""
+    return st.session_state.setdefault("clicked_buttons", set())
