@@ -14,11 +14,12 @@ from benchmarks.measuring import best_of, print_table
 from trajad_core import ragged
 from trajad_core.ais.loading import load_frame
 from trajad_core.detectors.autoencoder import AutoEncoder
+from trajad_core.features.choices import Encoding
 from trajad_core.features.clustering import nearest, som_centres
 from trajad_core.features.diagnostic_points import grid
 from trajad_core.features.points import Points
 from trajad_core.features.representations import represent
-from trajad_core.features.views import Features
+from trajad_core.features.views import Features, Space
 
 K, SIGMA = 400, 0.1
 Row = tuple[str, str, str, str, str, str]
@@ -102,7 +103,8 @@ def _row(work: str, our_s: float, peer: str, their_s: float, check: str) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    features = Features(load_frame(traffic.reports(6000)).trajectories)
+    trajectories = load_frame(traffic.reports(6000)).trajectories
+    features = Features(trajectories, Space.fit(trajectories, Encoding(), seed=0))
     shuffled = np.random.default_rng(0).permutation(len(features))
     yield from representations(features.take(shuffled[:5000]))
     for fit in (auto_encoder, som):

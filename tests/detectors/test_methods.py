@@ -11,7 +11,7 @@ from seas import lane_traffic, tracks
 from trajad_core.detectors.autoencoder import AutoEncoder
 from trajad_core.detectors.catalogue import build
 from trajad_core.features.choices import Encoding
-from trajad_core.features.views import Features
+from trajad_core.features.views import Features, Space
 
 
 def given_vectors(vectors, representation="gauss"):
@@ -84,8 +84,10 @@ def test_barcodes_are_compared_by_hamming_distance(name):
 
 @pytest.mark.parametrize("name", ["rnn", "lstm"])
 def test_a_recurrent_score_is_the_worst_window_of_errors_that_beat_standing_still(name):
-    detector = fitted(name, Features(tracks(lane_traffic(20))))
-    unseen = Features(tracks(lane_traffic(20, seed=1))).take(np.array([0]))
+    seen = tracks(lane_traffic(20))
+    space = Space.fit(seen, Encoding(), seed=0)
+    detector = fitted(name, Features(seen, space))
+    unseen = Features(tracks(lane_traffic(20, seed=1)), space).take(np.array([0]))
     steps = detector.steps(unseen.points)
     error = np.linalg.norm(detector.predict(steps) - steps.moves, axis=1)[1:-1]
     assert error.mean() < 0.2 * np.linalg.norm(steps.moves, axis=1).mean()

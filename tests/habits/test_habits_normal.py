@@ -12,7 +12,6 @@ from trajad_core.detectors.habits.cues import CUES
 from trajad_core.detectors.habits.motion import Motion
 from trajad_core.detectors.habits.signs import SIGNS
 from trajad_core.detectors.habits.witnesses import Search
-from trajad_core.features.points import Scaling
 from trajad_core.features.views import Features
 from trajad_core.model.training import train
 from trajad_core.samples import SAMPLES
@@ -126,7 +125,7 @@ def test_ships_of_unknown_type_witness_for_every_class():
 def test_random_scribbles_outrank_the_quirks_of_a_real_harbour():
     harbour = load([SAMPLES["new_york"].path]).trajectories
     habits = fitted(harbour)
-    scribbles = habits.score(Features(random_trajectories(Scaling.fit(harbour), 60, 0)))
+    scribbles = habits.score(Features(random_trajectories(harbour, 60, 0)))
     assert (scribbles > np.quantile(habits.score(Features(harbour)), 0.98)).mean() >= 0.9
 
 

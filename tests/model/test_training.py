@@ -94,7 +94,7 @@ def test_the_calibrated_threshold_is_the_highest_that_flags_every_random_traject
     assert model.score(model.random_trajectories())["flagged"].sum() == 60
     higher = model.with_threshold("dbscan", model.threshold() * 1.001)
     assert higher.score(model.random_trajectories())["flagged"].sum() < 60
-    assert model.score(random_trajectories(model.space.scaling, 100, seed=5))["flagged"].mean() >= 0.9
+    assert model.score(random_trajectories(TRAFFIC, 100, seed=5))["flagged"].mean() >= 0.9
 
 
 def test_our_detector_starts_at_two_per_cent_of_the_traffic():
@@ -103,7 +103,7 @@ def test_our_detector_starts_at_two_per_cent_of_the_traffic():
 
 def test_random_trajectories_follow_their_own_speed_and_course():
     scaling = Scaling.fit(TRAFFIC)
-    random = random_trajectories(scaling, 20, seed=0)
+    random = random_trajectories(TRAFFIC, 20, seed=0)
     same = np.diff(random.owner) == 0
     legs = (random.lat[:-1], random.lon[:-1], random.lat[1:], random.lon[1:])
     speed_kn = distance_nm(*legs) / np.diff(random.time_s) * 3600

@@ -63,8 +63,5 @@ class Folded:
         return score
 
     def explain(self, features: Features) -> Findings:
-        numbers, reason = np.empty((3, len(features))), np.empty(len(features), object)
-        for copy, rows in self.shares(features):
-            found = copy.explain(features.take(rows))
-            numbers[:, rows], reason[rows] = (found.score, found.odd_start_s, found.odd_end_s), found.reason
-        return Findings(numbers[0], numbers[1], numbers[2], reason.tolist())
+        parts = ((rows, copy.explain(features.take(rows))) for copy, rows in self.shares(features))
+        return Findings.joined(parts, len(features))

@@ -1,35 +1,87 @@
 """The paper's stand-ins for anomalies: straight legs between random waypoints."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
+from trajad_core import ragged
 from trajad_core.ais.trajectories import Trajectories, as_times
+from trajad_core.calibration.waters import Waters
 from trajad_core.features.points import Scaling
 from trajad_core.geo import course_deg
 
 FEWEST_LEGS, MOST_LEGS = 5, 9
 MOST_FIXES = 5000  # bounds the work where ordinary speeds are tiny for the area
+GOALS_TRIED = 24  # for each leg, in search of one that no land blocks
 
 
-def random_trajectories(scaling: Scaling, count: int, seed: int) -> Trajectories:
-    """Across the model's area, each at one ordinary speed, with course following the path."""
-    rng = np.random.default_rng([seed, 1])  # not the stream that RAND draws its diagnostic points from
-    tracks = []
-    for number in range(1, count + 1):
-        waypoints = rng.random((rng.integers(FEWEST_LEGS, MOST_LEGS + 1) + 1, 2))
-        legs = np.diff(waypoints, axis=0)
-        reached_nm = np.concatenate([[0], np.cumsum(np.hypot(*legs.T))]) * scaling.area.side_nm
-        speed_kn = rng.uniform(*scaling.ordinary_speed_kn)
-        step_nm = max(speed_kn * scaling.step_s / 3600, reached_nm[-1] / MOST_FIXES)
-        along_nm = np.linspace(0, reached_nm[-1], int(reached_nm[-1] / step_nm) + 2)
-        lat, lon = scaling.area.unscale(*(np.interp(along_nm, reached_nm, axis) for axis in waypoints.T))
-        leg = np.minimum(np.searchsorted(reached_nm, along_nm, side="right") - 1, len(legs) - 1)
-        name = f"random-{number}"
-        fixes: dict[str, object] = {
-            "trajectory_id": name,
-            "mmsi": name,
-            "time": as_times(along_nm / speed_kn * 3600),
-        }
-        fixes |= {"lat": lat, "lon": lon, "sog": speed_kn, "cog": course_deg(*legs[leg].T)}
-        tracks.append(pl.DataFrame(fixes))
-    return Trajectories.from_fixes(pl.concat(tracks))
+@dataclass(frozen=True, eq=False)
+class RandomRoutes:
+    """Route i has the waypoints `offsets[i]:offsets[i + 1]`, as east and north on the area's scale."""
+
+    offsets: np.ndarray
+    waypoints: np.ndarray
+    speed_kn: np.ndarray
+
+    @classmethod
+    def drawn(
+        cls,
+        waypoints_of: Callable[[int, np.random.Generator], np.ndarray],
+        scaling: Scaling,
+        count: int,
+        seed: int,
+    ) -> RandomRoutes:
+        """Each at one ordinary speed. `waypoints_of` draws a given number of waypoints."""
+        rng = np.random.default_rng([seed, 1])  # not the stream that RAND draws its diagnostic points from
+        routes, speed_kn = [], []
+        for _ in range(count):
+            routes.append(waypoints_of(int(rng.integers(FEWEST_LEGS, MOST_LEGS + 1)) + 1, rng))
+            speed_kn.append(rng.uniform(*scaling.ordinary_speed_kn))
+        offsets = ragged.offsets_of(np.array([len(route) for route in routes]))
+        return cls(offsets, np.concatenate(routes), np.array(speed_kn))
+
+    @classmethod
+    def on(cls, waters: Waters, scaling: Scaling, count: int, seed: int) -> RandomRoutes:
+        def waypoints_of(wanted: int, rng: np.random.Generator) -> np.ndarray:
+            route = [waters.anywhere(1, rng)[0]]
+            for _ in range(wanted - 1):
+                goals = waters.anywhere(GOALS_TRIED, rng)
+                ends = waters.towards(route[-1], goals)
+                # The first goal in plain sight or, in narrow waters, the longest way towards any.
+                in_sight = np.isclose(ends, goals).all(axis=1)
+                route.append(ends[np.where(in_sight, np.inf, np.hypot(*(ends - route[-1]).T)).argmax()])
+            return np.array(route)
+
+        return cls.drawn(waypoints_of, scaling, count, seed)
+
+    def sailed(self, scaling: Scaling) -> Trajectories:
+        """With the course following the path."""
+        tracks = []
+        routes = zip(np.split(self.waypoints, self.offsets[1:-1]), self.speed_kn.tolist(), strict=True)
+        for number, (waypoints, speed_kn) in enumerate(routes, 1):
+            legs = np.diff(waypoints, axis=0)
+            reached_nm = np.concatenate([[0], np.cumsum(np.hypot(*legs.T))]) * scaling.area.side_nm
+            step_nm = max(speed_kn * scaling.step_s / 3600, reached_nm[-1] / MOST_FIXES)
+            length_nm = max(reached_nm[-1], step_nm)  # a route that land hems in still takes some time
+            along_nm = np.linspace(0, length_nm, int(length_nm / step_nm) + 2)
+            lat, lon = scaling.area.unscale(*(np.interp(along_nm, reached_nm, axis) for axis in waypoints.T))
+            leg = np.minimum(np.searchsorted(reached_nm, along_nm, side="right") - 1, len(legs) - 1)
+            name = f"random-{number}"
+            fixes: dict[str, object] = {
+                "trajectory_id": name,
+                "mmsi": name,
+                "time": as_times(along_nm / speed_kn * 3600),
+            }
+            fixes |= {"lat": lat, "lon": lon, "sog": speed_kn, "cog": course_deg(*legs[leg].T)}
+            tracks.append(pl.DataFrame(fixes))
+        return Trajectories.from_fixes(pl.concat(tracks))
+
+
+def random_trajectories(traffic: Trajectories, count: int, seed: int) -> Trajectories:
+    """Random tracks on the waters of some traffic."""
+    scaling = Scaling.fit(traffic)
+    return RandomRoutes.on(Waters.around(traffic, scaling), scaling, count, seed).sailed(scaling)

@@ -1,5 +1,7 @@
 """What a score means: against real traffic, random trajectories and realistic manoeuvres."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +37,17 @@ class Calibration:
 
     def share_threshold(self, share: float) -> float:
         return threshold_for_share(self._rising, share)
+
+    def lowest_threshold_within(self, share: float) -> float:
+        """The lowest threshold that flags no more than this share of the traffic, even on a tie."""
+        highest_spared = self._rising[-1 - int(share * len(self.real))]
+        return float(highest_spared + 4 * _rounding(highest_spared) + 1e-12)
+
+    def matching(self, other: Calibration, threshold: float) -> float:
+        """The threshold that flags the share of the traffic that `threshold` flags on another scale."""
+        if share := flagged(other.real, threshold).mean():
+            return self.share_threshold(share)
+        return self.lowest_threshold_within(0) + float(threshold - other.real.max())
 
     def p_value(self, score: np.ndarray) -> np.ndarray:
         """Conformal: the share of ordinary trajectories, this one included, that score at least as high."""

@@ -68,6 +68,10 @@ def title(name: str) -> str:
     return "Ensemble" if name == ENSEMBLE else DETECTORS[name].title
 
 
-def build(name: str, **settings: Any) -> "Detector":
+def class_of(name: str) -> "type[Detector]":
     module, _, class_name = DETECTORS[name].source.rpartition(".")
-    return getattr(import_module(f"trajad_core.detectors.{module}"), class_name)(**settings)
+    return getattr(import_module(f"trajad_core.detectors.{module}"), class_name)
+
+
+def build(name: str, **settings: Any) -> "Detector":
+    return class_of(name)(**settings)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
 
@@ -10,6 +11,10 @@ import numpy as np
 
 from trajad_core.features.views import Features
 from trajad_core.progress import Progress, silent
+
+# Optional columns of a table of trajectories.
+UNFINISHED = "unfinished"  # the voyage goes on past its last fix
+SHIP_KEY = "ship_key"  # the hash by which Local habits knows a ship, where its MMSI is no longer known
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,21 @@ class Findings:
     odd_start_s: np.ndarray
     odd_end_s: np.ndarray
     reason: list[str]
+    sign: list[str | None]  # what sort of oddness leads; None from a detector that tells no sorts apart
+
+    @classmethod
+    def joined(cls, parts: Iterable[tuple[np.ndarray, Findings]], count: int) -> Findings:
+        """From the findings on some rows each, which together cover `count` trajectories."""
+        numbers, words = np.empty((3, count)), np.empty((2, count), object)
+        for rows, found in parts:
+            numbers[:, rows] = found.score, found.odd_start_s, found.odd_end_s
+            words[:, rows] = found.reason, found.sign
+        return cls(numbers[0], numbers[1], numbers[2], words[0].tolist(), words[1].tolist())
 
 
 @dataclass
 class Detector(ABC):
-    """Settings are constructor fields (JSON values); all that `fit` learns goes into `learnt`.
+    """Settings are constructor fields (JSON values); all that `fit` learns goes into `learnt`, by name.
 
     Those two are what a model file stores. A score is finite, higher is odder, repeatable from
     `seed`, and depends only on what was learnt and on that one trajectory.
@@ -33,6 +48,9 @@ class Detector(ABC):
     # True: the detector itself never judges a trajectory by that trajectory's own fixes, so it is
     # fitted once. False: the model fits one copy per fold.
     leaves_own_out: ClassVar[bool] = False
+    # Raise it with any change to what is learnt or to a score. Stored detectors of a lower version are
+    # then fitted again, from the tracks that their model file keeps.
+    version: ClassVar[int] = 1
 
     seed: int = 0
     learnt: dict[str, np.ndarray] = field(default_factory=dict, repr=False, compare=False)

@@ -79,7 +79,7 @@ class NextPointDetector(Detector):
             f"Hard to predict for {span:.0f} {unit}: each next point is off by {error:.0%} of a typical move"
             for span, error in zip(spans, score / steps, strict=True)
         ]
-        return Findings(score, start_s, end_s, reason)
+        return Findings(score, start_s, end_s, reason, [None] * len(score))
 
     def _worst_window(self, features: Features) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each trajectory's highest summed error, with the window's first and last point."""

@@ -51,7 +51,7 @@ class VectorDetector(Detector):
         lat, lon = space.scaling.area.unscale(*space.diagnostic[size.argmax(axis=1), :2].T)
         reason = list(map(_reason, passed.tolist(), missed.tolist(), lat.tolist(), lon.tolist()))
         end_s = np.minimum(points.time_s[last] + space.scaling.step_s, points.time_s[points.offsets[1:] - 1])
-        return Findings(score, points.time_s[first], end_s, reason)
+        return Findings(score, points.time_s[first], end_s, reason, [None] * len(score))
 
 
 def _reason(passed: int, missed: int, lat: float, lon: float) -> str:

@@ -11,6 +11,8 @@ from trajad_core.geo import NM_PER_DEGREE, mean_lon, wrap_deg
 
 MARGIN = 1.1  # tomorrow's ships leave coverage a little further out than today's
 MIN_SIDE_NM = 0.5
+MOSTLY_OUTSIDE = 0.5  # of a trajectory's time
+MOST_STRAYS = 0.1  # of the trajectories: where more lie outside an area, it does not hold the traffic
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,18 @@ class Area:
 
     @classmethod
     def around(cls, trajectories: Trajectories) -> Area:
-        """The square that holds the traffic. No single trajectory, so no stray fix, can stretch it."""
+        """The square that holds the traffic, but for a few strays."""
+        area = cls._without(trajectories, min(1 + len(trajectories) // 1000, (len(trajectories) - 1) // 2))
+        # Among a handful of trajectories, the outermost on each side are much of the traffic.
+        few = len(trajectories) < 4 / MOST_STRAYS
+        if few and (area.outside_share(trajectories) > MOSTLY_OUTSIDE).mean() > MOST_STRAYS:
+            return cls._without(trajectories, 0)
+        return area
+
+    @classmethod
+    def _without(cls, trajectories: Trajectories, ignored: int) -> Area:
+        """Round all but the `ignored` outermost trajectories on each side."""
         starts = trajectories.offsets[:-1]
-        ignored = min(1 + len(trajectories) // 1000, (len(trajectories) - 1) // 2)
 
         def extent(values: np.ndarray) -> tuple[float, float]:
             low = np.sort(np.minimum.reduceat(values, starts))[ignored]

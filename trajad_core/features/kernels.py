@@ -5,14 +5,17 @@ coordinates, one array each. A tuple's length is known when compiling and its va
 registers, so those loops vectorise: seven times faster than indexing an array.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.np.unsafe import ndarray
 
+from trajad_core.compiling import compiled
+
 Columns = tuple[np.ndarray, ...]
-kernel = njit(cache=True, nogil=True, fastmath={"nnan", "ninf", "nsz", "reassoc", "contract"})
+kernel = partial(compiled, fastmath={"nnan", "ninf", "nsz", "reassoc", "contract"})
 to_fixed_tuple: Any = ndarray.to_fixed_tuple  # its declared type counts an argument that numba supplies
 LOWEST_EXPONENT = -80.0  # exp() of less underflows in float32, which is slow and changes nothing
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajad_core import ragged
+from trajad_core.ais.stops import MOVING_KN
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.features.area import Area
 
-MIN_SPEED_KN = 0.5  # slower ships are moored or anchored, and their GPS noise looks like movement
 COURSE_RADIUS = 0.25  # opposite courses lie 0.5 apart, as they do on the paper's straight 0..1 axis
 STEP_S_PER_NM = 1.2  # a ship at 15 kn crosses the area in 200 steps, whatever its size
 
@@ -47,13 +47,13 @@ class Scaling:
         step_s = float(np.clip(round(area.side_nm * STEP_S_PER_NM), 10, 3600))
         sample = trajectories.take(np.arange(0, len(trajectories), 1 + len(trajectories) // 2000))
         speed_kn = sample.resampled(step_s).sog_kn
-        moving_kn = np.append(speed_kn[speed_kn > MIN_SPEED_KN], 1.0)
+        moving_kn = np.append(speed_kn[speed_kn > MOVING_KN], 1.0)
         slow, fast, top = np.quantile(moving_kn, [0.4, 0.9, 0.995]).tolist()
         return cls(area, step_s, top, (slow, fast))
 
     def points(self, trajectories: Trajectories, dims: int) -> Points:
         even = trajectories.resampled(self.step_s)
-        moving = even.sog_kn > MIN_SPEED_KN
+        moving = even.sog_kn > MOVING_KN
         moving[ragged.argmax(even.sog_kn, even.offsets)] = True  # so that every trajectory has a point
         columns = list(self.area.scale(even.lat[moving], even.lon[moving]))
         if dims == 4:

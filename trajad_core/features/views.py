@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.errors import TrajadError
 from trajad_core.features import diagnostic_points
 from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Points, Scaling
@@ -37,20 +38,26 @@ class Space:
 
 
 class Features:
-    """Trajectories, their scaled points and their vectors, each computed once and only if asked for."""
+    """Trajectories, their scaled points and their vectors, each computed once and only if asked for.
+
+    Points and vectors need the `space` that was fitted on the training traffic. Local habits reads neither.
+    """
 
     def __init__(self, trajectories: Trajectories, space: Space | None = None) -> None:
         self.trajectories = trajectories
-        if space is not None:
-            self.space = space
+        self._space = space
 
     def __len__(self) -> int:
         return len(self.trajectories)
 
     @cached_property
     def space(self) -> Space:
-        """Left out, it is the paper's best 2D setting on these trajectories."""
-        return Space.fit(self.trajectories, Encoding(), seed=0)
+        if self._space is None:
+            raise TrajadError(
+                "Points and vectors mean nothing outside the frame of the training traffic. "
+                "Use Features(trajectories, model.space), or trajad_core.Representation."
+            )
+        return self._space
 
     @cached_property
     def points(self) -> Points:
@@ -68,10 +75,14 @@ class Features:
 
 class _Subset(Features):
     def __init__(self, whole: Features, rows: np.ndarray) -> None:
-        self._whole, self._rows, self.space = whole, rows, whole.space
+        self._whole, self._rows = whole, rows
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    @cached_property
+    def space(self) -> Space:
+        return self._whole.space
 
     @cached_property
     def trajectories(self) -> Trajectories:  # type: ignore[override]

@@ -2,18 +2,17 @@
 
 import polars as pl
 
-from trajad_core.model.model import MOSTLY_OUTSIDE
+from trajad_core.features.area import MOST_STRAYS, MOSTLY_OUTSIDE
 
 RARE_P = 0.05
 TOO_MANY_RARE = 3 * RARE_P
-TOO_MANY_OUTSIDE = 0.1
 
 
 def retrain_advice(scores: pl.DataFrame) -> str | None:
     """From a table of scores: a sentence if a retrain is due, else None."""
     total = len(scores)
     outside = int((scores["outside_share"] > MOSTLY_OUTSIDE).sum())
-    if outside > TOO_MANY_OUTSIDE * total:
+    if outside > MOST_STRAYS * total:
         return (
             f"A retrain is due: {outside:,} of {total:,} trajectories lie mostly outside the model's area. "
             "Train on traffic from these waters."
@@ -23,6 +22,7 @@ def retrain_advice(scores: pl.DataFrame) -> str | None:
     if rare > max(TOO_MANY_RARE * total, chance, 4):
         return (
             f"A retrain is due: {rare / total:.0%} of these trajectories are as odd as the oddest "
-            f"{RARE_P:.0%} of the training traffic, so the traffic itself has changed."
+            f"{RARE_P:.0%} of the training traffic. Either the traffic itself has changed, or the model saw "
+            "too little of it."
         )
     return None

@@ -33,4 +33,5 @@ def combine(findings: Mapping[str, Findings], calibrations: Mapping[str, Calibra
         np.choose(loudest, [found.odd_start_s for found in members]),
         np.choose(loudest, [found.odd_end_s for found in members]),
         [members[member].reason[row] for row, member in enumerate(loudest)],
+        [members[member].sign[row] for row, member in enumerate(loudest)],
     )

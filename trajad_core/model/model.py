@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,30 @@ import polars as pl
 
 from trajad_core.ais.trajectories import Trajectories, as_times
 from trajad_core.calibration.folds import Folded
-from trajad_core.calibration.random_tracks import random_trajectories
+from trajad_core.calibration.random_tracks import RandomRoutes
 from trajad_core.calibration.thresholds import REVIEW_SHARE, Calibration, flagged
-from trajad_core.detectors.catalogue import DETECTORS, ENSEMBLE
-from trajad_core.detectors.contract import Findings
+from trajad_core.detectors.catalogue import DETECTORS, ENSEMBLE, title
+from trajad_core.detectors.contract import UNFINISHED, Findings
+from trajad_core.detectors.fixes import first_fix_from
 from trajad_core.detectors.vector import STRONG, VectorDetector
 from trajad_core.errors import TrajadError
+from trajad_core.features.area import MOSTLY_OUTSIDE
 from trajad_core.features.views import Features, Space
 from trajad_core.model import ensemble
 from trajad_core.model.settings import Settings
 from trajad_core.progress import Progress, silent
+from trajad_core.words import count_text, score_text
 
-MOSTLY_OUTSIDE = 0.5
+MOST_FLAGGED_BY_DEFAULT = 0.5  # what most of the training traffic does is not odd
+FEWEST_TO_TRUST = round(1 / REVIEW_SHARE)  # trajectories: with fewer, not one is within the share to review
 TIME_COLUMNS = ("start", "end", "odd_start", "odd_end")
+SCORE_COLUMNS = ("outside_share", "p_value", "reason", "odd_start", "odd_end")  # written beside the score
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """Fitted detectors, with what their scores mean. `score` applies it and `save` writes it."""
+
     settings: Settings
     space: Space
     detectors: dict[str, Folded]
@@ -35,21 +43,70 @@ class Model:
     chosen: str  # the one that `score` uses unless told otherwise
     tuned: dict[str, float] = field(default_factory=dict)  # thresholds that the analyst has set
     segmentation: dict[str, Any] = field(default_factory=dict)  # how the training data was split
+    routes: RandomRoutes | None = None  # of the random trajectories that it was calibrated on
+    tracks: Trajectories | None = None  # what it keeps of the training traffic
+    refit_notes: tuple[str, ...] = ()
+    # The calibrations in its file that a refit replaced when it was opened. Empty if the file is up to date.
+    replaced: dict[str, Calibration] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        learnt = count_text(self.training_count, "trajectory", "trajectories")
+        return (
+            f"<Model: {self.settings.title}, trained on {learnt}, threshold {score_text(self.threshold())}>"
+        )
 
     @property
     def names(self) -> list[str]:
         return list(self.calibrations)
 
+    @property
+    def training_count(self) -> int:
+        return max(len(each.real) for each in self.calibrations.values())
+
+    @property
+    def notes(self) -> list[str]:
+        """What to tell whoever uses this model, in sentences. Usually nothing."""
+        if self.training_count >= FEWEST_TO_TRUST:
+            return list(self.refit_notes)
+        return [
+            *self.refit_notes,
+            f"This model learnt from only {self.training_count} trajectories, so much ordinary traffic "
+            f"will be new to it and may be flagged. Train on {FEWEST_TO_TRUST} or more.",
+        ]
+
+    def save(self, path: Path | str) -> None:
+        """Write one `.trajad` file, with the chosen detector and the tuned thresholds."""
+        from trajad_core.model import file  # which imports this module
+
+        file.save(self, path)
+
     def default_threshold(self, name: str) -> float:
         """The paper's rule for the paper's detectors. It flags too much with ours, which start at a share."""
-        members = self.settings.detectors if name == ENSEMBLE else (name,)
-        if any(DETECTORS[member].reads == "trajectories" for member in members):
-            return self.calibrations[name].share_threshold(REVIEW_SHARE)
-        return self.calibrations[name].random_threshold
+        calibration, members = (
+            self.calibrations[name],
+            self.settings.detectors if name == ENSEMBLE else (name,),
+        )
+        ours = any(DETECTORS[member].reads == "trajectories" for member in members)
+        by_rule = calibration.share_threshold(REVIEW_SHARE) if ours else calibration.random_threshold
+        return max(by_rule, calibration.lowest_threshold_within(MOST_FLAGGED_BY_DEFAULT))
 
     def threshold(self, name: str | None = None) -> float:
+        """The threshold in force: the tuned one, or else the default."""
         name = name or self.chosen
-        return self.tuned.get(name, self.default_threshold(name))
+        return self.tuned[name] if name in self.tuned else self.default_threshold(name)
+
+    def with_tuning(self, chosen: str, tuned: Mapping[str, float]) -> Model:
+        """This model with a detector and thresholds that are kept elsewhere, as a workspace keeps them."""
+        return replace(self, chosen=chosen, tuned=dict(tuned))
+
+    def carried_over(self, tuned: Mapping[str, float]) -> dict[str, float]:
+        """Thresholds that were tuned before the refit, as those that flag the same share after it."""
+        return {
+            name: self.calibrations[name].matching(self.replaced[name], threshold)
+            if name in self.replaced
+            else threshold
+            for name, threshold in tuned.items()
+        }
 
     def with_threshold(self, name: str, threshold: float | None = None) -> Model:
         """This model, set to score with that detector, and at that threshold if one is given."""
@@ -63,18 +120,29 @@ class Model:
 
     def random_trajectories(self) -> Trajectories:
         """The ones it was calibrated on, in the order of `Calibration.random`."""
-        return random_trajectories(self.space.scaling, self.settings.random_count, self.settings.seed)
+        if self.routes is None:
+            raise TrajadError("This model was trained for its scores only, without random trajectories.")
+        return self.routes.sailed(self.space.scaling)
 
     def score(self, trajectories: Trajectories, progress: Progress = silent) -> pl.DataFrame:
         """One row per trajectory, from the chosen detector at its threshold."""
         return self.assess(trajectories, progress).table()
 
-    def assess(self, trajectories: Trajectories, progress: Progress = silent) -> Run:
-        """Every detector's opinion of every trajectory."""
+    def assess(
+        self, trajectories: Trajectories, progress: Progress = silent, unfinished: np.ndarray | None = None
+    ) -> Run:
+        """Every detector's opinion of every trajectory.
+
+        Mark in `unfinished` the voyages that are still under way. Their newest miles are no arrival, and
+        count in full.
+        """
         self.settings.check(trajectories.timed)
         if not len(trajectories):
             raise TrajadError("There is no trajectory to score: no ship in this data moves for long enough.")
-        features = Features(trajectories, self.space)
+        table = trajectories.table
+        if unfinished is not None:
+            table = table.with_columns(pl.Series(UNFINISHED, unfinished, pl.Boolean))
+        features = Features(replace(trajectories, table=table), self.space)
         findings = {}
         for done, (name, detector) in enumerate(self.detectors.items()):
             progress(done / len(self.detectors), f"Scoring with {DETECTORS[name].title}")
@@ -100,17 +168,25 @@ class Model:
         if ENSEMBLE in self.calibrations:
             findings = {ENSEMBLE: ensemble.combine(findings, self.calibrations), **findings}
         outside_share = self.space.scaling.area.outside_share(trajectories)
-        scores = {name: self._scores(name, found, outside_share) for name, found in findings.items()}
+        scores = {
+            name: self._scores(name, trajectories, found, outside_share) for name, found in findings.items()
+        }
         return Run(self, trajectories, scores)
 
-    def _scores(self, name: str, found: Findings, outside_share: np.ndarray) -> pl.DataFrame:
+    def _scores(
+        self, name: str, trajectories: Trajectories, found: Findings, outside_share: np.ndarray
+    ) -> pl.DataFrame:
         calibration, outside = self.calibrations[name], outside_share > MOSTLY_OUTSIDE
         # Far from all diagnostic points a vector can look tame, so the unknown ranks with the oddest.
-        oddest = max(calibration.real.max(), calibration.random_threshold)
+        oddest = max(calibration.real.max(), self.default_threshold(name))
         score = np.where(outside, np.maximum(found.score, oddest), found.score)
-        reason = list(found.reason)
+        reason, sign = list(found.reason), list(found.sign)
         for row in np.flatnonzero(outside):
-            reason[row] = f"Outside the model's area for {outside_share[row]:.0%} of its time"
+            reason[row], sign[row] = (
+                f"Outside the model's area for {outside_share[row]:.0%} of its time",
+                "outside",
+            )
+        middle = first_fix_from(trajectories, (found.odd_start_s + found.odd_end_s) / 2)
         return pl.DataFrame(
             {
                 "score": score,
@@ -119,18 +195,28 @@ class Model:
                 "reason": pl.Series(reason, dtype=pl.String),
                 "odd_start": as_times(found.odd_start_s),
                 "odd_end": as_times(found.odd_end_s),
+                "odd_lat": trajectories.lat[middle],
+                "odd_lon": trajectories.lon[middle],
+                "sign": pl.Series(sign, dtype=pl.String),
+                "rarity": calibration.rarity(score),
             }
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """A model's opinion of one set of trajectories."""
 
     model: Model
     trajectories: Trajectories
-    # Per detector, in the trajectories' order: score, outside_share, p_value, reason, odd_start, odd_end.
+    # Per detector, in the trajectories' order: score, SCORE_COLUMNS, the middle of the odd stretch (odd_lat,
+    # odd_lon), the leading sign, and `Calibration.rarity`.
     scores: dict[str, pl.DataFrame]
+
+    def __repr__(self) -> str:
+        count = self.flagged(self.model.chosen, self.model.threshold()).sum()
+        scored = count_text(len(self.trajectories), "trajectory", "trajectories")
+        return f"<Run: {scored}, {count:,} flagged by {title(self.model.chosen)}>"
 
     def flagged(self, name: str, threshold: float) -> np.ndarray:
         scores = self.scores[name]
@@ -144,7 +230,7 @@ class Run:
         ships, scores = self.trajectories.table, self.scores[name]
         table = ships.select(
             *("trajectory_id", "mmsi", "start", "end", scores["score"], pl.Series("flagged", is_flagged)),
-            *(*scores.drop("score"), "name", "ship_type"),
+            *(*scores.select(SCORE_COLUMNS), "name", "ship_type"),
         )
         if self.trajectories.timed:
             return table

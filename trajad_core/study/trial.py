@@ -9,8 +9,9 @@ import numpy as np
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.calibration import manoeuvres
 from trajad_core.calibration.folds import Folded
-from trajad_core.calibration.random_tracks import random_trajectories
+from trajad_core.calibration.random_tracks import RandomRoutes
 from trajad_core.calibration.thresholds import Calibration, flagged
+from trajad_core.calibration.waters import Waters
 from trajad_core.detectors import catalogue
 from trajad_core.detectors.next_point import NextPointDetector
 from trajad_core.errors import TrajadError
@@ -34,7 +35,10 @@ class Trials:
         self._real, self._scaling = real, Scaling.fit(real)
         self._planted = manoeuvres.plant_every_kind(real, PLANTED_PER_KIND)
         self._unaltered = real.with_derived_motion()
-        self._random = cache(partial(random_trajectories, self._scaling, Settings.random_count))
+        routes = partial(
+            RandomRoutes.on, Waters.around(real, self._scaling), self._scaling, Settings.random_count
+        )
+        self._random = cache(lambda seed: routes(seed).sailed(self._scaling))
         tuning = self._random(TUNING_SEED)
         speed, course = (np.full_like(tuning.sog_kn, value) for value in (PAPER_SPEED_KN, PAPER_COURSE_DEG))
         self._tuning = {2: tuning, 4: replace(tuning, sog_kn=speed, cog_deg=course)}

@@ -58,10 +58,7 @@ class Habits(Detector):
         return score
 
     def explain(self, features: Features) -> Findings:
-        numbers, reason = np.empty((3, len(features))), np.empty(len(features), object)
-        for rows, found in self._judge(features.trajectories, Judgement.findings):
-            numbers[:, rows], reason[rows] = (found.score, found.odd_start_s, found.odd_end_s), found.reason
-        return Findings(numbers[0], numbers[1], numbers[2], reason.tolist())
+        return Findings.joined(self._judge(features.trajectories, Judgement.findings), len(features))
 
     def usual(self, trajectories: Trajectories, row: int) -> Usual:
         """What other ships do along one trajectory."""

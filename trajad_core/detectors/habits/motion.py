@@ -9,6 +9,7 @@ import numpy as np
 
 from trajad_core import geo, ragged
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.detectors.contract import SHIP_KEY
 from trajad_core.detectors.habits.runs import Runs
 
 MINUTE_S = 60.0
@@ -148,5 +149,7 @@ def _breadth_nm(runs: Runs, legs_nm: np.ndarray) -> np.ndarray:
 
 
 def _ship_keys(trajectories: Trajectories) -> np.ndarray:
+    if SHIP_KEY in trajectories.table.columns:
+        return trajectories.table[SHIP_KEY].to_numpy()
     digests = (blake2b(str(mmsi).encode(), digest_size=8).digest() for mmsi in trajectories.table["mmsi"])
     return np.frombuffer(b"".join(digests), "<i8")

@@ -44,7 +44,7 @@ def explain(here: Comparison, surprise: np.ndarray, salience: np.ndarray, score:
         reasons.sentence([words[cue](stretch) for cue in dict.fromkeys(cues)], high >= STANDS_OUT)
         for stretch, high, *cues in zip(stretches, score, main, second, strict=True)
     ]
-    return Findings(score, start_s, end_s, reason)
+    return Findings(score, start_s, end_s, reason, [list(SIGNS)[i] for i in salience.argmax(axis=0)])
 
 
 def _locate(here: Comparison, surprise: np.ndarray, salience: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

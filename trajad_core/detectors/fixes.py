@@ -1,0 +1,41 @@
+"""Finding and thinning the fixes of trajectories."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trajad_core.ais.steps import changes
+from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
+
+
+def first_fix_from(trajectories: Trajectories, time_s: np.ndarray) -> np.ndarray:
+    """For each trajectory, the index of its first fix at or after its `time_s`, or else of its last."""
+    low, high = trajectories.offsets[:-1], trajectories.offsets[1:] - 1
+    while (searching := low < high).any():
+        middle = (low + high) // 2
+        too_early = searching & (trajectories.time_s[middle] < time_s)
+        low, high = np.where(too_early, middle + 1, low), np.where(too_early, high, middle)
+    return low
+
+
+def durations_s(trajectories: Trajectories) -> np.ndarray:
+    return trajectories.time_s[trajectories.offsets[1:] - 1] - trajectories.time_s[trajectories.offsets[:-1]]
+
+
+def intervals_s(trajectories: Trajectories) -> np.ndarray:
+    """The mean time between each trajectory's reports."""
+    return durations_s(trajectories) / (np.diff(trajectories.offsets) - 1)
+
+
+def thinned(trajectories: Trajectories, interval_s: float) -> Trajectories:
+    """As if heard once in each `interval_s`. Both ends stay, and a trajectory that sparse stays whole."""
+    heard_often = intervals_s(trajectories) < interval_s / 1.5
+    if not heard_often.any():
+        return trajectories
+    starts, counts = trajectories.offsets[:-1], np.diff(trajectories.offsets)
+    elapsed_s = trajectories.time_s - np.repeat(trajectories.time_s[starts], counts)
+    kept = changes(np.floor(elapsed_s / interval_s)) | np.repeat(~heard_often, counts)
+    kept[starts] = kept[starts + counts - 1] = True
+    at = np.flatnonzero(kept)
+    arrays = {name: getattr(trajectories, name)[at] for name in FIX_ARRAYS}
+    return replace(trajectories, offsets=np.searchsorted(at, trajectories.offsets), **arrays)
