@@ -144,11 +144,22 @@ def test_blips_at_a_berth_do_not_join_two_voyages():
     assert sizes(load(sail([12] * 30 + berth + [12] * 30))) == [31, 31]
 
 
-def test_a_ship_at_anchor_is_a_trajectory_only_if_its_jitter_reads_as_speed():
-    rng = np.random.default_rng(0)
-    swinging = sail([0] * 300).with_columns(pl.col("lat") + rng.normal(0, 0.0002, 300))
-    assert sizes(load(swinging.with_columns(sog=rng.uniform(0, 1.2, 300)))) == [300]
-    assert sizes(load(swinging.with_columns(sog=rng.uniform(0, 0.3, 300)))) == []
+def scattered(reports, metres, seed=0):
+    north, east = np.random.default_rng(seed).normal(0, metres / 111_120, (2, reports.height))
+    return reports.with_columns(pl.col("lat") + north, pl.col("lon") + east / np.cos(np.radians(54.5)))
+
+
+@pytest.mark.parametrize(("metres", "step_s"), [(30, 10), (30, 180), (50, 30)])
+def test_gps_scatter_at_a_mooring_is_no_trajectory(metres, step_s):
+    moored = scattered(sail([0] * 2000, step_s=step_s), metres)
+    assert sizes(load(moored.drop("sog", "cog"))) == []
+    assert sizes(load(moored.with_columns(sog=np.random.default_rng(1).uniform(0, 2, 2000)))) == []
+
+
+def test_gps_scatter_neither_joins_two_voyages_nor_hides_a_slow_one():
+    out_and_on = scattered(sail([8] * 30 + [0] * 300 + [8] * 30), 30).drop("sog", "cog")
+    assert sizes(load(out_and_on)) == [pytest.approx(36, abs=6)] * 2
+    assert sizes(load(scattered(sail([0.8] * 300), 30))) == [300]
 
 
 def test_nothing_is_interpolated_over_a_long_gap():

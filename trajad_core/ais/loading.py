@@ -27,7 +27,7 @@ from trajad_core.ais.formats.table import Table
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.threads import in_threads
-from trajad_core.ais.traffic import Traffic
+from trajad_core.ais.traffic import Traffic, Uncleaned
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part, silent
@@ -178,7 +178,8 @@ def assemble(rows: Rows, options: ImportOptions = _DEFAULTS, progress: Progress 
     if rows.kept.is_empty():
         raise _nothing_left(rows.summary)
     cleaned = clean_rows(rows, options, progress)
-    return Traffic(cleaned.reports, completed(rows.summary, [tally(cleaned)]), cleaned.wild_fixes)
+    uncleaned = Uncleaned(rows.kept, rows.particulars, rows.summary, options, cleaned.left_out)
+    return Traffic(cleaned.reports, completed(rows.summary, [tally(cleaned)]), cleaned.wild_fixes, uncleaned)
 
 
 def clean_rows(rows: Rows, options: ImportOptions, progress: Progress = silent) -> Cleaned:
@@ -191,16 +192,16 @@ def clean_rows(rows: Rows, options: ImportOptions, progress: Progress = silent) 
         raise TrajadError("These files give no ship types, so they cannot be filtered by type.")
 
     progress(0, "Sorting by ship")
-    reports, wild_fixes, derived, done = [], [], Counter[str](), 0
+    reports, left_out, derived, done = [], [], Counter[str](), 0
     for cleaned in in_threads(partial(clean, particulars=particulars, options=options), by_ships(rows.kept)):
         summary.add(cleaned.summary)
         derived.update(cleaned.derived)
-        wild_fixes.append(cleaned.wild_fixes)
+        left_out.append(cleaned.left_out)
         if cleaned.reports.height:
             reports.append(cleaned.reports)
         done += cleaned.reports.height + sum(cleaned.summary.dropped.values())
         progress(done / rows.kept.height, "Cleaning and splitting into trajectories")
-    return Cleaned(pl.concat(reports or [pl.DataFrame()]), pl.concat(wild_fixes), summary, derived)
+    return Cleaned(pl.concat(reports or [pl.DataFrame()]), pl.concat(left_out), summary, derived)
 
 
 def _nothing_left(summary: Summary) -> TrajadError:

@@ -28,9 +28,33 @@ REPORT_COLUMNS = (*FIX_COLUMNS, "sog", "cog", "trajectory_id", "track", "heading
 @dataclass(frozen=True, eq=False)
 class Cleaned:
     reports: pl.DataFrame
-    wild_fixes: pl.DataFrame
+    left_out: pl.DataFrame  # FIX_COLUMNS and the `reason` of each row that was dropped here
     summary: Summary  # only what was dropped here
     derived: dict[str, int]  # how many speeds and courses came from positions
+
+    @property
+    def wild_fixes(self) -> pl.DataFrame:
+        return self.left_out.filter(reason=Reason.WILD.value).drop("reason")
+
+
+class _LeftOut:
+    """Counts and keeps the rows that cleaning drops."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self.summary = Summary()
+        self._frames = [rows.select(FIX_COLUMNS).clear().with_columns(reason=pl.lit(""))]
+
+    def add(self, rows: pl.DataFrame, dropped: np.ndarray, reason: Reason) -> None:
+        fixes = rows.select(FIX_COLUMNS).filter(dropped)
+        self.summary.drop(reason, fixes)
+        self._frames.append(fixes.with_columns(reason=pl.lit(reason.value)))
+
+    def without(self, rows: pl.DataFrame, dropped: np.ndarray, reason: Reason) -> pl.DataFrame:
+        self.add(rows, dropped, reason)
+        return rows.filter(~dropped)
+
+    def beside(self, reports: pl.DataFrame, derived: dict[str, int]) -> Cleaned:
+        return Cleaned(reports, pl.concat(self._frames), self.summary, derived)
 
 
 def by_ships(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -47,58 +71,53 @@ def by_ships(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 def clean(rows: pl.DataFrame, particulars: pl.DataFrame, options: ImportOptions) -> Cleaned:
     """One part from `by_ships`. Rows without a `time` column are taken in the order read."""
-    summary, timed = Summary(), "time" in rows.columns
+    timed = "time" in rows.columns
     rows = _in_time_order(rows) if timed else _with_placeholder_times(rows)
     rows = _with_particulars(rows, particulars)
+    left_out = _LeftOut(rows)
     if options.ship_types:
         wanted = rows["ship_type"].is_in(options.ship_types).fill_null(False)
-        rows = _keep(rows, wanted.to_numpy(), Reason.OTHER_TYPE, summary)
+        rows = left_out.without(rows, ~wanted.to_numpy(), Reason.OTHER_TYPE)
     rows = rows.with_columns(track=pl.lit(0, pl.UInt8))
-    wild_fixes = rows.select(FIX_COLUMNS).clear()
     if rows.is_empty():
-        return Cleaned(rows, wild_fixes, summary, {})
+        return left_out.beside(rows, {})
 
     steps = _steps(rows)
     if timed:
-        rows, steps, wild_fixes = _with_tracks(rows, steps, summary)
+        rows, steps = _with_tracks(rows, steps, left_out)
     rows, derived = _with_trajectories(rows, steps, timed, options.segmentation)
     if rows["track"].max():
         rows = rows.sort(pl.col("mmsi").rle_id(), "time", "lat", "lon")
     reports = rows.select(name for name in REPORT_COLUMNS if name in rows.columns)
-    return Cleaned(reports, wild_fixes, summary, derived)
+    return left_out.beside(reports, derived)
 
 
-def _with_tracks(
-    rows: pl.DataFrame, steps: Steps, summary: Summary
-) -> tuple[pl.DataFrame, Steps, pl.DataFrame]:
-    """The rows that are no repeats and not wild, in order of ship, track and time; and the wild fixes."""
-    wild_fixes = []
+def _with_tracks(rows: pl.DataFrame, steps: Steps, left_out: _LeftOut) -> tuple[pl.DataFrame, Steps]:
+    """The rows that are no repeats and not wild, in order of ship, track and time."""
     # One wild fix can hide another, so look again until nothing more goes.
     for _ in range(_MOST_PASSES):
         echo = ~(changes(steps.time_ms // 1000) | changes(steps.lat) | changes(steps.lon) | steps.first)
         if echo.any():
-            steps = _steps(rows := _keep(rows, ~echo, Reason.REPEAT, summary))
+            steps = _steps(rows := left_out.without(rows, echo, Reason.REPEAT))
         if (later := repeats.later_in_the_minute(steps)).any():
-            steps = _steps(rows := _keep(rows, ~later, Reason.REPEAT, summary))
+            steps = _steps(rows := left_out.without(rows, later, Reason.REPEAT))
         if (held := repeats.held(steps, rows["sog"].to_numpy() if "sog" in rows.columns else None)).any():
-            steps = _steps(rows := _keep(rows, ~held, Reason.LATE_COPY, summary))
+            steps = _steps(rows := left_out.without(rows, held, Reason.LATE_COPY))
         track = assign_tracks(steps)
         # Not sooner, because of two positions at one time, one may be wild or another ship's.
         moment, repeat = np.cumsum(steps.first | (steps.seconds > 0)), np.zeros(len(track), dtype=bool)
         if moment[-1] < len(moment):
             repeat = ~pl.Series(moment * 256 + track).is_first_distinct().to_numpy() & (track >= 0)
-        fixes, keep = rows.select(FIX_COLUMNS), (track >= 0) & ~repeat
-        wild_fixes.append(fixes.filter(track == WILD))
-        if keep.all():
+        if (keep := (track >= 0) & ~repeat).all():
             break
-        summary.drop(Reason.WILD, wild_fixes[-1])
-        summary.drop(Reason.LATE_COPY, fixes.filter(track == LATE_COPY))
-        summary.drop(Reason.REPEAT, fixes.filter(repeat))
+        left_out.add(rows, track == WILD, Reason.WILD)
+        left_out.add(rows, track == LATE_COPY, Reason.LATE_COPY)
+        left_out.add(rows, repeat, Reason.REPEAT)
         steps, track = _steps(rows := rows.filter(keep)), track[keep]
     if track.any():
         rows = rows.with_columns(track=pl.Series(track.astype(np.uint8)))
         steps = _steps(rows := rows.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True))
-    return rows, steps, pl.concat(wild_fixes)
+    return rows, steps
 
 
 def _codes(column: pl.Series) -> np.ndarray:
@@ -116,11 +135,6 @@ def _new_passage(rows: pl.DataFrame) -> np.ndarray:
     if "trajectory_id" not in rows.columns:
         return np.zeros(rows.height, dtype=bool)
     return changes(_codes(rows["trajectory_id"]))
-
-
-def _keep(rows: pl.DataFrame, keep: np.ndarray, reason: Reason, summary: Summary) -> pl.DataFrame:
-    summary.drop(reason, rows.select(FIX_COLUMNS).filter(~keep))
-    return rows.filter(keep)
 
 
 def _in_time_order(rows: pl.DataFrame) -> pl.DataFrame:

@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from trajad_core import geo
 from trajad_core.ais.options import Segmentation
+from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.steps import Steps, changes, runs, spread
 from trajad_core.ais.stops import find_stops
 
 _NEIGHBOURS = 10  # steps on each side that show how often the ship is heard
 _MISSED_REPORTS = 4  # a silence this many times the ship's usual long wait is a gap
 _UNDER_WAY_NM = 0.25  # swinging at anchor or jitter at a berth stays within this
-_RESTLESS_SHARE = 0.1  # a stay with this share of fixes above the speed limit is worth judging
+_RESTLESS_SHARE = 0.1  # a stay in which the ship moves about for this share of the fixes is worth judging
+# GPS scatter of 30 to 70 m reads as up to 4 kn, but over 20 minutes it adds up to nothing.
+_SCATTER_KN, _SCATTER_WINDOW_S = 4.0, 1200
+_MADE_GOOD = 0.8  # of the speed limit: a slow ship seldom holds a straight line
 
 
 def gap_limit_s(seconds: np.ndarray, first: np.ndarray, settings: Segmentation) -> np.ndarray:
@@ -42,7 +47,7 @@ def split(
     file's own trajectory id changes. Stays are found without the latter, so that importing our own
     output again cuts in the same places.
     """
-    moving = sog_kn > settings.min_speed_kn
+    moving = _moving(steps, sog_kn, broken, settings)
     under_way = _under_way(steps, moving, broken, settings)
     stays = find_stops(~under_way, steps.time_ms / 1000, broken, least_s=settings.stay_min * 60)
     staying = stays.cover(len(moving))
@@ -55,6 +60,19 @@ def split(
     duration_ms = steps.time_ms[offsets[1:] - 1] - steps.time_ms[starts]
     long_enough = (fixes >= settings.min_fixes) & (duration_ms >= settings.min_duration_min * 60_000)
     return offsets, (travels | restless) & long_enough
+
+
+def _moving(steps: Steps, sog_kn: np.ndarray, broken: np.ndarray, settings: Segmentation) -> np.ndarray:
+    """Fixes above the speed limit. A poor GPS gives a moored boat such speeds too, but takes it nowhere."""
+    moving = sog_kn > settings.min_speed_kn
+    at = np.flatnonzero(moving & (sog_kn < _SCATTER_KN) & ~steps.coarse)
+    legs, time_s = runs(broken), steps.time_ms / 1000
+    leg = np.searchsorted(legs, at, side="right") - 1
+    around = Resampler.at(legs, time_s, leg, time_s[at] + [[-_SCATTER_WINDOW_S / 2], [_SCATTER_WINDOW_S / 2]])
+    lat, lon = around.positions(steps.lat, steps.lon)
+    least_nm = _MADE_GOOD * settings.min_speed_kn * _SCATTER_WINDOW_S / 3600
+    moving[at] = geo.distance_nm(lat[0], lon[0], lat[1], lon[1]) >= least_nm
+    return moving
 
 
 def _under_way(steps: Steps, moving: np.ndarray, broken: np.ndarray, settings: Segmentation) -> np.ndarray:

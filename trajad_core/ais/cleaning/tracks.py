@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from trajad_core.ais.steps import Steps, changes, runs, spread
+from trajad_core.compiling import compiled
 
 MAX_SPEED_KN = 60.0  # the fastest ferries make 45 kn, and 58 on trials
 CLOCK_SLACK_S = 30.0  # receivers' clocks differ, and some files give only the minute
@@ -142,6 +143,4 @@ def _chain_pieces(
 
 @cache
 def _compiled_chaining() -> Callable[..., np.ndarray]:
-    import numba
-
-    return numba.njit(cache=True, nogil=True)(_chain_pieces)
+    return compiled(_chain_pieces)

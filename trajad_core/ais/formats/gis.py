@@ -82,13 +82,14 @@ def _count(path: Path, name: str, driver: str, layers: Iterable[str]) -> list[in
 class GisFeatures(NamedTuple):
     shapes: np.ndarray  # shapely geometries, in longitude and latitude
     attributes: pl.DataFrame  # a row for each, as text; the column "layer" names its layer
+    without_shape: int  # features that were left out
 
 
 def read_features(path: Path) -> GisFeatures:
     """Every feature that has a shape, from all layers of a GIS file in any CRS, packed or not."""
     import pyogrio
 
-    shapes, attributes = [], []
+    shapes, attributes, without_shape = [], [], 0
     for file in unpacked(File(path, path.name, silent), Summary()):
         if not (driver := gis_driver(file.path)):
             continue
@@ -101,6 +102,7 @@ def read_features(path: Path) -> GisFeatures:
                     raise TrajadError(f"Part of {file.name} cannot be read. {_FEATURE_TYPE}")
                 read = shapely.from_wkb(wkb, on_invalid="fix")
                 drawn = ~(shapely.is_missing(read) | shapely.is_empty(read))
+                without_shape += int((~drawn).sum())
                 shapes.append(shapely.transform(read[drawn], partial(in_degrees, crs=about["crs"])))
                 columns = {
                     "layer": np.full(len(read), layer),
@@ -113,7 +115,7 @@ def read_features(path: Path) -> GisFeatures:
         raise TrajadError(
             f"{path.name} holds no shapes. Use GeoJSON, a GeoPackage, GPX or a zipped Shapefile."
         )
-    return GisFeatures(np.concatenate(shapes), pl.concat(attributes, how="diagonal"))
+    return GisFeatures(np.concatenate(shapes), pl.concat(attributes, how="diagonal"), without_shape)
 
 
 def _as_text(name: str, cells: np.ndarray) -> pl.Series:
