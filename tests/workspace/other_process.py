@@ -5,7 +5,7 @@ from itertools import count
 
 from seas import lane_traffic
 
-from trajad_core.ais.loading import load_frame
+from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.workspace.store import Workspace
 
@@ -21,7 +21,7 @@ def judge(first):
 
 
 def save_until_killed():
-    workspace, traffic = Workspace(), load_frame(lane_traffic(20))
+    workspace, traffic = Workspace(), load(lane_traffic(20))
     for number in count():
         workspace.add_dataset(traffic, "data")
         workspace.verdicts.record(subject(number), "normal")

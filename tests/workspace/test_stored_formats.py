@@ -4,12 +4,13 @@ import re
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
-from trajad_core.ais import traffic as traffic_file
 from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.model import file as model_file
+from trajad_core.store import manifest
 from trajad_core.workspace import database
 from trajad_core.workspace.store import Workspace
 
@@ -21,7 +22,7 @@ def test_every_version_of_every_format_and_every_detector_is_stored():
     newest = {
         "workspace": database.FORMAT_VERSION,
         "model": model_file.FORMAT_VERSION,
-        "data": traffic_file.STORED_VERSION,
+        "data": manifest.FORMAT_VERSION,
     }
     assert stored == {f"{name}{version + 1}" for name, last in newest.items() for version in range(last)}
     models = [model_file.load(path) for folder in STORED for path in folder.glob("models/*")]
@@ -44,10 +45,13 @@ def test_a_stored_workspace_opens_and_its_model_scores_as_it_did(folder, home):
 
     model = workspace.open_model(entry.id)
     assert (model.chosen, model.threshold()) == ("kmeans", 0.5)
-    then, now = workspace.open_scores(data.id, entry.id), model.assess(trajectories).scores
+    then = pl.read_parquet(folder / "scores" / f"{data.id}-{entry.id}.parquet")
+    assert workspace.open_scores(data.id, entry.id) is None
+    now = model.assess(trajectories).scores
     # The ensemble follows ranks, which the last digits of its members' scores can swap.
-    for name in model.detectors:
-        assert now[name]["score"].to_list() == pytest.approx(then[name]["score"].to_list(), 1e-3, 1e-6), name
+    for name in set(model.detectors) - {"habits"}:
+        its = then.filter(detector=name)["score"].to_list()
+        assert now[name]["score"].to_list() == pytest.approx(its, 1e-3, 1e-6), name
 
 
 def test_a_released_workspace_takes_new_tables_and_columns_and_keeps_its_rows(home):

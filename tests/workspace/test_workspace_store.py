@@ -14,7 +14,7 @@ from other_process import judge, subject
 from polars.testing import assert_frame_equal
 from seas import lane_traffic
 
-from trajad_core.ais.loading import load_frame
+from trajad_core.ais.loading import load
 from trajad_core.errors import TrajadError
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
@@ -24,7 +24,7 @@ from trajad_core.workspace.store import Workspace
 
 @pytest.fixture(scope="module")
 def traffic():
-    return load_frame(lane_traffic(20))
+    return load(lane_traffic(20))
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +109,7 @@ def test_damaged_files_are_named_and_not_overwritten(home, traffic, run):
     workspace = Workspace()
     data_id, model_id = workspace.add_dataset(traffic, "Monday"), workspace.add_model(run.model, "model")
     workspace.save_scores(data_id, model_id, run.scores)
-    for path in (*home.rglob("*.parquet"), *home.rglob("*.trajad")):
+    for path in (*home.rglob("*.parquet"), *home.rglob("*.cache"), *home.rglob("*.trajad")):
         path.write_bytes(path.read_bytes()[:200])
     assert workspace.open_scores(data_id, model_id) is None
     with pytest.raises(TrajadError, match='"Monday" are missing or damaged'):

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
 from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
-from trajad_core.ais.rounding import unrounded
-from trajad_core.ais.steps import Steps
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME, Trajectories
 from trajad_core.errors import TrajadError
+from trajad_core.words import count_text
 
 STORED_VERSION = 1
 WILD_FIX_SCHEMA = pl.Schema(
@@ -62,18 +60,14 @@ class Traffic:
 
     @cached_property
     def trajectories(self) -> Trajectories:
-        fixes = self.reports.drop_nulls("trajectory_id")
-        if "track" in fixes.columns and fixes["track"].max():
-            fixes = fixes.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True)
-        reported = Trajectories.from_fixes(fixes, self.timed)
-        if not (self.timed and len(reported)):
-            return reported
-        first = np.zeros(len(fixes), bool)
-        first[reported.offsets[:-1]] = True
-        lat, lon = unrounded(
-            Steps(first, fixes["time"].dt.epoch("ms").to_numpy(), reported.lat, reported.lon)
-        )
-        return replace(reported, lat=lat, lon=lon)
+        return Trajectories.from_reports(self.reports, self.summary)
+
+    def __repr__(self) -> str:
+        reports, first, last = self.reports, self.summary.first, self.summary.last
+        trajectories = count_text(reports["trajectory_id"].unique().count(), "trajectory", "trajectories")
+        ships = count_text(reports["mmsi"].n_unique(), "ship")
+        span = f", {first[:10]} to {last[:10]}" if first and last else ""
+        return f"<Traffic: {count_text(len(reports), 'report')} of {ships}, {trajectories}{span}>"
 
     def ships(self) -> pl.DataFrame:
         """One row per MMSI: its flag state, its latest particulars, and its reports and trajectories."""

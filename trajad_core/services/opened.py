@@ -1,6 +1,7 @@
-"""Data sets and scores held in the server's memory, shared by all tabs. Stored ones never change."""
+"""Data sets and scores held in the server's memory, shared by all tabs."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, wraps
@@ -12,9 +13,15 @@ from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.map_frame import Frame
 from trajad_core.model.model import Run
-from trajad_core.workspace.store import Workspace
+from trajad_core.store.opening import open_traffic
+from trajad_core.store.period import Period
+from trajad_core.workspace.store import View, Workspace
 
 MOST_RUNS = 4  # as many as the Compare page sets side by side
+REPORTS_OPENED = 4_000_000  # unless a period is chosen: with their scores, events and maps, under 2 GB
+MOST_REPORTS = 30_000_000  # a period with more is thinned
+FEED_STOPPED_AFTER_S = 60  # rows that have waited this long with none after them were left by a kill
+LONGEST_BEHIND_S = 300  # see `_is_current`
 Work = TypeVar("Work", bound=Callable[..., Any])
 
 
@@ -41,6 +48,13 @@ class Data:
     id: str
     traffic: Traffic
     results: dict[Callable, Results] = field(default_factory=dict)  # see `kept`
+    revision: int = 0
+    period: Period | None = None  # None is all of the data set
+    opened_s: float = field(default_factory=time.monotonic)
+
+    @property
+    def view(self) -> View:
+        return View(self.revision, self.period)
 
     @property
     def trajectories(self) -> Trajectories:
@@ -82,23 +96,58 @@ def _workspace(home: Path) -> Workspace:
     return Workspace(home)
 
 
-_open = Results(2)
+@lru_cache(maxsize=2)
+def _held(data_id: str, period: Period | None) -> tuple[threading.Lock, list[Data]]:
+    """The place of one revision, so that a data set that grows does not pile up in memory."""
+    return threading.Lock(), []
 
 
-def open_data(data_id: str) -> Data:
-    def read() -> Data:
-        data = Data(data_id, workspace().open_dataset(data_id))
-        data.trajectories  # noqa: B018 - built here, once, and not by each thread that first asks
-        return data
+_choosing = threading.Lock()
 
-    return _open.get((data_id,), read)
+
+def open_data(data_id: str, period: Period | None = None) -> Data:
+    """As it is now. Without a period: all of a small data set, and the latest days of a large one."""
+    with _choosing:
+        lock, held = _held(data_id, period)
+    with lock:
+        with workspace().using(data_id) as store:
+            if (received_s := store.last_received_s()) and time.time() - received_s > FEED_STOPPED_AFTER_S:
+                store.settle()
+        if not (held and _is_current(held[0])):
+            held.clear()
+            held.append(_read(data_id, period))
+        return held[0]
+
+
+def _is_current(data: Data) -> bool:
+    """A live feed names the revision whose cases it has found, so that pages do not run ahead of it."""
+    if data.revision == workspace().dataset(data.id).revision:
+        return True
+    shown = workspace().recall(f"revision_to_show/{data.id}")
+    return (
+        shown is not None and data.revision >= shown and time.monotonic() - data.opened_s < LONGEST_BEHIND_S
+    )
+
+
+def _read(data_id: str, period: Period | None) -> Data:
+    entry = workspace().dataset(data_id)
+    period = (period or entry.latest_period(REPORTS_OPENED)) if entry.days else None
+    with workspace().using(data_id) as store:
+        revision, traffic = store.read(
+            lambda manifest: (
+                manifest.revision,
+                open_traffic(store.folder, manifest, period, most_reports=MOST_REPORTS),
+            )
+        )
+    traffic.trajectories  # noqa: B018 - built here, once, and not by each thread that first asks
+    return Data(data_id, traffic, revision=revision, period=period)
 
 
 @kept(MOST_RUNS)
 def open_run(data: Data, model_id: str) -> Run:
     """The model's scores for the data, computed now if it has never scored it."""
     model = workspace().open_model(model_id)
-    if (scores := workspace().open_scores(data.id, model_id)) is None:
+    if (scores := workspace().open_scores(data.id, model_id, data.view)) is None:
         scores = model.assess(data.trajectories).scores
-        workspace().save_scores(data.id, model_id, scores)
+        workspace().save_scores(data.id, model_id, scores, data.view)
     return Run(model, data.trajectories, scores)

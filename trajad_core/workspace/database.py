@@ -2,14 +2,19 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from trajad_core.errors import TrajadError
+from trajad_core.workspace import backups
+from trajad_core.workspace.backups import WorkspaceDamaged
 
 FORMAT_VERSION = 2  # of the whole workspace folder; kept in SQLite's user_version
 WAIT_S = 30  # for another tab or process to finish writing
+# A change to one of these is backed up at once. Others, which a live feed writes all the time, wait a little.
+BACKED_UP_AT_ONCE = {"verdicts", "mutes", "normal_rules", "watch_list", "datasets", "models"}
+BACKUP_EVERY_S = 600
 # The tables of format 1. Later tables and columns are declared by the modules that use them.
 TABLES = (
     """datasets (id TEXT PRIMARY KEY, name TEXT NOT NULL, origin TEXT NOT NULL, options TEXT NOT NULL,
@@ -36,16 +41,22 @@ def now() -> datetime:
 class Database:
     """Every call has a connection of its own, so any thread or process may use one at any time."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, anew: bool = False) -> None:
+        """`anew` allows a new file in a folder that has been a workspace before."""
+        self.path, self._made = path, False
         with self.reading() as connection:
-            if _version(connection) == FORMAT_VERSION:
-                return
-        with self.writing() as connection:
-            if not _version(connection):  # another process may have been quicker
-                for table in TABLES:
-                    connection.execute(f"CREATE TABLE {table}")
-            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            if not backups.is_sound(connection):
+                raise WorkspaceDamaged(path.parent, "it is damaged")
+            current = _version(connection) == FORMAT_VERSION
+        if not current:
+            with self.writing() as connection:
+                if not _version(connection):  # another process may have been quicker
+                    if not anew and _has_been_used(path.parent):
+                        raise WorkspaceDamaged(path.parent, "it is empty or was deleted")
+                    for table in TABLES:
+                        connection.execute(f"CREATE TABLE {table}")
+                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self._made = True
 
     def declare(self, *tables: str) -> None:
         """Make those of these tables, each written `name (columns)`, that the file does not have yet."""
@@ -81,11 +92,23 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """All of the block is saved, or none of it."""
+        changed: set[str | None] = set()
+
+        def note_table(action: int, table: str | None, *_: str | None) -> int:
+            if action in (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE):
+                changed.add(table)
+            return sqlite3.SQLITE_OK
+
         with self.reading() as connection:
+            connection.set_authorizer(note_table)
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("BEGIN IMMEDIATE")
             yield connection
             connection.execute("COMMIT")
+            if changed & BACKED_UP_AT_ONCE or backups.backup_age_s(self.path.parent) > BACKUP_EVERY_S:
+                # The change itself is saved, so it must not be reported as failed.
+                with suppress(OSError, sqlite3.DatabaseError, TrajadError):
+                    backups.make_backup(self.path.parent, connection)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -99,12 +122,20 @@ class Database:
                         f"{version}; this one reads up to {FORMAT_VERSION}) and is left as it is. "
                         "Upgrade trajad, or set TRAJAD_HOME to another folder."
                     )
+                if self._made and not version:
+                    raise WorkspaceDamaged(self.path.parent, "it is empty or was deleted")
                 yield connection
         except (sqlite3.DatabaseError, OSError) as error:
+            if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise WorkspaceDamaged(self.path.parent, "it is damaged") from error
             raise TrajadError(
                 f'The workspace file "{self.path}" cannot be used: {error}. Check that its disk has room and '
                 "may be written to, restore it from a copy, or set TRAJAD_HOME to another folder."
             ) from error
+
+
+def _has_been_used(folder: Path) -> bool:
+    return any(any((folder / name).glob("[!.]*")) for name in ("datasets", "models", backups.BACKUPS))
 
 
 def _version(connection: sqlite3.Connection) -> int:

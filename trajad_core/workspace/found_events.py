@@ -28,7 +28,7 @@ def digest_of(settings: EventSettings, zones: Sequence[Zone]) -> str:
 
 def write(log: EventLog, digest: str, path: Path) -> None:
     rest = {"digest": digest, "stays": json.dumps(log.stays.rows()), "off": json.dumps(log.off)}
-    log.table.write_parquet(path, metadata=rest)
+    log.rated.write_parquet(path, metadata=rest)
 
 
 def read(path: Path, digest: str) -> EventLog | None:

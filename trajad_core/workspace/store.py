@@ -7,29 +7,37 @@ whenever the program is killed, everything listed opens.
 import itertools
 import json
 import math
-import os
 import secrets
 import shutil
 import sqlite3
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from trajad_core import paths
-from trajad_core.ais.loading import Traffic
+from trajad_core.ais.loading import Rows, Traffic
+from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
+from trajad_core.events.settings import EventSettings
+from trajad_core.events.zones import Zone
 from trajad_core.model import file as model_file
 from trajad_core.model.model import Model
 from trajad_core.saving import replacing
+from trajad_core.store.checksums import Damaged
+from trajad_core.store.period import Period
+from trajad_core.store.store import Added, Store
+from trajad_core.workspace import backups
+from trajad_core.workspace.caches import Cache
 from trajad_core.workspace.database import Database, now
-from trajad_core.workspace.verdicts import Mutes, Verdicts
+from trajad_core.workspace.verdicts import Mutes, NormalRules, Verdicts
 from trajad_core.workspace.watch_list import WatchList
 
 LONGEST_NAME = 200
@@ -44,12 +52,31 @@ class DatasetEntry:
     options: dict[str, Any]  # how it was imported
     created: datetime
     counts: dict[str, int]  # reports, ships, trajectories
+    revision: int = 0  # goes up whenever the reports change
+    first: datetime | None = None  # report; None without reports or without times
+    last: datetime | None = None
+    days: dict[date, int] = field(default_factory=dict)  # reports on each UTC day that has any, in order
+    keep_days: int | None = None  # None keeps all
+
+    def latest_period(self, most_reports: int) -> Period | None:
+        """The latest whole days with up to this many reports, or the last day alone; None if all fit."""
+        days = list(self.days)
+        totals = itertools.accumulate(reversed(self.days.values()))
+        count = max(sum(total <= most_reports for total in totals), 1)
+        return Period.of_days(days[-count], days[-1]) if count < len(days) else None
 
     @property
     def label(self) -> str:
         """The name, which says that the data is simulated even after a renaming."""
         unsaid = "simulated" in self.origin.lower() and "simulated" not in self.name.lower()
         return f"{self.name} (simulated)" if unsaid else self.name
+
+
+class View(NamedTuple):
+    """Which of a data set's reports were opened."""
+
+    revision: int
+    period: Period | None = None
 
 
 @dataclass(frozen=True)
@@ -64,53 +91,105 @@ class ModelEntry:
 class Workspace:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = Path(folder or paths.home())
-        self.database = Database(self.folder / "workspace.sqlite")
+        self.database = Database(self.folder / backups.DATABASE)
+        self.database.declare_columns("models", "file TEXT")  # null: named by the id alone
         self.verdicts = Verdicts(self.database)
         self.mutes = Mutes(self.database)
+        self.normal_rules = NormalRules(self.database)
         self.watch_list = WatchList(self.database)
+        self._refitting = threading.Lock()
+        self._current_models: set[str] = set()  # those known to need no refit
+
+    @classmethod
+    def restore(cls, folder: Path, backup: backups.Backup | None) -> "Workspace":
+        """Mend a workspace whose SQLite file is damaged, from the backup that `WorkspaceDamaged` offers.
+
+        Data sets and models that it does not list, or all of them without one, are listed as recovered.
+        """
+        backups.put_back(folder, backup)
+        Database(folder / backups.DATABASE, anew=True)
+        workspace = cls(folder)
+        listed = {
+            row["id"]
+            for row in workspace.database.rows("SELECT id FROM datasets UNION SELECT id FROM models")
+        }
+        for path in sorted(folder.glob("datasets/[!.]*")):
+            if path.name not in listed:
+                workspace._list_dataset(path.name, "Recovered data set", "", {})
+        for path in sorted(folder.glob("models/[!.]*.trajad")):
+            if path.stem.partition("-")[0] not in listed:
+                with suppress(TrajadError):
+                    workspace.add_model(model_file.load(path), "Recovered model")
+                    path.unlink()
+        return workspace
 
     def add_dataset(
-        self, traffic: Traffic, name: str, origin: str = "", options: Mapping[str, Any] | None = None
+        self, traffic: Traffic | None, name: str, origin: str = "", options: Mapping[str, Any] | None = None
     ) -> str:
         dataset_id, name = _new_id(), _checked(name)
-        counts = {
-            "reports": len(traffic.reports),
-            "ships": traffic.reports["mmsi"].n_unique(),
-            "trajectories": traffic.reports["trajectory_id"].drop_nulls().n_unique(),
-        }
         with self._saving("datasets") as folder:
             draft = folder / f".{dataset_id}"
             try:
                 draft.mkdir()
-                traffic.save(draft)
-                for path in draft.iterdir():
-                    with path.open("rb+") as written:
-                        os.fsync(written.fileno())
+                Store(draft).create(_cleaning_options(options or {}), traffic)
                 draft.rename(folder / dataset_id)
             finally:
                 _remove(draft)
-        self.database.change(
-            "INSERT INTO datasets VALUES (?, ?, ?, ?, ?, ?)",
-            *(dataset_id, self._unused("datasets", name), origin, json.dumps(options or {})),
-            *(now().isoformat(), json.dumps(counts)),
-        )
+        self._list_dataset(dataset_id, name, origin, options or {})
         return dataset_id
 
+    def create_dataset(self, name: str, origin: str = "", options: Mapping[str, Any] | None = None) -> str:
+        """An empty one, to `append` to."""
+        return self.add_dataset(None, name, origin, options)
+
+    def append(self, dataset_id: str, new: Traffic | Rows) -> Added:
+        """Add what the data set does not have yet, cleaned and split with the data set's own options."""
+        with self.using(dataset_id) as store:
+            return store.append(new)
+
+    def keep_days(self, dataset_id: str, days: int | None) -> None:
+        """Delete all but the latest so many days that have reports, now and from now on. None keeps all."""
+        with self.using(dataset_id) as store:
+            store.keep_days(days)
+
     def dataset(self, dataset_id: str) -> DatasetEntry:
-        return _dataset_entry(self._row("datasets", dataset_id))
+        return self._dataset_entry(self._row("datasets", dataset_id))
 
     def datasets(self) -> list[DatasetEntry]:
         """Newest first."""
-        return list(map(_dataset_entry, self.database.rows("SELECT * FROM datasets ORDER BY rowid DESC")))
+        return list(
+            map(self._dataset_entry, self.database.rows("SELECT * FROM datasets ORDER BY rowid DESC"))
+        )
 
-    def open_dataset(self, dataset_id: str) -> Traffic:
-        entry = self.dataset(dataset_id)
+    def open_dataset(
+        self,
+        dataset_id: str,
+        period: Period | None = None,
+        most_reports: int | None = None,
+        every_s: int | None = None,
+    ) -> Traffic:
+        """All of it, or one period without reading the rest. For thinning, see `Store.open`."""
+        with self.using(dataset_id) as store:
+            store.settle()
+            return store.open(period, most_reports=most_reports, every_s=every_s)
+
+    def store(self, dataset_id: str) -> Store:
+        """A data set's files. Whatever else is kept in `store.folder` is deleted with it."""
+        with self.using(dataset_id) as store:
+            return store
+
+    @contextmanager
+    def using(self, dataset_id: str) -> Iterator[Store]:
+        """As `store`, for a block in which a missing or damaged file is put down to this data set."""
+        row = self._row("datasets", dataset_id)
         try:
-            return Traffic.open(self.folder / "datasets" / entry.id)
-        except (OSError, ValueError, pl.exceptions.PolarsError) as error:
+            yield self._store(row)
+        except (OSError, Damaged) as error:
+            self._row("datasets", dataset_id)  # says so if it has just been deleted
+            file = error.path if isinstance(error, Damaged) else error.filename
             raise TrajadError(
-                f'The files of the data set "{entry.name}" are missing or damaged. Delete it and import it '
-                "again: its verdicts are kept."
+                f'The files of the data set "{row["name"]}" are missing or damaged ("{file}"). Restore them '
+                "from a copy, or delete it and import it again: its verdicts are kept."
             ) from error
 
     def rename_dataset(self, dataset_id: str, name: str) -> None:
@@ -120,23 +199,24 @@ class Workspace:
         """Models trained on it and verdicts given on it stay."""
         dataset_id = self.dataset(dataset_id).id
         self.database.change("DELETE FROM datasets WHERE id = ?", dataset_id)
-        _remove(self.folder / "datasets" / dataset_id, *self.folder.glob(f"*/{dataset_id}-*.parquet"))
+        _remove(self.folder / "datasets" / dataset_id, *self.folder.glob(f"*/{dataset_id}-*"))
 
     def add_model(self, model: Model, name: str, dataset_id: str | None = None) -> str:
         model_id, name = _new_id(), _checked(name)
         with self._saving("models"):
-            model_file.save(model, self._model_path(model_id))
+            model_file.save(model, self.folder / "models" / f"{model_id}.trajad")
         name = self._unused("models", name)
         entry = (model.settings.title, now().isoformat(), model.chosen, json.dumps(model.names))
         with self.database.writing() as connection:
             # Another tab may have deleted the data set during training; the model is still worth keeping.
             connection.execute(
-                "INSERT INTO models VALUES (?, ?, (SELECT id FROM datasets WHERE id = ?), ?, ?, ?, ?)",
+                "INSERT INTO models VALUES (?, ?, (SELECT id FROM datasets WHERE id = ?), ?, ?, ?, ?, NULL)",
                 (model_id, name, dataset_id, *entry),
             )
             connection.executemany(
                 "INSERT INTO thresholds VALUES (?, ?, ?)", [(model_id, *each) for each in model.tuned.items()]
             )
+        self._current_models.add(model_id)
         return model_id
 
     def model(self, model_id: str) -> ModelEntry:
@@ -148,8 +228,7 @@ class Workspace:
 
     def open_model(self, model_id: str) -> Model:
         """With the detector and the thresholds that the analyst last set."""
-        chosen, tuned = self.tuning(model_id)
-        return replace(model_file.load(self._model_path(model_id)), chosen=chosen, tuned=tuned)
+        return self._load_model(model_id).with_tuning(*self._stored_tuning(model_id))
 
     def rename_model(self, model_id: str, name: str) -> None:
         self._rename("models", model_id, name)
@@ -157,7 +236,7 @@ class Workspace:
     def delete_model(self, model_id: str) -> None:
         model_id = self.model(model_id).id
         self.database.change("DELETE FROM models WHERE id = ?", model_id)
-        _remove(self._model_path(model_id), *self.folder.glob(f"scores/*-{model_id}.parquet"))
+        _remove(*self.folder.glob(f"models/{model_id}*"), *self.folder.glob(f"scores/*-{model_id}*"))
 
     def set_threshold(self, model_id: str, detector: str, threshold: float | None) -> None:
         """Make `detector` the chosen one, at this threshold or, with None, at its default."""
@@ -166,6 +245,7 @@ class Workspace:
             raise TrajadError(f'This model has no detector "{detector}". It has: {", ".join(detectors)}.')
         if threshold is not None and not math.isfinite(threshold):
             raise TrajadError(f"The threshold must be a number, not {threshold}.")
+        self.tuning(model_id)  # a refit that is due must not take this threshold for an old one
         key = (model_id, detector)
         with self.database.writing() as connection:
             connection.execute("UPDATE models SET chosen = ? WHERE id = ?", (detector, model_id))
@@ -179,24 +259,30 @@ class Workspace:
 
     def tuning(self, model_id: str) -> tuple[str, dict[str, float]]:
         """The chosen detector, and the thresholds that differ from their defaults."""
-        chosen = self._row("models", model_id)["chosen"]
-        rows = self.database.rows("SELECT detector, threshold FROM thresholds WHERE model_id = ?", model_id)
-        return chosen, {row["detector"]: row["threshold"] for row in rows}
+        if model_id not in self._current_models:
+            with suppress(TrajadError):  # a damaged model is still listed, so that it can be deleted
+                self._load_model(model_id)
+        return self._stored_tuning(model_id)
 
-    def save_scores(self, dataset_id: str, model_id: str, scores: Mapping[str, pl.DataFrame]) -> None:
-        table = pl.concat(frame.with_columns(detector=pl.lit(name)) for name, frame in scores.items())
-        path = self._scores_path(dataset_id, model_id)
-        with self._saving("scores"), replacing(path) as draft:
-            table.write_parquet(draft)
+    def save_scores(
+        self, dataset_id: str, model_id: str, scores: Mapping[str, pl.DataFrame], view: View | None = None
+    ) -> None:
+        """`view` says which reports were scored; by default all that the data set has now."""
+        self._scores(dataset_id, model_id, view).save_scores(scores)
 
-    def open_scores(self, dataset_id: str, model_id: str) -> dict[str, pl.DataFrame] | None:
-        """None if there are none that can be read: the model can always give them again."""
-        try:
-            table = pl.read_parquet(self._scores_path(dataset_id, model_id).read_bytes())
-        except (OSError, pl.exceptions.PolarsError):
-            return None
-        parts = table.partition_by("detector", as_dict=True, include_key=False)
-        return {name: frame for (name,), frame in parts.items()}
+    def open_scores(
+        self, dataset_id: str, model_id: str, view: View | None = None
+    ) -> dict[str, pl.DataFrame] | None:
+        """None if there are none for these reports and this code: the model can always give them again."""
+        return self._scores(dataset_id, model_id, view).open_scores()
+
+    def events_cache(
+        self, dataset_id: str, view: View, settings: EventSettings, zones: Sequence[Zone], *more: object
+    ) -> Cache:
+        """`more` is whatever else decides the events, as values whose `repr` shows all of them."""
+        areas = [(zone.name, zone.report_entry, zone.area.wkb_hex) for zone in zones]
+        name = f"{self._row('datasets', dataset_id)['id']}-events"
+        return Cache(self.folder / "events", name, (view, settings.to_dict(), areas, more))
 
     @contextmanager
     def saving_events(self, dataset_id: str) -> Iterator[Path]:
@@ -240,11 +326,80 @@ class Workspace:
             name = self._unused(table, name)
             self.database.change(f"UPDATE {table} SET name = ? WHERE id = ?", name, wanted_id)
 
-    def _model_path(self, model_id: str) -> Path:
-        return self.folder / "models" / f"{model_id}.trajad"
+    def _list_dataset(self, dataset_id: str, name: str, origin: str, options: Mapping[str, Any]) -> None:
+        self.database.change(
+            "INSERT INTO datasets VALUES (?, ?, ?, ?, ?, '{}')",
+            *(dataset_id, self._unused("datasets", name), origin, json.dumps(options), now().isoformat()),
+        )
 
-    def _scores_path(self, dataset_id: str, model_id: str) -> Path:
-        return self.folder / "scores" / f"{self.dataset(dataset_id).id}-{self.model(model_id).id}.parquet"
+    def _store(self, row: sqlite3.Row) -> Store:
+        store = Store(self.folder / "datasets" / row["id"])
+        store.migrate(_cleaning_options(json.loads(row["options"])))
+        return store
+
+    def _dataset_entry(self, row: sqlite3.Row) -> DatasetEntry:
+        listed = (
+            row["id"],
+            row["name"],
+            row["origin"],
+            json.loads(row["options"]),
+            datetime.fromisoformat(row["created"]),
+        )
+        try:
+            manifest = self._store(row).manifest
+        except (OSError, TrajadError):  # still listed, so that it can be deleted; opening it says why
+            return DatasetEntry(
+                *listed, {"reports": 0, "ships": 0, "trajectories": 0} | json.loads(row["counts"])
+            )
+        summary = manifest.summary
+        counts = {"reports": summary.rows_kept, "ships": summary.ships, "trajectories": summary.trajectories}
+        if not (summary.timed and (span := manifest.span)):
+            return DatasetEntry(*listed, counts, manifest.revision, keep_days=manifest.keep_days)
+        return DatasetEntry(
+            *listed, counts, manifest.revision, *span, manifest.reports_per_day, manifest.keep_days
+        )
+
+    def _stored_tuning(self, model_id: str) -> tuple[str, dict[str, float]]:
+        chosen = self._row("models", model_id)["chosen"]
+        rows = self.database.rows("SELECT detector, threshold FROM thresholds WHERE model_id = ?", model_id)
+        return chosen, {row["detector"]: row["threshold"] for row in rows}
+
+    def _load_model(self, model_id: str) -> Model:
+        """Loading refits outdated detectors. That is saved, so that it is done once."""
+        with self._refitting:
+            file = self._row("models", model_id)["file"]
+            path = self.folder / "models" / (file or f"{model_id}.trajad")
+            model = model_file.load(path)
+            if model.replaced:
+                model = self._save_refitted(model_id, model, file)
+                path.unlink(missing_ok=True)
+            self._current_models.add(model_id)
+            return model
+
+    def _save_refitted(self, model_id: str, model: Model, old_file: str | None) -> Model:
+        """One transaction switches to the new file and its thresholds, so that a kill cannot part them."""
+        chosen, tuned = self._stored_tuning(model_id)
+        tuned = model.carried_over(tuned)
+        with self._saving("models") as folder:
+            model_file.save(
+                model.with_tuning(chosen, tuned), path := folder / f"{model_id}-{_new_id()}.trajad"
+            )
+        with self.database.writing() as connection:
+            switch = "UPDATE models SET file = ? WHERE id = ? AND file IS ?"
+            if connection.execute(switch, (path.name, model_id, old_file)).rowcount:
+                connection.executemany(
+                    "UPDATE thresholds SET threshold = ? WHERE model_id = ? AND detector = ?",
+                    [(threshold, model_id, name) for name, threshold in tuned.items()],
+                )
+            else:  # another program was quicker
+                path.unlink()
+        return model_file.load(folder / self._row("models", model_id)["file"])
+
+    def _scores(self, dataset_id: str, model_id: str, view: View | None) -> Cache:
+        entry = self.dataset(dataset_id)
+        return Cache(
+            self.folder / "scores", f"{entry.id}-{self.model(model_id).id}", view or View(entry.revision)
+        )
 
     @contextmanager
     def _saving(self, subfolder: str) -> Iterator[Path]:
@@ -281,10 +436,10 @@ def _remove(*unwanted: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def _dataset_entry(row: sqlite3.Row) -> DatasetEntry:
-    options, counts = json.loads(row["options"]), json.loads(row["counts"])
-    created = datetime.fromisoformat(row["created"])
-    return DatasetEntry(row["id"], row["name"], row["origin"], options, created, counts)
+def _cleaning_options(options: Mapping[str, Any]) -> ImportOptions:
+    return ImportOptions.from_dict(
+        {name: options[name] for name in ("segmentation", "ship_types") if name in options}
+    )
 
 
 def _model_entry(row: sqlite3.Row) -> ModelEntry:

@@ -1,0 +1,335 @@
+"""One change to a data set: new pieces are written beside the old, and listed in a manifest in memory.
+
+Rows are kept as they were read, besides the clean reports. Whether a fix is wild, what speed it implies and
+where a voyage ends all depend on the reports after it, so the days round new rows are cleaned again.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from trajad_core.ais import loading
+from trajad_core.ais.loading import Rows
+from trajad_core.ais.summary import Reason, Summary
+from trajad_core.ais.threads import in_threads
+from trajad_core.ais.traffic import Traffic, Uncleaned
+from trajad_core.store import ships, stitching
+from trajad_core.store.hours import hours_of
+from trajad_core.store.manifest import Day, DayTable, Manifest
+from trajad_core.store.period import ALL_TIME, DAY, Period, by_day, midnight
+from trajad_core.store.pieces import (
+    Piece,
+    in_order,
+    joined,
+    key_ranges,
+    read_pieces,
+    read_range,
+    write_pieces,
+)
+
+ROWS_AT_ONCE = 2_000_000  # about 0.5 GB while they are cleaned
+# How many days on each side of new rows are cleaned with them. Cleaning judges a silence by the ten reports
+# round it, so it looks back furthest where reports are few, and there that costs little.
+LEAST_CONTEXT_DAYS, MOST_CONTEXT_DAYS, CHEAP_CONTEXT_ROWS = 2, 8, 400_000
+MOST_FILES_NAMED, MOST_NOTES = 1000, 50
+CLEANED: tuple[DayTable, ...] = ("reports", "left_out", "hours")
+
+
+@dataclass(frozen=True)
+class Window:
+    """The days that are cleaned together, and those among them that are far enough from the edge to keep."""
+
+    cleaned: Period
+    rewritten: Period
+
+
+class Change:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder, self.manifest = folder, manifest
+        self.new_times: list[datetime] = []  # the first and the last new row of each day
+
+    def fill(self, traffic: Traffic, uncleaned: Uncleaned) -> None:
+        """Store traffic in an empty data set, just as it was cleaned."""
+        manifest, reports = self.manifest, traffic.reports
+        if traffic.timed:
+            self._write("rows", _by_time(in_order(uncleaned.kept)))
+            self._write("particulars", self._particulars_by_day(uncleaned.particulars, uncleaned.kept))
+        self._write_cleaned(reports, hours_of(reports), uncleaned.left_out)
+        self._write_register(ships.register_of(reports))
+        manifest.summary = Summary.from_dict(traffic.summary.to_dict())
+        manifest.summary.trajectories = reports["trajectory_id"].unique().count()
+        manifest.cleaning_notes = [
+            note for note in traffic.summary.notes if note not in uncleaned.summary.notes
+        ]
+
+    def add(self, rows: Rows) -> bool:
+        """Take in the rows that are not stored yet. Returns whether there were any."""
+        summary, touched, stored = self.manifest.summary, set(), Counter[DayTable]()
+        arrived: dict[DayTable, dict[date, pl.DataFrame]] = {
+            "rows": dict(_by_time(rows.kept)),
+            "particulars": dict(self._particulars_by_day(rows.particulars, rows.kept)),
+        }
+        oldest = self._oldest_day_kept(arrived["rows"])
+        for table, days in arrived.items():
+            for day, its in days.items():
+                if day >= oldest and (count := self._merge(table, day, its)):
+                    touched.add(day)
+                    stored[table] += count
+        if not touched:
+            return False
+
+        too_old = sum(len(its) for day, its in arrived["rows"].items() if day < oldest)
+        summary.add(rows.summary)
+        self._count_dropped(
+            {Reason.OUTSIDE_PERIOD: too_old, Reason.REPEAT: len(rows.kept) - too_old - stored["rows"]}
+        )
+        summary.files = list(dict.fromkeys(summary.files + rows.summary.files))[-MOST_FILES_NAMED:]
+        summary.columns = rows.summary.columns | summary.columns
+        summary.notes = summary.notes[-MOST_NOTES:]
+        for window in windows_round(self.manifest, touched):
+            self._clean_again(window)
+        return True
+
+    def delete_old_days(self) -> bool:
+        """Returns whether there were any."""
+        manifest, oldest = self.manifest, self._oldest_day_kept(())
+        if not (old := [day for day in manifest.days if day < oldest]):
+            return False
+        up_to_oldest = Period.of_days(min(old), oldest)
+        manifest.summary.trajectories -= self._trajectories_in(up_to_oldest)
+        self._count_dropped(
+            {Reason.OUTSIDE_PERIOD: sum(manifest.days.pop(day).count("reports") for day in old)}
+        )
+        manifest.summary.trajectories += self._trajectories_in(up_to_oldest)
+        register = read_register(self.folder, manifest).filter(pl.col("last") >= midnight(oldest))
+        self._write_register(register.with_columns(pl.col("first").clip(midnight(oldest))))
+        manifest.days_deleted = True
+        return True
+
+    def finish(self) -> None:
+        """Count what is there now, as the next revision."""
+        manifest = self.manifest
+        manifest.revision += 1
+        manifest.summary.rows_kept = sum(manifest.reports_per_day.values())
+        if manifest.summary.timed and (span := manifest.span):
+            manifest.summary.first, manifest.summary.last = (f"{end:%Y-%m-%dT%H:%M:%SZ}" for end in span)
+
+    def _oldest_day_kept(self, new_days: Iterable[date]) -> date:
+        """Days with reports are counted, so that one report with a wrong year cannot push out the rest."""
+        days, keep = sorted({*self.manifest.reports_per_day, *new_days}), self.manifest.keep_days
+        return days[-keep] if keep and len(days) > keep else ALL_TIME.first_day
+
+    def _particulars_by_day(
+        self, particulars: pl.DataFrame, rows: pl.DataFrame
+    ) -> Iterator[tuple[date, pl.DataFrame]]:
+        """Those without a time, or from outside the rows' period, go with the nearest day of the rows."""
+        if particulars.height:
+            if rows.height:
+                times = particulars["time"].clip(rows["time"].min(), rows["time"].max())  # type: ignore[arg-type]
+            else:
+                times = particulars["time"].clip(
+                    midnight(min(self.manifest.days, default=ALL_TIME.first_day))
+                )
+            for day, its in by_day(particulars, times):
+                yield day, in_order(its)
+
+    def _merge(self, table: DayTable, day: date, arrived: pl.DataFrame) -> int:
+        """Add to a day's table the rows that it does not have, and count them."""
+        stored = self.manifest.days.get(day, Day()).pieces.get(table, [])
+        pieces, count = [], 0
+        for keys in key_ranges(stored, ROWS_AT_ONCE):
+            old = read_range(self.folder, stored, keys)
+            both = joined([old, arrived.filter(keys.holds("mmsi"))])
+            old, new = both[: len(old)], both[len(old) :]
+            if old.height and new.height:
+                same_times = old.filter(pl.col("time").is_between(new["time"].min(), new["time"].max()))  # type: ignore[arg-type]
+                new = new.join(
+                    same_times, on=both.columns, how="anti", nulls_equal=True, maintain_order="left"
+                )
+            if new.height and table == "rows":
+                self.new_times += new.select(pl.col("time").min(), last=pl.col("time").max()).row(0)
+            count += len(new)
+            pieces += write_pieces(in_order(pl.concat([old, new])), self.folder, f"{table}/{day}")
+        if count:
+            self.manifest.days.setdefault(day, Day()).pieces[table] = pieces
+        return count
+
+    def _clean_again(self, window: Window) -> None:
+        manifest, summary = self.manifest, self.manifest.summary
+        rows, particulars = (manifest.pieces(table, window.cleaned) for table in ("rows", "particulars"))
+        stored_hours = read_pieces(self.folder, manifest.pieces("hours", window.cleaned))
+        for day in map(manifest.days.__getitem__, manifest.days_in(window.rewritten)):
+            self._count_dropped({reason: -count for reason, count in day.left_out.items()})
+            day.pieces = {table: pieces for table, pieces in day.pieces.items() if table not in CLEANED}
+            day.first, day.last, day.left_out = None, None, {}
+
+        registers = [read_register(self.folder, manifest)]
+        known = _as_particulars(registers[0], window.cleaned.start)
+        tallies, outdated = [], {}
+        for keys in key_ranges(rows, ROWS_AT_ONCE):
+            kept = read_range(self.folder, rows, keys).rechunk()
+            if kept.is_empty():
+                continue
+            told = joined([known, read_range(self.folder, particulars, keys)])
+            cleaned = loading.clean_rows(Rows(kept, told, Summary()), manifest.options)
+            del kept
+            tallies.append(loading.tally(cleaned))
+            reports, hours = cleaned.reports, pl.DataFrame()
+            if reports.height:
+                reports, hours, its_outdated = _stitched(reports, stored_hours, window.rewritten)
+                outdated |= its_outdated
+            if reports.height:
+                registers.append(ships.register_of(reports))
+            left_out = cleaned.left_out.filter(window.rewritten.holds())
+            self._write_cleaned(reports, hours, left_out)
+            self._count_dropped(dict(left_out["reason"].value_counts().iter_rows()))
+            for reason in cleaned.summary.examples.keys() & summary.examples.keys():
+                summary.examples[reason] = summary.examples[reason] or cleaned.summary.examples[reason]
+
+        self._rename_from(window.rewritten.last_day + DAY, outdated)
+        self._write_register(ships.merged(*registers))
+        before = stored_hours["trajectory_id"].unique().count() if stored_hours.height else 0
+        summary.trajectories += self._trajectories_in(window.cleaned) - before
+        self._describe(tallies)
+
+    def _rename_from(self, first_day: date, ids: dict[str, str]) -> None:
+        """Give voyages their new ids on this day and, for as long as they go on, on the days after."""
+        for day in self.manifest.days_in(Period(midnight(first_day), ALL_TIME.end)) if ids else ():
+            pieces = self.manifest.days[day].pieces
+            hours = read_pieces(self.folder, pieces.get("hours", []))
+            if hours.is_empty() or not hours["trajectory_id"].is_in(list(ids)).any():
+                return
+            for table in ("reports", "hours"):
+                pieces[table] = [
+                    renamed
+                    for piece in pieces[table]
+                    for renamed in write_pieces(
+                        stitching.with_ids(read_pieces(self.folder, [piece]), ids),
+                        self.folder,
+                        f"{table}/{day}",
+                    )
+                ]
+
+    def _describe(self, tallies: Sequence[dict[str, Any]]) -> None:
+        """What is said of the reports as a whole, such as that they are sparse, follows most of them."""
+        manifest, summary = self.manifest, self.manifest.summary
+        cleaned = sum(each["counts"].get("reports", 0) for each in tallies)
+        if 2 * cleaned > sum(manifest.reports_per_day.values()):
+            whole = loading.completed(Summary(), tallies)
+            summary.notes = [
+                note for note in summary.notes if note not in manifest.cleaning_notes
+            ] + whole.notes
+            summary.derived, summary.sparse, manifest.cleaning_notes = (
+                whole.derived,
+                whole.sparse,
+                whole.notes,
+            )
+
+    def _trajectories_in(self, period: Period) -> int:
+        pieces = self.manifest.pieces("hours", period)
+        ids = read_pieces(self.folder, pieces, lambda hours: hours.select("trajectory_id").unique())
+        return ids["trajectory_id"].unique().count() if pieces else 0
+
+    def _count_dropped(self, counts: dict[str, int]) -> None:
+        summary = self.manifest.summary
+        total = Counter(summary.dropped)
+        total.update({str(reason): count for reason, count in counts.items()})
+        summary.dropped = dict(+total)
+        summary.examples = {reason: summary.examples.get(reason, []) for reason in summary.dropped}
+
+    def _write_cleaned(self, reports: pl.DataFrame, hours: pl.DataFrame, left_out: pl.DataFrame) -> None:
+        self._write("reports", _by_time(reports))
+        self._write("hours", _by_time(hours, "start"))
+        self._write("left_out", _by_time(in_order(left_out)))
+        if hours.height:
+            ends = hours.group_by(pl.col("start").dt.date().alias("day")).agg(pl.min("start"), pl.max("end"))
+            for day, start, end in ends.iter_rows():
+                its, first, last = self.manifest.days[day], _text(start), _text(end)
+                its.first, its.last = min(its.first or first, first), max(its.last or last, last)
+        for day, reason, count in left_out.group_by(pl.col("time").dt.date(), "reason").len().iter_rows():
+            counts = self.manifest.days[day].left_out
+            counts[reason] = counts.get(reason, 0) + count
+
+    def _write(self, table: DayTable, days: Iterable[tuple[date, pl.DataFrame]]) -> None:
+        def write(item: tuple[date, pl.DataFrame]) -> tuple[date, list[Piece]]:
+            return item[0], write_pieces(item[1], self.folder, f"{table}/{item[0]}")
+
+        for day, pieces in in_threads(write, days):
+            self.manifest.days.setdefault(day, Day()).pieces.setdefault(table, []).extend(pieces)
+
+    def _write_register(self, register: pl.DataFrame) -> None:
+        self.manifest.ships = write_pieces(register, self.folder, "ships/ships")
+        self.manifest.summary.ships = register["mmsi"].n_unique()
+
+
+def read_register(folder: Path, manifest: Manifest) -> pl.DataFrame:
+    return joined(
+        [ships.REGISTER.to_frame(), read_pieces(folder, manifest.ships).cast({pl.Categorical: pl.String})]
+    )
+
+
+def windows_round(manifest: Manifest, touched: Iterable[date]) -> list[Window]:
+    """One for each run of days that lie close together, oldest first."""
+    runs: list[list[date]] = []
+    for day in sorted(touched):
+        if runs and (day - runs[-1][-1]).days <= 2 * MOST_CONTEXT_DAYS:
+            runs[-1].append(day)
+        else:
+            runs.append([day])
+    return [_window(manifest, run[0], run[-1]) for run in runs]
+
+
+def _window(manifest: Manifest, first: date, last: date) -> Window:
+    rows = defaultdict(int, {day: its.count("rows") for day, its in manifest.days.items()})
+    earliest, latest = min([first, *rows]), max([last, *rows])
+    days = MOST_CONTEXT_DAYS
+    while (
+        days > LEAST_CONTEXT_DAYS
+        and sum(rows[first - away * DAY] + rows[last + away * DAY] for away in range(1, days + 1))
+        > CHEAP_CONTEXT_ROWS
+    ):
+        days -= 1
+    start, end = first - days * DAY, last + days * DAY
+    # Where the context reaches the end of the data, nothing is missing from it, so all of it is kept.
+    keep_from = start if start <= earliest else first - days // 2 * DAY
+    keep_to = end if end >= latest else last + days // 2 * DAY
+    if manifest.days_deleted and earliest < first:  # the oldest day has lost the day before it
+        keep_from = max(keep_from, earliest + DAY)
+    return Window(Period.of_days(start, end), Period.of_days(keep_from, keep_to))
+
+
+def _stitched(
+    reports: pl.DataFrame, stored_hours: pl.DataFrame, rewritten: Period
+) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, str]]:
+    """The reports and hours to rewrite, and the ids that this outdates on later days."""
+    hours, outdated = hours_of(reports), {}
+    reports = reports.filter(rewritten.holds())
+    if stored_hours.height:
+        before, after = pl.col("start") < rewritten.start, pl.col("start") >= rewritten.end
+        tracks = stitching.stored_tracks(hours.filter(before), stored_hours.filter(before))
+        reports, hours = (stitching.with_tracks(table, tracks) for table in (reports, hours))
+        ids = stitching.ids_continued(hours.filter(before), stored_hours.filter(before))
+        reports, hours = (stitching.with_ids(table, ids) for table in (reports, hours))
+        outdated = stitching.ids_outdated(hours.filter(after), stored_hours.filter(after))
+    return reports, hours.filter(rewritten.holds("start")), outdated
+
+
+def _as_particulars(register: pl.DataFrame, moment: datetime) -> pl.DataFrame:
+    """What ships had said of themselves before this moment, as if they had all just said it again."""
+    known = ships.particulars_at(register.filter(pl.col("first") < moment), moment)
+    if known.is_empty():
+        return pl.DataFrame()
+    return known.with_columns(time=pl.lit(moment, ships.REGISTER["first"])).cast({pl.String: pl.Categorical})
+
+
+def _by_time(rows: pl.DataFrame, column: str = "time") -> Iterator[tuple[date, pl.DataFrame]]:
+    return by_day(rows, rows[column]) if rows.height else iter(())
+
+
+def _text(moment: datetime) -> str:
+    return moment.isoformat(timespec="milliseconds")

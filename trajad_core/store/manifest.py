@@ -1,0 +1,101 @@
+"""The list of a data set's pieces. Replacing this one file is what makes a change happen."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import date, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.summary import Summary
+from trajad_core.errors import TrajadError
+from trajad_core.store.checksums import read_checked, write_checked
+from trajad_core.store.period import ALL_TIME, Period
+from trajad_core.store.pieces import Piece
+
+FORMAT_VERSION = 2
+MANIFEST = "manifest"
+# The tables of a day. The first two are as they were read; cleaning makes the others from them.
+DayTable = Literal["rows", "particulars", "reports", "left_out", "hours"]
+FOLDERS = (*get_args(DayTable), "ships")
+
+
+@dataclass
+class Day:
+    pieces: dict[DayTable, list[Piece]] = field(default_factory=dict)
+    first: str | None = None  # the times of its first and last report
+    last: str | None = None
+    left_out: dict[str, int] = field(default_factory=dict)  # rows that cleaning dropped, by reason
+
+    def count(self, table: DayTable) -> int:
+        return sum(piece.rows for piece in self.pieces.get(table, ()))
+
+
+@dataclass
+class Manifest:
+    cleaning: dict[str, Any]  # the import options that cleaning depends on
+    summary: Summary = field(default_factory=Summary)
+    cleaning_notes: list[str] = field(default_factory=list)  # those of the summary that more data can undo
+    days: dict[date, Day] = field(default_factory=dict)
+    ships: list[Piece] = field(default_factory=list)
+    revision: int = 0  # goes up whenever the reports change
+    keep_days: int | None = None
+    days_deleted: bool = False
+    settled: list[str] = field(default_factory=list)  # the inbox files that the latest change took in
+
+    @property
+    def options(self) -> ImportOptions:
+        return ImportOptions.from_dict(self.cleaning)
+
+    @property
+    def reports_per_day(self) -> dict[date, int]:
+        return {day: count for day in sorted(self.days) if (count := self.days[day].count("reports"))}
+
+    @property
+    def span(self) -> tuple[datetime, datetime] | None:
+        """The times of the first and the last report."""
+        ends = [end for day in self.days.values() for end in (day.first, day.last) if end]
+        return (datetime.fromisoformat(min(ends)), datetime.fromisoformat(max(ends))) if ends else None
+
+    def days_in(self, period: Period) -> list[date]:
+        first, last = period.first_day, period.last_day
+        return sorted(day for day in self.days if first <= day <= last)
+
+    def pieces(self, table: DayTable, period: Period = ALL_TIME) -> list[Piece]:
+        """In order of day."""
+        return [piece for day in self.days_in(period) for piece in self.days[day].pieces.get(table, ())]
+
+    def paths(self) -> set[str]:
+        tables = [pieces for day in self.days.values() for pieces in day.pieces.values()]
+        return {piece.path for pieces in (*tables, self.ships) for piece in pieces}
+
+    def write(self, folder: Path) -> None:
+        days = {day.isoformat(): vars(self.days[day]) for day in sorted(self.days)}
+        stored = vars(self) | {"version": FORMAT_VERSION, "summary": asdict(self.summary), "days": days}
+        write_checked(folder / MANIFEST, json.dumps(stored).encode())
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """Shared between readers, who must not change it."""
+    return _shared(read_checked(folder / MANIFEST))
+
+
+def read_manifest_to_change(folder: Path) -> Manifest:
+    return _parsed(read_checked(folder / MANIFEST))
+
+
+def _parsed(content: bytes) -> Manifest:
+    stored = json.loads(content)
+    if stored.pop("version") > FORMAT_VERSION:
+        raise TrajadError("This data set was saved by a newer trajad and is left as it is. Upgrade trajad.")
+    days = {date.fromisoformat(day): Day(**its) for day, its in stored["days"].items()}
+    for day in days.values():
+        day.pieces = {table: list(map(Piece._make, pieces)) for table, pieces in day.pieces.items()}
+    ships = list(map(Piece._make, stored["ships"]))
+    return Manifest(
+        **stored | {"summary": Summary.from_dict(stored["summary"]), "days": days, "ships": ships}
+    )
+
+
+_shared = lru_cache(maxsize=32)(_parsed)

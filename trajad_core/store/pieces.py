@@ -1,0 +1,140 @@
+"""Tables kept as pieces: small Parquet files that never change, each with the rows of a range of keys.
+
+The key is usually the ship. A piece is named by its checksum, and is checked whenever it is read. It is
+small so that one ship can be read, and checked, without the others.
+"""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.cleaning.reports import by_ships
+from trajad_core.ais.threads import in_threads
+from trajad_core.store.checksums import CHECKSUM_CHARACTERS, Damaged, checksum
+
+PIECE_ROWS = 100_000
+ROW_GROUP_ROWS = 20_000  # the least that is decoded for the sake of one key
+PIECES_AT_ONCE = 32
+Query = Callable[[pl.LazyFrame], pl.LazyFrame]
+
+
+class Piece(NamedTuple):
+    path: str  # from the folder that it is read in
+    rows: int
+    first: Any  # key
+    last: Any
+
+
+class KeyRange(NamedTuple):
+    """From `start` up to, and without, `end`. None is no limit."""
+
+    start: Any = None
+    end: Any = None
+
+    def holds(self, key: str) -> pl.Expr:
+        from_start = pl.lit(True) if self.start is None else pl.col(key) >= self.start
+        return from_start if self.end is None else from_start & (pl.col(key) < self.end)
+
+    def meets(self, piece: Piece) -> bool:
+        return (self.start is None or piece.last >= self.start) and (
+            self.end is None or piece.first < self.end
+        )
+
+
+def in_order(rows: pl.DataFrame, key: str = "mmsi") -> pl.DataFrame:
+    """Rows of one key keep their order."""
+    if rows.is_empty():
+        return rows
+    if rows[key].dtype == pl.Categorical:  # `by_ships` is several times faster than a sort
+        return pl.concat(by_ships(rows.rechunk()))
+    return rows.sort(key, maintain_order=True)
+
+
+def write_pieces(rows: pl.DataFrame, folder: Path, prefix: str, key: str = "mmsi") -> list[Piece]:
+    """Write rows that are in order of key. All the rows of one key go in one piece."""
+    if rows.is_empty():
+        return []
+    ends = np.array([len(rows)])
+    if len(rows) > PIECE_ROWS:
+        key_ends = rows[key].rle().struct.field("len").cum_sum().to_numpy()
+        wanted_ends = np.linspace(0, len(rows), 1 + -(-len(rows) // PIECE_ROWS))[1:]
+        ends = np.unique(key_ends[np.searchsorted(key_ends, wanted_ends)])
+    (folder / prefix).parent.mkdir(exist_ok=True)
+
+    def write(part: pl.DataFrame) -> Piece:
+        # As plain text: a Categorical's dictionary is shared with whatever else the process has loaded.
+        plain = part.cast({pl.Categorical: pl.String}).rechunk()
+        plain.write_parquet(buffer := io.BytesIO(), compression_level=1, row_group_size=ROW_GROUP_ROWS)
+        content = buffer.getvalue()
+        name = f"{prefix}-{len(content):x}-{checksum(content)}.parquet"
+        _write_once(folder / name, content)
+        return Piece(name, len(part), plain[key][0], plain[key][-1])
+
+    parts = [rows[int(start) : int(end)] for start, end in zip([0, *ends[:-1]], ends, strict=True)]
+    return list(in_threads(write, parts) if len(parts) > 1 else map(write, parts))
+
+
+def _write_once(path: Path, content: bytes) -> None:
+    """A file of this name that differs is half written or damaged, so no reader depends on it."""
+    if path.exists() and path.read_bytes() == content:
+        return
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def scan_piece(folder: Path, piece: Piece) -> pl.LazyFrame:
+    path = folder / piece.path
+    content = path.read_bytes()
+    if checksum(content) != path.stem[-CHECKSUM_CHARACTERS:]:
+        raise Damaged(path)
+    return pl.scan_parquet(content)
+
+
+def read_pieces(folder: Path, pieces: Sequence[Piece], query: Query = lambda rows: rows) -> pl.DataFrame:
+    """The query's result for each piece, joined whatever columns each has, with text as Categorical."""
+
+    def read(some: Sequence[Piece]) -> pl.DataFrame:
+        scans = [query(scan_piece(folder, piece)).cast({pl.String: pl.Categorical}) for piece in some]
+        return joined(pl.collect_all(scans))
+
+    lots = [pieces[at : at + PIECES_AT_ONCE] for at in range(0, len(pieces), PIECES_AT_ONCE)]
+    return joined(in_threads(read, lots) if len(lots) > 1 else map(read, lots))
+
+
+def read_range(folder: Path, pieces: Iterable[Piece], keys: KeyRange, key: str = "mmsi") -> pl.DataFrame:
+    return read_pieces(folder, list(filter(keys.meets, pieces)), lambda rows: rows.filter(keys.holds(key)))
+
+
+def read_ships(
+    folder: Path, pieces: Iterable[Piece], mmsis: Iterable[str], query: Query = lambda rows: rows
+) -> pl.DataFrame:
+    wanted = sorted(mmsis)
+    ships = np.array(wanted, dtype=object)
+    holding = [
+        piece
+        for piece in pieces
+        if ships.searchsorted(piece.first) < ships.searchsorted(piece.last, side="right")
+    ]
+    return read_pieces(folder, holding, lambda rows: query(rows.filter(pl.col("mmsi").is_in(wanted))))
+
+
+def key_ranges(pieces: Iterable[Piece], most_rows: int) -> Iterator[KeyRange]:
+    """Ranges that cover all keys, each with about `most_rows` rows of these pieces, which are not read."""
+    start, rows, previous = None, 0, None
+    for piece in sorted(pieces, key=lambda piece: piece.first):
+        if rows and rows + piece.rows > most_rows and piece.first != previous:
+            yield KeyRange(start, piece.first)
+            start, rows = piece.first, 0
+        rows, previous = rows + piece.rows, piece.first
+    yield KeyRange(start, None)
+
+
+def joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat([frame for frame in frames if frame.width] or [pl.DataFrame()], how="diagonal_relaxed")
