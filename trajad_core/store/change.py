@@ -147,7 +147,7 @@ class Change:
             both = joined([old, arrived.filter(keys.holds("mmsi"))])
             old, new = both[: len(old)], both[len(old) :]
             if old.height and new.height:
-                same_times = old.filter(pl.col("time").is_between(new["time"].min(), new["time"].max()))  # type: ignore[arg-type]
+                same_times = old.filter(pl.col("time").is_between(new["time"].min(), new["time"].max()))
                 new = new.join(
                     same_times, on=both.columns, how="anti", nulls_equal=True, maintain_order="left"
                 )
@@ -170,7 +170,8 @@ class Change:
 
         registers = [read_register(self.folder, manifest)]
         known = _as_particulars(registers[0], window.cleaned.start)
-        tallies, outdated = [], {}
+        tallies = []
+        outdated: dict[str, str] = {}
         for keys in key_ranges(rows, ROWS_AT_ONCE):
             kept = read_range(self.folder, rows, keys).rechunk()
             if kept.is_empty():

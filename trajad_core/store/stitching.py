@@ -15,7 +15,7 @@ def stored_tracks(new_before: pl.DataFrame, stored_before: pl.DataFrame) -> dict
         stored_before, on=["mmsi", "end", "end_lat", "end_lon"], suffix="_stored"
     )
     swapped = matched.filter((pl.col("track") != pl.col("track_stored")).any().over("mmsi"))
-    numbers = {}
+    numbers: dict[tuple[str, int], int] = {}
     for (mmsi,), pairs in swapped.sort("end").group_by("mmsi"):
         by_stored = dict(pairs.select("track_stored", "track").iter_rows())
         chosen = {new: stored for stored, new in by_stored.items()}

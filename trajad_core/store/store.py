@@ -292,9 +292,7 @@ class Store:
 
     def _check_times(self, rows: Rows) -> None:
         if not self.manifest.summary.timed:
-            raise TrajadError(
-                "This data set has no times, so nothing can be added to it. Import the files apart."
-            )
+            raise TrajadError("This data set has no times, so nothing can be added to it.")
         if not rows.summary.timed:
             raise TrajadError("These reports have no times, so they cannot be added to a data set.")
 
