@@ -308,7 +308,8 @@ class Store:
             with suppress(OSError, TrajadError):  # give back the room, on a full disk
                 self._delete_unlisted(self.manifest)
             raise TrajadError(
-                f'Saving in "{self.folder}" failed: {error}. Check that its disk has room and may be written to.'
+                f'Saving in "{self.folder}" failed: {error}. '
+                "Check that its disk has room and may be written to."
             ) from error
 
 
