@@ -17,17 +17,21 @@ with st.container():
     if results:
         show_advice(data, results)
         views = {
-            "Detectors": partial(tables.show_detectors, data, results),
-            "Ranking": partial(tables.show_ranking, data, results),
-            "Representations": partial(tables.show_representations, data, results),
+            "Manoeuvres caught": partial(tables.show_ranking, data, results),
+            "By detector": partial(tables.show_detectors, data, results),
+            "By representation": partial(tables.show_representations, data, results),
             "Scores and maps": partial(show_figures, data, results),
-            "Networks": partial(tables.show_networks, data, results),
+            "Neural networks": partial(tables.show_networks, data, results),
             "The paper's conclusions": partial(tables.show_conclusions, results),
         }
 views["Your trained detectors"] = partial(show_trained, data)
 
-tabs = st.tabs(list(views), key=f"compare_tab_{len(views)}", on_change="rerun")
-for tab, show in zip(tabs, views.values(), strict=True):
+# Tabs forget which was open when the analyst leaves the page.
+key = f"compare_tab_{len(views)}"
+if st.session_state.get("compare_view") in views:
+    st.session_state.setdefault(key, st.session_state["compare_view"])
+for tab, (title, show) in zip(st.tabs(list(views), key=key, on_change="rerun"), views.items(), strict=True):
     if tab.open:
+        st.session_state["compare_view"] = title
         with tab:
             show()

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from trajad_core.dashboard import state
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.train_page import train_form
 from trajad_core.dashboard.train_page.train_preview import scaling_of, show_preview
-from trajad_core.dashboard.train_page.training import is_training, start_training
+from trajad_core.dashboard.train_page.training import choose_leaving_out, is_training, start_training
 from trajad_core.errors import TrajadError
 
 data = state.require_enough_to_train()
@@ -22,7 +22,7 @@ with controls, st.container(gap="xsmall"):
     encoding = train_form.choose_encoding(detectors, scaling_of(data).area.side_nm)
     st.subheader("3. Calibrate and train", anchor=False)
     settings = train_form.choose_rest(detectors, encoding)
-    leave_out = train_form.choose_left_out(data)
+    left_out = choose_leaving_out(data)
     try:
         settings.check(data.trajectories.timed)
         is_valid = True
@@ -31,14 +31,10 @@ with controls, st.container(gap="xsmall"):
         st.warning(plain(error))
     if is_valid and settings.unused_encoding:
         st.caption(f":orange[{settings.unused_encoding}]")
-    st.button(
-        f"Train on {len(data.trajectories) - (0 if leave_out is None else leave_out.sum()):,} trajectories",
-        type="primary",
-        width="stretch",
-        key="train",
-        disabled=not is_valid or is_training(),
-        on_click=start_training,
-        args=(data, settings, leave_out),
-    )
+    label = f"Train on {len(data.trajectories) - left_out:,} trajectories"
+    if actions.button(
+        label, "train", type="primary", width="stretch", disabled=not is_valid or is_training()
+    ):
+        start_training(data, settings)
 with preview:
     show_preview(data, encoding, settings.seed)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 
 import pytest
 from browsing import CHROMIUM_FLAGS, PATIENCE_S, Server, guard
@@ -9,6 +10,7 @@ from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
 from trajad_core.paths import APP_DIR
+from trajad_core.services import jobs
 from trajad_core.services.opened import workspace
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -19,7 +21,9 @@ settings.load_profile("quick")
 def home(tmp_path, monkeypatch):
     """No test touches the real workspace."""
     monkeypatch.setenv("TRAJAD_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
+    yield tmp_path / "home"
+    while jobs.any_running():  # such as the default model after an import
+        time.sleep(0.02)
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,17 @@
 import json
 import tempfile
+import time
+from datetime import date
 
 import polars as pl
 import pytest
 import streamlit as st
+from seas import lane_traffic
 from voyages import moved, sail
 
 from trajad_core.dashboard.data_page import importing, overview, server_paths
 from trajad_core.errors import TrajadError
+from trajad_core.services import datasets, jobs
 from trajad_core.services.opened import workspace
 
 CSV = moved(sail([12] * 40), [7], 30).with_columns(name=pl.lit("MEWA")).write_csv().encode()
@@ -126,3 +130,20 @@ def test_beyond_loopback_paths_are_confined_to_the_operators_folder(tmp_path, mo
     for typed in ("../data-private/day.csv", str(outside), "linked/day.csv", "linked"):
         with pytest.raises(TrajadError, match="outside the data folder"):
             server_paths.allowed_path(typed)
+
+
+def test_an_import_is_scored_without_a_further_click(data_page):
+    page = upload(data_page, lanes=lane_traffic(8).write_csv().encode())
+    while jobs.any_running():
+        time.sleep(0.02)
+    (model,) = workspace().models()
+    assert model.name == "Local habits on lanes.csv"
+    assert page.run().session_state["open"]["model"] == model.id
+
+
+def test_a_sample_obeys_the_filters_on_screen(data_page, monkeypatch):
+    monkeypatch.setattr(datasets, "ensure_a_model", lambda data: None)
+    data_page.date_input(key="import_end").set_value(date(2020, 12, 1))
+    data_page.button(key="sample_new_york").click().run()
+    reports = workspace().open_dataset(data_page.session_state["open"]["data"]).reports
+    assert reports["time"].dt.date().unique().to_list() == [date(2020, 12, 1)]

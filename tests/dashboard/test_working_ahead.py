@@ -11,10 +11,10 @@ from trajad_core.ais.loading import load_frame
 from trajad_core.dashboard import ahead
 from trajad_core.dashboard.events_page import event_state
 from trajad_core.dashboard.review_page import review_state
-from trajad_core.dashboard.train_page.training import train_and_save
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.services.opened import Data, kept, open_data, workspace
+from trajad_core.services.training import train_and_save
 
 
 def test_tabs_share_one_result_which_is_freed_with_its_data():

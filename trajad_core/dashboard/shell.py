@@ -7,18 +7,20 @@ import streamlit as st
 
 from trajad_core.dashboard import ASSETS, actions, patches, state
 from trajad_core.dashboard.ahead import AHEAD
+from trajad_core.dashboard.data_page.importing import follow_import
 from trajad_core.dashboard.errors import explained, show_refusal
-from trajad_core.dashboard.samples import prepare_first_visit
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.train_page.training import follow_training
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
+from trajad_core.services.samples import prepare_first_visit
 
 LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")
 _SCRIPTS = f"""<script>if (!window.trajadDownload) {{
 {(ASSETS / "actions.js").read_text(encoding="utf-8")}
 {patches.browser_script()}
 }}</script>"""
+_BUTTON_IS_GONE = "That click did nothing: what it was for has been deleted or changed meanwhile."
 _LAST_TYPED = """<p class="last-typed"></p><script>if (window.trajadLastTyped)
 document.querySelector(".last-typed").textContent = `You last typed: ${trajadLastTyped}`</script>"""
 
@@ -57,13 +59,16 @@ def show(page: st.Page) -> None:
         if not state.restore():
             st.toast("The data set in this link is not in this workspace.")
         with notices:
+            follow_import(on_data_page=page.title == "Data")
+            follow_training(on_a_training_page=page.title in ("Train", "Compare"))
             _show_deletion()
-            follow_training(open_map=page.title in ("Train", "Compare"))
         heading.caption(_what_is_open())
         if (opened := st.session_state["open"])["data"]:
             AHEAD.want(opened["data"], opened["model"])
         page.run()
-    actions.unanswered_clicks().clear()  # their buttons are gone, and must not act if they come back
+    if lost := actions.unanswered_clicks():
+        lost.clear()  # or they would act if their buttons came back
+        st.toast(_BUTTON_IS_GONE, icon=":material/error:", duration="long")
 
 
 def _show_deletion() -> None:
@@ -80,5 +85,5 @@ def _what_is_open() -> str:
     if not opened["data"]:
         return ""
     data = workspace().dataset(opened["data"])
-    model = plain(workspace().model(opened["model"]).name) if opened["model"] else "no model yet"
-    return f"**{plain(data.label)}**  \n{model}"
+    model = workspace().model(opened["model"]).name if opened["model"] else "no model yet"
+    return f"**{plain(data.label)}**  \n{plain(model.replace(f' on {data.label}', ''))}"

@@ -4,15 +4,18 @@ The URL says so too, which makes a refresh or a shared link land in the same pla
 workspace and nothing else, so looking at something in one never changes another.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NoReturn
 
 import streamlit as st
 
+from trajad_core.dashboard import actions
 from trajad_core.model.model import Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES
 from trajad_core.services.opened import Data, open_data, open_run, workspace
+from trajad_core.services.training import default_training
 from trajad_core.workspace.store import ModelEntry
 
 _IN_URL = ("data", "model", "detector", "trajectory")
@@ -99,9 +102,10 @@ def set_in_url(key: str, value: str | None) -> None:
 
 def use_data(data_id: str) -> None:
     """Open a data set, with the model last used on it."""
-    workspace().remember("data", data_id)
+    workspace().remember("data", workspace().dataset(data_id).id)
     move_on()
-    _set(data=data_id, model=workspace().recall(f"model/{data_id}"), detector=None, trajectory=None)
+    _set(data=data_id, model=None, detector=None, trajectory=None)
+    restore()
 
 
 def use_model(model_id: str) -> None:
@@ -140,10 +144,10 @@ def current_scored() -> Scored | None:
     if data is None or model_id is None or not len(data.trajectories):
         return None
     run = open_run(data, model_id)
-    saved_detector, tuned = workspace().tuning(model_id)
-    if (detector := st.session_state["open"]["detector"]) not in run.model.names:
-        _set(detector=(detector := saved_detector))  # from now on the tab's own, whatever another saves
-    return Scored(data, model_id, run, detector, tuned.get(detector, run.model.default_threshold(detector)))
+    model = run.model.with_tuning(*workspace().tuning(model_id))
+    if (detector := st.session_state["open"]["detector"]) not in model.names:
+        _set(detector=(detector := model.chosen))  # from now on the tab's own, whatever another saves
+    return Scored(data, model_id, run, detector, model.threshold(detector))
 
 
 def models_of(data: Data) -> list[ModelEntry]:
@@ -152,8 +156,24 @@ def models_of(data: Data) -> list[ModelEntry]:
     return [entry for entry in workspace().models() if entry.dataset_id == data.id or entry.id == open_id]
 
 
+def model_labels(data: Data) -> dict[str, str]:
+    """For a narrow menu of `models_of`: numbered by age, and without the settings that rivals share."""
+    entries = models_of(data)
+    parts = {entry.id: re.split(r" \(|, ", entry.title.removesuffix(")")) for entry in entries}
+    labels = {}
+    for place, entry in enumerate(entries):
+        detectors, *settings = parts[entry.id]
+        if len(rivals := [set(each) for each in parts.values() if each[0] == detectors]) > 1:
+            settings = [setting for setting in settings if setting not in set.intersection(*rivals)]
+        is_renamed_or_foreign = entry.dataset_id != data.id or not entry.name.startswith(f"{entry.title} on ")
+        name = entry.name if is_renamed_or_foreign else ", ".join([detectors, *settings])
+        labels[entry.id] = f"{len(entries) - place}. {name}"
+    return labels
+
+
 def stop_with(message: str, page: str, label: str) -> NoReturn:
     """An empty state: what is missing, and the way there."""
+    actions.unanswered_clicks().clear()
     st.info(message)
     st.page_link(page, label=label, icon=":material/arrow_forward:")
     st.stop()
@@ -187,9 +207,13 @@ def require_enough_to_train() -> Data:
 
 
 def require_run() -> Scored:
-    require_trajectories()
+    data = require_trajectories()
     with st.spinner("Scoring"):
         scored = current_scored()
+    trainings = (default_training(data.id), st.session_state.get("jobs", {}).get("training"))
+    if scored is None and any(job and job.running for job in trainings):
+        st.info("A model is learning this traffic. The scores appear here when it is done.")
+        st.stop()
     return scored or stop_with(
         "No model has scored this data. Train one, or use a saved one on the Workspace page.",
         "pages/train.py",

@@ -23,21 +23,21 @@ def show_figures(data: Data, results: Results) -> None:
     way = choose_measure("figure_measure", (HELD_OUT, PAPER_WAY))
     winners = {winner.encoding.title: winner for winner in results.winners.values()}
     default = list(results.winners).index(PAPER_FIGURE_SIZE)
-    chosen = st.selectbox("Representation for figures 7, 8 and 10", winners, default, width=420)
+    chosen = st.selectbox("Representation for the auto-encoder and the GMM", winners, default, width=420)
     auto_encoder, gmm = (replace(winners[chosen], detectors=(name,)) for name in ("ae", "gmm"))
 
     left, right = st.columns(2)
     with left:
-        st.markdown("**Figure 7: how badly the auto-encoder rebuilds each trajectory**")
+        st.markdown("**How badly the auto-encoder rebuilds each trajectory** (the paper's figure 7)")
         _score_chart(results.scores(auto_encoder, way), "Reconstruction error", "figure_7")
     with right:
-        st.markdown("**Figure 8: how unlikely the GMM finds each trajectory**")
+        st.markdown("**How unlikely the GMM finds each trajectory** (figure 8)")
         _score_chart(results.scores(gmm, way), "Minus log likelihood", "figure_8")
     left, right = st.columns(2)
     with left:
         _network_map(data, results, way)
     with right:
-        st.markdown(f"**Figure 10: the {ODDEST} oddest real trajectories, by auto-encoder and by GMM**")
+        st.markdown(f"**The {ODDEST} oddest real trajectories, by auto-encoder and by GMM** (figure 10)")
         _oddest_map(data, results, way, auto_encoder, gmm)
 
 
@@ -69,7 +69,7 @@ def _network_map(data: Data, results: Results, way: Measure) -> None:
     if (network := results.best_network(way)) is None:
         st.info("No network could be trained on this data.")
         return
-    st.markdown(f"**Figure 9: real trajectories flagged by the best network, {network.title}**")
+    st.markdown(f"**Real trajectories flagged by the best network, {network.title}** (figure 9)")
     rows = results.false_positives(network, way)
     anchored = is_anchored(results.trajectories)[rows]
     groups = {"Under way": (ORANGE, rows[~anchored]), "At anchor": (BLACK, rows[anchored])}

@@ -1,6 +1,5 @@
 """Heat maps: tables of coloured cells that can be clicked."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ BLANK = "#f1f5f7"
 
 
 @dataclass(frozen=True)
-class Cell:
+class HeatCell:
     text: str
     colour: str = BLANK
     note: str = ""
@@ -24,10 +23,10 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Grid:
+class HeatMap:
     title: str
     columns: dict[str, str]  # heading -> a note under it
-    rows: dict[str, list[Cell]]
+    rows: dict[str, list[HeatCell]]
 
 
 def shade(goodness: float) -> str:
@@ -35,15 +34,11 @@ def shade(goodness: float) -> str:
     return f"rgb{tuple(round(float(np.interp(goodness, [0, 0.5, 1], band))) for band in _BAD_TO_GOOD.T)}"
 
 
-def show_grids(
-    grids: list[Grid], key: str, on_choice: Callable[[str], None] | None = None, sentences: bool = False
-) -> None:
-    """Side by side as far as they fit. With `sentences`, notes are long and one grid takes the full width."""
+def show_grids(grids: list[HeatMap], key: str, sentences: bool = False) -> str | None:
+    """Side by side as far as they fit. With `sentences`, notes are long and one grid takes the full width.
 
-    def chosen() -> None:
-        if on_choice and (choice := st.session_state[key]["chosen"]):
-            on_choice(choice)
-
+    Returns the `choice` of the cell that was just clicked.
+    """
     component = st.components.v2.component("grids", html='<div class="grids"></div>', css=_CSS, js=_JS)
     shown = {"grids": [asdict(grid) for grid in grids], "sentences": sentences}
-    component(data=shown, key=key, on_chosen_change=chosen)
+    return component(data=shown, key=key, on_chosen_change=lambda: None).chosen

@@ -1,15 +1,14 @@
 """Starting, following and resuming the study, and what it recommends."""
 
-from collections.abc import Hashable
 from functools import partial
 
 import streamlit as st
 
-from trajad_core.dashboard import jobs
-from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard import actions, tab_jobs
 from trajad_core.dashboard.text import plain
-from trajad_core.dashboard.train_page.training import is_training, start_training
+from trajad_core.dashboard.train_page.training import choose_leaving_out, is_training, start_training
 from trajad_core.errors import TrajadError
+from trajad_core.services import jobs
 from trajad_core.services.opened import Data, kept
 from trajad_core.study import export
 from trajad_core.study.advice import recommend
@@ -29,17 +28,16 @@ def _study(data: Data) -> Study:
     return Study(data.trajectories)
 
 
-def follow(key: Hashable, cancelled: str) -> bool:
-    """Show a job's progress, or once how it fell short. True while it runs."""
-    job = jobs.find(key)
-    if job and job.running:
-        jobs.show_progress(job, "compare")
+def _follow_study(job_id: str) -> bool:
+    """Show its progress in every tab, or once how it fell short. True while it runs."""
+    if (job := jobs.find(job_id)) and job.running:
+        tab_jobs.show_progress(job, "study")
         return True
-    jobs.forget(key)
-    if job and job.error:
-        st.error(plain(job.error))
-    elif job and job.cancelled:
-        st.info(cancelled)
+    if job:
+        jobs.forget(job)
+        tab_jobs.result_or_notice(
+            job, "Stopped. What was finished is kept, and the study carries on from there."
+        )
     return False
 
 
@@ -48,8 +46,9 @@ def study_controls(data: Data) -> Results | None:
     heading = st.container(horizontal=True, vertical_alignment="center")
     title = heading.container(gap=None)
     title.subheader("Which setting suits this traffic?", anchor=False)
-    key = ("study", data.id)
-    running = follow(key, "Stopped. What was finished is kept, and the study carries on from there.")
+    with heading:
+        choose_leaving_out(data)
+    running = _follow_study(job_id := f"study-{data.id}")
     try:
         study = _study(data)
         results = study.finished(full=True) or study.finished(full=False)
@@ -68,8 +67,8 @@ def study_controls(data: Data) -> Results | None:
             icon=":material/play_arrow:",
             help=help_,
             disabled=running,
-            on_click=callback(jobs.start),
-            args=(key, partial(study.run, full)),
+            on_click=jobs.start,
+            args=(partial(study.run, full), job_id),
         )
 
     if not results:
@@ -77,15 +76,15 @@ def study_controls(data: Data) -> Results | None:
     if not (results and results.full):
         button(True, "the full grid", "A few minutes: five draws, three σ, and the evolved networks too.")
     if results:
-        heading.download_button(
-            "Download CSV",
-            partial(export.zipped, results),
-            "trajad-study.zip",
-            "application/zip",
-            on_click="ignore",
-            icon=":material/download:",
-            help="Every table and every setting tried, as CSV files in one archive.",
-        )
+        with heading:
+            actions.download(
+                "Download CSV",
+                partial(export.zipped, results),
+                "trajad-study.zip",
+                "download_study",
+                icon=":material/download:",
+                help="Every table and every setting tried, as CSV files in one archive.",
+            )
     return results
 
 
@@ -108,12 +107,7 @@ def show_advice(data: Data, results: Results) -> None:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 badge = f":{'blue' if first else 'gray'}-badge[{label}]"
                 st.markdown(f"{badge}  \n**{plain(advice.settings.title)}**", width="stretch")
-                st.button(
-                    "Train and open the map",
-                    key="train_recommended" if first else "train_paper_best",
-                    type="primary" if first else "secondary",
-                    disabled=is_training(),
-                    on_click=start_training,
-                    args=(data, advice.settings),
-                )
+                key, look = ("train_recommended", "primary") if first else ("train_paper_best", "secondary")
+                if actions.button("Train and open the map", key, type=look, disabled=is_training()):
+                    start_training(data, advice.settings)
             st.caption(plain(advice.why))

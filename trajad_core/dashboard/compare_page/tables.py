@@ -3,20 +3,25 @@
 import numpy as np
 import streamlit as st
 
-from trajad_core.dashboard.compare_page.grids import Cell, Grid, shade, show_grids
+from trajad_core.dashboard.compare_page.grids import HeatCell, HeatMap, shade, show_grids
 from trajad_core.dashboard.train_page.training import start_training
 from trajad_core.model.settings import Settings
 from trajad_core.services.opened import Data
 from trajad_core.study import conclusions as verdicts
 from trajad_core.study import paper, plan
-from trajad_core.study.cell import HELD_OUT, MANOEUVRES, MEASURES, PAPER_WAY, Measure
+from trajad_core.study.cell import HELD_OUT, MANOEUVRES, MEASURES, PAPER_WAY, REVIEWED_SHARE, Measure
 from trajad_core.study.results import Entry, Results, Table
 
 CLICK = "Blue is good. **Click a cell to train that setting and open the map.**"
+MEASURE_NOTES = {
+    MANOEUVRES: f"with {REVIEWED_SHARE:.0%} of the traffic flagged; more is better",
+    HELD_OUT: "real tracks that it never saw, flagged along with all random ones",
+    PAPER_WAY: "the same, among the tracks that it learnt from",
+}
 VERDICT_GOODNESS = {verdicts.HOLDS: 0.9, verdicts.TIES: 0.62, verdicts.PARTLY: 0.62, verdicts.FAILS: 0.22}
 
 
-def choose_measure(key: str, offered: tuple[Measure, ...] = (HELD_OUT, PAPER_WAY, MANOEUVRES)) -> Measure:
+def choose_measure(key: str, offered: tuple[Measure, ...] = (MANOEUVRES, HELD_OUT, PAPER_WAY)) -> Measure:
     by_title = {measure.title: measure for measure in offered}
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.segmented_control(
@@ -37,7 +42,8 @@ def show_detectors(data: Data, results: Results) -> None:
     measure = choose_measure("table_measure")
     _show(data, results, [_grid(results, table, measure) for table in results.comparison_tables], "detectors")
     st.caption(
-        f"{CLICK} {_paper_note(measure)} Each column is the representation that won the selection. "
+        f"{CLICK} {_paper_note(measure)} K is the number of diagnostic points, and each column uses the best "
+        "representation for its K. "
         "The networks and Local habits read the tracks themselves, so K does not change them."
     )
 
@@ -54,16 +60,16 @@ def show_representations(data: Data, results: Results) -> None:
 
 def show_ranking(data: Data, results: Results) -> None:
     st.caption(
-        "Many settings tie at no false positives, since random tracks are easy to spot. Realistic manoeuvres "
-        "tell them apart. They are simulated, and Local habits was developed with the same kinds in view, so "
-        f"expect lower shares of real cases. {CLICK}"
+        f"Best first. {CLICK} The manoeuvres are simulated, and Local habits was developed with the same "
+        "kinds in view, so expect lower shares of real cases. Few false alarms alone prove little: random "
+        "tracks are easy to spot."
     )
     measures = (MANOEUVRES, HELD_OUT, PAPER_WAY)
     rows = {
         f"{place}. {cell.title}": [_cell(results, cell, measure, measure.help) for measure in measures]
         for place, cell in enumerate(results.finalists, 1)
     }
-    _show(data, results, [Grid("", _headings(measures), rows)], "ranking")
+    _show(data, results, [HeatMap("", _headings(measures), rows)], "ranking")
 
 
 def show_networks(data: Data, results: Results) -> None:
@@ -73,45 +79,49 @@ def show_networks(data: Data, results: Results) -> None:
         + ("" if results.full else "The full grid adds the networks trained by evolution. ")
         + CLICK
     )
-    measures, rows = (HELD_OUT, PAPER_WAY, MANOEUVRES), {}
+    measures, rows = (MANOEUVRES, HELD_OUT, PAPER_WAY), {}
     for cell in results.finalists_of(*plan.NETWORKS, *plan.EVOLVED):
         outcome = results.outcomes[cell]
         error, repeated = outcome.prediction_error, outcome.repeat_last_move_error
-        errors = [Cell("–")] * 2
+        errors = [HeatCell("–")] * 2
         if error is not None:
-            errors = [Cell(f"{error:.1%}", shade(1 - error), choice=repr(cell)), Cell(f"{repeated:.1%}")]
+            errors = [
+                HeatCell(f"{error:.1%}", shade(1 - error), choice=repr(cell)),
+                HeatCell(f"{repeated:.1%}"),
+            ]
         rows[cell.title] = errors + [_cell(results, cell, measure, measure.help) for measure in measures]
     columns = {"Prediction error": "held out", "Repeating the last move": "its error, to compare"}
-    _show(data, results, [Grid("", columns | _headings(measures), rows)], "networks")
+    _show(data, results, [HeatMap("", columns | _headings(measures), rows)], "networks")
 
 
 def show_conclusions(results: Results) -> None:
-    rows: dict[str, list[Cell]] = {}
+    rows: dict[str, list[HeatCell]] = {}
     for each in verdicts.conclusions(results):
         colour = shade(VERDICT_GOODNESS.get(each.verdict, 0.5))
-        cells = rows.setdefault(each.claim, [Cell("")] * len(MEASURES))
-        cells[MEASURES.index(each.measure)] = Cell(each.verdict, colour, each.evidence, each.measure.help)
+        cells = rows.setdefault(each.claim, [HeatCell("")] * len(MEASURES))
+        cells[MEASURES.index(each.measure)] = HeatCell(each.verdict, colour, each.evidence, each.measure.help)
     columns = dict.fromkeys((measure.title for measure in MEASURES), "")
     show_grids(
-        [Grid("Do the paper's conclusions hold on this traffic?", columns, rows)], "verdicts", sentences=True
+        [HeatMap("Do the paper's conclusions hold on this traffic?", columns, rows)],
+        "verdicts",
+        sentences=True,
     )
     st.caption(
-        "The first two set the claim's best cell in tables 1 to 5 against the best of the others. The third "
-        "compares the paper's detectors by their means in tables 6 and 7. A ship at anchor stays within "
-        "half a nautical mile."
+        "The first two set the claim's best cell under By representation against the best of the others. "
+        "The third compares the paper's detectors by their means under By detector. A ship at anchor "
+        "stays within half a nautical mile."
     )
 
 
-def _show(data: Data, results: Results, grids: list[Grid], key: str) -> None:
-    def train(choice: str) -> None:
-        if chosen := next((cell for cell in results.outcomes if repr(cell) == choice), None):
-            start_training(data, chosen)
-
-    show_grids(grids, key, train)
+def _show(data: Data, results: Results, grids: list[HeatMap], key: str) -> None:
+    if choice := show_grids(grids, key):
+        for cell in results.outcomes:
+            if repr(cell) == choice:
+                start_training(data, cell)
 
 
 def _headings(measures: tuple[Measure, ...]) -> dict[str, str]:
-    return {measure.title: "" for measure in measures}
+    return {measure.title: MEASURE_NOTES[measure] for measure in measures}
 
 
 def _paper_note(measure: Measure) -> str:
@@ -120,10 +130,10 @@ def _paper_note(measure: Measure) -> str:
     return f"Small figures are the paper's, measured its way on its own {paper.TRAJECTORIES} tankers."
 
 
-def _grid(results: Results, table: Table, measure: Measure) -> Grid:
+def _grid(results: Results, table: Table, measure: Measure) -> HeatMap:
     is_selection = table in results.selection_tables
     columns: dict[str, str] = {}
-    rows: dict[str, list[Cell]] = {}
+    rows: dict[str, list[HeatCell]] = {}
     for entry in table.entries:
         winner = "\n".join(entry.settings.encoding.title.split(", ")[1:3])
         columns.setdefault(entry.column, "" if is_selection else winner)
@@ -132,7 +142,8 @@ def _grid(results: Results, table: Table, measure: Measure) -> Grid:
         rows.setdefault(entry.row, []).append(
             _cell(results, entry.settings, measure, _hint(entry), note, marked)
         )
-    return Grid(f"Table {table.number}: {table.title}", columns, rows)
+    reads = "Position only" if table.dims == 2 else "Position, speed and course"
+    return HeatMap(f"{reads} ({table.title}; the paper's table {table.number})", columns, rows)
 
 
 def _hint(entry: Entry) -> str:
@@ -145,10 +156,10 @@ def _hint(entry: Entry) -> str:
 
 def _cell(
     results: Results, settings: Settings, measure: Measure, hint: str, note: str = "", marked: bool = False
-) -> Cell:
+) -> HeatCell:
     outcome = results.outcomes[settings]
     if (value := getattr(outcome, measure.column)) is None:
-        return Cell("–", note=note, hint=outcome.problem or "No manoeuvre could be planted in this data.")
+        return HeatCell("–", note=note, hint=outcome.problem or "No manoeuvre could be planted in this data.")
     # Counts go on a log scale: the step from 0 to 5 matters as much as that from 50 to 300.
     goodness = value**0.5 if measure.is_share else 1 - np.log1p(value) / np.log1p(len(results.trajectories))
-    return Cell(measure.text(value), shade(goodness), note, hint, marked, repr(settings))
+    return HeatCell(measure.text(value), shade(goodness), note, hint, marked, repr(settings))

@@ -8,8 +8,8 @@ import streamlit as st
 
 from trajad_core.ais.columns.layout import Preview
 from trajad_core.ais.options import FIELDS, UNITS, ImportOptions
-from trajad_core.dashboard.data_page.importing import Attempt, forget_attempt
 from trajad_core.dashboard.text import plain
+from trajad_core.services.datasets import ImportAttempt
 
 _MAIN_FIELDS = ("mmsi", "time", "date", "lat", "lon", "sog", "cog", "trajectory_id")
 _DATE_ORDERS = {
@@ -30,30 +30,24 @@ _TAB_OF = {"date_order": _TABS[1], "time_zone": _TABS[1], "units": _TABS[2]}
 _DETECT = "As the file shows"
 
 
-def ask_about_columns(attempt: Attempt, preview: Preview) -> ImportOptions | None:
-    """The attempt's options with the analyst's answers, once they are submitted."""
+def ask_about_columns(attempt: ImportAttempt, preview: Preview) -> ImportOptions:
+    """The attempt's options with the answers on screen.
+
+    Not a form: only its own button would see the answers.
+    """
     st.caption(f"First rows of {plain(preview.file)}")
     st.dataframe(preview.first_rows, hide_index=True, row_height=26, placeholder="")
     key, about = f"{attempt.source.key}_{preview.file}", attempt.asks_about
-    with st.form(f"columns_{key}", border=False):
-        # A new key for each question, or the browser would stay on the tab that was open.
-        main, times, units, more = st.tabs(_TABS, default=_TAB_OF.get(about or ""), key=f"tabs_{about}_{key}")
-        with main:
-            mapping = _columns(_MAIN_FIELDS, attempt, preview, key)
-        with more:
-            mapping |= _columns(
-                tuple(name for name in FIELDS if name not in _MAIN_FIELDS), attempt, preview, key
-            )
-        with times:
-            date_order, time_zone = _times(attempt.options, key)
-        with units:
-            chosen_units = _units(attempt.options, key)
-        with st.container(horizontal=True):
-            submitted = st.form_submit_button("Import", type="primary", key="answer")
-            if attempt.problem:
-                st.form_submit_button("Leave this file", key="leave", on_click=forget_attempt)
-    if not submitted:
-        return None
+    # A new key for each question, or the browser would stay on the tab that was open.
+    main, times, units, more = st.tabs(_TABS, default=_TAB_OF.get(about or ""), key=f"tabs_{about}_{key}")
+    with main:
+        mapping = _columns(_MAIN_FIELDS, attempt, preview, key)
+    with more:
+        mapping |= _columns(tuple(name for name in FIELDS if name not in _MAIN_FIELDS), attempt, preview, key)
+    with times:
+        date_order, time_zone = _times(attempt.options, key)
+    with units:
+        chosen_units = _units(attempt.options, key)
     return replace(
         attempt.options, mapping=mapping, units=chosen_units, date_order=date_order, time_zone=time_zone
     )
@@ -65,7 +59,7 @@ def with_answers(settings: ImportOptions, answered: ImportOptions) -> ImportOpti
     return replace(settings, **{name: getattr(answered, name) for name in said})
 
 
-def _columns(names: tuple[str, ...], attempt: Attempt, preview: Preview, key: str) -> dict[str, str]:
+def _columns(names: tuple[str, ...], attempt: ImportAttempt, preview: Preview, key: str) -> dict[str, str]:
     """Only what differs from the suggestion, since other files of the same import may have other columns."""
     columns, places, mapping = preview.first_rows.columns, st.columns(4), {}
     for at, name in enumerate(names):

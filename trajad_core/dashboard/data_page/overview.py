@@ -26,7 +26,8 @@ def show_overview(data: Data) -> None:
             st.metric(label.title(), f"{count:,}")
         st.metric("Rows dropped", f"{dropped:,}", help="The Rows tab says why, with examples.")
         if entry.counts["trajectories"]:
-            st.page_link("pages/train.py", label="Train on this data", icon=":material/arrow_forward:")
+            st.page_link("pages/map.py", label="Map", icon=":material/map:")
+        st.page_link("pages/review.py", label="Review", icon=":material/rate_review:")
 
     sentences = [entry.origin]
     if summary.first and summary.last:

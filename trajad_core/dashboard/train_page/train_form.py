@@ -3,18 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import streamlit as st
 
-from trajad_core.cases.review.matching import verdicts_of
-from trajad_core.cases.review.verdicts import ANOMALY
 from trajad_core.dashboard.state import Scored
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.features import choices
 from trajad_core.features.choices import DPDS, PAPER_BEST, REPRESENTATIONS, Encoding
 from trajad_core.features.diagnostic_points import grid
-from trajad_core.model.settings import MOST_DEPTH, MOST_RANDOM, Settings
-from trajad_core.services.opened import Data, workspace
+from trajad_core.model.settings import DEFAULT_DETECTORS, MOST_DEPTH, MOST_RANDOM, Settings
 
 KEPT: dict[str, Any] = {"persist_state": "session"}
 DETECTOR_HELP = "Choose one or several. Several are also combined into an ensemble.\n\n" + "\n".join(
@@ -23,9 +19,10 @@ DETECTOR_HELP = "Choose one or several. Several are also combined into an ensemb
 
 
 def start_from(scored: Scored | None) -> None:
-    """Fill the controls from the open model, each time another one is opened."""
+    """Fill the controls from the open model, each time one with settings of its own is opened."""
     model_id, settings = (scored.model_id, scored.run.model.settings) if scored else (None, Settings())
-    is_new = model_id is not None and model_id != st.session_state.get("train_filled_from")
+    # The default model arrives by itself, and must not undo what is being typed.
+    is_new = settings != Settings() and model_id != st.session_state.get("train_filled_from")
     st.session_state["train_filled_from"] = model_id
     values = asdict(settings) | asdict(settings.encoding) | {"detectors": list(settings.detectors)}
     for name, value in values.items():
@@ -83,6 +80,7 @@ def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
         *(choices.MIN_K, choices.MAX_K),
         step=25,
         key="train_k",
+        on_change=_use_the_representation,
         help="The number of diagnostic points. More see finer detail, and need more trajectories.",
         **KEPT,
     )
@@ -94,6 +92,7 @@ def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
         step=0.01,
         format="%.3f",
         key="train_sigma",
+        on_change=_use_the_representation,
         disabled=not now.uses_sigma,
         help=f"A point's reach in GAUSS and PROB, as a share of the area's {side_nm:.0f} nautical miles.",
         **KEPT,
@@ -104,6 +103,7 @@ def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
         format_func="{}D".format,
         required=True,
         key="train_dims",
+        on_change=_use_the_dimensions,
         help="2D is position alone; 4D adds speed and course. The recurrent networks follow this too.",
         **KEPT,
     )
@@ -134,24 +134,35 @@ def choose_rest(detectors: tuple[str, ...], encoding: Encoding) -> Settings:
     return Settings(detectors, encoding, seed, random_count, depth)
 
 
-def choose_left_out(data: Data) -> np.ndarray | None:
-    verdicts = verdicts_of(data.trajectories, workspace().verdicts.standing())["verdict"]
-    confirmed = (verdicts == ANOMALY).fill_null(False).to_numpy()
-    label = f"Leave out confirmed anomalies ({confirmed.sum()})"
-    help_ = "They are still scored, but the detectors do not learn them as normal."
-    return confirmed if confirmed.any() and st.checkbox(label, value=True, help=help_) else None
-
-
 def _choice(label: str, options: dict[str, tuple[str, str]], name: str, what: str) -> str:
     help_ = what + "\n\n" + "\n".join(f"- **{title}**: {sentence}" for title, sentence in options.values())
     return st.selectbox(
-        label, options, format_func=lambda key: options[key][0], key=f"train_{name}", help=help_, **KEPT
+        label,
+        options,
+        format_func=lambda key: options[key][0],
+        key=f"train_{name}",
+        on_change=_use_the_representation,
+        help=help_,
+        **KEPT,
     )
 
 
 def _use_preset() -> None:
     if preset := st.session_state["train_preset"]:
         st.session_state.update({f"train_{name}": value for name, value in asdict(preset).items()})
-        # The paper's settings are for its detectors, of which it found the auto-encoder best.
-        if not Settings(tuple(st.session_state["train_detectors"])).reads("vectors"):
-            st.session_state["train_detectors"] = ["ae"]
+        _use_the_representation()
+
+
+def _use_the_representation() -> None:
+    """Unless a chosen detector reads it, choose the one that the paper found best."""
+    chosen = st.session_state["train_detectors"]
+    if not Settings(tuple(chosen)).reads("vectors"):
+        st.session_state["train_detectors"] = [
+            *(name for name in chosen if name not in DEFAULT_DETECTORS),
+            "ae",
+        ]
+
+
+def _use_the_dimensions() -> None:
+    if not Settings(tuple(st.session_state["train_detectors"])).reads("points"):
+        _use_the_representation()

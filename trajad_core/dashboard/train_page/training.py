@@ -1,65 +1,79 @@
-"""Training from the dashboard: in the background, saved as soon as it ends."""
+"""Starting a training from any page, and taking up its model when it ends."""
 
-from dataclasses import replace
-from functools import partial
-
-import numpy as np
 import streamlit as st
 
-from trajad_core.dashboard import jobs, state
+from trajad_core.dashboard import state, tab_jobs
 from trajad_core.dashboard.text import plain
 from trajad_core.model.settings import Settings
-from trajad_core.model.training import train
-from trajad_core.progress import Progress, part
+from trajad_core.services import jobs, training
 from trajad_core.services.opened import Data, workspace
 
 
-def train_and_save(
-    data: Data, settings: Settings, progress: Progress, leave_out: np.ndarray | None = None
-) -> str:
-    run = train(data.trajectories, settings, part(progress, 0, 0.97), leave_out)
-    progress(0.97, "Saving")
-    entry = workspace().dataset(data.id)
-    model = replace(run.model, segmentation=entry.options.get("segmentation", {}))
-    model_id = workspace().add_model(model, f"{settings.title} on {entry.label}", data.id)
-    workspace().save_scores(data.id, model_id, run.scores)
-    workspace().remember(f"model/{data.id}", model_id)
-    return model_id
+def choose_leaving_out(data: Data) -> int:
+    """The one switch that every Train button obeys. Returns how many trajectories it leaves out."""
+    if not (confirmed := int(training.confirmed_anomalies(data).sum())):
+        return 0
+    is_on = st.checkbox(
+        f"Leave out confirmed anomalies ({confirmed:,})",
+        value=True,
+        key="leave_out_confirmed",
+        help="They are still scored, but the detectors do not learn them as normal.",
+        persist_state="session",
+    )
+    return confirmed if is_on else 0
 
 
-def start_training(data: Data, settings: Settings, leave_out: np.ndarray | None = None) -> None:
-    """Every page then shows its progress, and the map opens when it ends."""
-    work = partial(train_and_save, data, settings, leave_out=leave_out)
-    st.session_state["training"] = jobs.start(("training", data.id), work)
+def start_training(data: Data, settings: Settings, open_map: bool = True) -> None:
+    """Every page then shows its progress. Call it from the page and not from a callback."""
+    if is_training():
+        st.toast("This tab is already training a model. Wait for it, or cancel it.")
+        return
+    job = training.start_training(data, settings, st.session_state.get("leave_out_confirmed", True))
+    tab_jobs.follow("training", job)
+    st.session_state["stay_after_training"] = not open_map
+    st.rerun()
 
 
 def is_training() -> bool:
-    return "training" in st.session_state
+    return tab_jobs.followed("training") is not None
 
 
-def follow_training(open_map: bool) -> None:
-    """Show the open data's training while it runs, and take up its model when it ends."""
-    data_id = st.session_state["open"]["data"]
-    current, in_url = jobs.find(("training", data_id)), st.query_params.get("training")
-    is_running = current is not None and current.running
-    # The URL says so too, for a refresh during which the training ends.
-    was_following = st.session_state.pop("training", None) is current or in_url == data_id
-    state.set_in_url("training", data_id if is_running else None)
-    if current and is_running:
-        st.session_state["training"] = current
-        jobs.show_progress(current, "training")
-    elif current and was_following:
-        if current.error:
-            st.error(plain(current.error))
-        elif current.cancelled:
-            st.info("Training was cancelled. Nothing has changed.")
-        else:
-            state.use_model(current.result)
-            if open_map:  # on what the new model flags, and not on the last case
-                state.look_up(None)
-            st.session_state["map_is_due"] = True
-    if st.session_state.pop("map_is_due", False) and open_map:
+def follow_training(on_a_training_page: bool) -> None:
+    """Show this tab's training while it runs, and take up its model when it ends."""
+    if (job := tab_jobs.followed("training")) and job.running:
+        tab_jobs.show_progress(job, "training")
+    elif job:
+        tab_jobs.follow("training", None)
+        if model_id := tab_jobs.result_or_notice(job, "Training was cancelled. Nothing has changed."):
+            _take_up(model_id, on_a_training_page and not st.session_state.get("stay_after_training"))
+    else:
+        _follow_default_training()
+    if st.session_state.pop("map_is_due", False) and on_a_training_page:
         _open_map()
+
+
+def _take_up(model_id: str, open_map: bool) -> None:
+    entry = workspace().model(model_id)
+    if entry.dataset_id != st.session_state["open"]["data"]:
+        st.toast(f"**{plain(entry.name)}** is trained, and saved in the workspace.")
+        return
+    state.use_model(model_id)
+    if open_map:
+        state.look_up(None)  # on what the new model flags, and not on the last case
+        st.session_state["map_is_due"] = True
+
+
+def _follow_default_training() -> None:
+    """In any tab that has the data open without a model."""
+    opened = st.session_state["open"]
+    job = training.default_training(opened["data"]) if opened["data"] and not opened["model"] else None
+    if job and job.running:
+        tab_jobs.show_progress(job, "default_training")
+    elif job and not state.deleted_elsewhere():
+        # It has failed, or ended since this run began.
+        jobs.forget(job)
+        if tab_jobs.result_or_notice(job, "Training was cancelled. The Train page can start it again."):
+            st.rerun()
 
 
 def _open_map() -> None:

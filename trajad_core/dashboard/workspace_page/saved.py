@@ -7,8 +7,9 @@ from pathlib import Path
 import streamlit as st
 
 from trajad_core.ais.options import Segmentation
-from trajad_core.dashboard import state
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.data_page.settings import SEGMENTATION
+from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.text import plain
 from trajad_core.detectors.catalogue import title
 from trajad_core.errors import TrajadError
@@ -34,7 +35,7 @@ def show_datasets() -> None:
             entry, entry.id == open_id, f"{counts}. Saved {entry.created:%d %b %Y %H:%M} UTC.", entry.origin
         ):
             if entry.id != open_id:
-                st.button("Open", key=f"open_{entry.id}", on_click=state.use_data, args=(entry.id,))
+                st.button("Open", key=f"open_{entry.id}", on_click=callback(state.use_data), args=(entry.id,))
             kept = "Its verdicts, the models trained on it and your original files stay."
             _manage(entry, workspace().rename_dataset, workspace().delete_dataset, kept)
 
@@ -69,13 +70,11 @@ def show_models() -> None:
                 help="Score the open data with this model",
             ):
                 st.session_state["to_score_with"] = entry.id
-            st.download_button(
+            actions.download(
                 "Download",
                 partial(_model_bytes, entry.id),
                 f"{entry.name}.trajad",
-                "application/octet-stream",
-                key=f"download_{entry.id}",
-                on_click="ignore",
+                f"download_{entry.id}",
                 help="One file with its tuned threshold, for `trajad score` or another workspace",
                 type="tertiary",
             )

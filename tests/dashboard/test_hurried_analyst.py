@@ -1,0 +1,210 @@
+"""Typing and clicking at once, and in two tabs: the dashboard does what its screen shows.
+
+The tests share one server, and each brings a data set of its own.
+"""
+
+import re
+
+import polars as pl
+import pytest
+from browsing import Server, go, save_download, settle, shown, until
+from playwright.sync_api import expect
+from seas import OFF_LANE, lane_traffic, voyage
+
+from trajad_core.ais.loading import load
+from trajad_core.features.choices import Encoding
+from trajad_core.model import file as model_file
+from trajad_core.model.settings import Settings
+from trajad_core.progress import silent
+from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.training import train_and_save
+from trajad_core.workspace.store import Workspace
+
+# Saving waits for as long as a file exists, so that the test and not the clock decides when work ends.
+HOLD = """
+import os, time
+from trajad_core.workspace.store import Workspace
+
+def held(save):
+    def wait_then_save(*given, **named):
+        while os.path.exists({!r}):
+            time.sleep(0.05)
+        return save(*given, **named)
+    return wait_then_save
+
+Workspace.add_model, Workspace.add_dataset = held(Workspace.add_model), held(Workspace.add_dataset)
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hurried")
+    Workspace(folder / "home").remember("visited", True)
+    running = Server(folder / "home").start(HOLD.format(str(folder / "hold")))
+    yield running
+    running.kill()
+
+
+@pytest.fixture(autouse=True)
+def home(server, monkeypatch):
+    monkeypatch.setenv("TRAJAD_HOME", str(server.home))
+    for entry in workspace().models():
+        workspace().delete_model(entry.id)
+    return server.home
+
+
+@pytest.fixture
+def hold(home):
+    (path := home.with_name("hold")).touch()
+    yield path
+    path.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def data():
+    reports = pl.concat([lane_traffic(20), voyage(OFF_LANE, 999)])
+    return open_data(workspace().add_dataset(load(reports), "Lanes"))
+
+
+@pytest.fixture
+def visit(server, page, data):
+    """Opens a page on this test's data, in a new tab each time."""
+    unused = [page]
+
+    def open_tab(path):
+        tab = unused.pop() if unused else page.context.new_page()
+        tab.goto(f"{server.url}/{path}?data={data.id}")
+        shown(tab.locator(".st-key-what_is_open").get_by_text("Lanes").first)
+        return tab
+
+    return open_tab
+
+
+def add_model(data, *detectors, representation="dist"):
+    return train_and_save(data, Settings(detectors, Encoding(representation=representation, k=25)), silent)
+
+
+def field(tab, key):
+    return tab.locator(f".st-key-{key} input")
+
+
+def titles():
+    return [model.title for model in workspace().models()]
+
+
+def test_train_uses_what_was_typed_just_before_or_refuses(visit, data):
+    add_model(data, "dbscan", representation="gauss")
+    tab = visit("train")
+    train = tab.get_by_role("button", name="Train on")
+    field(tab, "train_k").fill("5000")
+    train.click()
+    expect(tab.get_by_role("alert").filter(has_text="Nothing was done")).to_contain_text("from 4 to 2500")
+
+    field(tab, "train_k").fill("144")
+    field(tab, "train_sigma").fill("0.25")
+    train.click()
+    shown(tab.locator("#real-flagged"))
+    newest, _ = workspace().models()
+    assert workspace().open_model(newest.id).settings.encoding == Encoding("regular", "gauss", 144, 0.25)
+
+
+def test_two_tabs_that_train_at_once_each_get_their_own_model(visit, data, hold):
+    add_model(data, "dbscan")
+    tabs = {36: visit("train"), 49: visit("train")}
+    for k, tab in tabs.items():
+        field(tab, "train_k").fill(str(k))
+        tab.get_by_role("button", name="Train on").click()
+        expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+    hold.unlink()
+    for k, tab in tabs.items():
+        expect(tab.locator(".st-key-what_is_open")).to_contain_text(f"K={k}")
+
+
+def test_import_again_uses_the_dates_and_zone_on_screen(visit, tmp_path):
+    (path := tmp_path / "local.csv").write_text("mmsi,time,lat,lon\n261000001,03/04/2025 10:00,54.5,18.7\n")
+    tab = visit("data")
+    field(tab, "path").fill(str(path))
+    tab.get_by_role("button", name="Read", exact=True).click()
+    shown(tab.get_by_role("combobox", name="Date order")).click()
+    tab.get_by_role("option", name="Day first").click()
+    tab.get_by_role("combobox", name="Time zone").fill("Europe/Warsaw")
+    tab.get_by_role("option", name="Europe/Warsaw").click()
+    tab.get_by_role("button", name="Import local.csv again").click()
+    expect(tab.locator(".st-key-what_is_open")).to_contain_text("local.csv")
+    assert workspace().open_dataset(workspace().datasets()[0].id).summary.first == "2025-04-03T08:00:00Z"
+
+
+def test_an_import_is_followed_on_another_page_until_its_scores_show(visit, hold, tmp_path):
+    lane_traffic(9).write_csv(path := tmp_path / "monday.csv")
+    tab = visit("data")
+    field(tab, "path").fill(str(path))
+    tab.get_by_role("button", name="Read", exact=True).click()
+    expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+    tab.get_by_test_id("stHeader").get_by_role("link", name="Map").click()
+    expect(tab.get_by_text("No model has scored this data")).to_be_visible()
+    expect(tab.get_by_test_id("stProgress")).to_contain_text("Saving")
+    hold.unlink()
+    expect(tab.locator(".counts")).to_contain_text("of 9")
+
+
+def test_a_tab_keeps_its_detector_and_looking_saves_nothing(visit, data):
+    model_id = add_model(data, "dbscan", "som")
+    workspace().set_threshold(model_id, "dbscan", None)
+    first, second = visit(""), visit("")
+    shown(second.locator(".st-key-detector").get_by_text("SOM")).click()
+    expect(second).to_have_url(re.compile("detector=som"))
+    assert workspace().tuning(model_id) == ("dbscan", {})
+
+    workspace().set_threshold(model_id, "som", 0.5)  # as a drag in the second tab does
+    for key in ("Home", "End"):
+        before = workspace().tuning(model_id)[1]
+        first.get_by_role("slider", name="Threshold").press(key)
+        tuned = until(first, lambda: workspace().tuning(model_id)[1], before.__ne__)
+        settle(first)
+    assert (set(tuned), tuned["som"]) == ({"dbscan", "som"}, 0.5)
+
+
+def test_a_lone_flag_shows_with_its_reason_and_changes_no_model(visit, data):
+    model_id = add_model(data, "dbscan", "som")
+    for detector, threshold in {"som": -1e9, "dbscan": 1e9}.items():
+        workspace().set_threshold(model_id, detector, threshold)
+    saved, tab = workspace().tuning(model_id), visit("compare")
+    tab.get_by_role("tab", name="Your trained detectors").click()
+    shown(tab.get_by_text("At its threshold on the map")).click()
+    shown(tab.get_by_text("Flagged by only one: 21"))
+    tab.get_by_role("button", name="Open on the Map page").click()
+    expect(shown(tab.locator(".st-key-selected_card"))).not_to_contain_text("Not flagged")
+    assert workspace().tuning(model_id) == saved
+    tab.go_back()
+    shown(tab.get_by_text("Flagged by only one: 21"))
+
+
+def test_a_download_is_of_the_model_as_it_is_now_or_is_refused(visit, data):
+    older = add_model(data, "dbscan")
+    add_model(data, "som")
+    tab = visit("workspace")
+    button = shown(tab.locator(f".st-key-download_{older} button:visible"))
+    workspace().set_threshold(older, "dbscan", 0.75)
+    name, content = save_download(button)
+    assert name.endswith(".trajad") and model_file.from_bytes(content, name).tuned == {"dbscan": 0.75}
+    workspace().delete_model(older)
+    button.click()
+    expect(tab.get_by_test_id("stToast")).to_contain_text("deleted")
+
+
+def test_a_tab_says_what_another_has_deleted_and_keeps_what_is_typed(visit, data):
+    add_model(data, "som")
+    model_id = add_model(data, "dbscan")
+    tab = visit("train")
+    field(tab, "train_k").fill("144")
+    workspace().delete_model(model_id)
+    field(tab, "train_k").press("Enter")
+    shown(tab.get_by_text(re.compile("The model DBSCAN.* was deleted in another tab")))
+    expect(field(tab, "train_k")).to_have_value("144")
+
+    go(tab, "Data")
+    field(tab, "path").fill("half a thought")
+    workspace().delete_dataset(data.id)
+    tab.get_by_test_id("stHeader").get_by_role("link", name="Map").click()
+    shown(tab.get_by_text(re.compile("The data set Lanes.* was deleted in another tab")))
+    expect(tab.locator(".last-typed")).to_have_text("You last typed: half a thought")
