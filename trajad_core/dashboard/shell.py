@@ -21,7 +21,8 @@ _SCRIPTS = f"""<script>if (!window.trajadDownload) {{
 {patches.browser_script()}
 }}</script>"""
 _BUTTON_IS_GONE = "That click did nothing: what it was for has been deleted or changed meanwhile."
-_LAST_TYPED = """<p class="last-typed"></p><script>if (window.trajadLastTyped)
+# A script runs again only if its element differs, hence the kind.
+_LAST_TYPED = """<p class="last-typed KIND"></p><script>if (window.trajadLastTyped)
 document.querySelector(".last-typed").textContent = `You last typed: ${trajadLastTyped}`</script>"""
 
 
@@ -77,7 +78,7 @@ def _show_deletion() -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(f"The {what} **{plain(deleted.name)}** was deleted in another tab. Verdicts are kept.")
             st.button("Carry on without it", key="cancel_deleted", on_click=state.move_on)
-        st.html(_LAST_TYPED, unsafe_allow_javascript=True)
+        st.html(_LAST_TYPED.replace("KIND", deleted.kind), unsafe_allow_javascript=True)
 
 
 def _what_is_open() -> str:
