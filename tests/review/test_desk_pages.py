@@ -7,10 +7,10 @@ from trajad_core.ais.loading import load_frame
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.dashboard.review_page.review_state import casebook_of
-from trajad_core.services.training import train_and_save
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.training import train_and_save
 
 
 def open_page(app, name):

@@ -31,7 +31,7 @@ def train_and_save(
     entry = workspace().dataset(data.id)
     model = replace(run.model, segmentation=entry.options.get("segmentation", {}))
     model_id = workspace().add_model(model, f"{settings.title} on {entry.label}", data.id)
-    workspace().save_scores(data.id, model_id, run.scores)
+    workspace().save_scores(data.id, model_id, run.scores, data.view)
     workspace().remember(f"model/{data.id}", model_id)
     return model_id
 
