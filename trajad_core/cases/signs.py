@@ -1,6 +1,5 @@
 """Events and a detector's odd stretches as one table of signs, from which cases are joined."""
 
-import numpy as np
 import polars as pl
 
 from trajad_core.ais.trajectories import UTC_TIME
@@ -8,6 +7,11 @@ from trajad_core.events.finding import EventLog
 from trajad_core.model.model import Run
 
 ODD_TRACK = "odd_track"
+# The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
+MOVEMENTS = (ODD_TRACK, "interrupted", "stopped", "loitering", "drift")
+# A detector counts in powers of ten. One track in a thousand then ranks with a faint event, which says more.
+RARITY_PER_POWER = 0.15
+RAREST_TRACK = 1.0
 SIGNS = pl.Schema(
     {
         "event_id": pl.String(),  # null for an odd track
@@ -21,35 +25,37 @@ SIGNS = pl.Schema(
         "trajectory_id": pl.String(),
         "zone": pl.String(),
         "sentence": pl.String(),
-        "rarity": pl.Float64(),  # 1 for a clear example of its kind
-        "routine": pl.String(),  # null, or the name of the ordinary work that explains it
+        "cue": pl.String(),  # what the detector found odd, if it says
+        "rarity": pl.Float64(),  # as in `Event`
+        "routine": pl.String(),  # null, or the name of the ordinary reason for it
     }
 )
 
 
-def of_events(events: EventLog) -> pl.DataFrame:
-    signs = pl.concat([SIGNS.to_frame(), events.rated], how="diagonal_relaxed").select(SIGNS.names())
-    return signs.cast(SIGNS)
+def signs_of(
+    events: EventLog, run: Run | None, detector: str | None, threshold: float | None
+) -> pl.DataFrame:
+    tables = [events.rated] if run is None else [events.rated, _odd_tracks(run, detector, threshold)]
+    return pl.concat([SIGNS.to_frame(), *tables], how="diagonal_relaxed").select(SIGNS.names()).cast(SIGNS)
 
 
-def of_odd_tracks(run: Run, detector: str | None, threshold: float | None) -> pl.DataFrame:
-    """One sign for each flagged trajectory, placed where its odd stretch begins."""
-    scores = run.table(detector, threshold).with_row_index("row").filter("flagged")
-    trajectories = run.trajectories.take(scores["row"].to_numpy())
-    start = scores["odd_start"].fill_null(scores["start"])
-    start_s = start.dt.epoch("ms").fill_null(0).to_numpy() / 1000
-    earlier = trajectories.time_s < start_s[trajectories.owner]
-    fix = trajectories.offsets[:-1] + np.bincount(trajectories.owner[earlier], minlength=len(scores))
-    fix = np.minimum(fix, trajectories.offsets[1:] - 1)
-    signs = scores.select(
-        "mmsi",
-        "trajectory_id",
-        kind=pl.lit(ODD_TRACK),
-        start=start,
-        end=pl.coalesce("odd_end", "end"),
-        lat=trajectories.lat[fix],
-        lon=trajectories.lon[fix],
-        sentence=pl.col("reason").str.strip_chars_end(".") + ".",
-        rarity=-pl.col("p_value").log10() / 3,
+def _odd_tracks(run: Run, detector: str | None, threshold: float | None) -> pl.DataFrame:
+    detector = detector or run.model.chosen
+    flagged = run.flagged(detector, run.model.threshold(detector) if threshold is None else threshold)
+    voyages = run.trajectories.table.select("mmsi", "trajectory_id", "start", "end")
+    return (
+        voyages.hstack(run.scores[detector])
+        .filter(flagged)
+        .select(
+            "mmsi",
+            "trajectory_id",
+            kind=pl.lit(ODD_TRACK),
+            start=pl.coalesce("odd_start", "start"),
+            end=pl.coalesce("odd_end", "end"),
+            lat="odd_lat",
+            lon="odd_lon",
+            sentence=pl.col("reason").str.strip_chars_end(".") + ".",
+            cue="sign",
+            rarity=(pl.col("rarity") * RARITY_PER_POWER).clip(0, RAREST_TRACK),
+        )
     )
-    return pl.concat([SIGNS.to_frame(), signs], how="diagonal_relaxed").cast(SIGNS)

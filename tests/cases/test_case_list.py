@@ -1,0 +1,179 @@
+"""Joining, ranking and setting aside, on events whose figures are given."""
+
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+import shapely
+from cases.waters import event, listed, minutes, mmsi, ranked, through_traffic, traffic_of
+from events.scenes import OPEN_SEA, ship
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from trajad_core.cases.finding import COLUMNS, find_cases
+from trajad_core.events.finding import EventLog, find_events
+from trajad_core.events.zones import Zone
+from trajad_core.model.training import train
+
+CABLE = Zone("Cable", shapely.box(3.9, 55.99, 4.1, 56.01))
+NORMAL = SimpleNamespace(mmsi=mmsi(1), kind="loitering", lat=OPEN_SEA[0], lon=OPEN_SEA[1], radius_nm=1.0)
+
+
+def test_no_events_give_an_empty_list_with_every_column():
+    cases = ranked()
+    assert cases.is_empty() and cases.schema == ranked(event(1)).schema and tuple(cases.columns) == COLUMNS
+
+
+def test_signs_of_one_episode_are_one_case_led_by_the_rarest():
+    cases = ranked(event(1, "loitering", 0, 120, 0.6), event(1, "drift", 30, 90, 1.5))
+    case = cases.row(0, named=True)
+    assert len(cases) == 1 and case["kinds"] == ["drift", "loitering"]
+    assert (minutes(case["start"]), minutes(case["end"])) == (30, 90)
+    assert case["sentence"].startswith("Did drift. From 04:30, near 56°00.0′N 004°00.0′E, ")
+
+
+def test_a_long_faint_sign_does_not_chain_two_episodes():
+    cases = ranked(
+        event(1, "drift", 0, 30), event(1, "loitering", 0, 600, 0.1), event(1, "jump", 500, 510, 0.9)
+    )
+    assert cases["kinds"].to_list() == [["drift", "loitering"], ["jump"]]
+
+
+def test_both_ships_of_an_encounter_share_its_case():
+    cases = ranked(
+        event(1, "rendezvous", 0, 5, 2, other=2), event(2, "sudden_stop", 3, 4), event(3, "sudden_stop", 3, 4)
+    )
+    assert cases["kinds"].to_list() == [["rendezvous", "sudden_stop"], ["sudden_stop"]]
+
+
+def test_size_type_and_zone_order_equally_rare_cases():
+    ships = {
+        1: {"length": 20},
+        2: {"length": 200, "ship_type": "Cargo"},
+        3: {"length": 200, "ship_type": "Tanker"},
+    }
+    events = [event(number, "gap", rarity=1.2, north=5) for number in (1, 2, 3)]
+    cases = ranked(*events, event(4, "gap", rarity=1.2), ships=ships, zones=[CABLE])
+    assert cases["mmsi"].to_list() == [mmsi(number) for number in (4, 3, 2, 1)]
+    assert cases["zone"].to_list() == ["Cable", None, None, None] and cases["rank"].to_list() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("columns", "name"),
+    [
+        ({"ship_type": "Fishing"}, "fishing"),
+        ({"status": "Fishing"}, "fishing"),
+        ({"status": "At anchor"}, "waiting at anchor"),
+        ({"ship_type": "Dredger"}, "survey and works"),
+        ({"ship_type": "Tug"}, "harbour and patrol craft"),
+    ],
+)
+def test_routine_is_named_and_comes_back_in_a_zone_or_for_a_watched_ship(columns, name):
+    def set_aside(**options):
+        return ranked(event(1), ships={1: columns}, **options).select("rank", "set_aside").row(0)
+
+    assert set_aside() == (None, name)
+    assert set_aside(zones=[CABLE]) == set_aside(watched=[mmsi(1)]) == (1, None)
+
+
+def test_work_explains_neither_a_sudden_stop_nor_a_ship_not_under_command():
+    ships = {1: {"ship_type": "Fishing"}, 2: {"ship_type": "Fishing", "status": "Not under command"}}
+    cases = ranked(
+        event(1, "loitering", rarity=3),
+        event(1, "sudden_stop", rarity=1.5),
+        event(2, rarity=1.2),
+        ships=ships,
+    )
+    assert listed(cases)["kinds"].to_list() == [["sudden_stop", "loitering"], ["loitering"]]
+
+
+def test_a_trawler_without_a_type_is_known_by_its_movement():
+    trawler = ship(1, [(60, 8, 90), (120, 3, 0), (120, 3, 180), (60, 8, 270)], every_s=120)
+    coaster = ship(2, [(180, 12, 90), (120, 3, 90), (60, 12, 90)], north=5, every_s=120)
+    traffic = traffic_of(trawler, coaster)
+    events = find_events(traffic)
+    log = EventLog(pl.DataFrame([event(1), event(2)]), events.stays, {})
+    cases = find_cases(traffic, None, log)
+    assert cases.select("mmsi", "set_aside").rows() == [(mmsi(2), None), (mmsi(1), "fishing or slow work")]
+
+
+def test_repeats_at_one_spot_are_one_case_with_a_count_and_then_a_habit():
+    days = [event(1, start=1440 * day, end=1440 * day + 60, north=0.1 * day) for day in range(3)]
+    twice = ranked(*days[:2], event(1, start=5000, end=5060, rarity=0.8, north=3))
+    assert twice["count"].to_list() == [2, 1] and twice["rank"].to_list() == [1, 2]
+    assert twice["sentence"][0].endswith("It did so 2 times here.") and minutes(twice["end"][0]) == 1500
+    assert ranked(*days).select("count", "set_aside").rows() == [(3, "the ship's own habit")]
+
+
+def test_a_watched_ship_comes_first_also_as_the_second_of_two():
+    cases = ranked(event(1, rarity=3), event(2, "rendezvous", rarity=0.1, other=3), watched=[int(mmsi(3))])
+    assert cases.select("mmsi", "watched", "rank").rows() == [(mmsi(2), True, 1), (mmsi(1), False, 2)]
+
+
+def test_a_normal_rule_covers_only_that_ship_doing_that_there():
+    def set_aside(*events):
+        return ranked(*events, normal_rules=[NORMAL], zones=[CABLE])["set_aside"].to_list()
+
+    assert (
+        set_aside(event(1, north=0.5))
+        == set_aside(event(1), event(1, "drift", rarity=0.7))
+        == ["marked normal"]
+    )
+    assert set_aside(event(1, north=1.5)) == set_aside(event(1, "drift")) == set_aside(event(2)) == [None]
+    assert set_aside(event(1), event(1, "sudden_stop", rarity=0.7)) == [None]
+
+
+def test_a_case_keeps_its_id_as_it_grows_and_another_sign_takes_the_lead():
+    early = ranked(event(1, "stopped", 0, 10, 0.6))
+    late = ranked(event(1, "stopped", 0, 300, 1), event(1, "drift", 20, 300, 2))
+    assert early["case_id"].to_list() == late["case_id"].to_list()
+
+
+EVENTS = st.lists(
+    st.tuples(
+        *(st.integers(1, 3), st.sampled_from(["gap", "drift", "loitering"]), st.integers(0, 900)),
+        *(st.integers(0, 300), st.floats(0, 3), st.sampled_from([0, 0.2, 4, 30])),
+    ),
+    max_size=12,
+    unique_by=lambda each: each[:3],
+)
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(EVENTS)
+def test_every_event_is_in_exactly_one_case(drawn):
+    events = [
+        event(n, kind, start, start + lasts, rarity, north) for n, kind, start, lasts, rarity, north in drawn
+    ]
+    cases = ranked(*events)
+    assert sorted(id_ for ids in cases["event_ids"] for id_ in ids) == sorted(
+        each["event_id"] for each in events
+    )
+    assert cases["case_id"].is_unique().all()
+    shown = listed(cases)
+    assert cases["rank"].head(len(shown)).to_list() == list(range(1, len(shown) + 1))
+    assert shown["priority"].is_sorted(descending=True) and (shown["priority"] >= 0.5).all()
+
+
+@pytest.fixture(scope="module")
+def lane_and_stray():
+    stray = ship(1, [(50, 12, 90), (30, 12, 40), (30, 12, 140), (70, 12, 90)], start=100, every_s=120)
+    return [*through_traffic(20, every_s=120), stray]
+
+
+def test_the_threshold_decides_which_odd_tracks_are_listed(lane_and_stray):
+    traffic = traffic_of(*lane_and_stray)
+    run, events = train(traffic.trajectories), find_events(traffic)
+    scores = run.table().sort("score", descending=True)
+    for threshold in (1e9, scores["score"][:2].mean(), -1e9):
+        cases = find_cases(traffic, run, events, threshold=threshold)
+        odd = [id_ for ids in listed(cases)["odd_trajectory_ids"] for id_ in ids]
+        assert sorted(odd) == sorted(scores.filter(pl.col("score") > threshold)["trajectory_id"])
+    assert cases["mmsi"][0] == mmsi(1)
+
+
+def test_without_times_a_case_gives_none(lane_and_stray):
+    traffic = traffic_of(*lane_and_stray, columns=["mmsi", "lat", "lon"])
+    cases = find_cases(traffic, train(traffic.trajectories), find_events(traffic), threshold=-1e9)
+    assert len(cases) == 21 and cases["start"].is_null().all() and cases["case_id"].is_unique().all()
+    assert not cases["sentence"].str.contains(r"\d\d:\d\d").any()

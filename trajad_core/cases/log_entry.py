@@ -1,0 +1,32 @@
+"""A case in a watch-keeper's words: what, when and where."""
+
+import polars as pl
+
+from trajad_core.towns import place_texts
+from trajad_core.words import position_text
+
+# Their sentences open with "Did this for so long", and they are placed where they begin.
+PLACED_AT_THE_START = ("interrupted", "stopped")
+
+
+def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
+    """From the leading sign's `kind, sentence, began, lat, lon`, and the `count` of repeats."""
+    lat, lon = cases["lat"].to_numpy(), cases["lon"].to_numpy()
+    cases = cases.with_columns(
+        position=pl.Series(map(position_text, lat.tolist(), lon.tolist()), dtype=pl.String),
+        place=pl.Series(place_texts(lat, lon), dtype=pl.String),
+    )
+    repeated, began, sentence = pl.col("count") > 1, pl.col("began").dt, pl.col("sentence")
+    when = pl.when(repeated).then(began.strftime("%H:%M on %-d %b")).otherwise(began.strftime("%H:%M"))
+    where = pl.format("{}, {}", "position", "place")
+    did, how_long = (sentence.str.splitn(" for ", 2).struct[part] for part in (0, 1))
+    if timed:
+        entry = (
+            pl.when(pl.col("kind").is_in(PLACED_AT_THE_START) & how_long.is_not_null())
+            .then(pl.format("{} at {}, {}, for {}", did, when, where, how_long))
+            .otherwise(pl.format("{} From {}, near {}.", sentence, when, where))
+        )
+    else:
+        entry = pl.format("{} Near {}.", sentence, where)
+    times = pl.when(repeated).then(pl.format(" It did so {} times here.", "count")).otherwise(pl.lit(""))
+    return cases.select(entry + times).to_series()
