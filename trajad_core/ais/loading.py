@@ -97,7 +97,7 @@ def _read(tables: Tables, options: ImportOptions, progress: Progress) -> Rows:
         kept.append(rows)
 
     rows = screen(tables, options, progress, keep, cache(partial(settling_times, tables, options)))
-    return replace(rows, kept=_joined(kept))
+    return replace(rows, kept=joined(kept))
 
 
 def screen(
@@ -131,7 +131,7 @@ def screen(
         for note in (*table.notes, *layout.notes):
             summary.note(note)
     summary.timed = all_timed(timed, options)
-    return Rows(pl.DataFrame(), _joined(particulars), summary, preview)
+    return Rows(pl.DataFrame(), joined(particulars), summary, preview)
 
 
 def all_timed(timed: dict[bool, str], options: ImportOptions) -> bool:
@@ -145,7 +145,7 @@ def all_timed(timed: dict[bool, str], options: ImportOptions) -> bool:
     return False not in timed
 
 
-def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+def joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
     # In one piece: picking rows out of many pieces is several times slower.
     return pl.concat(frames, how="diagonal", rechunk=True) if frames else pl.DataFrame()
 

@@ -64,6 +64,8 @@ def preview_of(table: Table, options: ImportOptions) -> Preview:
 
 def suggest_columns(table: Table, options: ImportOptions) -> dict[str, str]:
     """The analyst's choices, then what names and values say. Fields in doubt are left out."""
+    if table.standard:
+        return {name: name for name in FIELDS if name in table.head and options.mapping.get(name) != ""}
     head = _ships_rows(table.head.drop(FAULT, strict=False))
     beside_lat = {column.rpartition(".")[0] for column in head.columns if field_of(column) == "lat"}
     chosen = {name: found for name, column in options.mapping.items() if (found := _find(column, head))}
@@ -112,6 +114,9 @@ def recognise(table: Table, options: ImportOptions, among_others: bool = False) 
 
     layout = Layout(suggest_columns(table, options), date_order=options.date_order)
     columns = layout.columns
+    if table.standard:
+        layout.clock = Clock(options.time_zone)
+        return layout
     layout.parts = {
         name: sides[1:] for name, sides in _dimensions(head).items() if columns.get(name) == sides[0]
     }

@@ -65,7 +65,7 @@ class RowReader:
             if raw.is_empty():
                 continue
             rows = self._fields(raw)
-            if not checked:
+            if not (checked or self.table.standard):
                 self._check_first(raw, rows)
             rows, checked = self._in_our_units(rows), True
             if "winter_time" in rows.columns:

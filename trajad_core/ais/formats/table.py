@@ -21,6 +21,7 @@ class Table:
     batches: Callable[[list[str], Collection[str]], Batches]
     first_row: int = 1  # the number that an editor shows beside the first row of data
     among_others: bool = False
+    standard: bool = False  # its columns are named as our fields, and hold our units
     notes: list[str] = field(default_factory=list)
 
 

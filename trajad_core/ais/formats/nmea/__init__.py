@@ -1,0 +1,1 @@
+"""Raw NMEA, from a file or a live feed: lines to sentences, sentences to timed messages."""

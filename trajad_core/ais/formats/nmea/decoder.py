@@ -1,0 +1,95 @@
+"""Blocks of lines in, a row for each message out. A file and a live feed take the same way."""
+
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from trajad_core.ais.formats.nmea.clock import FeedClock
+from trajad_core.ais.formats.nmea.fragments import Fragments
+from trajad_core.ais.formats.nmea.payloads import PARTICULARS, decoded
+from trajad_core.ais.formats.nmea.sentences import Lines, split_lines
+from trajad_core.ais.formats.table import FAULT, HEAD_ROWS, Batches, Table, picked
+from trajad_core.ais.formats.text import blocks
+from trajad_core.ais.threads import in_threads
+
+COLUMNS = ("time", "mmsi", "lat", "lon", "sog", "cog", "heading", "status", *PARTICULARS)
+_BLOCK_BYTES, _HEAD_BYTES = 4 << 20, 1 << 17
+# A log has times if this share of the reports in any block has one, for stamps may begin late. A stray stamp,
+# or a base station that is heard now and then, must not cost all other reports their place.
+_TIMED, _TIMED_BY_STATION = 0.25, 0.9
+# Given the size of a block: the lines of each, and the share of the source read with it.
+LineSource = Callable[[int], Iterator[tuple[Lines, float]]]
+
+
+class Decoder:
+    """Gives one row for each message, however many lines it takes, and one for each line that is none."""
+
+    def __init__(self) -> None:
+        self._fragments, self.clock = Fragments(), FeedClock()
+        self._announced: str | None = None  # the time on a line of its own, for the next sentence
+        self._next_line = 1
+
+    def decode(self, lines: Lines, arrival_s: float | None = None, last: bool = False) -> pl.DataFrame:
+        """COLUMNS and FAULT. The `last` block gives up the messages that still lack a part."""
+        sentences, others = (each.with_columns(pl.col("line") + self._next_line) for each in lines)
+        self._next_line = 1 + max(self._next_line, *sentences["line"].tail(1), *others["line"].tail(1), 0)
+        sentences = self._with_announced_times(sentences, others.drop_nulls("time"))
+
+        is_part = (pl.col("parts") > 1) & pl.col(FAULT).is_null()
+        joined = self._fragments.joined(sentences.filter(is_part), None if last else self._next_line)
+        messages = [sentences.select(joined.columns).filter(~sentences.select(is_part).to_series()), joined]
+        rows = pl.concat([*messages, others.drop_nulls(FAULT)], how="diagonal")
+        rows = rows.sort("line", maintain_order=True)
+        rows = rows.select("time", "gps_s").hstack(decoded(rows))
+        if rows.height:
+            rows = rows.with_columns(time=self.clock.times(rows, arrival_s))
+        return rows.select(*COLUMNS, pl.col(FAULT).cast(pl.String))
+
+    def _with_announced_times(self, sentences: pl.DataFrame, announcements: pl.DataFrame) -> pl.DataFrame:
+        if announcements.is_empty() and self._announced is None:
+            return sentences
+        both = pl.concat([sentences.select("line"), announcements.select("line", "time")], how="diagonal")
+        announced = both.sort("line", maintain_order=True)["time"]
+        before = pl.concat([pl.Series([self._announced], dtype=pl.String), announced])
+        self._announced = before[-1]
+        return sentences.with_columns(pl.col("time").fill_null(before[:-1].filter(announced.is_null())))
+
+
+def open_nmea(path: Path, name: str) -> Table:
+    def lines(block_bytes: int) -> Iterator[tuple[Lines, float]]:
+        return in_threads(lambda read: (split_lines(read[0]), read[1]), blocks(path, name, block_bytes))
+
+    return _table(name, lines)
+
+
+def open_wrapped(table: Table, column: str, time_column: str | None) -> Table:
+    """A table that holds the sentences in a column, as receivers' programs write them in JSON."""
+
+    def lines(_: int) -> Iterator[tuple[Lines, float]]:
+        for rows, share in table.batches([column, *filter(None, [time_column])], ()):
+            # A cell with no sentence is still a row to count.
+            text = rows[column].cast(pl.String).str.replace_all(r"\s+", " ").fill_null("?")
+            times = rows[time_column].cast(pl.String) if time_column else None
+            yield split_lines(text.str.join("\n").item().encode(), times), share
+
+    return _table(table.name, lines)
+
+
+def _table(name: str, lines: LineSource) -> Table:
+    def messages(decoder: Decoder, block_bytes: int) -> Batches:
+        for each, share in lines(block_bytes):
+            yield decoder.decode(each), share
+        yield decoder.decode(split_lines(b""), last=True), 1
+
+    def batches(columns: list[str], _: Collection[str]) -> Batches:
+        return ((picked(rows, columns), share) for rows, share in messages(Decoder(), _BLOCK_BYTES))
+
+    for block_bytes, most_blocks in ((_HEAD_BYTES, 1), (_BLOCK_BYTES, None)):
+        for rows, _ in islice(messages(decoder := Decoder(), block_bytes), most_blocks):
+            reports = rows.filter(pl.col(FAULT).is_null())
+            least = _TIMED_BY_STATION if decoder.clock.follows_a_station else _TIMED
+            if reports["time"].count() > least * reports.height:
+                return Table(name, rows.drop_nulls("time").head(HEAD_ROWS), batches, standard=True)
+    return Table(name, rows.drop("time").clear(), batches, standard=True)

@@ -1,0 +1,207 @@
+"""The AIS sentences in a block of lines, and what stands around each. Nothing here looks beyond a line."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from trajad_core.ais.formats.table import FAULT
+from trajad_core.ais.summary import Reason
+
+FAULTS = pl.Enum([reason.value for reason in Reason])
+_ASCII = bytes(range(128)) + b"\x7f" * 128
+_PADDING = b"\n" * 8  # so that looking a few bytes past a cut-off sentence stays inside the block
+_HEX = np.full(256, -256, np.int16)
+_HEX[list(b"0123456789ABCDEFabcdef")] = [*range(16), *range(10, 16)]
+_WRITTEN_TIME = (
+    r"((?:\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}|(?:19|20)\d{6})[T_ ,;]{1,2}\d\d?[:.]?\d\d(?:[:.]?\d\d)?)"
+    r"(?:[.,]\d+)?( ?(?:[AP]M|Z|UTC|[+-]\d\d:?\d\d))?"
+)
+
+
+class Lines(NamedTuple):
+    # line, FAULT, time (as written), parts, part, payload, fill_bits, and the text around the payload: before
+    # (the sentence), opening (of the sentence) and after
+    sentences: pl.DataFrame
+    others: (
+        pl.DataFrame
+    )  # line, and a FAULT or else the time of the next sentence; gps_s where a GPS gives it
+
+
+def split_lines(block: bytes, line_times: pl.Series | None = None) -> Lines:
+    """`line_times` gives each line's time, where a table holds it beside the sentences."""
+    text = _Text(block)
+    start, end, fields = text.sentences()
+    line = np.searchsorted(text.line_ends, start)
+    is_comment = text.bytes[text.line_starts] == ord("#")
+    line_start, line_end = text.line_starts[line], text.line_ends[line]
+    follows = np.diff(line, prepend=-1) == 0
+    sentences = pl.DataFrame(
+        {
+            "line": line,
+            **fields,
+            "before": text.pieces(np.where(follows, np.roll(end, 1), line_start), start),
+            "after": text.pieces(end, np.where(np.roll(follows, -1), np.roll(start, -1), line_end)),
+            "bad_tags": text.has_bad_tags(line_start, start),
+        }
+    )
+    around = pl.concat_str("before", pl.lit(" "), "after")
+    if follows.any():
+        # Where a line end is lost between two stamped sentences, neither's time is sure.
+        follower = pl.col("line") == pl.col("line").shift()
+        unsure = (follower & pl.col("before").str.contains(r"\d{4}")).any().over("line")
+        whole = pl.concat_str(pl.col("before").first(), pl.lit(" "), pl.col("after").last()).over("line")
+        around = pl.when(~unsure).then(whole)
+    time = _times_in(sentences.select(around).to_series())
+    if line_times is not None:
+        time = line_times.gather(line).fill_null(time)
+    fault = (
+        pl.when(~pl.col("well_formed"))
+        .then(pl.lit(Reason.MALFORMED.value, FAULTS))
+        .when(~pl.col("checked") | pl.col("bad_tags"))
+        .then(pl.lit(Reason.BAD_CHECKSUM.value, FAULTS))
+    )
+    sentences = sentences.with_columns(fault.alias(FAULT), time=time)
+    sentences = sentences.drop("well_formed", "checked", "bad_tags").filter(~is_comment[line])
+
+    is_other = ~is_comment
+    is_other[line] = False
+    return Lines(sentences, _other_lines(text, np.flatnonzero(is_other)))
+
+
+class _Text:
+    """A block as an array of bytes, in which all lines are searched at once."""
+
+    def __init__(self, block: bytes) -> None:
+        block = block if block.isascii() else block.translate(_ASCII)
+        self.bytes = np.frombuffer(block + _PADDING, np.uint8)
+        self.line_ends = self._places("\n")[: 1 - len(_PADDING)]
+        self.line_starts = np.append(0, self.line_ends[:-1] + 1)
+        self._running_xor = np.bitwise_xor.accumulate(self.bytes)
+
+    def _places(self, letter: str) -> np.ndarray:
+        return np.flatnonzero(self.bytes == ord(letter))
+
+    def _is(self, at: np.ndarray, letters: str) -> np.ndarray:
+        found = self.bytes[at]
+        return np.logical_or.reduce([found == ord(letter) for letter in letters])
+
+    def _checked(self, opening: np.ndarray, star: np.ndarray) -> np.ndarray:
+        """Whether the bytes between these have the checksum that follows the star."""
+        written = _HEX[self.bytes[star + 1]] * 16 + _HEX[self.bytes[star + 2]]
+        return self._is(star, "*") & (self._running_xor[star - 1] ^ self._running_xor[opening] == written)
+
+    def pieces(self, start: np.ndarray, end: np.ndarray) -> pl.Series:
+        """The text of stretches that follow one another, without a copy."""
+        edges = np.append(np.column_stack([start, end]), len(self.bytes))
+        cut = pa.LargeStringArray.from_buffers(len(edges) - 1, pa.py_buffer(edges), pa.py_buffer(self.bytes))
+        return pl.Series(cut).gather_every(2)
+
+    def sentences(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray | pl.Series]]:
+        """Where each `!AIVDM,parts,part,number,channel,payload,fill*hh` starts and ends, and its fields."""
+        start = np.flatnonzero((self.bytes[3:-1] == ord("V")) & (self.bytes[4:] == ord("D")))
+        start = start[self._is(start, "!$") & self._is(start + 5, "MO") & self._is(start + 6, ",")]
+        limit = np.minimum(
+            self.line_ends[np.searchsorted(self.line_ends, start)], np.append(start[1:], 2**62)
+        )
+        stars = np.append(self._places("*"), len(self.bytes))
+        star = np.minimum(stars[np.searchsorted(stars, start)], limit)
+        commas = np.append(self._places(","), [len(self.bytes)] * 6)
+        first = np.searchsorted(commas, start)
+        payload_start, payload_end = (
+            np.minimum(commas[first + 4] + 1, star),
+            np.minimum(commas[first + 5], star),
+        )
+        parts, part = (self.bytes[np.minimum(start + at, star)] - ord("0") for at in (7, 9))
+        fill_bits = np.where(payload_end + 1 < star, self.bytes[payload_end + 1] - ord("0"), 0)
+        well_formed = (commas[first + 2] == start + 10) & (payload_end < star) & (star - payload_end <= 2)
+        well_formed &= (part >= 1) & (part <= parts) & (parts <= 9) & (fill_bits <= 5)
+        fields: dict[str, np.ndarray | pl.Series] = {
+            "well_formed": well_formed,
+            "checked": self._checked(start, star),
+            "parts": parts,
+            "part": part,
+            "fill_bits": fill_bits,
+            "opening": self.pieces(start, payload_start),
+            "payload": self.pieces(payload_start, payload_end),
+        }
+        return start, np.minimum(star + 3, limit), fields
+
+    def has_bad_tags(self, line_start: np.ndarray, start: np.ndarray) -> np.ndarray:
+        """For each sentence, whether its line opens with a tag block that is damaged."""
+        slashes = np.append(self._places("\\"), len(self.bytes))
+        closing = np.minimum(slashes[np.searchsorted(slashes, line_start + 1)], start)
+        star = np.maximum(closing - 3, line_start)
+        # Some networks add the group tag (g:) without renewing the checksum.
+        tagged = self._is(line_start, "\\") & ~self._is(line_start + 1, "g") & self._is(star, "*")
+        return tagged & ~self._checked(line_start, star)
+
+    def is_sound(self, lines: np.ndarray) -> np.ndarray:
+        """Whether each line's last `$...*hh` has the right checksum, or none."""
+        opening, star = (
+            np.append(0, places)[np.searchsorted(places, self.line_ends[lines])]
+            for places in (self._places("$"), self._places("*"))
+        )
+        return (star <= opening) | self._checked(opening, star)
+
+
+def _times_in(around: pl.Series) -> pl.Series:
+    """Times are cut to the second, since several receivers log one message milliseconds apart."""
+    text = pl.col("text")
+    untagged = text.str.replace_all(r"\\[^\\]*\\", " ")
+    written = untagged.str.extract_groups(_WRITTEN_TIME)
+    ways = (
+        (r"c:\d{10}", text.str.extract(r"[\\,]c:(\d{10})(?:\d{3}){0,3}(?:\.\d+)?[,*\\]")),
+        (_WRITTEN_TIME, written.struct[0] + written.struct[1].fill_null("")),
+        (r"\d{14}", untagged.str.extract(r"(?:^|[^\w.])((?:19|20)\d{12})(?:\W|$)")),
+        (r"1\d{9}", untagged.str.extract(r"^(?:.*[^\w.])?(1\d{9})(?:\d{3})?(?:\.\d+)?(?:\W|$)")),
+    )
+    times = around.clear(len(around))
+    for sign, way in ways:  # to look for a pattern is many times quicker than to extract it
+        if times.has_nulls() and len(at := (times.is_null() & around.str.contains(sign)).arg_true()):
+            found = around.gather(at).to_frame("text").lazy().select(way).collect().to_series()
+            times = found if len(at) == len(times) else times.scatter(at, found)
+    return times
+
+
+def _other_lines(text: _Text, lines: np.ndarray) -> pl.DataFrame:
+    content, time = pl.col("content"), pl.col("time")
+    others = pl.DataFrame(
+        {"line": lines, "content": text.pieces(text.line_starts[lines], text.line_ends[lines])}
+    )
+    others = others.with_columns(content.str.strip_chars())
+    others = others.filter(
+        ~content.str.contains(r"^(\\[^\\]*\\)?$") | content.str.contains("c:", literal=True)
+    )
+    is_stamp = content.str.contains(r"^(\\[^\\]*\\|[^$!]{0,50})$") & ~content.str.contains("VDM")
+    gatehouse = content.str.extract(r"\$PGHP,1,(\d{4}(?:,\d\d?){5}),")
+    rmc = content.str.extract_groups(r"\$\w\wRMC,(\d{6})[.\d]*,A,(?:[^,]*,){6}(\d{6}),")
+    zda = content.str.extract_groups(r"\$\w\wZDA,(\d{6})[.\d]*,(\d\d,\d\d,\d{4})")
+
+    def seconds(written: pl.Expr, layout: str) -> pl.Expr:
+        return written.str.to_datetime(layout, strict=False, time_unit="ms").dt.epoch("s")
+
+    gps_s = pl.coalesce(
+        seconds(rmc.struct[0] + rmc.struct[1], "%H%M%S%d%m%y"),
+        seconds(zda.struct[0] + zda.struct[1], "%H%M%S%d,%m,%Y"),
+    )
+    sound = text.is_sound(others["line"].to_numpy()) if others.height else np.zeros(0, bool)
+    alone = _times_in(others.select(pl.when(is_stamp).then(content)).to_series())
+    others = (
+        others.with_columns(time=alone, sound=sound)
+        .lazy()
+        .with_columns(
+            time=pl.coalesce(
+                time, pl.when("sound").then(seconds(gatehouse, "%Y,%m,%d,%H,%M,%S").cast(pl.String))
+            ),
+            gps_s=pl.when("sound").then(gps_s),
+        )
+    )
+    fault = (
+        pl.when(time.is_null() & content.str.contains("[$!]"))
+        .then(pl.lit(Reason.NOT_A_REPORT.value, FAULTS))
+        .when(time.is_null())
+        .then(pl.lit(Reason.MALFORMED.value, FAULTS))
+    )
+    return others.select("line", fault.alias(FAULT), "time", "gps_s").collect()
