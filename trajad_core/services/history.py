@@ -1,0 +1,143 @@
+"""Ships across all the workspace's data sets: finding one, and what it has done."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from trajad_core.ais.flags import flag_state
+from trajad_core.ais.traffic import Traffic
+from trajad_core.ais.trajectories import SHIP_COLUMNS
+from trajad_core.errors import TrajadError
+from trajad_core.services.opened import workspace
+from trajad_core.store import ships
+from trajad_core.store.history import hours_of_ship, stays_in, voyages_in
+from trajad_core.store.period import ALL_TIME, Period
+
+MOST_FOUND = 50
+MOST_TRACK_REPORTS = 200_000
+
+
+@dataclass(frozen=True)
+class ShipHistory:
+    """All tables are oldest first. Data sets that overlap each give their own rows."""
+
+    mmsi: str
+    particulars: dict[str, Any]  # `flag` and the latest of SHIP_COLUMNS, None where never given
+    values: pl.DataFrame  # field, value, first, last: each name, IMO number and so on that it has given
+    heard: pl.DataFrame  # dataset_id, first, last, reports
+    voyages: pl.DataFrame  # dataset_id, and see `voyages_in`
+    stays: pl.DataFrame  # dataset_id, start, end, lat, lon
+    outline: pl.DataFrame  # dataset_id, trajectory_id, time, lat, lon: its whole track, two points an hour
+    unreadable: list[str]  # why a data set is left out
+
+    @property
+    def names(self) -> pl.DataFrame:
+        return self.values.filter(field="name").select(pl.col("value").alias("name"), "first", "last")
+
+
+def search_ships(text: str, most: int = MOST_FOUND) -> pl.DataFrame:
+    """Ships with this text in their MMSI, IMO number or any name that they have had, best match first.
+
+    Columns: `mmsi, name, ship_type, imo, flag, former_names, first, last`. No text gives the last heard.
+    """
+    registers = [register for _, register in _registers([])]
+    value, wanted = pl.col("value").str.to_uppercase(), " ".join(text.upper().split())
+    searched = pl.col("field").is_in(["mmsi", "name", "imo"]) & value.str.contains(wanted, literal=True)
+    matches = (
+        pl.concat([ships.REGISTER.to_frame(), *(register.filter(searched) for register in registers)])
+        .group_by("mmsi")
+        .agg(exact=(value == wanted).any(), begins=value.str.starts_with(wanted).any(), last=pl.max("last"))
+        .sort("exact", "begins", "last", "mmsi", descending=[True, True, True, False])
+        .head(most)
+    )
+    register = ships.merged(
+        *(each.filter(pl.col("mmsi").is_in(matches["mmsi"].implode())) for each in registers)
+    )
+    names = register.filter(field="name").group_by("mmsi").agg(former_names="value")
+    found = (
+        matches.select("mmsi")
+        .join(_latest(register), on="mmsi", how="left", maintain_order="left")
+        .join(names, on="mmsi", how="left", maintain_order="left")
+        .join(register.filter(field="mmsi"), on="mmsi", how="left", maintain_order="left")
+    )
+    return found.select(
+        *("mmsi", "name", "ship_type", "imo"),
+        pl.Series("flag", [flag_state(mmsi) for mmsi in found["mmsi"]], pl.String),
+        pl.col("former_names").fill_null([]).list.set_difference(pl.concat_list("name")),
+        *("first", "last"),
+    )
+
+
+def ship_history(mmsi: str) -> ShipHistory | None:
+    """None if no data set with times has heard of the ship."""
+    registers, unreadable = [], list[str]()
+    tables: dict[str, list[pl.DataFrame]] = {"heard": [], "voyages": [], "stays": [], "outline": []}
+    for dataset_id, register in _registers(unreadable):
+        if (own := register.filter(mmsi=mmsi)).is_empty():
+            continue
+        try:
+            with workspace().using(dataset_id) as store:
+                hours = hours_of_ship(store, mmsi)
+        except TrajadError as error:
+            unreadable.append(str(error))
+            continue
+        if hours.height:
+            registers.append(own)
+            heard = hours.select(first=pl.min("start"), last=pl.max("end"), reports=pl.sum("reports"))
+            for name, table in zip(
+                tables, (heard, voyages_in(hours), stays_in(hours), _outline(hours)), strict=True
+            ):
+                tables[name].append(table.select(pl.lit(dataset_id).alias("dataset_id"), pl.all()))
+    if not registers:
+        if unreadable:
+            raise TrajadError(unreadable[0])
+        return None
+    register = ships.merged(*registers)
+    heard, voyages, stays, outline = map(pl.concat, tables.values())
+    return ShipHistory(
+        mmsi,
+        _latest(register).drop("mmsi").row(0, named=True) | {"flag": flag_state(mmsi)},
+        register.filter(pl.col("field") != "mmsi").drop("mmsi").sort("first", "field"),
+        heard.sort("first"),
+        voyages.sort("start"),
+        stays.sort("start"),
+        outline.sort("time", maintain_order=True),
+        unreadable,
+    )
+
+
+def ship_track(dataset_id: str, mmsi: str, period: Period | None = None) -> Traffic:
+    """The ship's own reports, thinned if there are very many."""
+    with workspace().using(dataset_id) as store:
+        return store.open(period, [mmsi], MOST_TRACK_REPORTS)
+
+
+def _registers(unreadable: list[str]) -> Iterator[tuple[str, pl.DataFrame]]:
+    for entry in workspace().datasets():
+        try:
+            with workspace().using(entry.id) as store:
+                register = store.register() if store.manifest.summary.timed else ships.REGISTER.to_frame()
+        except TrajadError as error:
+            unreadable.append(str(error))
+        else:
+            yield entry.id, register
+
+
+def _latest(register: pl.DataFrame) -> pl.DataFrame:
+    """A row for every ship, with all of SHIP_COLUMNS."""
+    known = (
+        register.select("mmsi")
+        .unique()
+        .join(ships.particulars_at(register, ALL_TIME.end), "mmsi", how="left")
+    )
+    return known.with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in SHIP_COLUMNS.items() if name not in known
+    )
+
+
+def _outline(hours: pl.DataFrame) -> pl.DataFrame:
+    voyage = pl.col("trajectory_id").cast(pl.String)
+    ends = (hours.select(voyage, time=end, lat=f"{end}_lat", lon=f"{end}_lon") for end in ("start", "end"))
+    return pl.concat(ends).unique(maintain_order=True)
