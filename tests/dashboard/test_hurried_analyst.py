@@ -199,12 +199,23 @@ def test_a_tab_says_what_another_has_deleted_and_keeps_what_is_typed(visit, data
     field(tab, "train_k").fill("144")
     workspace().delete_model(model_id)
     field(tab, "train_k").press("Enter")
-    shown(tab.get_by_text(re.compile("The model DBSCAN.* was deleted in another tab")))
+    shown(tab.get_by_text(re.compile("The model DBSCAN.* was deleted outside this tab")))
     expect(field(tab, "train_k")).to_have_value("144")
 
     go(tab, "Data")
     field(tab, "path").fill("half a thought")
     workspace().delete_dataset(data.id)
     tab.get_by_test_id("stHeader").get_by_role("link", name="Map").click()
-    shown(tab.get_by_text(re.compile("The data set Lanes.* was deleted in another tab")))
+    shown(tab.get_by_text(re.compile("The data set Lanes.* was deleted outside this tab")))
     expect(tab.locator(".last-typed")).to_have_text("You last typed: half a thought")
+
+
+def test_old_reports_are_deleted_only_after_their_number_was_on_screen(visit, data):
+    tab = visit("workspace")
+    tab.locator(f".st-key-keep_{data.id} button").click()
+    shown(field(tab, f"days_kept_{data.id}")).fill("2")
+    tab.get_by_role("button", name="Save").click()
+    shown(tab.get_by_text("15 – 21 Nov 2023 will be deleted for good"))
+    assert (len(workspace().dataset(data.id).days), workspace().dataset(data.id).keep_days) == (9, None)
+    tab.get_by_role("button", name="Delete them").click()
+    shown(tab.get_by_text("22 – 23 Nov 2023. Keeps its latest 2 days"))

@@ -1,6 +1,9 @@
 """The shell and the Train, Compare and Workspace pages, without a browser."""
 
+import sqlite3
 import threading
+from contextlib import closing
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -21,6 +24,7 @@ from trajad_core.progress import silent
 from trajad_core.services import jobs, training
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.training import train_and_save
+from trajad_core.workspace import backups
 
 
 def add_data(origin=(54.5, 19.0), count=30):
@@ -195,3 +199,34 @@ def test_a_saved_field_writes_only_when_edited_and_follows_other_tabs():
     second.number_input[1].set_value(7).run()
     assert (workspace().recall("gap"), workspace().recall("speed")) == (5, 7)
     assert [field.value for tab in (first, second) for field in tab.run().number_input] == [5, 7, 5, 7]
+
+
+def test_a_period_narrows_every_page_and_is_in_the_link(app):
+    data = add_data(count=27)  # three ships on each of nine days, and one more on the first
+    app.run().switch_page("pages/train.py").run()
+    app.date_input[0].set_value(date(2023, 11, 22))
+    assert app.button(key="open_period").click().run().button(key="train").label == "Train on 6 trajectories"
+    assert app.query_params["period"] == "2023-11-22_2023-11-23"
+    app.date_input[0].set_value(date(2024, 1, 1))
+    assert "no report" in app.button(key="open_period").click().run().warning[0].value
+    assert (
+        app.button(key="reset_period").click().run().button(key="train").label == "Train on 28 trajectories"
+    )
+    assert len(data.trajectories) == 28
+
+
+@pytest.mark.parametrize("script", sorted(path.name for path in (APP_DIR / "pages").glob("*.py")))
+def test_every_page_opens_on_a_data_set_without_reports(app, script):
+    workspace().create_dataset("A feed that has not spoken yet")
+    app.run().switch_page(f"pages/{script}").run()
+    assert not app.exception and not app.error
+
+
+def test_an_emptied_database_is_offered_its_backup(app, home):
+    data = add_data(count=6)
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as connection:
+        backups.make_backup(home, connection)
+    (home / "workspace.sqlite").write_bytes(b"")
+    assert "Restore the backup" in app.run().button(key="restore").label
+    assert app.button(key="restore").click().run().session_state["open"]["data"] == data.id
+    assert not app.error and workspace().datasets()[0].name == "Lanes"

@@ -1,6 +1,5 @@
 """`trajad serve`"""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -15,13 +14,6 @@ def run(
         Path | None,
         Option(help="The only folder the Data page may read paths in. Needed for that beyond loopback."),
     ] = None,
-    tiles: Annotated[
-        str | None,
-        Option(
-            envvar="TRAJAD_TILES",
-            help="A tile server for Online tiles, as https://HOST/{z}/{x}/{y}.png. Default: see docs/map.md.",
-        ),
-    ] = None,
     browser: Annotated[bool, Option(help="Open the dashboard in a browser.")] = True,
 ) -> None:
     """Open the dashboard."""
@@ -30,6 +22,4 @@ def run(
 
     if data_folder:
         confine_to(data_folder)
-    if tiles:
-        os.environ["TRAJAD_TILES"] = tiles
     serve(host, port, host_name or [], browser)

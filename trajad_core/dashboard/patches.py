@@ -1,16 +1,13 @@
-"""All that reaches into Streamlit, for want of a public way. tests/dashboard/test_patches.py has a test of
-each that fails when it stops working. The browser's half is assets/patches.js.
+"""All that reaches into Streamlit, for want of a public way.
+
+tests/dashboard/test_patches.py has a test of each that fails when it stops working.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.typing import UploadedFile
-
-from trajad_core.dashboard import ASSETS
 
 
 def release_uploads(files: Sequence[UploadedFile]) -> None:
@@ -20,10 +17,12 @@ def release_uploads(files: Sequence[UploadedFile]) -> None:
         context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
 
 
-def browser_script() -> str:
-    # Streamlit fetches the map's 3 MB of code only when the first map arrives. This has the browser load
-    # it while the server is still scoring.
-    static = Path(st.__file__).parent / "static"
-    files = [file.relative_to(static).as_posix() for file in static.glob("static/js/DeckGlJsonChart.*.js")]
-    preload = f"for (const file of {files}) import(`./${{file}}`).catch(() => {{}});"
-    return (ASSETS / "patches.js").read_text(encoding="utf-8") + preload
+# Streamlit makes a step in the browser's history of every change to the URL, such as choosing a track.
+# Back should lead to the last page.
+HISTORY_SCRIPT = """
+const push = history.pushState.bind(history);
+history.pushState = (state, title, url) =>
+  new URL(url, location.href).pathname === location.pathname
+    ? history.replaceState(state, title, url)
+    : push(state, title, url);
+"""

@@ -6,19 +6,21 @@ from contextlib import contextmanager
 import streamlit as st
 
 from trajad_core.dashboard import ASSETS, actions, patches, state
-from trajad_core.dashboard.ahead import AHEAD
 from trajad_core.dashboard.data_page.importing import follow_import
 from trajad_core.dashboard.errors import explained, show_refusal
+from trajad_core.dashboard.heading import show_what_is_open
+from trajad_core.dashboard.preparing import PREPARER
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.train_page.training import follow_training
+from trajad_core.dashboard.workspace_page.restoring import offer_to_restore
 from trajad_core.errors import TrajadError
-from trajad_core.services.opened import workspace
 from trajad_core.services.samples import prepare_first_visit
+from trajad_core.workspace.backups import WorkspaceDamaged
 
 LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")
 _SCRIPTS = f"""<script>if (!window.trajadDownload) {{
 {(ASSETS / "actions.js").read_text(encoding="utf-8")}
-{patches.browser_script()}
+{patches.HISTORY_SCRIPT}
 }}</script>"""
 _BUTTON_IS_GONE = "That click did nothing: what it was for has been deleted or changed meanwhile."
 # A script runs again only if its element differs, hence the kind.
@@ -29,11 +31,13 @@ document.querySelector(".last-typed").textContent = `You last typed: ${trajadLas
 @contextmanager
 def drawing() -> Iterator[None]:
     """Round all that draws: a page, or a fragment that reruns alone."""
-    with AHEAD.held_back():
+    with PREPARER.held_back():
         show_refusal()
         with explained():
             try:
                 yield
+            except WorkspaceDamaged as damage:
+                offer_to_restore(damage)
             except TrajadError:
                 if state.has_lost_something():
                     st.rerun()  # the whole page, which says what was deleted
@@ -52,7 +56,8 @@ def show(page: st.Page) -> None:
         st.session_state["page"] = page.title
         actions.unanswered_clicks().clear()
     # Always two containers, so that the page below keeps its place, and its map its pan and zoom.
-    heading, notices = st.container(key="what_is_open"), st.container(key="notices")
+    heading = st.container(key="what_is_open", horizontal=True, vertical_alignment="center", wrap=False)
+    notices = st.container(key="notices")
     with drawing():
         if "open" not in st.session_state:
             with notices, st.spinner("Training on the simulated Gulf of Gdansk sample"):
@@ -63,9 +68,10 @@ def show(page: st.Page) -> None:
             follow_import(on_data_page=page.title == "Data")
             follow_training(on_a_training_page=page.title in ("Train", "Compare"))
             _show_deletion()
-        heading.caption(_what_is_open())
+        with heading:
+            show_what_is_open()
         if (opened := st.session_state["open"])["data"]:
-            AHEAD.want(opened["data"], opened["model"])
+            PREPARER.want(opened["data"], state.chosen_period(), opened["model"])
         page.run()
     if lost := actions.unanswered_clicks():
         lost.clear()  # or they would act if their buttons came back
@@ -76,15 +82,8 @@ def _show_deletion() -> None:
     if deleted := state.deleted_elsewhere():
         what = "data set" if deleted.kind == "data" else "model"
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(f"The {what} **{plain(deleted.name)}** was deleted in another tab. Verdicts are kept.")
+            st.warning(
+                f"The {what} **{plain(deleted.name)}** was deleted outside this tab. Verdicts are kept."
+            )
             st.button("Carry on without it", key="cancel_deleted", on_click=state.move_on)
         st.html(_LAST_TYPED.replace("KIND", deleted.kind), unsafe_allow_javascript=True)
-
-
-def _what_is_open() -> str:
-    opened = st.session_state["open"]
-    if not opened["data"]:
-        return ""
-    data = workspace().dataset(opened["data"])
-    model = workspace().model(opened["model"]).name if opened["model"] else "no model yet"
-    return f"**{plain(data.label)}**  \n{plain(model.replace(f' on {data.label}', ''))}"

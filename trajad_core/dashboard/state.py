@@ -1,4 +1,4 @@
-"""What this browser tab has open: a data set, a model, a detector, a trajectory.
+"""What this browser tab has open: a data set and its period, a model and its detector, a trajectory.
 
 The URL says so too, which makes a refresh or a shared link land in the same place. Tabs share the
 workspace and nothing else, so looking at something in one never changes another.
@@ -7,18 +7,21 @@ workspace and nothing else, so looking at something in one never changes another
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import NoReturn
 
 import streamlit as st
 
 from trajad_core.dashboard import actions
+from trajad_core.errors import TrajadError
 from trajad_core.model.model import Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES
 from trajad_core.services.opened import Data, open_data, open_run, workspace
 from trajad_core.services.training import default_training
+from trajad_core.store.period import Period
 from trajad_core.workspace.store import ModelEntry
 
-_IN_URL = ("data", "model", "detector", "trajectory")
+_IN_URL = ("data", "period", "model", "detector", "trajectory")
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,9 @@ def restore() -> bool:
     model_ids = [] if gone else [entry.id for entry in models]
     model_id = _first_of((named, workspace().recall(f"model/{data_id}"), *its_own), model_ids)
     detector = wanted["detector"] if model_id == wanted["model"] else None
+    period = wanted["period"] if data_id == wanted["data"] else None
     st.session_state["open"] = {}
-    _set(data=data_id, model=model_id, detector=detector, trajectory=wanted["trajectory"])
+    _set(data=data_id, period=period, model=model_id, detector=detector, trajectory=wanted["trajectory"])
     return not is_new_tab or wanted["data"] in (None, data_id)
 
 
@@ -104,8 +108,21 @@ def use_data(data_id: str) -> None:
     """Open a data set, with the model last used on it."""
     workspace().remember("data", workspace().dataset(data_id).id)
     move_on()
-    _set(data=data_id, model=None, detector=None, trajectory=None)
+    _set(data=data_id, period=None, model=None, detector=None, trajectory=None)
     restore()
+
+
+def use_period(period: Period | None) -> None:
+    _set(period=period and f"{period.first_day}_{period.last_day}", trajectory=None)
+
+
+def chosen_period() -> Period | None:
+    """None leaves it to `open_data`: all of a small data set, and the latest days of a large one."""
+    try:
+        first, last = map(date.fromisoformat, (st.session_state["open"]["period"] or "").split("_"))
+        return Period.of_days(first, last)
+    except (ValueError, OverflowError, TrajadError):  # there is none, or a link's is mistyped
+        return None
 
 
 def use_model(model_id: str) -> None:
@@ -136,7 +153,7 @@ def selected_row(data: Data) -> int | None:
 
 def current_data() -> Data | None:
     data_id = st.session_state["open"]["data"]
-    return open_data(data_id) if data_id else None
+    return open_data(data_id, chosen_period()) if data_id else None
 
 
 def current_scored() -> Scored | None:
@@ -180,9 +197,15 @@ def stop_with(message: str, page: str, label: str) -> NoReturn:
 
 
 def require_data() -> Data:
-    return current_data() or stop_with(
-        "No data is open. Load a sample or your own files.", "pages/data.py", "Load data"
-    )
+    if (data := current_data()) is None:
+        stop_with("No data is open. Load a sample or your own files.", "pages/data.py", "Load data")
+    if data.traffic.reports.is_empty():
+        stop_with(no_reports_text(data), "pages/data.py", "Load data")
+    return data
+
+
+def no_reports_text(data: Data) -> str:
+    return f"This data set has no reports {'in the days chosen at the top right' if data.period else 'yet'}."
 
 
 def require_trajectories() -> Data:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from trajad_core.ais.options import FIELDS, ImportOptions
 from trajad_core.ais.summary import MEANINGS, Summary
+from trajad_core.dashboard import state
 from trajad_core.dashboard.data_page.settings import describe
 from trajad_core.dashboard.maps.basemap import show_map
 from trajad_core.dashboard.maps.track_layers import traffic_layers
@@ -19,6 +20,9 @@ _DERIVED = {"sog": "speed", "cog": "course"}
 
 
 def show_overview(data: Data) -> None:
+    if data.traffic.reports.is_empty():
+        st.info(state.no_reports_text(data))
+        return
     summary, entry = data.traffic.summary, workspace().dataset(data.id)
     dropped = sum(summary.dropped.values())
     with st.container(horizontal=True, vertical_alignment="center", key="data_counts"):

@@ -9,14 +9,15 @@ import streamlit as st
 from trajad_core.ais.options import Segmentation
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.data_page.settings import SEGMENTATION
-from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.errors import callback, explained
+from trajad_core.dashboard.heading import days_text
 from trajad_core.dashboard.text import plain
 from trajad_core.detectors.catalogue import title
 from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
 from trajad_core.model.drift import retrain_advice
 from trajad_core.services.opened import open_run, workspace
-from trajad_core.words import score_text
+from trajad_core.words import count_text, score_text
 from trajad_core.workspace.store import LONGEST_NAME, DatasetEntry, ModelEntry
 
 SHOWN_AT_FIRST = 4
@@ -30,14 +31,45 @@ def show_datasets() -> None:
     if not entries:
         st.info("No data set is saved. Everything you load is kept here.")
     for entry in _some(entries, open_id, "data sets"):
-        counts = ". ".join(f"{name.capitalize()}: {count:,}" for name, count in entry.counts.items())
-        with _card(
-            entry, entry.id == open_id, f"{counts}. Saved {entry.created:%d %b %Y %H:%M} UTC.", entry.origin
-        ):
+        with _card(entry, entry.id == open_id, _dataset_facts(entry), entry.origin):
             if entry.id != open_id:
                 st.button("Open", key=f"open_{entry.id}", on_click=callback(state.use_data), args=(entry.id,))
+            if entry.days and st.button("Keep for…", key=f"keep_{entry.id}", type="tertiary"):
+                _choose_days_kept(entry.id)
             kept = "Its verdicts, the models trained on it and your original files stay."
             _manage(entry, workspace().rename_dataset, workspace().delete_dataset, kept)
+
+
+def _dataset_facts(entry: DatasetEntry) -> str:
+    facts = [f"{name.capitalize()}: {count:,}." for name, count in entry.counts.items()]
+    if days := list(entry.days):
+        kept = f"Keeps its latest {count_text(entry.keep_days, 'day')}" if entry.keep_days else "Keeps all"
+        facts.append(f"{days_text(days[0], days[-1])}. {kept}.")
+    return " ".join([*facts, f"Saved {entry.created:%d %b %Y %H:%M} UTC."])
+
+
+@st.dialog("How long to keep reports")
+def _choose_days_kept(data_id: str) -> None:
+    with explained():
+        entry = workspace().dataset(data_id)
+        days = st.number_input(
+            f"Days of reports to keep in {plain(entry.name)}",
+            min_value=1,
+            value=entry.keep_days,
+            placeholder="All",
+            key=f"days_kept_{data_id}",
+            help="Counts the days that have reports, from the latest. Leave it empty to keep all.",
+        )
+        st.caption("Older reports are deleted now, and as new days arrive. Verdicts and models stay.")
+        doomed = list(entry.days)[:-days] if days else []
+        if doomed:
+            reports = count_text(sum(entry.days[day] for day in doomed), "report")
+            st.warning(f"{reports} of {days_text(doomed[0], doomed[-1])} will be deleted for good.")
+        # The key names what goes, so a click made before that was on screen deletes nothing.
+        label, key = ("Delete them", f"delete_{len(doomed)}_days") if doomed else ("Save", "save_days_kept")
+        if st.button(label, key=key, type="primary"):
+            workspace().keep_days(data_id, days)
+            st.rerun()
 
 
 def show_models() -> None:
@@ -78,12 +110,32 @@ def show_models() -> None:
                 help="One file with its tuned threshold, for `trajad score` or another workspace",
                 type="tertiary",
             )
+            if entry.title.count(" + ") and st.button(
+                "Detector…", key=f"detector_{entry.id}", type="tertiary"
+            ):
+                _choose_saved_detector(entry.id)
             _manage(
                 entry,
                 workspace().rename_model,
                 workspace().delete_model,
                 "Its tuned thresholds go with it. Verdicts stay.",
             )
+
+
+@st.dialog("The model's own detector")
+def _choose_saved_detector(model_id: str) -> None:
+    with explained():
+        model = workspace().open_model(model_id)
+        chosen = st.radio(
+            "A new tab, a download and a watch score with",
+            model.names,
+            model.names.index(model.chosen),
+            format_func=title,
+        )
+        st.caption("Setting a detector's threshold on the Map page also makes it this one.")
+        if st.button("Save", type="primary"):
+            workspace().choose_detector(model_id, chosen)
+            st.rerun()
 
 
 def score_if_asked() -> None:
@@ -117,7 +169,9 @@ def show_fit() -> None:
     advice = retrain_advice(scored.run.scores[scored.detector])
     with st.container(horizontal=True, vertical_alignment="center"):
         suits = (
-            "" if advice or model.dataset_id == data.id else " This traffic is like the traffic it learnt."
+            ""
+            if advice or scored.run.model.notes or model.dataset_id == data.id
+            else " This traffic is like the traffic it learnt."
         )
         st.markdown(
             f"**{plain(model.name)}** flags **{flagged.sum():,} of {len(flagged):,}** "
@@ -128,6 +182,8 @@ def show_fit() -> None:
         st.page_link("pages/review.py", label="Review them", icon=":material/rate_review:")
     if advice:
         st.warning(advice)
+    for note in scored.run.model.notes:
+        st.info(plain(note))
     learnt, given = (
         Segmentation.from_dict(each).to_dict()
         for each in (scored.run.model.segmentation, data.options.get("segmentation", {}))

@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from seas import lane_traffic
 
-from trajad_core.ais.loading import load_frame
-from trajad_core.dashboard import ahead
-from trajad_core.dashboard.events_page import event_state
-from trajad_core.dashboard.review_page import review_state
+from trajad_core.ais.loading import load
+from trajad_core.dashboard import preparing
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
+from trajad_core.services import findings, idle_work
 from trajad_core.services.opened import Data, kept, open_data, workspace
 from trajad_core.services.training import train_and_save
 
@@ -39,29 +38,29 @@ def test_tabs_share_one_result_which_is_freed_with_its_data():
 
 
 def test_events_and_review_find_their_work_done(app, monkeypatch):
-    data = open_data(workspace().add_dataset(load_frame(lane_traffic(12)), "Lanes"))
-    list(ahead.prepare(data.id, train_and_save(data, Settings(("dbscan",)), silent)))
-    monkeypatch.setattr(event_state, "find_events", None)
-    monkeypatch.setattr(review_state, "Casebook", None)
+    monkeypatch.setattr(preparing, "FIRST_PAINT_S", 0)
+    data = open_data(workspace().add_dataset(load(lane_traffic(12)), "Lanes"))
+    list(preparing.prepare_pages(data.id, None, train_and_save(data, Settings(("dbscan",)), silent)))
+    monkeypatch.setattr(findings, "find_events", None)
+    monkeypatch.setattr(findings, "find_cases", None)
     for page in ("events", "review"):
-        assert not app.run().switch_page(f"pages/{page}.py").run().error
+        app.run().switch_page(f"pages/{page}.py").run()
+        assert not app.exception and not app.error
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_nothing_is_begun_while_a_page_is_drawn(monkeypatch):
     begun = threading.Event()
 
-    def prepare(*ids):
+    def steps():
         begun.set()
         raise SystemExit  # ends the thread
 
-    monkeypatch.setattr(ahead, "prepare", prepare)
-    monkeypatch.setattr(ahead, "PAUSE_S", 0.01)
-    monkeypatch.setattr(ahead, "FIRST_PAINT_S", 0)
-    worker = ahead.Ahead()
+    monkeypatch.setattr(idle_work, "PAUSE_S", 0.01)
+    worker = idle_work.IdleWorker(steps)
     (thread := threading.Thread(target=worker.work, daemon=True)).start()
     with worker.held_back():
-        worker.want(workspace().add_dataset(load_frame(lane_traffic(2)), "Lanes"), None)
+        worker.want()
         assert not begun.wait(0.2)
     thread.join(60)
     assert begun.is_set()

@@ -1,0 +1,36 @@
+"""Each patch to Streamlit still does its job. Run these first after upgrading it."""
+
+from browsing import go, settle, shown, until
+from playwright.sync_api import expect
+from seas import lane_traffic
+
+from trajad_core.services.opened import workspace
+
+# Reports what Streamlit itself holds of uploads, a moment after trajad has taken them.
+COUNT_UPLOADS = """
+from streamlit import runtime
+from trajad_core.dashboard import uploads
+
+def counted(files, release=uploads.release_uploads):
+    def held():
+        return sum(map(len, runtime.get_instance()._uploaded_file_mgr.file_storage.values()))
+
+    before = held()
+    release(files)
+    open({!r}, "w").write(f"{{before}} then {{held()}}")
+
+uploads.release_uploads = counted
+"""
+
+
+def test_an_upload_is_released_and_back_leads_to_the_last_page(server, page, tmp_path):
+    workspace().remember("visited", True)
+    lane_traffic(2).write_csv(tmp_path / "lanes.csv")
+    page.goto(server.start(COUNT_UPLOADS.format(str(tmp_path / "held"))).url + "/workspace")
+    go(page, "Data")
+    shown(page.locator("[class*=st-key-drop_box]")).locator("input").set_input_files(tmp_path / "lanes.csv")
+    until(page, lambda: page.url, lambda url: "data=" in url)
+    assert (tmp_path / "held").read_text() == "1 then 0"
+    settle(page)
+    page.go_back()
+    expect(page).to_have_title("Workspace · trajad")
