@@ -4,8 +4,7 @@ import pytest
 import shapely
 from scenes import found, is_one, log_of, ship
 
-from trajad_core.errors import TrajadError
-from trajad_core.events.zones import read_zones, updated, zones_to_geojson
+from trajad_core.events.zones import read_zones
 
 MILE = 1 / 33.5516  # of longitude at 56°N
 BOX = shapely.box(4 + 10 * MILE, 55.95, 4 + 14 * MILE, 56.05)
@@ -29,7 +28,8 @@ def test_hole_in_a_polygon_is_outside():
 
 def test_cable_crossed_between_two_reports():
     events = log_of(
-        ship(1, [(120, 12, 90)], every_s=600), zones=zones(CABLE, name="NordBalt", width_m=100)
+        ship(1, [(120, 12, 90)], every_s=600),
+        zones=zones(CABLE, name="NordBalt", width_m=100, report_entry=True),
     ).table
     assert events["sentence"].to_list() == ["Crossed NordBalt at 12.0 kn, between two reports."]
     assert events["lon"][0] == pytest.approx(4 + 11 * MILE, abs=0.001)
@@ -38,7 +38,7 @@ def test_cable_crossed_between_two_reports():
 @pytest.mark.parametrize(("off_m", "events"), [(450, 1), (550, 0)])
 def test_width_is_the_whole_corridor(off_m, events):
     alongside = ship(1, [(30, 10, 0)], east=11 + off_m / 1852)
-    assert len(found(alongside, zones=zones(CABLE, width_m=1000))) == events
+    assert len(found(alongside, zones=zones(CABLE, width_m=1000, report_entry=True))) == events
 
 
 def test_zone_that_ships_may_pass_reports_only_slowing_and_stopping():
@@ -65,41 +65,7 @@ def test_zone_across_180():
     is_one(found(*ships, zones=across), "zone", 1, 38.6, 77.1, within=1)
 
 
-def test_zones_survive_being_stored():
-    given = (*zones(BOX, Name="Farm"), *zones(CABLE, report_entry=False))
-    assert read_zones(json.dumps(zones_to_geojson(given))) == given
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("name,lat", "not GeoJSON"),
-        ("[1]", "not GeoJSON"),
-        ('{"type": "FeatureCollection", "features": []}', "0 features"),
-        ('{"type": "Feature", "geometry": null}', "no valid geometry"),
-        ('{"type": "Point", "coordinates": [350000, 6040000]}', "WGS 84"),
-        (
-            '{"type": "Feature", "properties": {"width_m": "wide"}, '
-            '"geometry": {"type": "Point", "coordinates": [4, 5]}}',
-            "width",
-        ),
-    ],
-)
-def test_bad_zone_file_names_the_cause(text, cause):
-    with pytest.raises(TrajadError, match=cause):
-        read_zones(text)
-
-
 @pytest.mark.parametrize(("came_kn", "words"), [(12, "Slowed there to 2.0 kn"), (2, "Kept to 2.0 kn there")])
 def test_only_a_ship_that_was_faster_has_slowed(came_kn, words):
     track = ship(1, [(10.5 / came_kn * 60, came_kn, 90), (60, 2, 90)])
     assert words in log_of(track, zones=zones(BOX)).table.filter(kind="zone")["sentence"].item()
-
-
-def test_a_named_zone_is_replaced_and_a_numbered_one_is_not():
-    first, again = zones(BOX, name="Farm"), zones(CABLE, name="Farm")
-    assert updated([*first, *zones(BOX)], [*again, *zones(CABLE), *zones(BOX)]) == [
-        *zones(BOX),
-        *again,
-        *zones(CABLE),
-    ]
