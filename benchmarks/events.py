@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.measuring import print_table, trajad
-from trajad_core.ais.loading import Traffic, load_frame
+from trajad_core.ais.loading import Traffic, load
 from trajad_core.events.finding import RULES, apply, find_events
 from trajad_core.events.places.shore import near_shore
 from trajad_core.events.scene import Scene
@@ -124,7 +124,7 @@ def planted(week: pl.DataFrame, moments: pl.DataFrame, kind: str, seed: int) -> 
         own = week.filter(mmsi=mmsi)
         parts += PLANTINGS[kind][1](own.filter(TIME.le(moment)), own.filter(TIME.gt(moment)))
     events, _ = apply(
-        {kind: RULES[kind]}, Scene(load_frame(pl.concat(parts, how="diagonal")), EventSettings(), ())
+        {kind: RULES[kind]}, Scene(load(pl.concat(parts, how="diagonal")), EventSettings(), ())
     )
     found = [
         not events.filter(
@@ -138,7 +138,7 @@ def planted(week: pl.DataFrame, moments: pl.DataFrame, kind: str, seed: int) -> 
 
 
 def detection(week: pl.DataFrame) -> Iterator[list[object]]:
-    traffic = load_frame(week)
+    traffic = load(week)
     real, places = find_events(traffic).counts(), moments_under_way(traffic)
     for kind, (what, _) in PLANTINGS.items():
         cases = [

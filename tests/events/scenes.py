@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.loading import load_frame
+from trajad_core.ais.loading import load
 from trajad_core.events.finding import find_events
 
 DAWN = datetime(2024, 6, 15, 4, tzinfo=UTC)
@@ -52,7 +52,7 @@ def lane(count=6, minutes=240, **where):
 
 def log_of(*tracks, columns=None, **options):
     reports = pl.concat(tracks, how="diagonal_relaxed")
-    return find_events(load_frame(reports.select(columns or reports.columns)), **options)
+    return find_events(load(reports.select(columns or reports.columns)), **options)
 
 
 def found(*tracks, kind=None, **options):

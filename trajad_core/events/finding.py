@@ -11,14 +11,18 @@ from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import as_times
 from trajad_core.events.kinds import KINDS, Event, RuleOff
 from trajad_core.events.places.stays import OUTLINES
+from trajad_core.events.record import TrafficRecord
 from trajad_core.events.rules import (
+    close_encounter,
     drift,
     gap,
+    identity,
     interrupted,
     jump,
     loitering,
     rendezvous,
     shared_mmsi,
+    status,
     stopped,
     sudden_stop,
     zone,
@@ -39,6 +43,9 @@ RULES: dict[str, Callable[[Scene], list[Event]]] = {
     "rendezvous": rendezvous.find,
     "interrupted": interrupted.find,
     "stopped": stopped.find,
+    "close_encounter": close_encounter.find,
+    "status": status.find,
+    "identity": identity.find,
     "zone": zone.find,
 }
 RATINGS = ("rarity", "routine")  # the columns that only the ranking of cases reads
@@ -67,11 +74,21 @@ def find_events(
     settings: EventSettings | None = None,
     zones: Sequence[Zone] = (),
     progress: Progress = silent,
+    *,
+    record: TrafficRecord | None = None,
 ) -> EventLog:
+    """`record` is what other traffic has shown about the same waters. It may hold days of this traffic too."""
     if not traffic.timed:
         off = dict.fromkeys(KINDS, "The data has no times.")
         return EventLog(in_order(table_of(traffic.reports, [], [])), pl.DataFrame(schema=OUTLINES), off)
-    return events_in(Scene(traffic, settings or default_settings(traffic.summary.sparse), zones), progress)
+    return events_in(
+        Scene(traffic, settings or default_settings(traffic.summary.sparse), zones, record), progress
+    )
+
+
+def record_of(traffic: Traffic, settings: EventSettings | None = None) -> TrafficRecord:
+    """What timed traffic shows about places and ships, to be kept for judging other days."""
+    return Scene(traffic, settings or default_settings(traffic.summary.sparse)).recorded()
 
 
 def events_in(scene: Scene, progress: Progress = silent) -> EventLog:

@@ -12,24 +12,20 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from trajad_core import ragged
+from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps, changes
 from trajad_core.ais.threads import in_threads
-from trajad_core.events.shared import shared
-from trajad_core.geo import NM_PER_DEGREE, distance_nm
+from trajad_core.events.once import computed_once
+from trajad_core.geo import Grid, distance_nm, points_nm
+from trajad_core.words import ship_label
 
 THIN_S = 120  # over two minutes, a GPS error of metres no longer reads as speed
 BLOCK = 65_536  # fixes whose working arrays stay in the cache
-MOST_IN_A_CELL = 2000  # of one minute of arc each way
+CROWD_GRID = Grid(1.0)
+MOST_IN_A_CELL = 2000
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, in step with no timetable
-EARTH_RADIUS_NM = float(np.degrees(NM_PER_DEGREE))
-
-
-def points_nm(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """Positions as points in space, so that a KD-tree finds neighbours at any latitude and across 180°."""
-    north, east = np.radians(lat), np.radians(lon)
-    across = np.cos(north)
-    return EARTH_RADIUS_NM * np.stack([across * np.cos(east), across * np.sin(east), np.sin(north)], -1)
+INTERVALS = 20  # the reports on each side of a fix that set the ship's own rate
 
 
 def groups(count: int, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -67,6 +63,10 @@ class Stretches(NamedTuple):
         """The sum over each stretch's steps, of which it has at least one."""
         return np.add.reduceat(per_step, np.column_stack(self).ravel(), dtype=np.float64)[::2]
 
+    def steps(self) -> np.ndarray:
+        """Every step of every stretch."""
+        return Stretches(self.first, self.last - 1).fixes()[0]
+
     def fixes(self) -> tuple[np.ndarray, np.ndarray]:
         """Every fix of every stretch, and the stretch that each belongs to."""
         offsets = ragged.offsets_of(self.last - self.first + 1)
@@ -74,7 +74,7 @@ class Stretches(NamedTuple):
         return self.first[owner] + ragged.places(offsets), owner
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Fixes:
     reports: pl.DataFrame
     row: np.ndarray  # where each fix is in `reports`
@@ -108,14 +108,18 @@ class Fixes:
 
     def at_rows(self, rows: np.ndarray) -> np.ndarray:
         """The fixes that these rows of `reports` became."""
+        return self._fix_of_row[rows]
+
+    @computed_once
+    def _fix_of_row(self) -> np.ndarray:
         fix = np.empty(len(self.reports), np.int32)
         fix[self.row] = np.arange(len(self), dtype=np.int32)
-        return fix[rows]
+        return fix
 
     def __len__(self) -> int:
         return len(self.row)
 
-    @shared
+    @computed_once
     def thinned(self) -> Fixes:
         # Never `self`: an object that holds itself keeps its arrays until the next full garbage collection.
         return copy(self.one_in(THIN_S))
@@ -128,14 +132,14 @@ class Fixes:
         keep = changes(slot) | before_silence | np.roll(before_silence, 1)
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
-    @shared
+    @computed_once
     def step_s(self) -> np.ndarray:
         """The time to the next fix; infinite at the end of a track."""
         seconds = np.full(len(self), np.inf)
         np.subtract(self.time_s[1:], self.time_s[:-1], out=seconds[:-1], where=~changes(self.track)[1:])
         return seconds
 
-    @shared
+    @computed_once
     def step_nm(self) -> np.ndarray:
         miles = np.zeros(len(self))
 
@@ -146,9 +150,65 @@ class Fixes:
         list(in_threads(measure, range(0, len(self), BLOCK)))
         return miles
 
-    @shared
+    @computed_once
     def step_kn(self) -> np.ndarray:
         return self.step_nm / np.maximum(self.step_s, 1) * 3600
+
+    @computed_once
+    def sog(self) -> np.ndarray:
+        return self.numbers("sog")
+
+    @computed_once
+    def mmsi_of_ships(self) -> pl.Series:
+        """By ship number."""
+        return self.reports["mmsi"].gather(self.row[changes(self.ship)]).cast(pl.String)
+
+    def intervals_s(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ship's median wait round each of these reports (NaN if it has few), and one that it often reaches."""
+        at = self.at_rows(rows)[:, None]
+        around = at + np.delete(np.arange(-INTERVALS, INTERVALS + 1), INTERVALS)
+        inside = np.clip(around, 0, len(self) - 1)
+        own = (around == inside) & (self.track[inside] == self.track[at])
+        ordered_s = np.sort(np.where(own, self.step_s[inside], np.inf), axis=1)
+        count = np.isfinite(ordered_s).sum(axis=1)
+        median_s, long_s = (
+            ordered_s[np.arange(len(at)), (share * (count - 1)).astype(int)] for share in (0.5, 0.95)
+        )
+        return np.where(count >= 4, median_s, np.nan), long_s
+
+    def tracks_heard_every(self, seconds: float) -> int:
+        """How many tracks have mostly no longer than this between their reports."""
+        begins = np.flatnonzero(changes(self.track))
+        short = np.add.reduceat(self.step_s <= seconds, begins, dtype=np.int64)
+        return int((2 * short >= np.maximum(np.diff(begins, append=len(self)) - 1, 2)).sum())
+
+    def reach(self, at: np.ndarray, seconds: float | np.ndarray, longest_step_s: float) -> np.ndarray:
+        """The first fixes at least so many seconds after these, or before if negative.
+
+        None lies beyond a step longer than `longest_step_s`, and so none on another track.
+        """
+        if not len(at):
+            return at
+        clock_s, ends = self._clock_s, np.flatnonzero(self.step_s > longest_step_s)
+        spell = np.searchsorted(ends, at)
+        later = np.searchsorted(clock_s, clock_s[at] + seconds).clip(at, ends[spell])
+        earlier = np.searchsorted(clock_s, clock_s[at] + seconds, "right") - 1
+        return np.where(np.greater(seconds, 0), later, earlier.clip(np.append(-1, ends)[spell] + 1, at))
+
+    @computed_once
+    def _clock_s(self) -> np.ndarray:
+        """The tracks laid end to end."""
+        return np.append(0, np.cumsum(np.minimum(self.step_s[:-1], 1e5)))
+
+    def on_clock(
+        self, steps: np.ndarray, tick_s: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """For each tick of a common clock within these steps: the step, the tick, latitude and longitude."""
+        first, following = (np.ceil(self.time_s[at] / tick_s).astype(np.int64) for at in (steps, steps + 1))
+        tick, owner = Stretches(first, following - 1).fixes()
+        step = steps[owner]
+        share = (tick * tick_s - self.time_s[step]) / self.step_s[step]
+        return step, tick, *Resampler(step, step + 1, share).positions(self.lat, self.lon)
 
     def points_nm(self, at: np.ndarray | slice) -> np.ndarray:
         return points_nm(self.lat[at], self.lon[at])
@@ -159,8 +219,8 @@ class Fixes:
 
     def sample(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `uncrowded` fixes, and how many each stands for."""
-        row, column = ((axis[at] * NM_PER_DEGREE).astype(np.int64) for axis in (self.lat, self.lon))
-        cell = (row * 21_601 + column) & (2**22 - 1)  # far-apart cells may share a number, harmlessly
+        # Far-apart cells may share a number, harmlessly.
+        cell = CROWD_GRID.cells(self.lat[at], self.lon[at]) % 4_194_301
         weight = np.maximum(np.bincount(cell)[cell] / MOST_IN_A_CELL, 1)
         draw = np.arange(len(at)) * GOLDEN
         draw -= np.floor(draw)  # several times faster than % 1
@@ -184,7 +244,7 @@ class Fixes:
         """A reported number at each fix, NaN where it is missing."""
         if column not in self.reports.columns:
             return np.full(len(self), np.nan, np.float32)
-        return self.reports[column].cast(pl.Float32).to_numpy()[self.row]
+        return self.reports[column].gather(self.row).cast(pl.Float32).to_numpy()
 
     def says(self, column: str, *values: str) -> np.ndarray:
         """Whether a reported text, such as the status, is one of these at each fix."""
@@ -194,4 +254,4 @@ class Fixes:
 
     def ship_label(self, fix: int) -> str:
         report = self.reports.row(int(self.row[fix]), named=True)
-        return f"{report['name']} ({report['mmsi']})" if report.get("name") else report["mmsi"]
+        return ship_label(report.get("name"), report["mmsi"])

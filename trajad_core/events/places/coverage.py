@@ -6,15 +6,15 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from trajad_core.ais.stops import UNDER_WAY_KN
 from trajad_core.events.fixes import Fixes
-from trajad_core.geo import NM_PER_DEGREE, mean_lon, offset_nm, wrap_deg
+from trajad_core.geo import NM_PER_DEGREE, mean_lon, moved, offset_nm, wrap_deg
 
 PEER_NM = 1.5
 PEER_FIXES = 96
 FADES_WITHIN_S = 15 * 60
 AHEAD_NM = 1.5
 GRAZING_NM = 0.2
-UNDER_WAY_KN = 2.0
 
 
 class Coverage:
@@ -89,10 +89,10 @@ class Coverage:
         """How far outside the outline of everything heard a ship gets, if it holds these courses."""
         fixes = self.fixes
         east, north = offset_nm(fixes.lat[earlier], fixes.lon[earlier], fixes.lat[at], fixes.lon[at])
-        scale = AHEAD_NM / np.maximum(np.hypot(east, north), 0.05) / NM_PER_DEGREE
+        scale = AHEAD_NM / np.maximum(np.hypot(east, north), 0.05)
         middle_lon, area = self._heard_area
-        lon = wrap_deg(fixes.lon[at] - middle_lon) + east * scale / np.cos(np.radians(fixes.lat[at]))
-        return shapely.distance(area, shapely.points(lon, fixes.lat[at] + north * scale)) * NM_PER_DEGREE
+        lat, lon = moved(fixes.lat[at], fixes.lon[at] - middle_lon, east * scale, north * scale)
+        return shapely.distance(area, shapely.points(lon, lat)) * NM_PER_DEGREE
 
     @cached_property
     def _heard_area(self) -> tuple[float, shapely.Geometry]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,25 +12,29 @@ import shapely
 from scipy.spatial import KDTree
 
 from trajad_core.ais.steps import changes
-from trajad_core.events.fixes import Fixes, Stretches, groups, points_nm
+from trajad_core.ais.stops import find_stops
+from trajad_core.events.fixes import THIN_S, Fixes, Stretches, groups
+from trajad_core.events.once import computed_once
+from trajad_core.events.places.paths import Paths
 from trajad_core.events.places.shore import near_shore
 from trajad_core.events.settings import EventSettings
-from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, offset_nm, wrap_deg
+from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
 
 HOUR_S = 3600
 AT_ANCHOR_NM = 110 / METRES_PER_NM  # scatter within an hour: a swing round the anchor, or a poor GPS
 ALONGSIDE_NM = 15 / METRES_PER_NM
-SPOT_NM = 0.1  # a ship's rests this near each other are one spot
+SPOT_GRID = Grid(0.1)  # a ship's rests in one cell are one spot
 BERTH_NM = 0.15
 QUAY_NM = 60 / METRES_PER_NM
-SHIPS_AT_A_SPOT = 24  # more say nothing new, and would fill memory over a year
+SHIPS_AT_A_SPOT = 24  # more say nothing new about a place
 HOURS_AT_A_SPOT = 48  # that are remembered: more than it takes to show a habit
 NEIGHBOURS = 64  # enough spots to meet a dozen distinct ships, and a bound on the work in a crowded port
-PASSING_STEPS = 128  # the nearest to a spot, which show whether ships sail over it
+PASSING_KN = 4.0  # faster than a ship that comes to anchor
+LONGEST_PASSING_S = 900
+STRAY_FIX_S = 150  # one fix out of place does not end a rest
 FAIRWAY_NM = 0.15
 FAIRWAY_SHIPS = 3
 BRIEF_HOURS = 3
-Passers = Callable[[pl.DataFrame], pl.DataFrame]  # `passers_of`, over all the traffic
 OUTLINES: dict[str, Any] = {
     "kind": pl.String,
     "ships": pl.UInt32,
@@ -42,22 +45,20 @@ OUTLINES: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Stays:
     # One row for each ship and spot in a learnt place: place, kind, lat, lon, reach_nm, …
     spots: pl.DataFrame
 
     @classmethod
-    def learn(cls, thinned: Fixes, slow: np.ndarray, settings: EventSettings) -> Stays:
-        spots = spots_of(thinned, slow, settings)
-        return cls.among(busiest(spots), settings, thinned.time_s.min(), partial(passers_of, fixes=thinned))
-
-    @classmethod
-    def among(cls, spots: pl.DataFrame, settings: EventSettings, begins_s: float, passers: Passers) -> Stays:
-        """From the `busiest` of every ship's spots, in a recording that begins at `begins_s`."""
+    def among(
+        cls, spots: pl.DataFrame, settings: EventSettings, begins_s: float, passing: Callable[[], Paths]
+    ) -> Stays:
+        """From every ship's spots, in a recording that begins at `begins_s`. `passing` is seldom needed."""
+        spots = _busiest(spots)
         berths = _places(spots.filter("ashore"), BERTH_NM, settings.stay_ships)
         afloat = _places(spots.filter(~pl.col("ashore")), settings.anchorage_nm, settings.stay_ships)
-        afloat = _clear_of_fairways(afloat, begins_s, passers)
+        afloat = _clear_of_fairways(afloat, begins_s, passing)
         spots = pl.concat([berths, afloat.with_columns(pl.col("place") + len(spots))])
         is_berth = pl.col("ashore") | (pl.col("moored").mean().over("place") > 0.5)
         return cls(
@@ -75,7 +76,7 @@ class Stays:
                 held |= np.isfinite(tree.query(points, distance_upper_bound=reach_nm, workers=-1)[0])
         return held
 
-    @cached_property
+    @computed_once
     def _trees(self) -> list[tuple[str, KDTree, float]]:
         kinds = self.spots.partition_by("kind")
         return [(spots["kind"][0], KDTree(_points(spots)), spots["reach_nm"][0]) for spots in kinds]
@@ -86,7 +87,7 @@ class Stays:
             self._quays.query(points_nm(lat, lon), distance_upper_bound=QUAY_NM, workers=-1)[0]
         )
 
-    @cached_property
+    @computed_once
     def _quays(self) -> KDTree:
         return KDTree(_points(self.spots.filter(pl.col("hours") >= BRIEF_HOURS, kind="berth")))
 
@@ -112,31 +113,45 @@ class Stays:
 
 
 def spots_of(thinned: Fixes, slow: np.ndarray, settings: EventSettings) -> pl.DataFrame:
-    """Where each ship has lain still, whatever other ships do."""
+    """Where each ship has lain still, whatever other ships do: one row for each hour of it.
+
+    `merged_spots` makes that one row for each `mmsi` and `cell`, with `lat`, `lon`, `hours`, whether it is
+    `ashore`, the shares of the time declared `moored` and `anchored`, and its `first_s` and `last_s` there.
+    """
     rests = _rests(thinned, slow)
     lat, lon, still = (rests[name].to_numpy() for name in ("lat", "lon", "still"))
-    rests = rests.with_columns(ashore=pl.Series(near_shore(lat, lon, settings.shore_m, still)))
-    row = (pl.col("lat") * NM_PER_DEGREE / SPOT_NM).round()
-    column = (
-        pl.col("lon") * NM_PER_DEGREE / SPOT_NM * (row * SPOT_NM / NM_PER_DEGREE).radians().cos()
-    ).round()
-    return rests.group_by("ship", "ashore", row=row, column=column, maintain_order=True).agg(
-        pl.col("lat", "lon", "moored", "anchored").mean(),
-        pl.col("hours").sum(),
-        pl.col("start_s", "end_s").filter(~pl.col("ashore")).head(HOURS_AT_A_SPOT),
-        more_ships=pl.lit(0, pl.Int64),
-        more_hours=0.0,
+    ashore = pl.Series(near_shore(lat, lon, settings.shore_m, still))
+    return rests.with_columns(ashore=ashore, cell=SPOT_GRID.cells(lat, lon)).select(
+        *("mmsi", "ashore", "cell", "lat", "lon", "moored", "anchored", "hours"),
+        first_s="start_s",
+        last_s="end_s",
+        start_s=pl.concat_list("start_s"),
+        end_s=pl.concat_list("end_s"),
     )
 
 
-def busiest(spots: pl.DataFrame) -> pl.DataFrame:
+def merged_spots(spots: pl.DataFrame) -> pl.DataFrame:
+    hours, spot = pl.col("hours"), ("mmsi", "ashore", "cell")
+    merged = spots.group_by(spot).agg(
+        (pl.col("lat", "lon", "moored", "anchored") * hours).sum() / hours.sum(),
+        hours.sum(),
+        pl.min("first_s"),
+        pl.max("last_s"),
+        pl.col("start_s", "end_s").explode(),
+    )
+    return merged.with_columns(pl.col("start_s", "end_s").list.sort().list.head(HOURS_AT_A_SPOT)).sort(spot)
+
+
+def _busiest(spots: pl.DataFrame) -> pl.DataFrame:
     """The ships that lay longest at each spot. The first of them keeps the count of those left out."""
-    spot = ["ashore", "row", "column"]
-    ranked = spots.sort("hours", "ship", descending=True).with_columns(rank=pl.int_range(pl.len()).over(spot))
+    spot = ["ashore", "cell"]
+    spots = spots.with_columns(ship=pl.col("mmsi").rank("dense").cast(pl.Int64))
+    ranked = spots.sort(pl.col("hours").round(6), "ship", descending=True)
+    ranked = ranked.with_columns(rank=pl.int_range(pl.len()).over(spot))
     first, left_out = pl.col("rank") == 0, pl.col("rank") >= SHIPS_AT_A_SPOT
     counted = ranked.with_columns(
-        (pl.col("more_ships") + left_out).sum().over(spot) * first,
-        (pl.col("more_hours") + left_out * pl.col("hours")).sum().over(spot) * first,
+        more_ships=left_out.sum().over(spot) * first,
+        more_hours=(left_out * pl.col("hours")).sum().over(spot) * first,
     )
     return counted.filter(~left_out).drop("rank").sort("ship", *spot)
 
@@ -147,9 +162,9 @@ def _points(spots: pl.DataFrame) -> np.ndarray:
 
 def _rests(fixes: Fixes, slow: np.ndarray) -> pl.DataFrame:
     """Cut the slow spells into hours, and keep those in which the ship stayed in one spot."""
-    spells = Stretches.of_steps(slow)
-    spells = spells.joined(fixes.seconds(spells.breaks()) <= 150)  # one stray fix
-    at, spell = Stretches(spells.first, spells.last - 1).fixes()
+    # A step stands for the fix that it begins at, so a break is measured from one step earlier.
+    spells = find_stops(slow, fixes.time_s, changes(fixes.track), bridge_s=STRAY_FIX_S + THIN_S)
+    at, spell = Stretches(*spells).fixes()
     hour = (fixes.time_s[at] - fixes.time_s[spells.first][spell]) // HOUR_S
     begins = changes(spell) | changes(hour)
     hours = Stretches(at[begins], at[np.roll(begins, -1)] + 1)
@@ -164,12 +179,13 @@ def _rests(fixes: Fixes, slow: np.ndarray) -> pl.DataFrame:
     lat, lon = fixes.lat[hours.first], fixes.lon[hours.first]
     east, north = offset_nm(lat[owner], lon[owner], fixes.lat[at], fixes.lon[at])
     scatter_nm2 = mean(east**2 + north**2) - mean(east) ** 2 - mean(north) ** 2
+    lat, lon = moved(lat, lon, mean(east), mean(north))
     columns = {
-        "ship": fixes.ship[hours.first],
+        "mmsi": fixes.mmsi_of_ships.gather(fixes.ship[hours.first]),
         "start_s": fixes.time_s[hours.first],
         "end_s": fixes.time_s[hours.last],
-        "lat": lat + mean(north) / NM_PER_DEGREE,
-        "lon": wrap_deg(lon + mean(east) / NM_PER_DEGREE / np.cos(np.radians(lat))),
+        "lat": lat,
+        "lon": lon,
         "hours": fixes.seconds(hours) / HOUR_S,
         "still": scatter_nm2 < ALONGSIDE_NM**2,
         "moored": mean(fixes.says("status", "Moored")[at]),
@@ -202,7 +218,7 @@ def _places(spots: pl.DataFrame, within_nm: float, least_ships: int) -> pl.DataF
     )
 
 
-def _clear_of_fairways(spots: pl.DataFrame, begins_s: float, passers: Passers) -> pl.DataFrame:
+def _clear_of_fairways(spots: pl.DataFrame, begins_s: float, passing: Callable[[], Paths]) -> pl.DataFrame:
     """Without the queues in the way of through traffic, and the ships that lay there on their own."""
     if spots.is_empty():
         return spots
@@ -214,8 +230,13 @@ def _clear_of_fairways(spots: pl.DataFrame, begins_s: float, passers: Passers) -
     doubtful = spots.with_row_index("spot").filter(pl.col("outlying") | pl.col("place").is_in(rare))
     if doubtful.is_empty():
         return spots
-    through = passers(doubtful).filter("over").unique(["spot", "ship"])
-    through = through.join(spots, on=["place", "ship"], how="anti")
+    over = passing().near(doubtful["lat"].to_numpy(), doubtful["lon"].to_numpy(), FAIRWAY_NM)
+    knots = pl.col("knots")
+    over = over.filter(knots > PASSING_KN, pl.col("step_nm") / knots * HOUR_S < LONGEST_PASSING_S).unique(
+        ["at", "mmsi"]
+    )
+    through = doubtful.select("spot", "place")[over["at"]].with_columns(over["mmsi"])
+    through = through.join(spots, on=["place", "mmsi"], how="anti")
     in_fairway = np.bincount(through["spot"], minlength=len(spots)) >= FAIRWAY_SHIPS
     spots = spots.with_columns(in_fairway=in_fairway)
     queue = pl.col("place").is_in(rare) & (pl.col("in_fairway").mean().over("place") >= 0.5)
@@ -232,19 +253,3 @@ def _rarely_used(place: pl.DataFrame, begins_s: float) -> bool:
     there_from_the_start = start_s[0] - begins_s < 300
     declared = (place["moored"] + place["anchored"]).to_numpy().mean() > 0.5
     return not (habitual or there_from_the_start or declared)
-
-
-def passers_of(spots: pl.DataFrame, fixes: Fixes) -> pl.DataFrame:
-    """The nearest steps under way to each spot: spot, place, ship, apart_nm, and whether it went `over`."""
-    passing = fixes.uncrowded(np.flatnonzero((fixes.step_kn > 4) & (fixes.step_s < 900)))
-    points = _points(spots)
-    apart_nm, near = KDTree(fixes.points_nm(passing)).query(points, PASSING_STEPS, distance_upper_bound=2)
-    spot, rank = np.nonzero(np.isfinite(apart_nm))
-    step = passing[near[spot, rank]]
-    start = fixes.points_nm(step)
-    along, to_spot = fixes.points_nm(step + 1) - start, points[spot] - start
-    share = np.clip(np.vecdot(to_spot, along) / np.vecdot(along, along), 0, 1)
-    over = np.linalg.norm(to_spot - share[:, None] * along, axis=1) < FAIRWAY_NM
-    return spots.select("spot", "place")[spot].with_columns(
-        ship=fixes.ship[step], apart_nm=apart_nm[spot, rank], over=over
-    )

@@ -1,50 +1,49 @@
 """A ship under way falls silent where and while other ships are heard."""
 
 import numpy as np
+import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core.ais.cleaning.tracks import impossible
+from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.steps import changes
+from trajad_core.ais.stops import MOVING_KN, STOPPED_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.places.coverage import Coverage
+from trajad_core.events.places.paths import Paths
 from trajad_core.events.places.shore import near_shore
 from trajad_core.events.scene import Scene
 from trajad_core.words import distance_text, duration_text
 
-NEIGHBOURS = 20  # the reports on each side of a silence that set the ship's own rate
-LONG_WAITS = 3  # where reception is patchy, a silence must be this many times the longer ones around it
 UNSURE_REACH = 0.4  # where few have passed, only a witness within this share of the reach shows coverage
-UNDER_WAY_KN = 1.0
 BERTHING_KN = 5.0
 OVERNIGHT_HOURS = 6
 MOMENTS = 5  # how often during a silence to listen for other ships
 MOST_WITNESSES = 32
 TOGETHER_S = 300
 GLIMPSE_S = 300  # heard for no longer than this, a ship is still in the same gap
+RECEPTION_NM = 2.0  # passages this near the unheard line show how well ships are heard along it
+POOR_SHIPS = 4  # reception is poor where so many other ships were lost,
+POOR_SHARE = 0.1  # if they are this share of those that passed
+WELL_KNOWN_SHIPS = 10
 
 
 def find(scene: Scene) -> list[Event]:
     fixes = scene.fixes.thinned
     if fixes.ship[-1] == 0:
         raise RuleOff("With one ship in the data, its silence cannot be told from the receiver's.")
-    silences, usual_s, suspect = own_silences(scene)
-    at, nearest_nm = witnessed(scene, suspect, silences)
-    return described(fixes, at, usual_s[np.searchsorted(silences, at)], nearest_nm)
+    at, nearest_nm = witnessed(scene, unexplained(scene), np.flatnonzero(scene.silent))
+    return described(scene, fixes, at, scene.fixes.intervals_s(fixes.row[at])[0], nearest_nm)
 
 
-def own_silences(scene: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The thinned fixes before unusual silences, the usual interval at each, and those left unexplained."""
-    fixes, settings = scene.fixes.thinned, scene.settings
-    last_heard = np.flatnonzero((fixes.step_s >= settings.gap_minutes * 60) & np.isfinite(fixes.step_s))
-    usual_s, long_s = _own_intervals_s(scene.fixes, fixes.row[last_heard])
-    unusual = fixes.step_s[last_heard] >= np.maximum(settings.gap_intervals * usual_s, LONG_WAITS * long_s)
-    silences, usual_s = last_heard[unusual], usual_s[unusual]
-
+def unexplained(scene: Scene) -> np.ndarray:
+    """The thinned fixes before those silences that the ship's own track gives no reason for."""
+    fixes = scene.fixes.thinned
     # Each test sees only what the cheaper ones before it have left.
-    at = silences[fixes.step_s[silences] <= settings.gap_longest_hours * 3600]
+    at = np.flatnonzero(scene.silent & (fixes.step_s <= scene.settings.gap_longest_hours * 3600))
     at = at[~impossible(fixes.step_nm[at], fixes.step_s[at])]
-    return silences, usual_s, at[~_at_rest(scene, at)]
+    return at[~_at_rest(scene, at)]
 
 
 def witnessed(scene: Scene, at: np.ndarray, silences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,33 +62,48 @@ def witnessed(scene: Scene, at: np.ndarray, silences: np.ndarray) -> tuple[np.nd
     return at[heard], heard_nm[heard].min(axis=(1, 2))
 
 
-def described(fixes: Fixes, at: np.ndarray, usual_s: np.ndarray, nearest_nm: np.ndarray) -> list[Event]:
+def described(
+    scene: Scene, fixes: Fixes, at: np.ndarray, usual_s: np.ndarray, nearest_nm: np.ndarray
+) -> list[Event]:
+    if not len(at):
+        return []
     gaps = Stretches(at, at + 1)
+    gaps = gaps.joined(fixes.seconds(gaps.breaks()) <= GLIMPSE_S)
+    lost, heard = _reception(scene, fixes, gaps)
     events = []
-    for first, last in zip(*gaps.joined(fixes.seconds(gaps.breaks()) <= GLIMPSE_S), strict=True):
+    for n, (first, last, seconds, miles) in enumerate(
+        zip(*gaps, fixes.seconds(gaps), fixes.miles(gaps), strict=True)
+    ):
         its = np.arange(*np.searchsorted(at, [first, last]))
-        seconds, miles = fixes.seconds(Stretches(first, last)), fixes.miles(Stretches(first, last))
         sentence = (
-            f"{'Not' if len(its) == 1 else 'Hardly'} heard for {duration_text(float(seconds))}, "
+            f"{'Not' if len(its) == 1 else 'Hardly'} heard for {duration_text(seconds)}, "
             f"though it reports every {duration_text(usual_s[its[0]])} and other ships were heard as near "
-            f"as {distance_text(nearest_nm[its].min())}. It reappeared {distance_text(float(miles))} away."
+            f"as {distance_text(nearest_nm[its].min())}. It reappeared {distance_text(miles)} away."
         )
-        events.append(Event(fixes.row[first], fixes.time_s[first], fixes.time_s[last], sentence))
+        lost_share = lost[n] / max(lost[n] + heard[n], 1)
+        if poor := lost[n] >= POOR_SHIPS and lost_share >= POOR_SHARE:
+            sentence += f" At least {lost[n]} other ships also went unheard along that line."
+        # 0.45 after 40 minutes by the coastal thresholds, and less where few ships vouch for the reception.
+        rarity = min(0.25 * np.log2(1 + seconds / 60 / scene.settings.gap_minutes), 0.8)
+        rarity *= 1 if heard[n] >= WELL_KNOWN_SHIPS and lost_share < POOR_SHARE / 2 else 0.55
+        span_s, routine = (fixes.time_s[first], fixes.time_s[last]), "poor reception" if poor else None
+        events.append(Event(fixes.row[first], *span_s, sentence, rarity=rarity, routine=routine))
     return events
 
 
-def _own_intervals_s(fixes: Fixes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ship's median interval round each silence, and one that it often reaches. NaN if it has too few."""
-    at = fixes.at_rows(rows)[:, None]
-    around = at + np.delete(np.arange(-NEIGHBOURS, NEIGHBOURS + 1), NEIGHBOURS)
-    inside = np.clip(around, 0, len(fixes) - 1)
-    own = (around == inside) & (fixes.track[inside] == fixes.track[at])
-    ordered_s = np.sort(np.where(own, fixes.step_s[inside], np.inf), axis=1)
-    count = np.isfinite(ordered_s).sum(axis=1)
-    median_s, long_s = (
-        ordered_s[np.arange(len(at)), (share * (count - 1)).astype(int)] for share in (0.5, 0.95)
-    )
-    return np.where(count >= 4, median_s, np.nan), long_s
+def _reception(scene: Scene, fixes: Fixes, gaps: Stretches) -> tuple[np.ndarray, np.ndarray]:
+    """How many other ships went unheard and how many were heard, at the worst point of each gap's line."""
+    count, own = len(gaps.first), fixes.mmsi_of_ships.gather(fixes.ship[gaps.first])
+    gap, share = np.repeat(np.arange(count), MOMENTS), np.tile((np.arange(MOMENTS) + 0.5) / MOMENTS, count)
+    lat, lon = Resampler(gaps.first[gap], gaps.last[gap], share).positions(fixes.lat, fixes.lon)
+
+    def other_ships(paths: Paths, at: np.ndarray) -> np.ndarray:
+        near = paths.near(lat[at], lon[at], RECEPTION_NM).unique(["at", "mmsi"])
+        near = near.filter(pl.col("mmsi") != own.gather(gap[at][near["at"]]))
+        return np.bincount(near["at"], minlength=len(at))
+
+    lost = other_ships(Paths(scene.learnt("unheard")), np.arange(len(gap))).reshape(count, MOMENTS)
+    return lost.max(axis=1), other_ships(scene.passing, np.arange(count) * MOMENTS + lost.argmax(axis=1))
 
 
 def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
@@ -97,9 +111,9 @@ def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
     fixes = scene.fixes.thinned
     before = fixes.take(at)
     arrived_kn = fixes.knots(Stretches(np.maximum(at - 2, 0), at))
-    stopped = arrived_kn < UNDER_WAY_KN
-    if "sog" not in scene.traffic.summary.derived:
-        stopped |= before.numbers("sog") < UNDER_WAY_KN / 2
+    stopped = arrived_kn < STOPPED_KN
+    if not scene.speeds_derived:
+        stopped |= before.numbers("sog") < MOVING_KN
     moved_nm, hours = fixes.step_nm[at], fixes.step_s[at] / 3600
     at_rest = stopped & ((moved_nm < 2) | before.says("status", "Moored", "At anchor"))
     at_rest |= np.maximum(moved_nm, arrived_kn * hours) < 1  # too slow to have gone anywhere

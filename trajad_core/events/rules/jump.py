@@ -14,21 +14,23 @@ TOGETHER_S = 10 * 60
 TOGETHER_NM = 50
 NEIGHBOURS = 16
 MOST_NAMED = 12
+LASTING_S = 10 * 60  # a position that stays false this long is no slip of a receiver's clock
+RARITY, LASTING_RARITY, INTERFERENCE_RARITY = 0.35, 0.55, 1.2
 
 
 def find(scene: Scene) -> list[Event]:
     fixes, settings = scene.fixes, scene.settings
     at = scene.jumps
-    strays = scene.strays
-    if not len(at) and not len(strays):
+    wild = scene.before_wild_fixes
+    if not len(at) and not len(wild):
         return []
 
     # A ship's jumps are one episode if they follow closely, or if the second undoes the first.
     soon = (np.diff(fixes.track[at]) == 0) & (np.diff(fixes.time_s[at]) <= SAME_TROUBLE_S)
-    follows = np.flatnonzero(soon | np.isin(at[1:], scene.thrown.last))
+    follows = np.flatnonzero(soon | np.isin(at[1:], scene.displaced.last))
     episode = groups(len(at), follows, follows + 1)
 
-    every = np.append(at, strays)
+    every = np.append(at, wild)
     key = np.column_stack([fixes.points_nm(every) / TOGETHER_NM, fixes.time_s[every] / TOGETHER_S])
     # One jump for each ship and few minutes, so that a ship's own do not crowd out its neighbours'.
     slot = fixes.ship[every].astype(np.int64) << 32 | (2 * key[:, 3]).astype(np.int64) % 2**32
@@ -63,7 +65,8 @@ def _episode(fixes: Fixes, at: np.ndarray) -> Event:
     sentence += f"which would take {fixes.step_kn[longest]:,.0f} kn."
     if len(at) > 1:
         sentence += f" It jumped {len(at)} times in {duration_text(end_s - start_s)}."
-    return Event(fixes.row[at[0]], start_s, end_s, sentence)
+    rarity = LASTING_RARITY if len(at) > 1 and end_s - start_s >= LASTING_S else RARITY
+    return Event(fixes.row[at[0]], start_s, end_s, sentence, rarity=rarity)
 
 
 def _interference(fixes: Fixes, jumps: pl.DataFrame) -> Event:
@@ -82,4 +85,4 @@ def _interference(fixes: Fixes, jumps: pl.DataFrame) -> Event:
         f"Suspected GNSS interference: the positions of {len(firsts)} ships jumped within "
         f"{duration_text(end_s - start_s)}{how_far}. The ships: {names}{more}."
     )
-    return Event(fixes.row[central], start_s, end_s, sentence, ships=len(firsts))
+    return Event(fixes.row[central], start_s, end_s, sentence, ships=len(firsts), rarity=INTERFERENCE_RARITY)

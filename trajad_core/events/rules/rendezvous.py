@@ -4,15 +4,14 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.events.fixes import Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings
-from trajad_core.geo import METRES_PER_NM
+from trajad_core.geo import METRES_PER_NM, points_nm
 from trajad_core.words import distance_text, duration_text
 
 TICKS = 15  # ships are compared this often within the shortest rendezvous
-BREAK_TICKS = 20
+RARITY = 0.7
 CROWD = 12  # this many slow ships together are a fleet, a regatta or a queue, and have countless pairs
 SAME_GROUP_S = 30 * 60  # ships join and leave a group within this of each other
 # Skylight's 250 m for 30 minutes and Global Fishing Watch's 500 m for two hours are both a meeting.
@@ -23,18 +22,21 @@ def _tick_s_and_close_nm(settings: EventSettings) -> tuple[float, float]:
     return settings.rendezvous_minutes * 60 / TICKS, settings.rendezvous_m / METRES_PER_NM
 
 
-def pairs(scene: Scene) -> pl.DataFrame:
-    """One row for each tick at which two lingering ships are within reach of each other."""
+def idling(scene: Scene) -> np.ndarray:
+    """The thinned steps in which a ship could be in a meeting: its lingering, with short bursts of engine."""
+    idle = np.zeros(len(scene.lingering), bool)
+    idle[scene.with_bursts(scene.lingering).steps()] = True
+    return idle
+
+
+def pairs(scene: Scene, idle: np.ndarray) -> pl.DataFrame:
+    """One row for each tick at which two `idling` ships are within reach of each other."""
     fixes = scene.fixes.thinned
     tick_s, close_nm = _tick_s_and_close_nm(scene.settings)
 
-    # Put the lingering ships on one clock. With the tick as a fourth axis, a KD-tree pairs only neighbours.
-    step = np.flatnonzero(scene.lingering)
-    first_tick, next_tick = (np.ceil(fixes.time_s[at] / tick_s).astype(np.int64) for at in (step, step + 1))
-    tick, owner = Stretches(first_tick, next_tick - 1).fixes()
-    step = step[owner]
-    share = (tick * tick_s - fixes.time_s[step]) / fixes.step_s[step]
-    points = fixes.points_nm(step) + share[:, None] * (fixes.points_nm(step + 1) - fixes.points_nm(step))
+    # Put the ships on one clock. With the tick as a fourth axis, a KD-tree pairs only neighbours.
+    step, tick, lat, lon = fixes.on_clock(np.flatnonzero(idle), tick_s)
+    points = points_nm(lat, lon)
     reach_nm = FARTHER * close_nm
     keys = np.column_stack([points, tick * 2.0 * reach_nm])
     tree = KDTree(keys, balanced_tree=False)
@@ -77,24 +79,38 @@ def without_implied(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def find(scene: Scene) -> list[Event]:
-    fixes, settings = scene.fixes.thinned, scene.settings
-    if fixes.ship[-1] == 0:
-        raise RuleOff("It takes two ships, and the data has one.")
-    tick_s, close_nm = _tick_s_and_close_nm(settings)
-    close = pl.col("apart_nm") <= close_nm
-    parted = (pl.col("tick").diff() > BREAK_TICKS).fill_null(False).cum_sum()
-    meetings = (
-        pairs(scene)
-        .sort("ship", "other_ship", "tick")
-        .group_by("ship", "other_ship", parted.alias("meeting"), maintain_order=True)
-        .agg(
-            pl.col("fix", "other_fix").get(pl.len() // 2),
-            pl.col("apart_nm").median(),
-            start_s=pl.col("tick").min() * tick_s,
-            end_s=pl.col("tick").max() * tick_s,
-            met=(close.sum() >= TICKS - 1) | (pl.len() >= LONGER * TICKS - 1),
-        )
-        .filter("met")
+    if why := why_off(scene.fixes.tracks_heard_every(scene.settings.bridge_minutes * 60), scene.settings):
+        raise RuleOff(why)
+    return described(scene, idling(scene))
+
+
+def why_off(tracks_heard_often: int, settings: EventSettings) -> str | None:
+    if tracks_heard_often >= 2:
+        return None
+    return f"It takes two ships that report at least every {settings.bridge_minutes:g} min."
+
+
+def described(scene: Scene, idle: np.ndarray) -> list[Event]:
+    """A meeting ends as soon as the ships part, or one of them makes off."""
+    fixes = scene.fixes.thinned
+    tick_s, close_nm = _tick_s_and_close_nm(scene.settings)
+    ticks = pairs(scene, idle).sort("ship", "other_ship", "tick")
+    one, other = ticks["fix"].to_numpy(), ticks["other_fix"].to_numpy()
+    ticks = ticks.with_columns(
+        heard=~scene.silent[one] & ~scene.silent[other],
+        knots=np.maximum(fixes.step_kn[one], fixes.step_kn[other]),
+    )
+    seen = pl.col("heard") & (pl.col("knots") < scene.settings.slow_kn)
+    parted = (pl.col("tick").diff() > 1).fill_null(False).cum_sum()
+    meetings = ticks.group_by("ship", "other_ship", parted.alias("meeting"), maintain_order=True).agg(
+        pl.col("fix", "other_fix").get(pl.len() // 2),
+        pl.median("apart_nm"),
+        pl.mean("knots"),
+        start_s=pl.min("tick") * tick_s,
+        end_s=pl.max("tick") * tick_s,
+        silent_s=(~pl.col("heard")).sum() * tick_s,
+        met=((seen & (pl.col("apart_nm") <= close_nm)).sum() >= TICKS - 1)
+        | (seen.sum() >= LONGER * TICKS - 1),
     )
     return [
         Event(
@@ -102,12 +118,13 @@ def find(scene: Scene) -> list[Event]:
             start_s,
             end_s,
             f"Stayed about {distance_text(apart_nm)} from {fixes.ship_label(other_fix)} "
-            f"for {duration_text(end_s - start_s)}, both under {settings.slow_kn:g} kn "
-            "and away from any known berth or anchorage.",
+            f"for {duration_text(end_s - start_s)}, the faster of them making {knots:.1f} kn on average."
+            + (f" For {duration_text(silent_s)} of that, one of them was not heard." if silent_s else ""),
             other_row=fixes.row[other_fix],
             ships=2,
+            rarity=RARITY,
         )
-        for fix, other_fix, apart_nm, start_s, end_s in meetings.select(
-            "fix", "other_fix", "apart_nm", "start_s", "end_s"
-        ).rows()
+        for fix, other_fix, apart_nm, knots, start_s, end_s, silent_s in meetings.filter("met")
+        .drop("ship", "other_ship", "meeting", "met")
+        .rows()
     ]

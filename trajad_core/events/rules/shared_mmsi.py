@@ -11,6 +11,7 @@ from trajad_core.words import distance_text, duration_text
 SAME_SPELL_S = 6 * 3600
 TAKING_TURNS_S = 30 * 60
 LEAST_TURNS = 4
+RARITY = 0.8
 
 
 def find(scene: Scene) -> list[Event]:
@@ -54,6 +55,7 @@ def find(scene: Scene) -> list[Event]:
             f"{ships} ships about {distance_text(apart_nm)} apart sent on this MMSI "
             f"for {duration_text(end_s - start_s)}, taking turns {count:,} times.",
             ships=ships,
+            rarity=RARITY,
         )
         for row, start_s, end_s, apart_nm, ships, count in spells.drop("mmsi", "spell").rows()
     ]

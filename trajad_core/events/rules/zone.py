@@ -1,9 +1,15 @@
-"""A ship enters one of the analyst's zones, or slows or stops in it."""
+"""A ship enters one of the analyst's zones, or slows or stops in it, as when it drags an anchor over a cable."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import polars as pl
 import shapely
 
 from trajad_core.ais.cleaning.tracks import impossible
+from trajad_core.ais.steps import changes
+from trajad_core.ais.stops import MOVING_KN, UNDER_WAY_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.scene import Scene
@@ -11,105 +17,285 @@ from trajad_core.events.zones import Zone
 from trajad_core.words import duration_text
 
 CHUNK = 32  # steps that share one bounding box
+STEPS_AT_ONCE = 100_000  # each is a Python object while it is tested
 SAME_VISIT_S = 15 * 60  # a ship on the boundary wavers in and out
-STOPPED_KN = 0.5
+SILENT_VISIT_S = 24 * 3600  # unheard inside a zone, a ship is still on the same visit
 SLOW_FOR_S = 60
-SLOWED_BY = 1.5  # a trawler that comes in at its working speed has not slowed
+WELL_BELOW = 0.7  # of a speed. An anchor on the seabed takes a third to a half off it.
+HELD_S = 5 * 60  # over this long, neither the GPS nor times rounded to the minute fake such a loss
+OWN_SLOT_S = 10 * 60
+OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
+OWN_SHARE = 0.85  # it is the speed that this share of those slots stay under, so a long drag does not set it
+TOWS_GEAR = (
+    "Fishing",
+    "Tug",
+    "Dredger",
+    "Leisure",
+    "Pilot",
+    "Service",
+)  # they are slow for reasons of their own
+RARITY = {"entry": 0.3, "slow like others": 0.2, "slow": 0.6, "drag": 1.5}
 
 
 def find(scene: Scene) -> list[Event]:
     if not scene.zones:
-        raise RuleOff("It needs zones from a GeoJSON file.")
-    fixes = scene.fixes
+        raise RuleOff("It needs zones.")
+    visits = _with_speeds(scene, _visits(scene, _touches(scene)))
+    slow = pl.max_horizontal("stopped_s", "slow_s") >= SLOW_FOR_S
+    crept = (pl.col("held_kn") < scene.settings.zone_slow_kn) & pl.col("seen")
+    visits = visits.with_columns(slow=slow | crept).filter(
+        pl.col("report_entry") | pl.col("slow") | pl.col("dragged")
+    )
+    return [
+        _event(scene.zones[visit["zone"]], visit) for visit in _placed(scene, visits).iter_rows(named=True)
+    ]
+
+
+def _touches(scene: Scene) -> pl.DataFrame:
+    """The fixes `inside` each `zone`, and both ends of each step that crosses one with no fix in it."""
+    fixes, areas = scene.fixes, np.array([zone.area for zone in scene.zones])
+    shapely.prepare(areas)
     starts = np.arange(0, len(fixes), CHUNK)
-    ends = np.minimum(starts + CHUNK, len(fixes) - 1)
+    chunks = Stretches(starts, np.minimum(starts + CHUNK, len(fixes)) - 1)
+    following = np.minimum(chunks.last + 1, len(fixes) - 1)
     corners = [
-        pick(pick.reduceat(axis, starts), axis[ends])
+        pick(pick.reduceat(axis, starts), axis[following])
         for pick in (np.minimum, np.maximum)
         for axis in (fixes.lon, fixes.lat)
     ]
-    boxes = shapely.STRtree(shapely.box(*corners))
-    sog, events = fixes.numbers("sog"), []
-    for zone in scene.zones:
-        chunks = np.sort(boxes.query(zone.area, predicate="intersects"))
-        near = np.unique(Stretches(starts[chunks], ends[chunks]).fixes()[0])
-        events += _visits(scene, zone, near, sog)
-    return events
+    boxes = shapely.box(*corners)
+    zone, chunk = shapely.STRtree(boxes).query(areas)
+
+    # Most chunks are far from every zone, or deep inside one. Only the others are tested step by step.
+    on_edge = (
+        np.bincount(chunk, minlength=len(starts)) > 2
+    )  # among many zones, the steps are the quicker test
+    zone, chunk = zone[~on_edge[chunk]], chunk[~on_edge[chunk]]
+    deep = shapely.contains_properly(areas[zone], boxes[chunk])
+    on_edge[chunk[~deep & shapely.intersects(areas[zone], boxes[chunk])]] = True
+    deep &= ~on_edge[chunk]
+    fix, owner = chunks.where(chunk[deep]).fixes()
+    touches = [pl.DataFrame({"zone": zone[deep][owner], "fix": fix, "inside": np.ones(len(fix), bool)})]
+    near = chunks.where(on_edge).fixes()[0]
+    touches += [_touched(scene, areas, lot) for lot in np.array_split(near, len(near) // STEPS_AT_ONCE + 1)]
+    return pl.concat(touches).sort("zone", "fix")
 
 
-def _visits(scene: Scene, zone: Zone, near: np.ndarray, sog: np.ndarray) -> list[Event]:
+def _touched(scene: Scene, areas: np.ndarray, at: np.ndarray) -> pl.DataFrame:
     fixes = scene.fixes
-    shapely.prepare(zone.area)
-    is_inside = shapely.intersects_xy(zone.area, fixes.lon[near], fixes.lat[near])
-    inside = near[is_inside]
-    crossing = _crossing_steps(
-        fixes, zone, near[:-1][~is_inside[:-1] & ~is_inside[1:] & (np.diff(near) == 1)], scene
+    following = np.minimum(at + 1, len(fixes) - 1)
+    sailed = (fixes.step_s[at] <= scene.settings.bridge_minutes * 60) & ~impossible(
+        fixes.step_nm[at], fixes.step_s[at]
     )
-    touched = np.union1d(inside, np.append(crossing, crossing + 1))
-    visits = Stretches(touched, touched)
-    break_s = fixes.seconds(visits.breaks())
-    # Silent inside the zone, a ship is still on the same visit.
-    visits = visits.joined((break_s <= SAME_VISIT_S) | ((np.diff(touched) == 1) & (break_s <= 24 * 3600)))
-
-    events = []
-    for first, last in zip(*visits, strict=True):
-        at = inside[np.searchsorted(inside, first) : np.searchsorted(inside, last, "right")]
-        seen_entering = first > 0 and fixes.step_s[first - 1] <= scene.settings.bridge_minutes * 60
-        if len(at):
-            approach = np.arange(max(first - 60, 0), first)
-            approach = approach[
-                (fixes.track[approach] == fixes.track[first])
-                & (fixes.time_s[approach] > fixes.time_s[first] - 1800)
-            ]
-            came_kn = np.median(sog[approach]) if len(approach) else np.nan
-            conduct, fix = _conduct(fixes, at, sog[at], scene.settings.zone_slow_kn, came_kn)
-            if not conduct and not zone.report_entry:
-                continue
-            seconds = fixes.time_s[last] - fixes.time_s[first]
-            sentence = f"{'Entered' if seen_entering else 'Was first heard inside'} {zone.name}"
-            sentence += f" at {sog[at[0]]:.1f} kn" if np.isfinite(sog[at[0]]) else ""
-            sentence += f" and was inside for {duration_text(seconds)}." if seconds else "."
-            events.append(
-                Event(
-                    fixes.row[fix],
-                    fixes.time_s[first],
-                    fixes.time_s[last],
-                    sentence + conduct,
-                    zone=zone.name,
-                )
-            )
-        elif zone.report_entry:
-            step = shapely.linestrings(fixes.lon[first : first + 2], fixes.lat[first : first + 2])
-            middle = (step & zone.area).representative_point()
-            sentence = f"Crossed {zone.name} at {fixes.step_kn[first]:.1f} kn, between two reports."
-            span_s = fixes.time_s[first], fixes.time_s[last]
-            events.append(Event(fixes.row[first], *span_s, sentence, (middle.y, middle.x), zone=zone.name))
-    return events
-
-
-def _crossing_steps(fixes: Fixes, zone: Zone, step: np.ndarray, scene: Scene) -> np.ndarray:
-    """Of steps with both ends outside, those that cross the zone: a cable is narrower than most steps."""
-    sailed = (fixes.step_s[step] <= scene.settings.bridge_minutes * 60) & ~impossible(
-        fixes.step_nm[step], fixes.step_s[step]
+    sailed &= np.abs(fixes.lon[following] - fixes.lon[at]) < 180
+    ends = np.column_stack([at, np.where(sailed, following, at)])
+    steps = shapely.linestrings(fixes.lon[ends], fixes.lat[ends])
+    zone, step = shapely.STRtree(steps).query(areas)
+    begins_inside, ends_inside = (
+        shapely.intersects_xy(areas[zone], fixes.lon[end[step]], fixes.lat[end[step]]) for end in ends.T
     )
-    step = step[sailed & (np.abs(fixes.lon[step + 1] - fixes.lon[step]) < 180)]
-    ends = step[:, None] + [0, 1]
-    return step[shapely.intersects(zone.area, shapely.linestrings(fixes.lon[ends], fixes.lat[ends]))]
+    crosses = ~begins_inside & ~ends_inside & sailed[step]
+    crosses[crosses] = shapely.intersects(areas[zone[crosses]], steps[step[crosses]])
+    return pl.DataFrame(
+        {
+            "zone": np.concatenate([zone[begins_inside], zone[crosses], zone[crosses]]),
+            "fix": np.concatenate([at[step[begins_inside]], *ends[step[crosses]].T]),
+            "inside": np.arange(begins_inside.sum() + 2 * crosses.sum()) < begins_inside.sum(),
+        }
+    )
 
 
-def _conduct(
-    fixes: Fixes, at: np.ndarray, sog: np.ndarray, slow_kn: float, came_kn: float
-) -> tuple[str, int]:
-    """A sentence if the ship stopped or slowed at these fixes, and the fix that best shows the visit."""
-    for limit_kn in (STOPPED_KN, max(slow_kn, came_kn / 2)):
-        slow = sog < limit_kn
-        if (seconds := np.diff(fixes.time_s[at])[slow[:-1] & slow[1:]].sum()) >= SLOW_FOR_S:
-            kn = np.median(sog[slow])
-            if limit_kn == STOPPED_KN:
-                did = "Stopped there"
-            elif np.fmax(came_kn, sog[: slow.argmax() + 1].max()) > SLOWED_BY * kn:
-                did = f"Slowed there to {kn:.1f} kn"
-            else:
-                did = f"Kept to {kn:.1f} kn there"
-            return f" {did} for {duration_text(seconds)}.", at[slow][slow.sum() // 2]
-    return "", at[0]
+def _visits(scene: Scene, touches: pl.DataFrame) -> pl.DataFrame:
+    """One row for each visit. Its times count only steps that were heard, with both ends inside."""
+    fixes, settings = scene.fixes, scene.settings
+    zone, fix, inside = (touches[name].to_numpy() for name in ("zone", "fix", "inside"))
+    next_fix = np.append(fix[1:], fix[-1:])
+    break_s = fixes.seconds(Stretches(fix, next_fix))
+    in_a_row = (next_fix == fix + 1) & inside & np.roll(inside, -1)
+    goes_on = ~np.roll(changes(zone), -1) & (break_s <= np.where(in_a_row, SILENT_VISIT_S, SAME_VISIT_S))
+    goes_on |= (
+        ~inside
+        & (next_fix == fix + 1)
+        & ~np.roll(changes(zone) | inside, -1)
+        & (break_s <= settings.bridge_minutes * 60)
+    )
+    stays_in = goes_on & in_a_row
+    silent = _silent(scene, fix)
+    inside_s = np.where(stays_in & ~silent, break_s, 0)
+    sog = fixes.sog[fix]
+    faster_kn = np.maximum(sog, fixes.sog[next_fix])
+    slowest = pl.when("inside").then("sog").otherwise(pl.col("sog") + 1000).fill_nan(500).arg_min()
+    steps = touches.with_columns(
+        visit=np.cumsum(~np.roll(goes_on, 1)),
+        sog=sog,
+        enters=inside & ~np.roll(stays_in, 1),
+        inside_s=inside_s,
+        silent_s=np.where(stays_in & silent, break_s, 0),
+        stopped_s=inside_s * (faster_kn < MOVING_KN),
+        slow_s=inside_s * (faster_kn < settings.zone_slow_kn),
+    )
+    return steps.group_by("visit", maintain_order=True).agg(
+        pl.first("zone"),
+        pl.col("enters", "inside_s", "silent_s", "stopped_s", "slow_s").sum(),
+        first=pl.first("fix"),
+        last=pl.last("fix"),
+        entry=pl.col("fix").get(pl.col("inside").arg_max()),
+        slowest=pl.col("fix").get(slowest),
+        slow_kn=pl.when(pl.col("slow_s") > 0).then("sog").median(),
+    )
+
+
+def _silent(scene: Scene, at: np.ndarray) -> np.ndarray:
+    """Whether the ship goes unheard after each of these fixes."""
+    fixes = scene.fixes
+    silences = fixes.thinned.row[scene.silent]
+    return np.isin(fixes.row[at], silences) | (fixes.step_s[at] > scene.settings.bridge_minutes * 60)
+
+
+def _with_speeds(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
+    """With the speed that the ship held there, its own elsewhere, the lane's, and whether it `dragged`."""
+    fixes, longest_s = scene.fixes, scene.settings.bridge_minutes * 60
+    entered = visits["enters"].to_numpy() > 0
+    at = np.where(entered, visits["slowest"], visits["first"])
+    crossing = Stretches(at, at + ~entered)
+    margin_s = np.maximum(HELD_S - fixes.seconds(crossing), 0) / 2
+    # The ship may have slowed just before the zone or just after, so the slowest of three spans counts.
+    spans = [
+        Stretches(
+            fixes.reach(at, -before * margin_s, longest_s),
+            fixes.reach(crossing.last, (2 - before) * margin_s, longest_s),
+        )
+        for before in (0, 1, 2)
+    ]
+    sailed_nm = np.append(0, np.cumsum(fixes.step_nm))
+    seconds = np.array([fixes.seconds(span) for span in spans])
+    knots = (
+        np.array([sailed_nm[span.last] - sailed_nm[span.first] for span in spans])
+        * 3600
+        / np.maximum(seconds, 1)
+    )
+    silences = np.sort(fixes.at_rows(fixes.thinned.row[scene.silent]))
+    heard = np.array(
+        [np.searchsorted(silences, span.first) == np.searchsorted(silences, span.last) for span in spans]
+    )
+    knots[(seconds < 0.8 * HELD_S) | ~heard] = np.inf
+    held_kn, held_s = knots.min(axis=0), seconds[knots.argmin(axis=0), np.arange(len(at))]
+    # Between sparse positions a ship that turns seems slow, so a reported speed must agree.
+    there_kn = np.fmin(fixes.sog[crossing.first], fixes.sog[crossing.last])
+    seen = np.isfinite(held_kn) & ~(WELL_BELOW * there_kn > np.maximum(held_kn, UNDER_WAY_KN))
+
+    own_kn, lane_kn = _own_kn(fixes.thinned, fixes.track[at], fixes.time_s[at]), np.full(len(at), np.nan)
+    below_own = seen & (held_kn < WELL_BELOW * own_kn)
+    ask = below_own | (held_kn < scene.settings.zone_slow_kn) | (visits["slow_s"].to_numpy() > 0)
+    if ask.any():
+        lane_kn[ask] = scene.passing.usual_kn(fixes.lat[at[ask]], fixes.lon[at[ask]])
+    there, first = fixes.take(at), visits["first"].to_numpy()
+    return visits.with_columns(
+        report_entry=np.array([zone.report_entry for zone in scene.zones])[visits["zone"]],
+        fix=at,
+        held_kn=held_kn,
+        held_s=held_s,
+        seen=seen,
+        own_kn=own_kn,
+        lane_kn=lane_kn,
+        dragged=below_own & (held_kn > MOVING_KN) & ~(held_kn >= WELL_BELOW * lane_kn),
+        at_work=there.says("ship_type", *TOWS_GEAR) | there.says("status", "Fishing", "Towing"),
+        seen_entering=(first > 0) & (fixes.step_s[first - 1] <= longest_s)
+        | (first < visits["entry"].to_numpy()),
+    )
+
+
+def _own_kn(thinned: Fixes, track: np.ndarray, time_s: np.ndarray) -> np.ndarray:
+    """The speed at which each of these tracks makes its passage, in the hours round each time."""
+
+    def slots(tracks: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        return (tracks.astype(np.int64) << 32) + (seconds // OWN_SLOT_S).astype(np.int64)
+
+    at = np.flatnonzero((thinned.step_kn > UNDER_WAY_KN) & np.isin(thinned.track, track))
+    at = at[~impossible(thinned.step_nm[at], thinned.step_s[at])]
+    steps = {
+        "slot": slots(thinned.track[at], thinned.time_s[at]),
+        "nm": thinned.step_nm[at],
+        "s": thinned.step_s[at],
+    }
+    asked = pl.DataFrame({"slot": slots(track, time_s)})
+    speeds = pl.DataFrame(steps).group_by("slot").agg(knots=pl.sum("nm") * 3600 / pl.sum("s").clip(HELD_S))
+    speeds = speeds.join(asked.unique(), "slot", "full", coalesce=True).sort("slot")
+    around = speeds.rolling("slot", period=f"{2 * OWN_SLOTS}i", offset=f"-{OWN_SLOTS}i")
+    own = around.agg(pl.col("knots").quantile(OWN_SHARE, "higher"))
+    return asked.join(own, "slot", "left", maintain_order="left")["knots"].to_numpy()
+
+
+def _placed(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
+    """With what the event takes from the reports. A crossing between two reports lies on the step."""
+    fixes = scene.fixes
+    first, last, entry = (visits[name].to_numpy() for name in ("first", "last", "entry"))
+    at = np.where(visits["slow"] | visits["dragged"], visits["fix"], entry)
+    lat, lon = fixes.lat[at], fixes.lon[at]
+    crossed = np.flatnonzero(visits["enters"].to_numpy() == 0)
+    areas = [scene.zones[zone].area for zone in visits["zone"].gather(crossed)]
+    lon[crossed], lat[crossed] = _middles_inside(fixes, first[crossed], areas)
+    return visits.with_columns(
+        row=fixes.row[at],
+        start_s=fixes.time_s[first],
+        end_s=fixes.time_s[last],
+        lat=lat,
+        lon=lon,
+        entry_kn=np.where(visits["enters"].to_numpy() > 0, fixes.sog[entry], fixes.step_kn[first]),
+    )
+
+
+def _middles_inside(fixes: Fixes, steps: np.ndarray, areas: Sequence[shapely.Geometry]) -> np.ndarray:
+    """Longitudes and latitudes of a point on each step that lies in its area."""
+    ends = steps[:, None] + [0, 1]
+    inside = shapely.intersection(
+        shapely.linestrings(np.dstack([fixes.lon[ends], fixes.lat[ends]])), np.array(areas, object)
+    )
+    bounds = shapely.bounds(shapely.get_geometry(inside, 0))
+    middles = (bounds[:, :2] + bounds[:, 2:]).T / 2
+    return np.where(np.isnan(middles), [fixes.lon[steps], fixes.lat[steps]], middles)
+
+
+def _event(zone: Zone, visit: dict[str, Any]) -> Event:
+    sentence, rarity = _arrival(zone, visit), RARITY["entry"]
+    if visit["stopped_s"] >= SLOW_FOR_S:
+        sentence += f" Stopped there for {duration_text(visit['stopped_s'])}."
+    elif visit["slow_s"] >= SLOW_FOR_S:
+        did = (
+            "Slowed there to {:.1f} kn"
+            if visit["slow_kn"] < WELL_BELOW * visit["own_kn"]
+            else "Kept to {:.1f} kn there"
+        )
+        sentence += f" {did.format(visit['slow_kn'])} for {duration_text(visit['slow_s'])}."
+    if visit["slow"]:
+        as_others = visit["held_kn"] >= WELL_BELOW * visit["lane_kn"] and visit["seen"]
+        rarity = RARITY["slow like others" if as_others else "slow"]
+    if visit["dragged"]:
+        lane = f" and ships there usually {visit['lane_kn']:.1f} kn" if visit["lane_kn"] > 0 else ""
+        sentence += (
+            f" It made {visit['held_kn']:.1f} kn there over {duration_text(visit['held_s'])},"
+            f" though it otherwise makes {visit['own_kn']:.1f} kn{lane}."
+        )
+        rarity = RARITY["slow"]
+        if not zone.report_entry and not visit["at_work"]:
+            sentence += " A dragged anchor slows a ship like this."
+            rarity = RARITY["drag"] if lane else (RARITY["drag"] + rarity) / 2
+    span_s = visit["start_s"], visit["end_s"]
+    return Event(visit["row"], *span_s, sentence, (visit["lat"], visit["lon"]), zone=zone.name, rarity=rarity)
+
+
+def _arrival(zone: Zone, visit: dict[str, Any]) -> str:
+    speed = f" at {visit['entry_kn']:.1f} kn" if visit["entry_kn"] >= 0 else ""
+    if not visit["enters"]:
+        return f"Crossed {zone.name}{speed}, between two reports."
+    sentence = f"{'Entered' if visit['seen_entering'] else 'Was first heard inside'} {zone.name}{speed}"
+    inside = duration_text(visit["inside_s"])
+    if visit["enters"] > 1:
+        sentence += f" and was inside {visit['enters']} times" + (
+            f", for {inside} in all" if visit["inside_s"] else ""
+        )
+    elif visit["inside_s"]:
+        sentence += f" and was inside for {inside}"
+    if visit["silent_s"]:
+        return f"{sentence}, apart from {duration_text(visit['silent_s'])} in which it was not heard."
+    return f"{sentence}."

@@ -3,12 +3,12 @@ from threading import Barrier
 
 import numpy as np
 
-from trajad_core.events.shared import shared
+from trajad_core.events.once import computed_once
 
 
 def test_threads_that_ask_at_once_get_one_answer():
     class Sea:
-        @shared
+        @computed_once
         def depths(self):
             return np.sort(np.random.default_rng(0).random(1_000_000))  # lets other threads run
 

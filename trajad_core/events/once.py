@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 Value = TypeVar("Value")
 
 
-class shared(Generic[Value]):
+class computed_once(Generic[Value]):
     """As `cached_property`, but a thread that asks while another works it out waits for that answer."""
 
     def __init__(self, work: Callable[[Any], Value]) -> None:

@@ -1,0 +1,191 @@
+"""Every time that two ships under way pass each other, and how close they come."""
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
+from trajad_core.ais.steps import changes
+from trajad_core.ais.stops import STOPPED_KN, UNDER_WAY_KN
+from trajad_core.compiling import compiled
+from trajad_core.events.fixes import THIN_S, Fixes
+from trajad_core.geo import NM_PER_DEGREE, offset_nm
+
+PASSING_NM = 0.5  # farther apart, two ships have nothing to do with each other
+LONGEST_STEP_S = 200.0  # between reports farther apart, a straight line no longer says where the ship was
+RECKONED_S = 60.0  # a ship that sinks sends no more, so its last course is carried on for this long
+TICK_S = 120.0  # how often ships are paired, and how far before and after that a pair is followed
+SEARCH_NM = 1.5  # ships that close at 30 kn come within PASSING_NM in one tick
+SAMPLE_S = 4.0  # over so short a time, both ships sail straight
+
+
+def passings_of(fixes: Fixes, usable: np.ndarray) -> pl.DataFrame:
+    """One row for each passing, at its closest. `usable` marks the thinned steps that may take part.
+
+    `fix` and `other_fix` are each ship's last before `time_s`. `apart_nm` is between their antennas, and
+    `relative_kn` the speed of one as seen from the other.
+    """
+    thinned = fixes.thinned
+    under_way = (thinned.step_kn > UNDER_WAY_KN) & (thinned.step_kn < MAX_SPEED_KN)
+    step, tick, lat, lon = thinned.on_clock(
+        np.flatnonzero(usable & under_way & (thinned.step_s <= LONGEST_STEP_S + THIN_S)), TICK_S
+    )
+    order = np.argsort((tick - tick.min(initial=2**40)) * 256 + lat)
+    step, tick, lat, lon = step[order], tick[order], lat[order], lon[order]
+    east_nm, north_nm = offset_nm(
+        thinned.lat[step], thinned.lon[step], thinned.lat[step + 1], thinned.lon[step + 1]
+    )
+    hours = thinned.step_s[step] / 3600
+    partner, apart_nm, in_s = _nearest(tick, thinned.ship[step], lat, lon, east_nm / hours, north_nm / hours)
+
+    # A pair is seen from both sides and at several ticks. Keep its closest.
+    at = np.flatnonzero(partner >= 0)
+    seen = pl.DataFrame(
+        {
+            "step": np.minimum(step[at], step[partner[at]]),
+            "other_step": np.maximum(step[at], step[partner[at]]),
+            "tick": tick[at],
+            "about_s": tick[at] * TICK_S + in_s[at],
+            "apart_nm": apart_nm[at],
+        }
+    )
+    track, other_track = (thinned.track[seen[name]].astype(np.int64) for name in ("step", "other_step"))
+    seen = seen.with_columns(pair=track << 32 | other_track).sort("pair", "tick")
+    begins = changes(seen["pair"].to_numpy()) | (np.diff(seen["tick"].to_numpy(), prepend=0) > 3)
+    seen = seen.group_by(passing=pl.Series(np.cumsum(begins)), maintain_order=True).agg(
+        pl.all().get(pl.col("apart_nm").arg_min())
+    )
+
+    fix, other_fix = (
+        fixes.at_rows(thinned.row[seen[name]]).astype(np.int64) for name in ("step", "other_step")
+    )
+    time_s, apart_nm, relative_kn = _closest(
+        fixes.time_s,
+        fixes.step_s,
+        fixes.lat,
+        fixes.lon,
+        fix,
+        other_fix,
+        seen["about_s"].to_numpy(writable=True),
+    )
+    columns = {
+        "fix": fix,
+        "other_fix": other_fix,
+        "time_s": time_s,
+        "apart_nm": apart_nm,
+        "relative_kn": relative_kn,
+    }
+    return pl.DataFrame(columns).filter(pl.col("apart_nm") <= PASSING_NM)
+
+
+@compiled
+def _approach(
+    east_nm: float, north_nm: float, east_kn: float, north_kn: float, within_s: float
+) -> tuple[float, float]:
+    """From one ship's place and velocity as seen from the other: how close they come, and in how long."""
+    hours = -(east_nm * east_kn + north_nm * north_kn) / max(east_kn**2 + north_kn**2, 1e-9)
+    hours = min(max(hours, -within_s / 3600), within_s / 3600)
+    return np.sqrt((east_nm + hours * east_kn) ** 2 + (north_nm + hours * north_kn) ** 2), hours * 3600
+
+
+@compiled
+def _east_deg(lon: float, to_lon: float) -> float:
+    return to_lon - lon - 360 * np.rint((to_lon - lon) / 360)
+
+
+@compiled
+def _nearest(
+    tick: np.ndarray,
+    ship: np.ndarray,
+    lat: np.ndarray,
+    lon: np.ndarray,
+    east_kn: np.ndarray,
+    north_kn: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each ship at each tick, the one that comes closest (or -1), how close, and in how many seconds.
+
+    The rows are in order of tick and latitude. One partner each keeps a regatta from making countless pairs.
+    """
+    partner, apart_nm, in_s = np.full(len(tick), -1), np.full(len(tick), PASSING_NM), np.zeros(len(tick))
+    for one in range(len(tick)):
+        nm_per_lon = NM_PER_DEGREE * np.cos(np.radians(lat[one]))
+        for other in range(one + 1, len(tick)):
+            north_nm = (lat[other] - lat[one]) * NM_PER_DEGREE
+            if tick[other] != tick[one] or north_nm > SEARCH_NM:
+                break
+            east_nm = _east_deg(lon[one], lon[other]) * nm_per_lon
+            east_gain, north_gain = east_kn[other] - east_kn[one], north_kn[other] - north_kn[one]
+            in_company = east_gain**2 + north_gain**2 < STOPPED_KN**2
+            if abs(east_nm) > SEARCH_NM or in_company or ship[one] == ship[other]:
+                continue
+            miles, seconds = _approach(east_nm, north_nm, east_gain, north_gain, TICK_S)
+            for this, that in ((one, other), (other, one)):
+                if miles < apart_nm[this]:
+                    partner[this], apart_nm[this], in_s[this] = that, miles, seconds
+    return partner, apart_nm, in_s
+
+
+@compiled
+def _fix_before(time_s: np.ndarray, step_s: np.ndarray, fix: int, moment_s: float) -> int:
+    """The last fix before a moment on the track of `fix`, or else the track's first."""
+    while fix > 0 and time_s[fix] > moment_s and step_s[fix - 1] < np.inf:
+        fix -= 1
+    while time_s[fix] + step_s[fix] <= moment_s:
+        fix += 1
+    return fix
+
+
+@compiled
+def _step_at(time_s: np.ndarray, step_s: np.ndarray, fix: int, moment_s: float) -> int:
+    """The step that says where a ship is, given its last fix before a moment; -1 if none does."""
+    if moment_s < time_s[fix]:
+        return -1
+    if step_s[fix] <= LONGEST_STEP_S:
+        return fix
+    reckoned = moment_s - time_s[fix] <= RECKONED_S and fix > 0 and step_s[fix - 1] <= LONGEST_STEP_S
+    return fix - 1 if reckoned else -1
+
+
+@compiled
+def _closest(
+    time_s: np.ndarray,
+    step_s: np.ndarray,
+    lat: np.ndarray,
+    lon: np.ndarray,
+    fix: np.ndarray,
+    other_fix: np.ndarray,
+    about_s: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The time, distance and relative speed at which each pair is closest, by all their reports.
+
+    `fix` and `other_fix` come as any fix of each ship near `about_s`, and are moved to the last before then.
+    """
+    when_s, apart_nm, relative_kn = about_s.copy(), np.full(len(fix), np.inf), np.zeros(len(fix))
+    for pair in range(len(fix)):
+        one, other = fix[pair], other_fix[pair]
+        nm_per_lon = NM_PER_DEGREE * np.cos(np.radians(lat[one]))
+        for sample in range(int(2 * TICK_S / SAMPLE_S) + 1):
+            moment_s = np.rint(about_s[pair]) - TICK_S + sample * SAMPLE_S
+            one, other = (
+                _fix_before(time_s, step_s, one, moment_s),
+                _fix_before(time_s, step_s, other, moment_s),
+            )
+            own, its = _step_at(time_s, step_s, one, moment_s), _step_at(time_s, step_s, other, moment_s)
+            if min(own, its) < 0 or (own != one and its != other):  # one of the two must really be heard
+                continue
+            east_nm, north_nm = (
+                _east_deg(lon[own], lon[its]) * nm_per_lon,
+                (lat[its] - lat[own]) * NM_PER_DEGREE,
+            )
+            east_kn = north_kn = 0.0
+            for step, sign in ((its, 1.0), (own, -1.0)):
+                per_hour = sign * 3600 / max(step_s[step], 1.0)
+                east = _east_deg(lon[step], lon[step + 1]) * nm_per_lon * per_hour
+                north = (lat[step + 1] - lat[step]) * NM_PER_DEGREE * per_hour
+                hours = (moment_s - time_s[step]) / 3600
+                east_nm, north_nm = east_nm + east * hours, north_nm + north * hours
+                east_kn, north_kn = east_kn + east, north_kn + north
+            miles, seconds = _approach(east_nm, north_nm, east_kn, north_kn, SAMPLE_S / 2)
+            if miles < apart_nm[pair]:
+                when_s[pair], apart_nm[pair] = moment_s + seconds, miles
+                relative_kn[pair], fix[pair], other_fix[pair] = np.hypot(east_kn, north_kn), one, other
+    return when_s, apart_nm, relative_kn

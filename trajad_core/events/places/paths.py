@@ -1,0 +1,146 @@
+"""Where ships sail: their steps from one position to the next, of which a busy place keeps a sample."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.spatial import KDTree
+
+from trajad_core.events.fixes import Fixes
+from trajad_core.events.once import computed_once
+from trajad_core.geo import Grid, course_deg, moved, offset_nm, points_nm
+
+SAMPLE_GRID = Grid(0.5)
+MOST_OF_A_SHIP = 12  # rows in one cell, so that a ferry does not crowd out the others
+MOST_IN_A_CELL = 400
+LANE_GRIDS = (Grid(1.0), Grid(4.0))  # the wider one answers where too few ships passed in the finer
+LANE_SHIPS = 4
+SHORTEST_CLASS_NM = 0.5  # steps are searched in classes by length, each four times the one before
+
+
+def placed(fixes: Fixes, at: np.ndarray, **columns: np.ndarray) -> pl.DataFrame:
+    """A row for each of these fixes, in the form that `sampled` takes."""
+    names = fixes.mmsi_of_ships
+    ship_draw = np.array([zlib.crc32(name.encode()) for name in names], np.uint64)
+    # The same for ten minutes, so that a passage through a cell is mostly kept or left out whole.
+    time_draw = (fixes.time_s[at] // 600).astype(np.uint64) * np.uint64(2_654_435_761) % np.uint64(2**32)
+    table = {
+        "mmsi": names.gather(fixes.ship[at]),
+        "time_s": fixes.time_s[at],
+        "lat": fixes.lat[at],
+        "lon": fixes.lon[at],
+        "cell": SAMPLE_GRID.cells(fixes.lat[at], fixes.lon[at]),
+        "draw": ship_draw[fixes.ship[at]] << np.uint64(32) | time_draw,
+    }
+    return pl.DataFrame(table | columns)
+
+
+def sampled(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows with the lowest draws in each cell.
+
+    A row's draw depends on its ship and time alone. So a sample of samples is the sample of the whole.
+    """
+    busy = rows.select(pl.len().over("cell") > MOST_OF_A_SHIP).to_series()
+    ordered = rows.filter(busy).sort("cell", "draw", "time_s")
+    cell, ship = pl.col("cell"), pl.col("draw") // 2**32
+    new_cell = cell != cell.shift()
+    kept = ordered.filter(_place_in_run(new_cell | (ship != ship.shift())) < MOST_OF_A_SHIP)
+    return pl.concat([rows.filter(~busy), kept.filter(_place_in_run(new_cell) < MOST_IN_A_CELL)])
+
+
+def _place_in_run(begins: pl.Expr) -> pl.Expr:
+    row = pl.int_range(pl.len())
+    return row - (row * begins.fill_null(True)).cum_max()
+
+
+def steps_of(fixes: Fixes, at: np.ndarray) -> pl.DataFrame:
+    """The steps that begin at these fixes."""
+    east_nm, north_nm = offset_nm(fixes.lat[at], fixes.lon[at], fixes.lat[at + 1], fixes.lon[at + 1])
+    figures = {"east_nm": east_nm, "north_nm": north_nm, "knots": fixes.step_kn[at]}
+    return placed(fixes, at, **{name: values.astype(np.float32) for name, values in figures.items()})
+
+
+@dataclass(eq=False)
+class Paths:
+    steps: pl.DataFrame  # `steps_of`, sampled
+
+    def near(self, lat: np.ndarray, lon: np.ndarray, within_nm: float) -> pl.DataFrame:
+        """A row for each position and each step that passes this near it.
+
+        The columns are `at` (which position), `apart_nm`, `east_nm` and `north_nm` (from the position to
+        the nearest point of the step), and the step's `mmsi`, `time_s`, `knots`, `course_deg` and `step_nm`.
+        """
+        at, step = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
+        if len(lat):
+            asked = KDTree(points_nm(lat, lon))
+            for members, middles, longest_nm in self._by_length:
+                pairs = asked.sparse_distance_matrix(
+                    middles, within_nm + longest_nm / 2, output_type="ndarray"
+                )
+                at.append(pairs["i"])
+                step.append(members[pairs["j"]])
+        return self._passes(lat, lon, np.concatenate(at), np.concatenate(step), within_nm)
+
+    def _passes(
+        self, lat: np.ndarray, lon: np.ndarray, at: np.ndarray, step: np.ndarray, within_nm: float
+    ) -> pl.DataFrame:
+        from_lat, from_lon, along_east, along_north = (
+            self.steps[name].to_numpy()[step] for name in ("lat", "lon", "east_nm", "north_nm")
+        )
+        east, north = offset_nm(lat[at], lon[at], from_lat, from_lon)
+        step_nm = np.hypot(along_east, along_north)
+        share = np.clip(-(east * along_east + north * along_north) / np.maximum(step_nm**2, 1e-12), 0, 1)
+        east, north = east + share * along_east, north + share * along_north
+        near = np.flatnonzero(east**2 + north**2 <= within_nm**2)
+        return self.steps.select("mmsi", "time_s", "knots")[step[near]].with_columns(
+            at=at[near],
+            apart_nm=np.hypot(east[near], north[near]),
+            east_nm=east[near],
+            north_nm=north[near],
+            course_deg=course_deg(along_east[near], along_north[near]),
+            step_nm=step_nm[near],
+        )
+
+    @computed_once
+    def _by_length(self) -> list[tuple[np.ndarray, KDTree, float]]:
+        """So that a few long steps do not widen the search among the many short ones."""
+        lat, lon, east, north = (
+            self.steps[name].to_numpy() for name in ("lat", "lon", "east_nm", "north_nm")
+        )
+        middles, step_nm = points_nm(*moved(lat, lon, east / 2, north / 2)), np.hypot(east, north)
+        length_class = np.ceil(np.log2(np.maximum(step_nm / SHORTEST_CLASS_NM, 1)) / 2).astype(np.intp)
+        classes = (np.flatnonzero(length_class == each) for each in np.flatnonzero(np.bincount(length_class)))
+        return [
+            (
+                its,
+                KDTree(middles[its], 64, compact_nodes=False, balanced_tree=False),
+                float(step_nm[its].max()),
+            )
+            for its in classes
+        ]
+
+    def usual_kn(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """The median of the ships' speeds round each position; NaN where too few have passed."""
+        usual_kn = np.full(len(lat), np.nan)
+        for grid in LANE_GRIDS:
+            if len(at := np.flatnonzero(np.isnan(usual_kn))):
+                ships, knots = self._in_cells(grid, lat[at], lon[at])
+                usual_kn[at] = np.where(ships >= LANE_SHIPS, knots, np.nan)
+        return usual_kn
+
+    def ships_round(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """How many ships have passed within a few miles of each position."""
+        return self._in_cells(LANE_GRIDS[-1], lat, lon)[0]
+
+    def _in_cells(self, grid: Grid, lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The number of ships in each position's cell, and the median of their speeds."""
+        asked = pl.DataFrame({"cell": grid.cells(lat, lon)})
+        cells = grid.cells(self.steps["lat"].to_numpy(), self.steps["lon"].to_numpy())
+        steps = self.steps.select("mmsi", "knots", cell=cells).join(asked, "cell", "semi")
+        ships = steps.group_by("cell", "mmsi").agg(pl.median("knots"))
+        lanes = ships.group_by("cell").agg(pl.median("knots"), ships=pl.len())
+        found = asked.join(lanes, "cell", "left", maintain_order="left")
+        return found["ships"].fill_null(0).to_numpy(), found["knots"].to_numpy()

@@ -1,0 +1,184 @@
+"""Two ships under way pass far closer than ships do there."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.spatial import KDTree
+
+from trajad_core.ais.resampling import Resampler
+from trajad_core.events.fixes import Fixes, Stretches
+from trajad_core.events.kinds import Event, RuleOff
+from trajad_core.events.places.passings import LONGEST_STEP_S
+from trajad_core.events.places.shore import near_shore
+from trajad_core.events.scene import Scene
+from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
+from trajad_core.words import count_text, distance_text, duration_text
+
+# Going alongside other ships is their work.
+ASSISTING = ("Tug", "Pilot", "Search and rescue", "Law enforcement", "Service")
+UNKNOWN_LENGTH_M = 100.0
+SMALL_CRAFT_M = 25.0  # two such boats turn in their own length
+CLOSE_M = (
+    40.0,
+    200.0,
+)  # close is the two ships' mean length, within these bounds: the antenna may be at either end
+ALONGSIDE_KN = 2.0  # ships that match speeds like this mean to be close
+SAME_COURSE_DEG = 20.0
+THERE_NM = 2.0  # other passings this near show how close ships pass there
+NEAREST_PASSINGS = 200
+FEW_PASSINGS = 10
+CLOSE_SHARE = 0.1  # the distance that ships keep is the one that only this share of passings come within
+FAR_CLOSER = 3.0  # times closer than that
+CHANNEL_M = 900.0  # with land this near, ships have no room to keep apart
+AFTERMATH_S = 120.0  # a collision shows in the speed within this
+SLOWED_TO = 0.6  # of the speed before: more than an engine takes off a ship in that time
+HABIT = 3  # a boat that goes this close to so many ships is at work
+
+
+def find(scene: Scene) -> list[Event]:
+    if why := why_off(scene.fixes.tracks_heard_every(LONGEST_STEP_S)):
+        raise RuleOff(why)
+    return described(scene, close_passings(scene))
+
+
+def why_off(tracks_heard_often: int) -> str | None:
+    if tracks_heard_often >= 2:
+        return None
+    return f"It takes two ships that report at least every {LONGEST_STEP_S:g} s."
+
+
+def close_passings(scene: Scene) -> pl.DataFrame:
+    """The scene's passings that are close for the size of the ships, with what each did before and after."""
+    fixes, passings = scene.fixes, scene.passings
+    passings = passings.filter(
+        pl.col("apart_nm") * METRES_PER_NM <= CLOSE_M[1], pl.col("relative_kn") >= ALONGSIDE_KN
+    )
+    time_s = passings["time_s"].to_numpy()
+    one, other = (_conduct(fixes, passings[name].to_numpy(), time_s) for name in ("fix", "other_fix"))
+    passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
+    close_m = pl.mean_horizontal("length_m", "other_length_m").clip(*CLOSE_M)
+    return passings.with_columns(closeness=pl.col("apart_nm") * METRES_PER_NM / close_m).filter(
+        pl.col("closeness") <= 1,
+        ~pl.any_horizontal("assists", "other_assists"),
+        pl.max_horizontal("length_m", "other_length_m") >= SMALL_CRAFT_M,
+    )
+
+
+def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
+    """Of one ship in each passing, given its last fix before the closest point."""
+    there = fixes.take(at)
+    step = at - (fixes.step_s[at] > LONGEST_STEP_S)
+    east_nm, north_nm = offset_nm(fixes.lat[step], fixes.lon[step], fixes.lat[step + 1], fixes.lon[step + 1])
+    before, after = (
+        fixes.reach(at, -AFTERMATH_S, LONGEST_STEP_S),
+        fixes.reach(at, AFTERMATH_S, LONGEST_STEP_S),
+    )
+    later, owner = Stretches(at, after).fixes()
+    slowest_kn = np.full(len(at), np.inf)
+    np.fmin.at(slowest_kn, owner, fixes.sog[later])
+    length_m = there.numbers("length")
+    share = (time_s - fixes.time_s[step]) / fixes.step_s[step]
+    lat, lon = Resampler(step, step + 1, share).positions(fixes.lat, fixes.lon)
+    columns = {
+        "mmsi": fixes.mmsi_of_ships.gather(there.ship),
+        "lat": lat,
+        "lon": lon,
+        "length_m": np.where(length_m > 0, length_m, UNKNOWN_LENGTH_M),
+        "assists": there.says("ship_type", *ASSISTING) | there.says("status", "Towing"),
+        "course_deg": course_deg(east_nm, north_nm),
+        "knots": fixes.sog[at],
+        "came_kn": fixes.sog[before],
+        "slowest_kn": slowest_kn,
+        "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
+        "heard_on_s": fixes.time_s[after] - time_s,
+    }
+    return pl.DataFrame(columns)
+
+
+def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
+    """Those of the `close_passings` that are unusual where they happened."""
+    if close.is_empty():
+        return []
+    fixes = scene.fixes
+    lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
+    others, kept_nm = _distance_kept_nm(scene, close, lat, lon)
+    angle_deg = np.abs(wrap_deg((close["course_deg"] - close["other_course_deg"]).to_numpy()))
+    along = np.minimum(angle_deg, 180 - angle_deg) < SAME_COURSE_DEG
+    in_channel = near_shore(lat, lon, CHANNEL_M, still=True)
+    close = close.with_columns(others=others, kept_nm=kept_nm, angle_deg=angle_deg, in_channel=in_channel)
+
+    pairs = close.select("mmsi", "other_mmsi").unique()
+    partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
+    at_work = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
+    known = pl.col("others") >= FEW_PASSINGS
+    unusual = pl.when(known).then(pl.col("apart_nm") * FAR_CLOSER <= pl.col("kept_nm")).otherwise(~in_channel)
+    routine = pl.lit(pl.Series(in_channel & along)) | pl.any_horizontal(
+        pl.col("mmsi", "other_mmsi").is_in(at_work)
+    )
+    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"))
+    # In a crowded harbour every distance is usual, so there only what follows tells a collision.
+    collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < 0.3)
+    return [_event(fixes, row) for row in close.filter((unusual & ~routine) | collided).iter_rows(named=True)]
+
+
+def _struck(which: str) -> pl.Expr:
+    """Whether a ship that had kept its speed lost much of it, or fell silent while the other was heard."""
+    knots, came_kn, slowest_kn = (pl.col(which + name) for name in ("knots", "came_kn", "slowest_kn"))
+    slowed = (knots > SLOWED_TO * came_kn) & (slowest_kn < SLOWED_TO * knots)
+    other = "" if which else "other_"
+    return slowed | ((pl.col(which + "unheard_s") > 0) & (pl.col(other + "heard_on_s") > LONGEST_STEP_S / 3))
+
+
+def _distance_kept_nm(
+    scene: Scene, close: pl.DataFrame, lat: np.ndarray, lon: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many other passings there were round each, and the distance that all but a few of them kept."""
+    known = scene.learnt("clearances")
+    tree = KDTree(points_nm(known["lat"].to_numpy(), known["lon"].to_numpy()), balanced_tree=False)
+    near = tree.query(points_nm(lat, lon), NEAREST_PASSINGS, distance_upper_bound=THERE_NM)[1]
+    apart_nm, time_s = (np.append(known[name], np.inf)[near] for name in ("apart_nm", "time_s"))
+    apart_nm[
+        (time_s == scene.fixes.time_s[close["fix"]][:, None])
+        & (apart_nm == close["apart_nm"].to_numpy()[:, None])
+    ] = np.inf
+    apart_nm.sort(axis=1)
+    others = np.isfinite(apart_nm).sum(axis=1)
+    return others, apart_nm[np.arange(len(close)), (CLOSE_SHARE * others).astype(int)]
+
+
+def _event(fixes: Fixes, row: dict[str, Any]) -> Event:
+    other = fixes.ship_label(row["other_fix"])
+    angle_deg = row["angle_deg"]
+    how = (
+        f"on courses {angle_deg:.0f}° apart" if angle_deg >= SAME_COURSE_DEG else "on nearly the same course"
+    )
+    apart = distance_text(max(row["apart_nm"], 10 / METRES_PER_NM))
+    sentence = (
+        f"Came within about {apart} of {other}, at {row['knots']:.1f} and {row['other_knots']:.1f} kn {how}."
+    )
+    for which, who in (("", "This ship"), ("other_", other)):
+        if row[which + "unheard_s"]:
+            sentence += (
+                f" {who} was last heard {duration_text(row[which + 'unheard_s'])} before that,"
+                " and is taken to have held its course."
+            )
+        elif row[which + "struck"]:
+            sentence += f" {who} then slowed to {row[which + 'slowest_kn']:.1f} kn."
+    if row["others"] >= FEW_PASSINGS and row["kept_nm"] > row["apart_nm"]:
+        sentence += (
+            f" Of {count_text(row['others'], 'other passing')} near there,"
+            f" nine in ten kept {distance_text(row['kept_nm'])} or more."
+        )
+    rarity = 1.3 - 0.8 * row["closeness"] + 0.8 * (row["struck"] + row["other_struck"])
+    time_s, fix = row["time_s"], row["fix"]
+    return Event(
+        fixes.row[fix],
+        time_s - AFTERMATH_S / 2,
+        time_s + AFTERMATH_S / 2,
+        sentence,
+        at=(row["lat"], row["lon"]),
+        other_row=fixes.row[row["other_fix"]],
+        ships=2,
+        rarity=rarity,
+    )
