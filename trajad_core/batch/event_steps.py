@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,82 +12,95 @@ import shapely
 from trajad_core.ais.cleaning.reports import by_ships
 from trajad_core.ais.traffic import Traffic
 from trajad_core.batch.archive import Part
-from trajad_core.batch.shelf import Keys, gather, scan, write_sorted
+from trajad_core.batch.shelf import Keys, gather, write_sorted
 from trajad_core.events.finding import RULES, apply
-from trajad_core.events.fixes import Fixes, Stretches
-from trajad_core.events.kinds import RuleOff
-from trajad_core.events.places.fairways import Fairways, uses_of
-from trajad_core.events.places.stays import Stays, busiest, passers_of, spots_of
-from trajad_core.events.rules import gap, rendezvous, sudden_stop
-from trajad_core.events.scene import Scene
+from trajad_core.events.fixes import Fixes
+from trajad_core.events.places.passings import LONGEST_STEP_S, passings_of
+from trajad_core.events.places.paths import sampled
+from trajad_core.events.record import TrafficRecord
+from trajad_core.events.rules import close_encounter, gap, rendezvous
+from trajad_core.events.scene import Scene, clearances_of
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
 
-ACROSS_SHIPS = ("gap", "jump", "rendezvous")
+ACROSS_SHIPS = ("gap", "jump", "rendezvous", "close_encounter")
 FIX = ("mmsi", "track", "time")  # what tells one fix from all others
 TOLD = (*FIX, "lat", "lon", "name", "ship_type", "trajectory_id")  # all that an event takes from a report
 BEGINS = "begins"  # in an excerpt, marks the fix at which a step of interest begins
-STRAYS = "strays"  # and the fix before a wild one
+PARTICULARS = ("sog", "length", "status")  # what a close encounter takes besides
+BEFORE_WILD = "before_wild"  # and the fix before a wild one
 
 
-def survey(folder: Path, part: Part, settings: EventSettings) -> float:
-    """Write where these ships lay still, passed and stopped briskly; return when they are first heard."""
-    scene = Scene(part.traffic(), settings, ())
-    thinned = scene.fixes.thinned
-    busiest(_numbered(spots_of(thinned, scene.slow, settings), part)).write_parquet(folder / "spots.parquet")
-    uses_of(thinned, scene.slow, settings.shore_m).write_parquet(folder / "uses.parquet")
-    try:
-        fixes, stops, _ = sudden_stop.brisk_stops(scene)
-    except RuleOff:
-        fixes, stops = thinned, Stretches.of_steps(np.zeros(0, bool))
-    sudden_stop.stop_spots(fixes, stops).write_parquet(folder / "stops.parquet")
-    return scene.fixes.time_s.min()
-
-
-def passers(folder: Path, part: Part, spots: Path) -> None:
-    fixes = Fixes.of(part.reports().select(*FIX, "lat", "lon").collect()).thinned
-    _numbered(passers_of(scan([spots]).collect(), fixes), part).write_parquet(folder / "passers.parquet")
-
-
-def _numbered(table: pl.DataFrame, part: Part) -> pl.DataFrame:
-    return table.with_columns(pl.col("ship") + part.ships_before)
+def survey(folder: Path, part: Part, settings: EventSettings) -> None:
+    """Write the record of these ships."""
+    scene = Scene(part.traffic(), settings)
+    # Ships pass those of other parts too, so passings are left to the windows of time.
+    scene.passings = passings_of(scene.fixes, np.zeros(len(scene.fixes.thinned), bool))
+    (folder / "record.zip").write_bytes(scene.recorded().to_bytes())
 
 
 def judge(
-    folder: Path,
-    part: Part,
-    settings: EventSettings,
-    areas: Sequence[tuple[str, str, bool]],
-    stays: Path,
-    fairways: Path,
-    stops: Path,
-) -> dict[str, str]:
-    """Write these ships' own events, their jumps and their sketch; return the rules that could not run."""
+    folder: Path, part: Part, settings: EventSettings, areas: Sequence[tuple[str, str, bool]], record: Path
+) -> dict[str, Any]:
+    """Write these ships' own events, their jumps and their sketch; return what tells which rules are off."""
     zones = [Zone(name, shapely.from_wkb(area), report_entry) for name, area, report_entry in areas]
-    scene = Scene(part.traffic(), settings, zones).knowing(
-        stays=Stays(scan([stays]).collect()), fairways=Fairways(scan([fairways]).collect()["cell"].to_numpy())
-    )
-    rules = {kind: rule for kind, rule in RULES.items() if kind not in ACROSS_SHIPS}
-    rules["sudden_stop"] = partial(sudden_stop.find, every_stop=scan([stops]).collect())
-    events, off = apply(rules, scene)
+    scene = Scene(part.traffic(), settings, zones, TrafficRecord.from_bytes(record.read_bytes()))
+    events, off = apply({kind: rule for kind, rule in RULES.items() if kind not in ACROSS_SHIPS}, scene)
     events.write_parquet(folder / "events.parquet")
 
-    strays = _reports(scene.fixes, scene.strays).with_columns(pl.lit(True).alias(STRAYS))
-    pl.concat([_excerpt(scene.fixes, scene.jumps), strays], how="diagonal").write_parquet(
+    fixes, thinned = scene.fixes, scene.fixes.thinned
+    before_wild = _reports(fixes, scene.before_wild_fixes).with_columns(pl.lit(True).alias(BEFORE_WILD))
+    pl.concat([_excerpt(fixes, scene.jumps), before_wild], how="diagonal").write_parquet(
         folder / "jump.parquet"
     )
 
-    thinned = scene.fixes.thinned
-    silences, usual_s, suspect = gap.own_silences(scene)
-    unmarked = pl.repeat(None, len(thinned), dtype=pl.Float64, eager=True)
+    hour, silences = pl.col("time").dt.epoch("s") // 3600, np.flatnonzero(scene.silent)
+    usual_s = np.full(len(thinned), np.nan)  # a number only before a silence
+    usual_s[silences] = fixes.intervals_s(thinned.row[silences])[0]
     sketch = _reports(thinned, np.arange(len(thinned))).with_columns(
-        hour=pl.col("time").dt.epoch("s") // 3600,
-        lingering=scene.lingering,
-        usual_s=unmarked.scatter(silences, usual_s).fill_null(np.nan),  # a number only before a silence
-        suspect=np.isin(np.arange(len(thinned)), suspect),
+        hour=hour,
+        idle=rendezvous.idling(scene),
+        silent=scene.silent,
+        usual_s=usual_s,
+        suspect=np.isin(np.arange(len(thinned)), gap.unexplained(scene)),
     )
     write_sorted(sketch, "hour", folder / "sketch.parquet")
-    return off
+    reports = scene.traffic.reports.select(
+        pl.selectors.by_name(*TOLD, *PARTICULARS, require_all=False), hour=hour
+    )
+    write_sorted(reports, "hour", folder / "reports.parquet")
+    return {
+        "off": off,
+        "rendezvous": fixes.tracks_heard_every(settings.bridge_minutes * 60),
+        "close_encounter": fixes.tracks_heard_every(LONGEST_STEP_S),
+    }
+
+
+def _window(files: Sequence[Path], hours: Keys, settings: EventSettings) -> Scene:
+    reports = pl.concat(by_ships(gather(files, "hour", hours).drop("hour")), rechunk=True)
+    return Scene(Traffic(reports), settings)
+
+
+def passings(folder: Path, window: tuple[Keys, list[Path]], settings: EventSettings) -> None:
+    """Write how close ships passed in these hours, and the close passings with the reports that they cite."""
+    (first_hour, last_hour), files = window
+    scene = _window(files, (first_hour - 1, last_hour + 1), settings)
+    scene.passings = scene.passings.filter((pl.col("time_s") // 3600).is_between(first_hour, last_hour))
+    sampled(clearances_of(scene.fixes, scene.passings)).write_parquet(folder / "clearances.parquet")
+    close = close_encounter.close_passings(scene)
+    cited = {name: _reports(scene.fixes, close[name].to_numpy()).to_struct() for name in ("fix", "other_fix")}
+    close.with_columns(**cited).write_parquet(folder / "close_encounter.parquet")
+
+
+def close_encounters(close: pl.DataFrame, settings: EventSettings, record: TrafficRecord) -> pl.DataFrame:
+    """The events among the close passings of all windows."""
+    cited = pl.concat(close[name].struct.unnest() for name in ("fix", "other_fix"))
+    reports = cited.unique(FIX).sort("mmsi", "time", "lat", "lon")
+    scene = Scene(Traffic(reports.cast({pl.String: pl.Categorical})), settings, (), record)
+    rows = cited.join(reports.with_row_index("row"), FIX, "left", maintain_order="left")["row"].to_numpy()
+    fix, other_fix = np.split(scene.fixes.at_rows(rows), 2)
+    close = close.with_columns(fix=fix, other_fix=other_fix)
+    return apply({"close_encounter": lambda scene: close_encounter.described(scene, close)}, scene)[0]
 
 
 def reach(hours: Keys, settings: EventSettings) -> Keys:
@@ -101,27 +114,27 @@ def compare(folder: Path, window: tuple[Keys, list[Path]], settings: EventSettin
     hours, sketches = window
     first_hour, last_hour = reach(hours, settings)
     start_s, end_s, margin_s = hours[0] * 3600, (hours[1] + 1) * 3600, (hours[0] - first_hour) * 3600
-    reports = pl.concat(
-        by_ships(gather(sketches, "hour", (first_hour, last_hour)).drop("hour")), rechunk=True
-    )
-    scene = Scene(Traffic(reports), settings, ())
+    scene = _window(sketches, (first_hour, last_hour), settings)
     fixes = scene.fixes.thinned
     goes_on, own = np.isfinite(fixes.step_s), (fixes.time_s >= start_s) & (fixes.time_s < end_s)
 
     usual_s = marks(fixes, "usual_s")
     suspect, silences = (
         np.flatnonzero(marks(fixes, "suspect") & own),
-        np.flatnonzero(goes_on & (usual_s >= 0)),
+        np.flatnonzero(goes_on & marks(fixes, "silent")),
     )
     at, nearest_nm = gap.witnessed(scene, suspect, silences)
     _excerpt(fixes, at, usual_s=usual_s[at], nearest_nm=nearest_nm).write_parquet(folder / "gap.parquet")
 
-    lingering = marks(fixes, "lingering") & goes_on & (fixes.time_s < end_s + margin_s)
-    pairs = rendezvous.pairs(scene.knowing(lingering=lingering))
+    idle = marks(fixes, "idle") & goes_on & (fixes.time_s < end_s + margin_s)
+    pairs = rendezvous.pairs(scene, idle)
     # Both ships' steps go under the first ship of the pair, so that one later step has all of a meeting.
     steps = pairs.unpivot(["fix", "other_fix"], index="ship").select("ship", "value").unique()
     first_ship = fixes.reports["mmsi"].gather(fixes.row[np.searchsorted(fixes.ship, steps["ship"])])
-    paired = _excerpt(fixes, steps["value"].to_numpy()).with_columns(first_ship=pl.concat([first_ship] * 2))
+    at = steps["value"].to_numpy()
+    paired = _excerpt(fixes, at, silent=marks(fixes, "silent")[at]).with_columns(
+        first_ship=pl.concat([first_ship] * 2)
+    )
     write_sorted(paired, "first_ship", folder / "rendezvous.parquet")
 
 
@@ -129,8 +142,11 @@ def meetings(folder: Path, group: tuple[Keys, list[Path]], settings: EventSettin
     """Write the rendezvous whose first ship is among these."""
     ships, excerpts = group
     scene = Scene(Traffic(merged(gather(excerpts, "first_ship", ships))), settings, ())
-    scene.knowing(lingering=marks(scene.fixes.thinned, BEGINS))
-    events, _ = apply({"rendezvous": rendezvous.find}, scene)
+    thinned = scene.fixes.thinned
+    scene.silent = thinned.reports["silent"].fill_null(False).to_numpy()[thinned.row]
+    events, _ = apply(
+        {"rendezvous": lambda scene: rendezvous.described(scene, marks(thinned, BEGINS))}, scene
+    )
     theirs = (pl.col("mmsi") >= ships[0]) & (pl.col("mmsi") <= ships[1])
     events.filter(theirs).write_parquet(folder / "events.parquet")
 
@@ -154,7 +170,7 @@ def _excerpt(fixes: Fixes, at: np.ndarray, **numbers: np.ndarray) -> pl.DataFram
 
 def merged(excerpts: pl.DataFrame) -> pl.DataFrame:
     """Each fix once, marked if any excerpt marks it, in the order of a Traffic's reports."""
-    marked = pl.selectors.by_name(BEGINS, STRAYS, require_all=False)
+    marked = pl.selectors.by_name(BEGINS, BEFORE_WILD, require_all=False)
     excerpts = excerpts.with_columns(marked.fill_null(False)).sort(BEGINS, descending=True)
     once = excerpts.with_columns(marked.any().over(FIX)).unique(FIX, keep="first", maintain_order=True)
     return once.sort("mmsi", "time", "lat", "lon")

@@ -1,15 +1,16 @@
 """`trajad events` for an archive: the order of the steps, and what is worked out across all ships.
 
-1. Each part says where its ships lie still, pass and stop. Berths, anchorages and fairways are learnt from
-   all of them, in tables that grow with the waters and not with the time.
+1. Each part makes the record of its ships. Merged, the records show berths, anchorages and fairways.
 2. Each part runs the rules that need no other ship, and leaves a sketch: its thinned fixes, with marks.
 3. Windows of time over the sketches find the witnesses of each silence, and the ships that lie together.
-4. Gaps, jumps and rendezvous are told from the few fixes that bear on them, over the whole time. So no event
-   is cut at the edge of a file, a part or a window.
+   Windows over all reports find the ships that pass each other.
+4. Gaps, jumps, rendezvous and close encounters are told from the few fixes that bear on them, over the whole
+   time. So no event is cut at the edge of a file, a part or a window.
 """
 
-import io
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +26,9 @@ from trajad_core.batch.shelf import Shelf, scan
 from trajad_core.batch.work import Done, Work, working
 from trajad_core.events.finding import EventLog, apply, find_events, in_order
 from trajad_core.events.kinds import KINDS, Event
-from trajad_core.events.places.fairways import Fairways, added
-from trajad_core.events.places.stays import PASSING_STEPS, Stays, busiest
-from trajad_core.events.rules import gap, jump
-from trajad_core.events.rules.sudden_stop import few_at_each_spot
+from trajad_core.events.places.paths import sampled
+from trajad_core.events.record import TrafficRecord
+from trajad_core.events.rules import close_encounter, gap, jump, rendezvous
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
@@ -61,39 +61,32 @@ def events_of_archive(
 def _find(
     archive: Archive, settings: EventSettings, zones: Sequence[Zone], work: Work, progress: Progress
 ) -> EventLog:
-    def shared(frame: pl.DataFrame) -> Path:
-        frame.write_parquet(content := io.BytesIO())
-        return work.share(content.getvalue())
-
-    def passers(spots: pl.DataFrame) -> pl.DataFrame:
-        where, looking = (
-            shared(spots.select("spot", "place", "lat", "lon")),
-            stage(progress, 0.25, 0.4, "Finding fairways"),
-        )
-        nearest = pl.col("apart_nm").rank("ordinal").over("spot") <= PASSING_STEPS
-        found = work.map(steps.passers, archive.parts, where, progress=looking)
-        return _reduced(found, "passers", lambda passers: passers.filter(nearest))
-
-    surveying = stage(progress, 0, 0.25, "Learning where ships stay")
+    surveying = stage(progress, 0, 0.3, "Learning where ships stay")
     surveyed = work.map(steps.survey, archive.parts, settings, progress=surveying)
-    begins_s = min(done.result for done in surveyed)
-    stays = Stays.among(_reduced(surveyed, "spots", busiest), settings, begins_s, passers)
-    known = (
-        shared(stays.spots.select("kind", "lat", "lon", "reach_nm", "hours")),
-        shared(pl.DataFrame({"cell": Fairways.among(_reduced(surveyed, "uses", added)).cells})),
-        shared(_reduced(surveyed, "stops", few_at_each_spot)),
-    )
+    records = (TrafficRecord.from_bytes((done.folder / "record.zip").read_bytes()) for done in surveyed)
+    record = reduce(TrafficRecord.plus, records)  # so that they are never all held together
     areas = [(zone.name, zone.area.wkb_hex, zone.report_entry) for zone in zones]
-    judging = stage(progress, 0.4, 0.7, "Following each ship")
-    judged = work.map(steps.judge, archive.parts, settings, areas, *known, progress=judging)
+    judging = stage(progress, 0.3, 0.6, "Following each ship")
+    judged = work.map(
+        steps.judge, archive.parts, settings, areas, work.share(record.to_bytes()), progress=judging
+    )
 
-    sketches = Shelf.of(_files(judged, "sketch"), "hour", work, stage(progress, 0.7, 0.75, "Sorting by time"))
+    sketches = Shelf.of(_files(judged, "sketch"), "hour", work, stage(progress, 0.6, 0.65, "Sorting by time"))
     # A window reads on for two days, so it takes half of what a part holds.
     spans = sketches.ranges("hour", max(work.part_rows // 2, 1))
     windows = [(hours, sketches.holding(steps.reach(hours, settings))) for hours in spans]
     compared = work.map(
-        steps.compare, windows, settings, progress=stage(progress, 0.75, 0.95, "Comparing ships")
+        steps.compare, windows, settings, progress=stage(progress, 0.65, 0.8, "Comparing ships")
     )
+
+    passing = stage(progress, 0.8, 0.95, "Finding close encounters")
+    by_hour = Shelf.of(_files(judged, "reports"), "hour", work, passing)
+    windows = [
+        (hours, by_hour.holding((hours[0] - 1, hours[1] + 1)))
+        for hours in by_hour.ranges("hour", work.part_rows)
+    ]
+    passed = work.map(steps.passings, windows, settings, progress=passing)
+    record = replace(record, tables={**record.tables, "clearances": _reduced(passed, "clearances", sampled)})
 
     joining = stage(progress, 0.95, 1, "Joining meetings")
     paired = Shelf.of(_files(compared, "rendezvous"), "first_ship", work, joining)
@@ -103,10 +96,23 @@ def _find(
     tables = [_all([*judged, *work.map(steps.meetings, groups, settings, progress=joining)], "events")]
     for kind, done, rule in (("jump", judged, _jumps), ("gap", compared, _gaps)):
         if (reports := steps.merged(_all(done, kind))).height:
-            tables.append(apply({kind: rule}, Scene(Traffic(reports, archive.summary), settings, ()))[0])
-    # A rule is off only if no part had what it needs.
-    off = {kind: judged[0].result[kind] for kind in KINDS if all(kind in done.result for done in judged)}
-    return EventLog(in_order(pl.concat(tables)), stays.outlines(), off)
+            tables.append(
+                apply({kind: rule}, Scene(Traffic(reports, archive.summary), settings, (), record))[0]
+            )
+    if (close := _all(passed, "close_encounter")).height:
+        tables.append(steps.close_encounters(close, settings, record))
+    return EventLog(
+        in_order(pl.concat(tables)), record.learnt_stays(settings).outlines(), _rules_off(judged, settings)
+    )
+
+
+def _rules_off(judged: Sequence[Done], settings: EventSettings) -> dict[str, str]:
+    """A rule is off only if no part had what it needs, or all together lack two ships to compare."""
+    offs = [done.result["off"] for done in judged]
+    why: dict[str, str | None] = {kind: offs[0][kind] for kind in KINDS if all(kind in off for off in offs)}
+    why["rendezvous"] = rendezvous.why_off(sum(done.result["rendezvous"] for done in judged), settings)
+    why["close_encounter"] = close_encounter.why_off(sum(done.result["close_encounter"] for done in judged))
+    return {kind: reason for kind in KINDS if (reason := why.get(kind))}
 
 
 def _files(done: Sequence[Done], name: str) -> list[Path]:
@@ -117,20 +123,23 @@ def _all(done: Sequence[Done], name: str) -> pl.DataFrame:
     return pl.concat([scan([path]).collect() for path in _files(done, name)], how="diagonal")
 
 
-def _reduced(done: Sequence[Done], name: str, reduce: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
-    """As `reduce` of all the steps' tables, which are never held together."""
+def _reduced(done: Sequence[Done], name: str, merge: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    """As `merge` of all the steps' tables, which are never held together."""
     kept = _all(done[:1], name)
     for each in done[1:]:
-        kept = reduce(pl.concat([kept, _all([each], name)]))
+        kept = merge(pl.concat([kept, _all([each], name)]))
     return kept
 
 
 def _jumps(scene: Scene) -> list[Event]:
-    jumps, strays = (np.flatnonzero(steps.marks(scene.fixes, mark)) for mark in (steps.BEGINS, steps.STRAYS))
-    return jump.find(scene.knowing(jumps=jumps, strays=strays))
+    scene.jumps = np.flatnonzero(steps.marks(scene.fixes, steps.BEGINS))
+    scene.before_wild_fixes = np.flatnonzero(steps.marks(scene.fixes, steps.BEFORE_WILD))
+    return jump.find(scene)
 
 
 def _gaps(scene: Scene) -> list[Event]:
     fixes = scene.fixes
     at = np.flatnonzero(steps.marks(fixes, steps.BEGINS))
-    return gap.described(fixes, at, *(steps.marks(fixes, name)[at] for name in ("usual_s", "nearest_nm")))
+    return gap.described(
+        scene, fixes, at, *(steps.marks(fixes, name)[at] for name in ("usual_s", "nearest_nm"))
+    )

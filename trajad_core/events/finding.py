@@ -77,7 +77,7 @@ def find_events(
     *,
     record: TrafficRecord | None = None,
 ) -> EventLog:
-    """`record` is what other traffic has shown about the same waters. It may hold days of this traffic too."""
+    """`record` is what other traffic has shown about these waters. It may hold days of this traffic too."""
     if not traffic.timed:
         off = dict.fromkeys(KINDS, "The data has no times.")
         return EventLog(in_order(table_of(traffic.reports, [], [])), pl.DataFrame(schema=OUTLINES), off)

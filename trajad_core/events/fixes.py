@@ -164,7 +164,7 @@ class Fixes:
         return self.reports["mmsi"].gather(self.row[changes(self.ship)]).cast(pl.String)
 
     def intervals_s(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The ship's median wait round each of these reports (NaN if it has few), and one that it often reaches."""
+        """The ship's median wait round each report (NaN if it has few), and one that it often reaches."""
         at = self.at_rows(rows)[:, None]
         around = at + np.delete(np.arange(-INTERVALS, INTERVALS + 1), INTERVALS)
         inside = np.clip(around, 0, len(self) - 1)

@@ -15,7 +15,8 @@ from trajad_core.ais.stops import MOORED_KN, UNDER_WAY_KN
 from trajad_core.ais.traffic import Traffic
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.identities import identities_in
-from trajad_core.events.once import computed_once
+from trajad_core.events.once import computed_once, once
+from trajad_core.events.places import halts
 from trajad_core.events.places.fairways import Fairways, uses_of
 from trajad_core.events.places.landings import BriskStops
 from trajad_core.events.places.passings import passings_of
@@ -139,6 +140,11 @@ class Scene:
         return spells.joined((break_s <= BURST_S) & idled)
 
     @computed_once
+    def halts(self) -> Stretches:
+        """Every stop among the thinned fixes, however short."""
+        return halts.halts_in(self.fixes.thinned, self.heard, self.speeds_derived)
+
+    @computed_once
     def brisk_stops(self) -> BriskStops:
         return BriskStops.among(self.fixes, self.speeds_derived, self.settings)
 
@@ -156,6 +162,9 @@ class Scene:
 
     def learnt(self, name: str) -> pl.DataFrame:
         """One table of the record, with this traffic added where the record does not hold it."""
+        return once(self, f"_learnt_{name}", lambda: self._learn(name))
+
+    def _learn(self, name: str) -> pl.DataFrame:
         tables = [self.record.tables[name]] if self.record else []
         if unrecorded := self._unrecorded_days if self._recorded_days else self:
             return MERGES[name](pl.concat([*tables, _SURVEYS[name](unrecorded)]))
@@ -187,18 +196,13 @@ class Scene:
         return min(float(self.fixes.thinned.time_s.min()), self.record.begins_s if self.record else np.inf)
 
     @computed_once
-    def spots(self) -> pl.DataFrame:
-        """Who has lain still where: see `spots_of`."""
-        return self.learnt("spots")
-
-    @computed_once
     def passing(self) -> Paths:
         """Where ships have been heard under way."""
         return Paths(self.learnt("passing"))
 
     @computed_once
     def stays(self) -> Stays:
-        return Stays.among(self.spots, self.settings, self._begins_s, lambda: self.passing)
+        return Stays.among(self.learnt("spots"), self.settings, self._begins_s, lambda: self.passing)
 
     @computed_once
     def fairways(self) -> Fairways:
@@ -249,6 +253,7 @@ def clearances_of(fixes: Fixes, passings: pl.DataFrame) -> pl.DataFrame:
 _SURVEYS: dict[str, Callable[[Scene], pl.DataFrame]] = {
     "spots": lambda scene: spots_of(scene.fixes.thinned, scene.slow, scene.settings),
     "fairway_uses": lambda scene: uses_of(scene.fixes.thinned, scene.slow, scene.settings.shore_m),
+    "halts": lambda scene: halts.table_of(scene.fixes.thinned, scene.halts),
     "landings": lambda scene: scene.brisk_stops.spots(),
     "passing": _passing,
     "unheard": _unheard,

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from trajad_core.ais.resampling import Resampler
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
+from trajad_core.events.places import halts
 from trajad_core.events.places.passings import LONGEST_STEP_S
 from trajad_core.events.places.shore import near_shore
 from trajad_core.events.scene import Scene
@@ -19,10 +20,8 @@ from trajad_core.words import count_text, distance_text, duration_text
 ASSISTING = ("Tug", "Pilot", "Search and rescue", "Law enforcement", "Service")
 UNKNOWN_LENGTH_M = 100.0
 SMALL_CRAFT_M = 25.0  # two such boats turn in their own length
-CLOSE_M = (
-    40.0,
-    200.0,
-)  # close is the two ships' mean length, within these bounds: the antenna may be at either end
+# Close is the two ships' mean length, as an antenna may be at either end, and a margin for errors.
+MARGIN_M, FARTHEST_M = 25.0, 250.0
 ALONGSIDE_KN = 2.0  # ships that match speeds like this mean to be close
 SAME_COURSE_DEG = 20.0
 THERE_NM = 2.0  # other passings this near show how close ships pass there
@@ -33,6 +32,8 @@ FAR_CLOSER = 3.0  # times closer than that
 CHANNEL_M = 900.0  # with land this near, ships have no room to keep apart
 AFTERMATH_S = 120.0  # a collision shows in the speed within this
 SLOWED_TO = 0.6  # of the speed before: more than an engine takes off a ship in that time
+STEADY = 0.25  # a ship whose speed changed by less than this share was not manoeuvring
+LANDING_NM = 0.3
 HABIT = 3  # a boat that goes this close to so many ships is at work
 
 
@@ -52,12 +53,12 @@ def close_passings(scene: Scene) -> pl.DataFrame:
     """The scene's passings that are close for the size of the ships, with what each did before and after."""
     fixes, passings = scene.fixes, scene.passings
     passings = passings.filter(
-        pl.col("apart_nm") * METRES_PER_NM <= CLOSE_M[1], pl.col("relative_kn") >= ALONGSIDE_KN
+        pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M, pl.col("relative_kn") >= ALONGSIDE_KN
     )
     time_s = passings["time_s"].to_numpy()
     one, other = (_conduct(fixes, passings[name].to_numpy(), time_s) for name in ("fix", "other_fix"))
     passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
-    close_m = pl.mean_horizontal("length_m", "other_length_m").clip(*CLOSE_M)
+    close_m = pl.mean_horizontal("length_m", "other_length_m") + MARGIN_M
     return passings.with_columns(closeness=pl.col("apart_nm") * METRES_PER_NM / close_m).filter(
         pl.col("closeness") <= 1,
         ~pl.any_horizontal("assists", "other_assists"),
@@ -72,7 +73,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     east_nm, north_nm = offset_nm(fixes.lat[step], fixes.lon[step], fixes.lat[step + 1], fixes.lon[step + 1])
     before, after = (
         fixes.reach(at, -AFTERMATH_S, LONGEST_STEP_S),
-        fixes.reach(at, AFTERMATH_S, LONGEST_STEP_S),
+        fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S),
     )
     later, owner = Stretches(at, after).fixes()
     slowest_kn = np.full(len(at), np.inf)
@@ -100,7 +101,6 @@ def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
     """Those of the `close_passings` that are unusual where they happened."""
     if close.is_empty():
         return []
-    fixes = scene.fixes
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
     others, kept_nm = _distance_kept_nm(scene, close, lat, lon)
     angle_deg = np.abs(wrap_deg((close["course_deg"] - close["other_course_deg"]).to_numpy()))
@@ -118,16 +118,31 @@ def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
     )
     close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"))
     # In a crowded harbour every distance is usual, so there only what follows tells a collision.
-    collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < 0.3)
-    return [_event(fixes, row) for row in close.filter((unusual & ~routine) | collided).iter_rows(named=True)]
+    collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < 0.5)
+    close = close.filter((unusual & ~routine) | collided)
+    return [
+        _event(scene.fixes, row) for row in close.filter(~_at_landing(scene, close)).iter_rows(named=True)
+    ]
+
+
+def _at_landing(scene: Scene, close: pl.DataFrame) -> np.ndarray:
+    """Whether each passing is by the shore where ships call. They turn and stop there between two reports."""
+    lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
+    ashore = np.flatnonzero(near_shore(lat, lon, CHANNEL_M, still=True))
+    at_landing = np.zeros(len(close), bool)
+    if len(ashore):
+        calls = halts.near(scene.learnt("halts"), lat[ashore], lon[ashore], LANDING_NM)
+        at_landing[ashore] = np.bincount(calls["at"], minlength=len(ashore)) >= HABIT
+    return at_landing
 
 
 def _struck(which: str) -> pl.Expr:
     """Whether a ship that had kept its speed lost much of it, or fell silent while the other was heard."""
     knots, came_kn, slowest_kn = (pl.col(which + name) for name in ("knots", "came_kn", "slowest_kn"))
-    slowed = (knots > SLOWED_TO * came_kn) & (slowest_kn < SLOWED_TO * knots)
+    slowed = slowest_kn < SLOWED_TO * pl.min_horizontal(knots, came_kn)
     other = "" if which else "other_"
-    return slowed | ((pl.col(which + "unheard_s") > 0) & (pl.col(other + "heard_on_s") > LONGEST_STEP_S / 3))
+    lost = (pl.col(which + "unheard_s") > 0) & (pl.col(other + "heard_on_s") >= AFTERMATH_S)
+    return (slowed | lost) & ((knots - came_kn).abs() <= STEADY * came_kn)
 
 
 def _distance_kept_nm(
@@ -174,8 +189,8 @@ def _event(fixes: Fixes, row: dict[str, Any]) -> Event:
     time_s, fix = row["time_s"], row["fix"]
     return Event(
         fixes.row[fix],
-        time_s - AFTERMATH_S / 2,
-        time_s + AFTERMATH_S / 2,
+        time_s,
+        time_s,
         sentence,
         at=(row["lat"], row["lon"]),
         other_row=fixes.row[row["other_fix"]],

@@ -41,11 +41,12 @@ def find(scene: Scene) -> list[Event]:
         points = every.points_nm(slice(first, last + 1))
         middle = np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()
         seconds = every.time_s[last] - every.time_s[first]
+        mean_kn = sailed_nm[n] * 3600 / seconds
+        most_kn = np.fmax.reduce(every.sog[first : last + 1], initial=mean_kn)
         sentence = (
             f"Lingered for {duration_text(seconds)} "
             f"within {distance_text(np.linalg.norm(points - points[middle], axis=1).max())} of one spot, "
-            f"at {sailed_nm[n] * 3600 / seconds:.1f} kn on average "
-            f"and {max(np.fmax.reduce(every.sog[first : last + 1], initial=0), sailed_nm[n] * 3600 / seconds):.1f} kn at most."
+            f"at {mean_kn:.1f} kn on average and {most_kn:.1f} kn at most."
         )
         sentence += f" It was not heard for {duration_text(silent_s[n])} of that." if silent_s[n] else ""
         steps = spells.last[n] - spells.first[n]

@@ -55,7 +55,7 @@ def _in_trouble(scene: Scene, status: str) -> list[Event]:
     earlier = fixes.reach(first, -PASSAGE_BEFORE_S, scene.settings.bridge_minutes * 60)
     came_under_way = fixes.knots(Stretches(earlier, first)) > 2 * STOPPED_KN
     at_berth = scene.stays.hold(fixes.lat[first], fixes.lon[first])
-    # Ships that wait for orders on the high seas often drift "not under command". In coastal traffic it is news.
+    # Ships that wait for orders on the high seas often drift "not under command". In traffic it is news.
     ships_near = scene.passing.ships_round(fixes.lat[first], fixes.lon[first])
 
     events = []

@@ -45,7 +45,15 @@ def find(scene: Scene) -> list[Event]:
         if derived:
             sentence += " The speeds are worked out from positions."
         rarity = RARITY_FROM_POSITIONS if derived else RARITY
-        events.append(Event(fixes.row[last], start_s, fixes.time_s[last] + held_s, sentence, rarity=rarity))
+        events.append(
+            Event(
+                fixes.row[last],
+                start_s,
+                fixes.time_s[last] + settings.stop_held_seconds,
+                sentence,
+                rarity=rarity,
+            )
+        )
     return events
 
 

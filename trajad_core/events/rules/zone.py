@@ -1,4 +1,4 @@
-"""A ship enters one of the analyst's zones, or slows or stops in it, as when it drags an anchor over a cable."""
+"""A ship enters one of the analyst's zones, or slows or stops in it, as when it drags an anchor."""
 
 from collections.abc import Sequence
 from typing import Any
