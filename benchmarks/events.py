@@ -123,9 +123,7 @@ def planted(week: pl.DataFrame, moments: pl.DataFrame, kind: str, seed: int) -> 
     for mmsi, moment, *_ in chosen.rows():
         own = week.filter(mmsi=mmsi)
         parts += PLANTINGS[kind][1](own.filter(TIME.le(moment)), own.filter(TIME.gt(moment)))
-    events, _ = apply(
-        {kind: RULES[kind]}, Scene(load(pl.concat(parts, how="diagonal")), EventSettings(), ())
-    )
+    events, _ = apply({kind: RULES[kind]}, Scene(load(pl.concat(parts, how="diagonal")), EventSettings(), ()))
     found = [
         not events.filter(
             pl.any_horizontal(pl.col("mmsi", "other_mmsi") == str(mmsi)),
