@@ -21,6 +21,7 @@ from starlette.websockets import WebSocketClose
 
 from trajad_core.dashboard import hosting
 from trajad_core.dashboard.errors import show_uncaught
+from trajad_core.dashboard.review_page import routes as review_routes
 from trajad_core.errors import TrajadError
 from trajad_core.paths import APP_DIR
 
@@ -38,7 +39,7 @@ def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: 
     threading.Thread(target=_warm_up, daemon=True).start()
     app = st.App(
         _entry_point(),
-        routes=[hosting.ROUTE],
+        routes=[hosting.ROUTE, *review_routes.ROUTES],
         # Streamlit checks the host only where a tab connects, and not on any other route.
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=list(map(_in_url, names)), www_redirect=False),
