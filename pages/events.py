@@ -1,59 +1,64 @@
 """Named events on the map and in a table, with their thresholds and zones."""
 
+import polars as pl
 import streamlit as st
 
 from trajad_core.cases.review.matching import verdicts_of_events
-from trajad_core.dashboard import ASSETS, state
+from trajad_core.dashboard import state
 from trajad_core.dashboard.events_page import event_controls, event_layers, event_list
-from trajad_core.dashboard.events_page.event_state import current_events
-from trajad_core.dashboard.maps.basemap import show_map
+from trajad_core.dashboard.events_page.zone_editor import zone_editor
+from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map
+from trajad_core.dashboard.maps.timeline import overlaps, timeline_of
 from trajad_core.dashboard.maps.track_layers import traffic_layers
+from trajad_core.dashboard.ships_page.search import search_box
+from trajad_core.services.findings import events_of
 from trajad_core.services.opened import workspace
 
-st.html(ASSETS / "events.css")
 data = state.require_data()
+timeline = timeline_of(data)
+period = timeline.period if timeline else None
 
 with (toolbar := st.container(horizontal=True, vertical_alignment="center")):
     event_controls.preset_switch(data)
     event_controls.threshold_editor(data)
-    event_controls.zone_editor()
+    zone_editor()
     st.space("stretch")
-    of_ship = event_list.ship_filter()
-with st.container(horizontal=True, wrap=False):
-    map_column, side = st.container(key="map_column"), st.container(width=290)
+    wanted = search_box("event_search")
+map_panel, side_panel = map_and_side_panel()
 
-with side:
-    with st.container():
-        log = current_events(data)
-    events = log.table.filter(event_list.kind_filter(log), of_ship)
-    st.caption(f"Berths and anchorages learnt: {len(log.stays):,}. Waiting in one is not an event.")
+with side_panel, st.container(gap=None):
+    with st.spinner("Looking for events"):
+        log = events_of(data)
+    events = event_list.searched(data, log.rated.filter(overlaps(period)), wanted)
+    kinds = event_list.kind_filter(log, events)
+    events = events.filter(pl.col("kind").is_in(kinds))
 with toolbar:
     event_list.downloads(events)
 
-with map_column:
+with map_panel:
     chosen = event_list.chosen_event(events)
     tracks, around = event_layers.event_tracks(data, chosen) if chosen else ([], None)
     markers = event_layers.marker_layer(event_layers.markers_of(events, data.frame))
     most = event_layers.MOST_MARKERS
     show_map(
         data.frame,
-        [*traffic_layers(data, 0.5), *event_layers.area_layers(data, log), *tracks, markers],
+        [*traffic_layers(data, 0.5, period), *event_layers.stay_layers(data, log), *tracks, markers],
         "event_map",
+        FULL_HEIGHT,
         look_at=event_list.view(data.id, around),
-        width_hint=1050,
-        legend=event_layers.area_legend(log),
         note=f"The map shows {most:,} of {len(events):,} events." if len(events) > most else "",
         on_click=lambda clicked: event_list.choose(clicked.get("event_id"), look=False),
+        timeline=timeline,
+        highlighted=[chosen["mmsi"], chosen["other_mmsi"]] if chosen else [],
+        replay_from=chosen["start"] - event_layers.CONTEXT if chosen else None,
     )
-    if chosen:
-        event_list.event_card(chosen)
 
-if len(events):
-    verdicts = verdicts_of_events(events, workspace().verdicts.standing())
-    event_list.event_table(events.with_columns(verdicts["verdict"]))
-elif len(log.table):
-    st.info("No event matches. Tick more kinds, or clear the search.")
+if len(log.table):
+    empty = "No event matches. Tick more kinds, widen the period, or clear the search."
 elif data.traffic.timed:
-    st.info("No events in this data. Lower a threshold, or add zones to watch.")
+    empty = "No events in this data. Lower a threshold, or add zones to watch."
 else:
-    st.info("Events need times, and this data has none. Load a file with times on the Data page.")
+    empty = "Events need times, and this data has none. Load a file with times on the Data page."
+with side_panel:
+    verdicts = verdicts_of_events(events, workspace().verdicts.standing())["verdict"]
+    event_list.event_table(data, events.with_columns(verdicts), (data.id, wanted, period, *kinds), empty)

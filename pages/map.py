@@ -7,10 +7,13 @@ from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.dashboard import state
 from trajad_core.dashboard.map_page import threshold_panel as panel
 from trajad_core.dashboard.map_page.controls import detector_switch, map_options, model_switch
-from trajad_core.dashboard.map_page.ranked_table import ranked_table, selected_card, ship_search
+from trajad_core.dashboard.map_page.ranked_table import chosen_row, ranked_table, ship_search
 from trajad_core.dashboard.map_page.ranking import ranking_of
 from trajad_core.dashboard.map_page.score_map import score_map
+from trajad_core.dashboard.maps.basemap import map_and_side_panel
+from trajad_core.dashboard.maps.timeline import timeline_of
 from trajad_core.dashboard.shell import drawing
+from trajad_core.dashboard.text import plain
 from trajad_core.model.drift import retrain_advice
 from trajad_core.services.opened import workspace
 
@@ -20,31 +23,32 @@ from trajad_core.services.opened import workspace
 def scores(verdicts: pl.Series) -> None:
     scored = state.require_run()
     data, ranking = scored.data, ranking_of(scored.data, scored.run, scored.detector)
-    threshold = panel.current_threshold(scored)
-    caught = ranking.calibration.at(threshold)
+    threshold, timeline = panel.current_threshold(scored), timeline_of(data)
+    caught, period = ranking.calibration.at(threshold), timeline.period if timeline else None
 
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(horizontal=True, width="content", vertical_alignment="center"):
             model_switch(scored)
             detector_switch(scored)
-        ranks = ship_search(data, ranking)
+        rows = ship_search(data, ranking, period)
         st.space("stretch")
         options = map_options()
-    with st.container(horizontal=True, wrap=False):
-        with st.container(key="map_column"):
-            score_map(data, ranking, threshold, options)
-            selected_card(data, ranking, threshold)
-        with st.container(width=350, key="threshold_panel", gap="xsmall"):
-            panel.show_counts(ranking, threshold, caught)
-            panel.threshold_slider(scored, ranking, threshold)
+    map_panel, side_panel = map_and_side_panel()
+    with map_panel:
+        score_map(data, ranking, threshold, options, timeline, chosen_row(rows))
+    with side_panel:
+        panel.show_counts(ranking, threshold, caught)
+        panel.threshold_slider(scored, ranking, threshold)
+        with st.container(gap="xsmall"):  # so that what follows keeps its place as these come and go
             panel.show_reach(scored)
             panel.show_verdict_counts(ranking, threshold, verdicts)
             panel.show_weakness(ranking)
             panel.show_manoeuvres(caught)
-    ranked_table(data, ranking, threshold, ranks, verdicts)
+        ranked_table(data, ranking, threshold, rows, period, verdicts)
 
 
 opened = state.require_run()
-if advice := retrain_advice(opened.run.scores[opened.detector]):
-    st.warning(advice)
+with st.container(key="model_notices"):
+    for note in filter(None, [retrain_advice(opened.run.scores[opened.detector]), *opened.run.model.notes]):
+        st.warning(plain(note))
 scores(verdicts_of(opened.data.trajectories, workspace().verdicts.standing())["verdict"])

@@ -30,9 +30,14 @@ _one_at_a_time = threading.Lock()
 
 def land_in(west: float, south: float, east: float, north: float) -> shapely.Geometry:
     """The land in a box, in as much detail as a map of that box can show."""
-    low = [math.floor(edge / STEP_DEG) * STEP_DEG for edge in (west, max(south, -85))]
-    high = [math.ceil(edge / STEP_DEG) * STEP_DEG for edge in (east, min(north, 85))]
-    return shapely.clip_by_rect(_clip((*low, *high)), west, south, east, north)
+    box = (west, south, east, north)
+    return shapely.clip_by_rect(_clip(rounded_out(box)), *box)
+
+
+def rounded_out(box: Box) -> Box:
+    west, south = (math.floor(edge / STEP_DEG) * STEP_DEG for edge in (box[0], max(box[1], -85)))
+    east, north = (math.ceil(edge / STEP_DEG) * STEP_DEG for edge in (box[2], min(box[3], 85)))
+    return west, south, east, north
 
 
 def land_beyond(west: float, south: float, east: float, north: float) -> np.ndarray:

@@ -1,53 +1,121 @@
-"""A long table, a page at a time, whose chosen row is kept in step with a map."""
+"""A long table beside a map, a page at a time. Its chosen row opens into a card, so none covers the map.
 
-from collections.abc import Callable, Hashable, Mapping
+Streamlit's own table sorts only the rows that it was sent, cuts long sentences, and cannot scroll to a row.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 import streamlit as st
 
-PAGE_ROWS = 100
-ROW_PX = 28
+from trajad_core.dashboard import ASSETS
+from trajad_core.dashboard.maps.mounting import mount
+
+PAGE_ROWS = 50
+_COMPONENT = {kind: (ASSETS / f"table.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
+
+
+@dataclass(frozen=True)
+class TableColumn:
+    name: str  # the column that it sorts by
+    label: str
+    width: str  # of a CSS grid track
+
+
+@dataclass(frozen=True)
+class PageLink:
+    label: str
+    page: str
+    query: dict[str, str]
+
+
+@dataclass(frozen=True)
+class TableRow:
+    cells: Sequence[str | PageLink]
+    detail: str = ""  # a sentence under the cells, never cut
+    badges: Sequence[str] = ()
+    colour: str = ""  # CSS
+    facts: Sequence[str] = ()  # these and the links show once the row is chosen
+    links: Sequence[PageLink] = ()
+
+
+@dataclass
+class _Position:
+    """Where a tab stands in a table."""
+
+    page: int = 0
+    sort: dict[str, Any] | None = None  # name, descending
+    shown: tuple = (None, None, None)  # the listing, the sort and the chosen id of the last run
+
+
+def ship_link(name: str | None, mmsi: str) -> PageLink:
+    return PageLink(name or mmsi, "ships", {"ship": mmsi})
 
 
 def paged_table(
     key: str,
-    count: int,
-    rows_of: Callable[[slice], pl.DataFrame],
-    columns: Mapping[str, Any],
+    rows: pl.DataFrame,
+    columns: Sequence[TableColumn],
+    describe: Callable[[dict[str, Any], bool], TableRow],
     *,
-    chosen: int | None,
-    listing: Hashable,
-    on_choice: Callable[[dict[str, Any] | None], None],
-    caption: str,
+    chosen: str | None,
+    on_choice: Callable[[str | None], None],
+    listing: Hashable = None,
+    caption: str = "",
+    empty: str = "",
 ) -> None:
-    """It turns to the `chosen` row's page when that or the `listing` changes. Empty columns are left out."""
-    page_key, pages = f"{key}_page", -(-count // PAGE_ROWS)
-    if st.session_state.get(f"{key}_follows") != (now := (chosen, count, listing)):
-        st.session_state[f"{key}_follows"] = now
-        st.session_state[page_key] = (chosen or 0) // PAGE_ROWS + 1
-    first = (st.session_state.get(page_key, 1) - 1) * PAGE_ROWS
-    table = rows_of(slice(first, first + PAGE_ROWS))
+    """It fills the rest of a `side_panel`. `rows` has an `id`; `describe` gets one, and whether it is chosen.
 
-    def picked() -> None:
-        selection = st.session_state[key]["selection"]
-        rows = [cell[0] for cell in selection["cells"]] or selection["rows"]
-        on_choice(table.row(rows[0], named=True) if rows else None)
+    The table turns to a newly `chosen` row, and starts again from the top when `listing` changes.
+    """
+    position: _Position = st.session_state.setdefault(f"{key}_position", _Position())
+    if position.sort and position.sort["name"] in rows.columns:
+        by = pl.col(position.sort["name"])
+        by = by.str.to_lowercase() if rows.schema[position.sort["name"]] == pl.String else by
+        how = {"descending": position.sort["descending"], "nulls_last": True, "maintain_order": True}
+        order = rows.select(pl.arg_sort_by(by, **how)).to_series()
+    else:
+        order = pl.int_range(len(rows), eager=True)
 
-    rows = [chosen - first] if chosen is not None and 0 <= chosen - first < PAGE_ROWS else []
-    st.session_state[key] = {"selection": {"rows": rows, "columns": [], "cells": []}}
-    st.dataframe(
-        table.select(name for name in columns if table[name].count()).to_arrow(),
-        column_config=columns,
-        hide_index=True,
-        height=(min(len(table), 14) + 1) * ROW_PX + 10,
-        row_height=ROW_PX,
-        placeholder="",
-        key=key,
-        on_select=picked,
-        selection_mode=["single-row", "single-cell"],
-    )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(caption, width="stretch")
-        if pages > 1:
-            st.pagination(pages, key=page_key)
+    now = (listing, position.sort, chosen)
+    if now[:2] != position.shown[:2]:
+        position.page = 0
+    is_sorted_anew = position.sort != position.shown[1]
+    if chosen and now != position.shown and not is_sorted_anew:
+        position.page = (rows["id"].gather(order).index_of(chosen) or 0) // PAGE_ROWS
+    pages = -(-len(rows) // PAGE_ROWS)
+    position.page, position.shown = max(min(position.page, pages - 1), 0), now
+
+    first = position.page * PAGE_ROWS
+    page = rows[order[first : first + PAGE_ROWS]].to_dicts()
+    shown = {
+        "columns": columns,
+        "rows": [vars(describe(row, row["id"] == chosen)) | {"id": row["id"]} for row in page],
+        "chosen": chosen,
+        "sort": position.sort,
+        "page": position.page,
+        "pages": pages,
+        "range": f"{first + 1:,} to {first + len(page):,} of {len(rows):,}" if page else "",
+        "caption": caption,
+        "empty": empty,
+    }
+    _mount(key, shown, position, on_choice)
+
+
+def _mount(
+    key: str, shown: dict[str, Any], position: _Position, on_choice: Callable[[str | None], None]
+) -> None:
+    def sort(sent: dict[str, Any]) -> None:
+        """Rising, falling, and then as it was at first."""
+        rising, falling = ({"name": sent["name"], "descending": way} for way in (False, True))
+        position.sort = falling if position.sort == rising else None if position.sort == falling else rising
+
+    def turn(sent: dict[str, Any]) -> None:
+        position.page = sent["page"]
+
+    table = st.components.v2.component("table", **_COMPONENT)  # type: ignore[arg-type]
+    acts = {"sort": sort, "turn": turn, "choose": lambda sent: on_choice(sent["id"]), "follow": None}
+    if link := mount(table, key, shown, **acts).get("follow"):
+        st.switch_page(f"pages/{link['page']}.py", query_params=link["query"])

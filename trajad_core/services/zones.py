@@ -2,17 +2,32 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
 from trajad_core.errors import TrajadError
-from trajad_core.events.zones import MOST_BYTES, MOST_ZONES, Zone, read_zones, zones_to_geojson
+from trajad_core.events.zones import MOST_BYTES, MOST_ZONES, Zone, read_zones, updated, zones_to_geojson
 from trajad_core.services.opened import workspace
+
+_one_change_at_a_time = threading.Lock()
 
 
 def current_zones() -> tuple[Zone, ...]:
     digest = workspace().recall("zones_digest")
     return _zones(digest) if digest else ()
+
+
+def add_zones(added: Sequence[Zone]) -> None:
+    """A zone replaces an earlier one of its name."""
+    with _one_change_at_a_time:
+        use_zones(updated(current_zones(), added))
+
+
+def remove_zones(unwanted: Sequence[Zone]) -> None:
+    with _one_change_at_a_time:
+        leaving = set(unwanted)
+        use_zones([zone for zone in current_zones() if zone not in leaving])
 
 
 def use_zones(zones: Sequence[Zone]) -> None:

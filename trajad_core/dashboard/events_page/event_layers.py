@@ -1,59 +1,69 @@
-"""Events, zones, and the learnt berths and anchorages on a map."""
+"""Events, and the learnt berths and anchorages, on a map."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 import shapely
+import streamlit as st
 
-from trajad_core.dashboard.events_page.event_state import current_events, current_zones
-from trajad_core.dashboard.maps.basemap import Layer, layer
-from trajad_core.dashboard.maps.served import Served
-from trajad_core.dashboard.maps.track_layers import line_layer, served_rows
+from trajad_core.dashboard.events_page.event_list import LABELS
+from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.maps.layers import (
+    INK,
+    Layer,
+    css,
+    css_dot,
+    css_line,
+    dot_layer,
+    hosted_rows,
+    line_layer,
+    polygon_layer,
+    positions,
+    ring_layer,
+    rings_of,
+)
+from trajad_core.dashboard.maps.timeline import overlaps
+from trajad_core.dashboard.maps.track_layers import SHIP_LABEL
 from trajad_core.events.finding import EventLog
 from trajad_core.events.kinds import KINDS
-from trajad_core.events.zones import Zone
 from trajad_core.map_frame import Frame
+from trajad_core.services.findings import events_of
 from trajad_core.services.opened import Data, kept
+from trajad_core.store.period import Period
+from trajad_core.words import count_text
 
 MOST_MARKERS = 5000
 STAY_COLOUR = (122, 112, 60)
-TRACK_COLOURS = [(22, 38, 46), (194, 65, 12), (107, 79, 160)]
+OTHER_SHIP_COLOUR = (194, 65, 12)
 CONTEXT = timedelta(minutes=30)
 MOST_TRACK_FIXES = 4000
-LABELS = {name: kind.label for name, kind in KINDS.items()}
+DURING_PX, AROUND_PX, SILENCE_PX = 4, 2, 1
 
 
-def css(colour: Sequence[int], alpha: float = 1) -> str:
-    return f"rgb({colour[0]} {colour[1]} {colour[2]} / {alpha})"
+def overlay(data: Data, period: Period | None) -> list[Layer]:
+    """Layers that add the events to any map. A clicked marker has an `event_id`."""
+    with st.spinner("Looking for events"):
+        log = events_of(data)
+    markers, legend = _markers_in(data, log, period)
+    return [*stay_layers(data, log), marker_layer(markers) | {"legend": legend}]
 
 
-def overlay(data: Data) -> tuple[list[Layer], dict[str, str]]:
-    """Layers and legend that add the events to any map. A clicked marker has an `event_id`."""
-    log = current_events(data)
-    layers = [*area_layers(data, log), marker_layer(_all_markers(data, log))]
-    return layers, area_legend(log) | marker_legend(log.table)
+def marker_layer(markers: HostedFile) -> Layer:
+    return dot_layer("events", markers, radius_px=7, getLineWidth=1.5)
 
 
-def marker_layer(markers: Served) -> Layer:
-    dots = {"getPosition": "@@=at", "getFillColor": "@@=colour", "getRadius": 7, "radiusUnits": "pixels"}
-    rim = {"stroked": True, "getLineColor": [255, 255, 255], "getLineWidth": 1.5, "lineWidthUnits": "pixels"}
-    return layer("ScatterplotLayer", "events", markers, pickable=True, **dots, **rim)
-
-
-def markers_of(events: pl.DataFrame, frame: Frame) -> Served:
+def markers_of(events: pl.DataFrame, frame: Frame) -> HostedFile:
     """Past MOST_MARKERS, the commonest kind gives way first."""
     shown = events.sort(pl.len().over("kind"), maintain_order=True).head(MOST_MARKERS).reverse()
     colours = {name: list(kind.colour) for name, kind in KINDS.items()}
-    ship = pl.coalesce(pl.format("{} ({})", "name", "mmsi"), "mmsi")
-    return served_rows(
+    return hosted_rows(
         shown.select(
             "event_id",
-            at=pl.Series(np.column_stack([frame.unwrap(shown["lon"].to_numpy()), shown["lat"]]).round(5)),
+            positions(frame, shown),
             colour=pl.col("kind").replace_strict(colours),
-            title=pl.format("{}: {}", pl.col("kind").replace(LABELS), ship),
+            title=pl.format("{}: {}", pl.col("kind").replace(LABELS), SHIP_LABEL),
             subtitle=pl.col("start").dt.strftime("%d %b %Y %H:%M UTC"),
             detail="sentence",
         )
@@ -61,65 +71,29 @@ def markers_of(events: pl.DataFrame, frame: Frame) -> Served:
 
 
 @kept()
-def _all_markers(data: Data, log: EventLog) -> Served:
-    return markers_of(log.table, data.frame)
-
-
-def marker_legend(events: pl.DataFrame) -> dict[str, str]:
+def _markers_in(data: Data, log: EventLog, period: Period | None) -> tuple[HostedFile, dict[str, str]]:
+    events = log.table.filter(overlaps(period))
     present = set(events["kind"].unique())
-    return {kind.label: css(kind.colour) for name, kind in KINDS.items() if name in present}
+    legend = {kind.label: css_dot(kind.colour) for name, kind in KINDS.items() if name in present}
+    return markers_of(events, data.frame), legend
 
 
-def area_layers(data: Data, log: EventLog) -> list[Layer]:
-    def polygons(id_: str, served: Served, colour: Sequence[int]) -> Layer:
-        style = {"getFillColor": [*colour, 50], "getLineColor": [*colour, 200], "lineWidthMinPixels": 1}
-        return layer("PolygonLayer", id_, served, getPolygon="@@=rings", pickable=True, **style)
-
-    return [
-        polygons("stays", _stays(data, log), STAY_COLOUR),
-        polygons("zones", _zones(data, current_zones()), KINDS["zone"].colour),
-    ]
-
-
-def area_legend(log: EventLog) -> dict[str, str]:
-    stays = {"Berth or anchorage": css(STAY_COLOUR, 0.45)} if len(log.stays) else {}
-    return stays | ({"Your zones": css(KINDS["zone"].colour, 0.3)} if current_zones() else {})
-
-
-def _ring(points: np.ndarray, frame: Frame) -> list[list[float]]:
-    turns_deg = frame.unwrap(points[:1, 0])[0] - points[0, 0]
-    return (points + np.array([turns_deg, 0])).round(5).tolist()
+def stay_layers(data: Data, log: EventLog) -> list[Layer]:
+    legend = {"Berth or anchorage": css(STAY_COLOUR, 0.45)}
+    return [polygon_layer("stays", _stays(data, log), STAY_COLOUR, legend=legend)] if len(log.stays) else []
 
 
 @kept()
-def _stays(data: Data, log: EventLog) -> Served:
-    return Served.json(
+def _stays(data: Data, log: EventLog) -> HostedFile:
+    return HostedFile.json(
         [
             {
-                "rings": [_ring(np.array(stay["outline"]), data.frame)],
+                "rings": rings_of(shapely.Polygon(stay["outline"]), data.frame)[0],
                 "title": stay["kind"].capitalize(),
                 "subtitle": "Learnt from this data",
-                "detail": f"{stay['ships']:,} ships lay here for {stay['hours']:,.0f} hours in all.",
+                "detail": f"{count_text(stay['ships'], 'ship')} lay here, {stay['hours']:,.0f} hours in all.",
             }
             for stay in log.stays.iter_rows(named=True)
-        ]
-    )
-
-
-@kept()
-def _zones(data: Data, zones: tuple[Zone, ...]) -> Served:
-    return Served.json(
-        [
-            {
-                "rings": [
-                    _ring(shapely.get_coordinates(ring), data.frame) for ring in shapely.get_rings(polygon)
-                ],
-                "title": zone.name,
-                "subtitle": "Your zone",
-                "detail": "Every entry is an event." if zone.report_entry else "Slowing here is an event.",
-            }
-            for zone in zones
-            for polygon in shapely.get_parts(zone.area.simplify(2e-5))
         ]
     )
 
@@ -127,39 +101,28 @@ def _zones(data: Data, zones: tuple[Zone, ...]) -> Served:
 def event_tracks(data: Data, event: dict[str, Any]) -> tuple[list[Layer], Frame]:
     """What the event's ships did during it and just around it, and the frame that shows this."""
     ships = [mmsi for mmsi in (event["mmsi"], event["other_mmsi"]) if mmsi]
-    around = pl.col("time").is_between(event["start"] - CONTEXT, event["end"] + CONTEXT)
+    start, end, time = event["start"], event["end"], pl.col("time")
     reports = data.traffic.reports.select("mmsi", "track", "time", "lat", "lon")
-    reports = reports.filter(pl.col("mmsi").is_in(ships), around)
+    reports = reports.filter(pl.col("mmsi").is_in(ships), time.is_between(start - CONTEXT, end + CONTEXT))
+    # Nobody knows a ship's way through a silence.
+    middle, middle_px = ("In silence", SILENCE_PX) if event["kind"] == "gap" else ("During it", DURING_PX)
+    legend = {middle: css_line(INK, middle_px), "Before and after": css_line(INK, AROUND_PX)}
     lines = []
-    for n, track in enumerate(reports.partition_by("mmsi", "track")):
-        colour = TRACK_COLOURS[n % len(TRACK_COLOURS)]
-        during = track.filter(pl.col("time").is_between(event["start"], event["end"]))
-        if event["kind"] == "gap":  # nobody knows its way through the silence
-            parts = [(track.filter(pl.col("time") <= event["start"]), 2.5), (during, 0.8)]
-            parts.append((track.filter(pl.col("time") >= event["end"]), 2.5))
+    own_first = reports.sort(pl.col("mmsi") != event["mmsi"], maintain_order=True)
+    for number, track in enumerate(own_first.partition_by("mmsi", "track")):
+        if number:
+            legend["The other ship"] = css_line(OTHER_SHIP_COLOUR, AROUND_PX)
+        parts = [(track.filter(time.is_between(start, end)), middle_px)]
+        if event["kind"] == "gap":
+            parts += [(track.filter(time <= start), AROUND_PX), (track.filter(time >= end), AROUND_PX)]
         else:
-            parts = [(track, 1.3), (during, 3.5)]
-        for part, width in parts:
-            part = part.gather_every(1 + len(part) // MOST_TRACK_FIXES)
-            path = np.column_stack([data.frame.unwrap(part["lon"].to_numpy()), part["lat"]])
-            lines.append({"path": path.round(5).ravel().tolist(), "colour": colour, "width": width})
+            parts.append((track, AROUND_PX))
+        for part, width_px in parts:
+            path = positions(data.frame, part.gather_every(1 + len(part) // MOST_TRACK_FIXES))
+            colour = OTHER_SHIP_COLOUR if number else INK
+            lines.append({"path": path.to_numpy().ravel().tolist(), "colour": colour, "width": width_px})
     lat, lon = (np.append(reports[axis], event[axis]) for axis in ("lat", "lon"))
-    ring = {
-        "getPosition": "@@=at",
-        "getRadius": 13,
-        "radiusUnits": "pixels",
-        "filled": False,
-        "stroked": True,
-    }
-    at = Served.json([{"at": [float(data.frame.unwrap(np.array(event["lon"]))), event["lat"]]}])
     return [
-        line_layer("event-tracks", Served.json(lines), "@@=colour", "@@=width"),
-        layer(
-            "ScatterplotLayer",
-            "chosen-event",
-            at,
-            getLineColor=TRACK_COLOURS[0],
-            lineWidthMinPixels=2,
-            **ring,
-        ),
+        line_layer("event-tracks", HostedFile.json(lines), "@@=colour", "@@=width", legend=legend),
+        ring_layer("chosen-event", data.frame, event["lat"], event["lon"]),
     ], Frame.around(lat, lon).widened(0.2, least_deg=0.01)

@@ -1,28 +1,30 @@
-"""The Events page's lists: the kinds with their counts, the table, and the card of the chosen event."""
+"""The Events page's lists: the kinds with their counts, the search, and the table."""
 
+from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import polars as pl
 import streamlit as st
-from streamlit.column_config import DatetimeColumn, TextColumn
 
-from trajad_core.dashboard.events_page.event_layers import LABELS, css
-from trajad_core.dashboard.paged_table import paged_table
-from trajad_core.dashboard.text import plain
-from trajad_core.events.finding import EventLog
+from trajad_core.dashboard import actions
+from trajad_core.dashboard.maps.layers import css
+from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, ship_link
+from trajad_core.dashboard.ships_page.search import PART, matching_ships, names_of
+from trajad_core.events.finding import RATINGS, EventLog
 from trajad_core.events.kinds import KINDS
 from trajad_core.map_frame import Frame
+from trajad_core.services.opened import Data
 from trajad_core.tables import FORMATS, table_bytes
-from trajad_core.words import ship_label, time_span
+from trajad_core.towns import place_texts
+from trajad_core.words import position_text, time_span
 
-COLUMNS = {
-    "kind": TextColumn("Kind", width=100),
-    "name": TextColumn("Ship", width=170),
-    "mmsi": TextColumn("MMSI", width=90),
-    "start": DatetimeColumn("Start (UTC)", format="D MMM YYYY HH:mm", width=135),
-    "verdict": TextColumn("Verdict"),
-    "sentence": TextColumn("What happened", width=820),
-}
+COLUMNS = [
+    TableColumn("label", "Kind", "minmax(0, 1fr)"),
+    TableColumn("ship", "Ship", "minmax(0, 1.3fr)"),
+    TableColumn("start", "Start (UTC)", "6.4em"),
+]
+LABELS = {name: kind.label for name, kind in KINDS.items()}
 
 
 def choose(event_id: str | None, look: bool = True) -> None:
@@ -44,21 +46,15 @@ def chosen_event(events: pl.DataFrame) -> dict[str, Any] | None:
     return chosen.row(0, named=True) if len(chosen) else None
 
 
-def kind_filter(log: EventLog) -> pl.Expr:
-    """A box to tick for each kind, or why its rule is off."""
-    counts, shown = log.counts(), []
-    with st.container(key="event_kinds", gap="xsmall"):
+def kind_filter(log: EventLog, events: pl.DataFrame) -> list[str]:
+    """A box to tick for each kind, in its colour on the map, or why its rule is off. Returns those ticked."""
+    counts, shown = dict(events["kind"].value_counts().iter_rows()), []
+    with st.container(key="event_kinds"):
         for name, kind in KINDS.items():
+            label = f"{kind.label}: **{counts.get(name, 0):,}**"
             if name in log.off:
-                st.checkbox(f"{kind.label}: off", disabled=True, help=kind.meaning)
-                st.caption(log.off[name])
-            elif st.checkbox(
-                f"{kind.label}: **{counts[name]:,}**",
-                True,
-                key=f"show_{name}",
-                help=kind.meaning,
-                persist_state="session",
-            ):
+                st.checkbox(f"{kind.label}: off", disabled=True, help=f"{kind.meaning} {log.off[name]}")
+            elif st.checkbox(label, True, key=f"show_{name}", help=kind.meaning, persist_state="session"):
                 shown.append(name)
     boxes = "label:has(input:checked) > :is(span, div):first-of-type"
     colours = (
@@ -66,54 +62,66 @@ def kind_filter(log: EventLog) -> pl.Expr:
         for name, kind in KINDS.items()
     )
     st.html(f"<style>{''.join(colours)}</style>")
-    return pl.col("kind").is_in(shown)
+    return shown
 
 
-def ship_filter() -> pl.Expr:
-    wanted = st.text_input(
-        "Search",
-        placeholder="Search by MMSI or name",
-        icon=":material/search:",
-        key="event_search",
-        label_visibility="collapsed",
-        width=260,
+def searched(data: Data, events: pl.DataFrame, wanted: str) -> pl.DataFrame:
+    """The events of the ships that match best come first, and those that only mention the words last."""
+    if not wanted:
+        return events
+    ships = matching_ships(data, wanted)
+    mentions = pl.col("zone", "sentence").str.to_lowercase().str.contains(wanted.lower(), literal=True)
+    quality = pl.min_horizontal(
+        pl.col("mmsi", "other_mmsi").replace_strict(ships["mmsi"], ships["quality"], default=None),
+        pl.when(pl.any_horizontal(mentions)).then(PART + 1),
     )
-    text = pl.col("mmsi", "other_mmsi", "name", "zone", "sentence").str.to_lowercase()
-    return pl.any_horizontal(text.str.contains(wanted.strip().lower(), literal=True))
+    return events.filter(quality.is_not_null()).sort(quality, maintain_order=True)
 
 
 def downloads(events: pl.DataFrame) -> None:
     with st.popover("Download", icon=":material/download:", disabled=events.is_empty()):
         st.caption("The events that the table lists.")
         for format_ in FORMATS:
-            st.download_button(
+            name, make = (
                 f"events.{format_}",
-                lambda format_=format_: table_bytes(events, format_),  # type: ignore[misc]
-                f"events.{format_}",
-                on_click="ignore",
-                width="stretch",
+                partial(table_bytes, events.drop(RATINGS, strict=False), format_),
             )
+            actions.download(name, make, name, f"download_{format_}", width="stretch")
 
 
-def event_card(event: dict[str, Any]) -> None:
-    with st.container(key="selected_card", gap="xsmall"):
-        ship = plain(ship_label(event["name"], event["mmsi"]))
-        st.markdown(f"**{ship}** :orange-badge[{LABELS[event['kind']]}]  \n{plain(event['sentence'])}")
-        st.caption(time_span(event["start"], event["end"]))
-        with st.container(horizontal=True, gap="xsmall"):
-            if st.button("Review", type="primary", icon=":material/rate_review:"):
-                st.switch_page("pages/review.py", query_params={"case": event["event_id"]})
-            st.button("Close", on_click=choose, args=(None,))
+def event_table(data: Data, events: pl.DataFrame, listing: Hashable, empty: str) -> None:
+    """`events` has a `verdict`."""
 
+    def describe(event: dict[str, Any], is_chosen: bool) -> TableRow:
+        facts, links = [], []
+        if is_chosen:
+            where = (
+                f"{position_text(event['lat'], event['lon'])}, {place_texts(event['lat'], event['lon'])[0]}"
+            )
+            facts = [f"MMSI {event['mmsi']}, {time_span(event['start'], event['end'])}", where]
+            links = [PageLink("Review", "review", {"case": event["id"]})]
+            if other := event["other_mmsi"]:
+                names = names_of(data).filter(mmsi=other)["name"].drop_nulls()
+                links.append(ship_link(names[-1] if len(names) else None, other))
+        return TableRow(
+            [event["label"], ship_link(event["name"], event["mmsi"]), f"{event['start']:%d %b %H:%M}"],
+            event["sentence"],
+            [badge for badge in (event["verdict"], event.get("routine")) if badge],
+            css(KINDS[event["kind"]].colour),
+            facts,
+            links,
+        )
 
-def event_table(events: pl.DataFrame) -> None:
     paged_table(
         "event_table",
-        len(events),
-        lambda page: events[page].with_columns(pl.col("kind").replace(LABELS)),
+        events.with_columns(
+            id="event_id", label=pl.col("kind").replace(LABELS), ship=pl.coalesce("name", "mmsi")
+        ),
         COLUMNS,
-        chosen=events["event_id"].index_of(st.session_state.get("chosen_event")),
-        listing=None,
-        on_choice=lambda event: choose(event["event_id"] if event else None),
-        caption="In order of time. Choose a row to see it on the map.",
+        describe,
+        chosen=st.session_state.get("chosen_event"),
+        on_choice=choose,
+        listing=listing,
+        caption="Choose a row to see it on the map.",
+        empty=empty,
     )

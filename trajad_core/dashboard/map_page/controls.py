@@ -5,42 +5,32 @@ from dataclasses import dataclass
 import streamlit as st
 
 from trajad_core.dashboard import state
-from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.maps.tiles import tile_settings
 from trajad_core.dashboard.state import Scored
+from trajad_core.dashboard.text import plain
 from trajad_core.detectors.catalogue import title
-from trajad_core.services.opened import workspace
 
 
 @dataclass(frozen=True)
 class MapOptions:
     random: bool
     events: bool
-    online: bool
 
 
 def model_switch(scored: Scored) -> None:
-    """Between the models of this data, if it has several."""
-    names = {entry.id: entry.name for entry in state.models_of(scored.data)}
-    if len(names) > 1:
-        chosen = st.selectbox(
-            "Model",
-            names,
-            list(names).index(scored.model_id),
-            format_func=names.__getitem__,
-            key=f"model_{scored.model_id}",
-            label_visibility="collapsed",
-            width=280,
-        )
-        if chosen != scored.model_id:
-            state.use_model(chosen)
-            st.rerun()  # the whole page: its header names the model
+    """Between the models of this data, if it has several. A select box would cut their long names."""
+    if len(labels := state.model_labels(scored.data)) < 2:
+        return
+    with st.popover("Model", key=f"models_{scored.model_id}"):
+        for model_id, label in labels.items():
+            is_open = model_id == scored.model_id
+            icon = f":material/radio_button_{'checked' if is_open else 'unchecked'}:"
+            if st.button(plain(label), f"use_{model_id}", icon=icon, type="tertiary", wrap=True):
+                state.use_model(model_id)
+                st.rerun()  # the whole page: its header names the model
 
 
 def detector_switch(scored: Scored) -> None:
-    @callback
-    def switched() -> None:
-        workspace().choose_detector(scored.model_id, st.session_state["detector"])
-
     st.session_state["detector"] = scored.detector
     st.segmented_control(
         "Detector",
@@ -48,7 +38,7 @@ def detector_switch(scored: Scored) -> None:
         format_func=title,
         required=True,
         key="detector",
-        on_change=switched,
+        on_change=lambda: state.look_with(scored.model_id, st.session_state["detector"]),
         label_visibility="collapsed",
     )
 
@@ -57,12 +47,12 @@ def map_options() -> MapOptions:
     def toggle(label: str, key: str, help_: str) -> bool:
         return st.toggle(label, key=key, help=help_, persist_state="session")
 
-    return MapOptions(
+    options = MapOptions(
         toggle(
             "Random tracks", "show_random", "The simulated tracks that the threshold is calibrated against."
         ),
         toggle("Events", "show_events", "Gaps, jumps, loitering and the other named events."),
-        toggle(
-            "Online tiles", "show_online", "Fetches a street map from CARTO, which then sees where you look."
-        ),
     )
+    with st.popover("Tiles", icon=":material/layers:"), st.container(width=420):
+        tile_settings()
+    return options

@@ -1,112 +1,137 @@
-"""The ranked table under the map, the search that narrows it, and the card of the chosen trajectory."""
+"""The ranked table beside the map, and the search that narrows it."""
 
-import numpy as np
+from typing import Any
+
 import polars as pl
 import streamlit as st
-from streamlit.column_config import CheckboxColumn, DatetimeColumn, NumberColumn, TextColumn
 
 from trajad_core.dashboard import state
 from trajad_core.dashboard.map_page.ranking import Ranking
-from trajad_core.dashboard.paged_table import paged_table
-from trajad_core.dashboard.text import plain
-from trajad_core.services.opened import Data
-from trajad_core.words import score_text, ship_label, time_span
+from trajad_core.dashboard.maps.timeline import overlaps
+from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, ship_link
+from trajad_core.dashboard.ships_page.search import matching_ships, search_box
+from trajad_core.services.opened import Data, kept
+from trajad_core.store.period import Period
+from trajad_core.towns import place_texts
+from trajad_core.words import count_text, position_text, score_text, time_span
 
-COLUMNS = {
-    "rank": NumberColumn("#", width=45),
-    "flagged": CheckboxColumn("Flagged", width=65),
-    "score": NumberColumn("Score", format="%.4g", width=70),
-    "p_value": NumberColumn(
-        "p", format="%.3f", width=60, help="The share of ordinary traffic that scores as high."
-    ),
-    "name": TextColumn("Ship", width=160),
-    "mmsi": TextColumn("MMSI"),
-    "ship_type": TextColumn("Type"),
-    "start": DatetimeColumn("Start (UTC)", format="D MMM YYYY HH:mm"),
-    "verdict": TextColumn("Verdict"),
-    "reason": TextColumn("Reason", width=640),
-    "outside_share": NumberColumn(
-        "Outside", format="percent", help="Its share of time beyond the model's area."
-    ),
-}
+COLUMNS = [
+    TableColumn("rank", "#", "2.9em"),
+    TableColumn("ship", "Ship", "minmax(0, 1.9fr)"),
+    TableColumn("ship_type", "Type", "minmax(0, 1fr)"),
+    TableColumn("start", "Start (UTC)", "6.2em"),
+    TableColumn("score", "Score", "3.7em"),
+]
+FLAGGED_COLOUR = "#e8751a"
+WITHOUT_TRAJECTORY = "ship:"  # before an MMSI, the id of a ship that never gets under way
 
 
-def ship_search(data: Data, ranking: Ranking) -> np.ndarray:
-    """The ranks that match the search box. A new search opens the oddest match on the map."""
-
-    def matches() -> np.ndarray:
-        if not (wanted := st.session_state["search"].strip().lower()):
-            return np.arange(len(ranking.order))
-        has = pl.col("mmsi", "name").str.to_lowercase().str.contains(wanted, literal=True)
-        return np.flatnonzero(ranking.table.select(pl.any_horizontal(has).fill_null(False)).to_series())
+def ship_search(data: Data, ranking: Ranking, period: Period | None) -> pl.DataFrame:
+    """The rows to list. A new search opens the best match on the map."""
 
     def searched() -> None:
-        found = st.session_state["search"].strip() and matches().tolist()
-        state.look_up(ranking.table["trajectory_id"][found[0]] if found else None)
+        found = _listed(data, ranking, wanted := st.session_state["search"].strip(), period)
+        state.look_up(found["id"][0] if wanted and len(found) else None)
 
-    st.text_input(
-        "Search",
-        placeholder="Search by MMSI or name",
-        icon=":material/search:",
-        key="search",
-        on_change=searched,
-        label_visibility="collapsed",
-        width=260,
+    return _listed(data, ranking, search_box("search", searched), period)
+
+
+@kept(3)
+def _listed(data: Data, ranking: Ranking, wanted: str, period: Period | None) -> pl.DataFrame:
+    rows = ranking.table.with_row_index("rank").with_columns(id="trajectory_id", row=ranking.order)
+    if wanted:
+        matches = matching_ships(data, wanted)
+        others = _without_trajectory(data, matches.join(rows, "mmsi", "anti")["mmsi"].to_list())
+        rows = pl.concat([rows, others], how="diagonal_relaxed").join(matches, "mmsi")
+        rows = rows.sort("quality", "rank", "mmsi", nulls_last=True)
+    return rows.filter(overlaps(period)).with_columns(ship=pl.coalesce("name", "mmsi"))
+
+
+def _without_trajectory(data: Data, mmsis: list[str]) -> pl.DataFrame:
+    reports = data.traffic.reports
+    particulars = [name for name in ("name", "ship_type") if name in reports.columns]
+    ships = (
+        reports.filter(pl.col("mmsi").is_in(mmsis))
+        .group_by("mmsi")
+        .agg(pl.last("lat", "lon", *particulars), start=pl.min("time"), end=pl.max("time"), reports=pl.len())
+        .cast({pl.Categorical: pl.String})
     )
-    if not len(found := matches()):
-        st.caption(":red[No ship matches.]", width="content")
-    return found
+    ships = ships if data.traffic.timed else ships.drop("start", "end")
+    return ships.with_columns(id=WITHOUT_TRAJECTORY + pl.col("mmsi"))
+
+
+def selected_id() -> str | None:
+    return st.session_state["open"]["trajectory"]
+
+
+def chosen_row(rows: pl.DataFrame) -> dict[str, Any] | None:
+    chosen = selected_id()
+    place = rows["id"].index_of(chosen) if chosen else None
+    return None if place is None else rows.row(place, named=True)
 
 
 def ranked_table(
-    data: Data, ranking: Ranking, threshold: float, ranks: np.ndarray, verdicts: pl.Series
+    data: Data,
+    ranking: Ranking,
+    threshold: float,
+    rows: pl.DataFrame,
+    period: Period | None,
+    verdicts: pl.Series,
 ) -> None:
-    flagged = ranking.flagged_count(threshold)
-    if not len(ranks):
-        st.info("No ship in this data has that MMSI or name. Clear the search to see all trajectories.")
-        return
-    row = state.selected_row(data)
-    chosen = np.flatnonzero(ranks == (-1 if row is None else ranking.rank[row])).tolist()
+    flagged, wanted = ranking.flagged_count(threshold), st.session_state["search"].strip()
 
-    def rows_of(page: slice) -> pl.DataFrame:
-        return ranking.table[shown := ranks[page]].with_columns(
-            pl.when(pl.max("outside_share") > 0).then("outside_share"),
-            rank=shown + 1,
-            flagged=shown < flagged,
-            verdict=verdicts.gather(ranking.order[shown]),
+    def describe(row: dict[str, Any], is_chosen: bool) -> TableRow:
+        ship = ship_link(row["name"], row["mmsi"])
+        cells = [ship, row["ship_type"] or "", f"{row['start']:%d %b %H:%M}" if row["start"] else ""]
+        if row["rank"] is None:
+            detail = f"Never under way for long enough to be scored. {count_text(row['reports'], 'report')}."
+            facts = [_who_and_when(row), f"Last at {_where(row['lat'], row['lon'])}"] if is_chosen else []
+            return TableRow(["", *cells, ""], detail, facts=facts)
+        return TableRow(
+            [f"{row['rank'] + 1:,}", *cells, score_text(row["score"])],
+            row["reason"],
+            badges=[verdict] if (verdict := verdicts[row["row"]]) else [],
+            colour=FLAGGED_COLOUR if row["rank"] < flagged else "",
+            facts=_facts(data, row, row["rank"] < flagged) if is_chosen else [],
+            links=[PageLink("Review", "review", {"case": row["id"]})] if is_chosen else [],
         )
 
-    with st.container(key="table_notice"):  # always there, so that the table keeps its place and its scroll
-        if not flagged:
-            st.markdown("**Nothing is flagged at this threshold.** These come nearest.")
+    # A track clicked on the map gets its card even if the search leaves it out.
+    if (selected := state.selected_row(data)) is not None and chosen_row(rows) is None:
+        extra = _listed(data, ranking, "", None).slice(int(ranking.rank[selected]), 1)
+        rows = pl.concat([extra, rows], how="diagonal_relaxed")
+    nobody = "No ship in this data has that MMSI or name."
     paged_table(
-        "ranked",
-        len(ranks),
-        rows_of,
+        "ranked_table",
+        rows,
         COLUMNS,
-        chosen=chosen[0] if chosen else None,
-        listing=(data.id, ranking.detector),
-        on_choice=lambda track: state.look_up(track["trajectory_id"] if track else None),
-        caption="Oddest first. Choose a row to see it on the map.",
+        describe,
+        chosen=selected_id(),
+        on_choice=state.look_up,
+        listing=(data.id, ranking.detector, wanted, period),
+        caption="Orange marks the flagged." if flagged else "Nothing is flagged at this threshold.",
+        empty="No trajectory matches in this period." if period else nobody,
     )
 
 
-def selected_card(data: Data, ranking: Ranking, threshold: float) -> None:
-    if (row := state.selected_row(data)) is None:
-        return
-    rank = int(ranking.rank[row])
-    track = ranking.table.row(rank, named=True)
-    status = (
-        ":orange-badge[Flagged]" if rank < ranking.flagged_count(threshold) else ":blue-badge[Not flagged]"
-    )
-    when = f"  \n{time_span(track['start'], track['end'])}" if track["start"] else ""
-    with st.container(key="selected_card", gap="xsmall"):
-        st.markdown(
-            f"**{plain(ship_label(track['name'], track['mmsi']))}** {status}  \n{plain(track['reason'])}"
-        )
-        p = f"= {track['p_value']:.3f}" if track["p_value"] >= 0.001 else "< 0.001"
-        st.caption(f"Rank {rank + 1:,}, score {score_text(track['score'])}, p {p}{when}")
-        with st.container(horizontal=True, gap="xsmall"):
-            if st.button("Review", type="primary", icon=":material/rate_review:"):
-                st.switch_page("pages/review.py", query_params={"case": track["trajectory_id"]})
-            st.button("Close", on_click=state.look_up, args=(None,))
+def _facts(data: Data, track: dict[str, Any], is_flagged: bool) -> list[str]:
+    span = data.trajectories.span(track["row"])
+    fix = (span.start + span.stop) // 2
+    if track["odd_start"]:
+        fix = span.start + data.trajectories.time_s[span][:-1].searchsorted(track["odd_start"].timestamp())
+    where = _where(data.trajectories.lat[fix], data.trajectories.lon[fix])
+    p = f"= {track['p_value']:.3f}" if track["p_value"] >= 0.001 else "< 0.001"
+    outside = f", {track['outside_share']:.0%} outside the model's area" * (track["outside_share"] >= 0.005)
+    return [
+        _who_and_when(track),
+        f"{'Oddest from' if track['odd_start'] else 'Passes'} {where}",
+        f"{'Flagged' if is_flagged else 'Not flagged'}, p {p}{outside}",
+    ]
+
+
+def _who_and_when(row: dict[str, Any]) -> str:
+    return f"MMSI {row['mmsi']}" + (f", {time_span(row['start'], row['end'])}" if row["start"] else "")
+
+
+def _where(lat: float, lon: float) -> str:
+    return f"{position_text(lat, lon)}, {place_texts(lat, lon)[0]}"

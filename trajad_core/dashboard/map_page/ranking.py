@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core.calibration.thresholds import REVIEW_SHARE, Calibration
-from trajad_core.model.model import MOSTLY_OUTSIDE, Run
+from trajad_core.features.area import MOSTLY_OUTSIDE
+from trajad_core.model.model import Run
 from trajad_core.services.opened import Data, kept
 
 BINS = 48
@@ -72,6 +73,20 @@ class Ranking:
 
     def flagged_count(self, threshold: float) -> int:
         return int(self.run.flagged(self.detector, threshold).sum())
+
+    def threshold_for(self, share: float, flagged_now: int) -> float:
+        """The threshold that flags about this share, and none at 0.
+
+        Where rounding or tied scores would leave the count as it is, it moves one score on.
+        """
+        falling = np.sort(self.table["score"].to_numpy())[::-1]
+        wanted = share * len(falling)
+        if wanted > flagged_now:
+            return float(falling[min(max(round(wanted), flagged_now + 1), len(falling)) - 1])
+        count = min(round(wanted), flagged_now - 1)
+        # The lowest score above the first one that is to pass.
+        higher = falling[falling > falling[max(count, 0)]]
+        return float(higher[-1]) if len(higher) else self.axis.score_at(1)
 
 
 @kept(4)

@@ -9,7 +9,7 @@ import polars as pl
 import streamlit as st
 
 from trajad_core.calibration.manoeuvres import KINDS
-from trajad_core.calibration.thresholds import REVIEW_SHARE, Caught, threshold_for_share
+from trajad_core.calibration.thresholds import REVIEW_SHARE, Caught
 from trajad_core.cases.review.verdicts import ANOMALY, DISMISSED
 from trajad_core.dashboard import ASSETS
 from trajad_core.dashboard.errors import callback
@@ -29,17 +29,16 @@ def current_threshold(scored: Scored) -> float:
 def show_counts(ranking: Ranking, threshold: float, caught: Caught) -> None:
     flagged, total = ranking.flagged_count(threshold), len(ranking.order)
     st.html(
-        '<div class="counts">'
-        f'<div><b id="real-flagged">{flagged:,}</b> of {total:,}<br><span>trajectories flagged</span></div>'
-        f'<div><b id="random-caught">{caught.random_flagged}</b> of {caught.random_total}'
-        "<br><span>random tracks caught</span></div></div>"
+        '<div class="tallies">'
+        f'<div><b id="real-flagged">{flagged:,}</b> of {total:,} <span>trajectories flagged</span></div>'
+        f'<div><b id="random-caught">{caught.random_flagged}</b> of {caught.random_total} '
+        "<span>random tracks caught</span></div></div>"
     )
 
 
 def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None:
     """Real against random scores, with the slider as their axis. It reports while it is dragged."""
     axis, calibration = ranking.axis, ranking.calibration
-    scores = ranking.table["score"].to_numpy()
     save = callback(partial(workspace().set_threshold, scored.model_id, scored.detector))
 
     def moved() -> None:
@@ -61,16 +60,20 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
     # As text: Streamlit would load pandas to learn that the lists are no tables.
     slider(data={"json": json.dumps(shown)}, key="slider", on_move_change=moved)
 
-    st.session_state["share"] = 100 * ranking.flagged_count(threshold) / len(scores)
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+    flagged, total = ranking.flagged_count(threshold), len(ranking.order)
+    st.session_state["share"] = 100 * flagged / total
+    with st.container(
+        key="share_row", horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False
+    ):
+        st.markdown("% to review", width="content")
         st.number_input(
             "% to review",
             *(0.0, 100.0),
-            step=0.5,
+            step=max(0.5, 100 / total),
             format="%.1f",
             key="share",
-            on_change=lambda: save(threshold_for_share(np.sort(scores), st.session_state["share"] / 100)),
-            help="Sets the threshold so that this share of the trajectories is flagged.",
+            on_change=lambda: save(ranking.threshold_for(st.session_state["share"] / 100, flagged)),
+            label_visibility="collapsed",
         )
         st.button(
             "Calibrated",
@@ -120,8 +123,8 @@ def show_manoeuvres(at_threshold: Caught) -> None:
         for name, kind in KINDS.items()
         if name in caught
     )
-    hint = "Planted in copies of the training trajectories, and never used in fitting"
-    st.html(
-        f'<p class="panel-title" title="{hint}">Simulated manoeuvres caught</p>'
-        f'<div class="caught">{bars}</div>'
-    )
+    share = sum(caught.values()) / len(caught)
+    # Its label changes with every move, and the key keeps it open meanwhile.
+    with st.expander(f":small[Simulated manoeuvres caught: **{share:.0%}**]", key="manoeuvres"):
+        st.caption("Planted in copies of the training trajectories, and never used in fitting.")
+        st.html(f'<div class="shares">{bars}</div>')

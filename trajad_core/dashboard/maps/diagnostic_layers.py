@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from trajad_core.dashboard.maps.basemap import Layer, layer
-from trajad_core.dashboard.maps.served import Served
-from trajad_core.dashboard.maps.track_layers import line_layer, served_rows
+from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.maps.layers import Layer, css_dot, css_line, dot_layer, hosted_rows, line_layer
 from trajad_core.features.area import Area
 from trajad_core.features.views import Space
 from trajad_core.map_frame import Frame
@@ -19,7 +18,9 @@ AREA = (82, 100, 109)
 def area_layer(area: Area, frame: Frame) -> Layer:
     lat, lon = area.unscale(np.array([0, 0.5, 1, 1, 0.5, 0, 0]), np.array([0, 0, 0, 1, 1, 1, 0]))
     outline = np.column_stack([np.unwrap(frame.unwrap(lon), period=360), lat]).ravel().tolist()
-    return line_layer("area", Served.json([{"path": outline}]), [*AREA, 110], 1)
+    return line_layer(
+        "area", HostedFile.json([{"path": outline}]), [*AREA, 110], 1, legend={"Model's area": css_line(AREA)}
+    )
 
 
 def diagnostic_rows(space: Space, frame: Frame) -> pl.DataFrame:
@@ -39,21 +40,15 @@ def diagnostic_rows(space: Space, frame: Frame) -> pl.DataFrame:
     )
 
 
-def dot_layer(id_: str, dots: Served) -> Layer:
-    """Rows from `diagnostic_rows`, with a `colour`, a `radius` in pixels and a `detail`."""
-    look = {"getFillColor": "@@=colour", "getRadius": "@@=radius", "radiusUnits": "pixels"}
-    rim = {"stroked": True, "getLineColor": [255, 255, 255], "lineWidthUnits": "pixels", "getLineWidth": 1}
-    return layer("ScatterplotLayer", id_, dots, getPosition="@@=at", pickable=True, **look, **rim)
-
-
 def surprise_layer(data: Data, model: Model, detector: str, row: int) -> list[Layer]:
     """The diagnostic points that carry one trajectory's score, if the detector uses any."""
     dots = _surprise(data, model, detector, row)
-    return [dot_layer("surprise", dots)] if dots else []
+    legend = {"Unusual to pass": css_dot(PASSED), "Unusual to miss": css_dot(MISSED)}
+    return [dot_layer("surprise", dots, legend=legend)] if dots else []
 
 
 @kept()
-def _surprise(data: Data, model: Model, detector: str, row: int) -> Served | None:
+def _surprise(data: Data, model: Model, detector: str, row: int) -> HostedFile | None:
     if (surprise := model.surprise(detector, data.trajectories.take([row]))) is None:
         return None
     passed = pl.lit(pl.Series(surprise > 0))
@@ -64,4 +59,4 @@ def _surprise(data: Data, model: Model, detector: str, row: int) -> Served | Non
         .then(pl.lit("Passed, though similar traffic avoids it"))
         .otherwise(pl.lit("Missed, though similar traffic passes it")),
     )
-    return served_rows(dots.filter(pl.col("radius") > 0))
+    return hosted_rows(dots.filter(pl.col("radius") > 0))

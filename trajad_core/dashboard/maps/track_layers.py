@@ -1,7 +1,7 @@
 """Trajectories on a map: as lines where there are few, as a density picture where there are many."""
 
 import io
-from typing import Any
+from dataclasses import astuple, replace
 
 import numpy as np
 import polars as pl
@@ -9,21 +9,37 @@ import shapely
 from PIL import Image
 
 from trajad_core import ragged
-from trajad_core.ais.trajectories import Trajectories
-from trajad_core.dashboard.maps.basemap import Layer, layer
-from trajad_core.dashboard.maps.served import Served
+from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
+from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.maps.layers import (
+    Layer,
+    css,
+    css_dot,
+    css_line,
+    dot_layer,
+    hosted_rows,
+    layer,
+    line_layer,
+    positions,
+)
+from trajad_core.dashboard.maps.timeline import overlaps
 from trajad_core.map_frame import Frame, mercator_deg
 from trajad_core.services.opened import Data, kept
+from trajad_core.store.period import Period
 
 MOST_LINES = 600  # more paint slowly without a GPU, and merge into one blob
 TRAFFIC_COLOUR = [74, 128, 163]
 DENSITY_PX = 1400
 DENSITY_SAMPLES = 3_000_000
+SHIP_LABEL = pl.coalesce(pl.format("{} ({})", "name", "mmsi"), "mmsi")
+served_rows = hosted_rows
 DETAIL = 4000  # a line keeps the bends that are wider than the frame divided by this
 
 
 def paths_of(trajectories: Trajectories, frame: Frame, keep: np.ndarray | None = None) -> pl.Series:
     """Each trajectory, or the fixes of it marked in `keep` (two at least), as a flat list lon, lat, lon, …"""
+    if not len(trajectories):
+        return pl.Series("path", [], pl.List(pl.Float64))
     at = slice(None) if keep is None else keep
     lines = shapely.linestrings(
         frame.unwrap(trajectories.lon[at]), trajectories.lat[at], indices=trajectories.owner[at]
@@ -54,62 +70,62 @@ def tooltips(trajectories: Trajectories) -> pl.DataFrame:
     )
     return trajectories.table.select(
         "trajectory_id",
-        title=pl.coalesce(pl.format("{} ({})", "name", "mmsi"), "mmsi"),
+        title=SHIP_LABEL,
         subtitle=pl.concat_str("ship_type", when, separator=", ", ignore_nulls=True),
     )
 
 
-def served_rows(rows: pl.DataFrame) -> Served:
-    return Served(rows.write_json().encode())
+def during(trajectories: Trajectories, period: Period | None) -> Trajectories:
+    """Those under way in a period, cut down to the fixes that span it."""
+    if period is None:
+        return trajectories
+    some = trajectories.take(np.flatnonzero(trajectories.table.select(overlaps(period)).to_series()))
+    if not len(some):
+        return some
+    keep = stretch_of(some, *(np.full(len(some), time.timestamp()) for time in (period.start, period.end)))
+    offsets = ragged.offsets_of(np.bincount(some.owner[keep]))
+    return replace(some, offsets=offsets, **{name: getattr(some, name)[keep] for name in FIX_ARRAYS})
 
 
-def line_layer(
-    id_: str, lines: Served, colour: Any, width_px: Any, path: str = "path", **props: Any
-) -> Layer:
-    """Lines from `paths_of`. Colour and width are values or expressions."""
-    style = {
-        "getColor": colour,
-        "getWidth": width_px,
-        "updateTriggers": {"getColor": colour, "getWidth": width_px},
-    }
-    shape = {"getPath": f"@@={path}", "positionFormat": "XY", "widthUnits": "pixels", "jointRounded": True}
-    return layer("PathLayer", id_, lines, **style | shape | props)
+def traffic_layers(data: Data, opacity: float = 1.0, period: Period | None = None) -> list[Layer]:
+    """A data set's traffic in one quiet colour, as a backdrop."""
+    if not len(data.trajectories):
+        legend = {"Reports": css_dot(TRAFFIC_COLOUR)}
+        return [dot_layer("reports", _reports(data), TRAFFIC_COLOUR, 3, pickable=False, legend=legend)]
+    if (lines := _lines(data, period)) is None:
+        return [density_layer(data, opacity, period)]
+    alpha = round(opacity * (70 if len(data.trajectories) > 100 and period is None else 170))
+    legend = {"All traffic": css_line(TRAFFIC_COLOUR)}
+    return [line_layer("traffic", lines, [*TRAFFIC_COLOUR, alpha], 1.2, legend=legend)]
 
 
-def traffic_layers(data: Data, opacity: float = 1.0) -> list[Layer]:
-    """All of a data set's traffic in one quiet colour, as a backdrop."""
-    trajectories = data.trajectories
-    if not len(trajectories):
-        dots = {"getPosition": "@@=at", "getFillColor": [*TRAFFIC_COLOUR, 200], "radiusMinPixels": 2.5}
-        return [layer("ScatterplotLayer", "reports", _reports(data), **dots)]
-    if len(trajectories) > MOST_LINES:
-        return [density_layer(data, opacity)]
-    alpha = round(opacity * (70 if len(trajectories) > 100 else 170))
-    return [line_layer("traffic", _lines(data), [*TRAFFIC_COLOUR, alpha], 1.2)]
+def density_layer(data: Data, opacity: float = 1.0, period: Period | None = None) -> Layer:
+    picture, box = _density(data, period)
+    shading = {"image": picture.url("density"), "bounds": astuple(box), "opacity": opacity}
+    return layer("BitmapLayer", "density", None, **shading, legend={"All traffic": css(TRAFFIC_COLOUR, 0.4)})
 
 
-def density_layer(data: Data, opacity: float = 1.0) -> Layer:
-    picture, box = density_of(data)
-    bounds = [box.west, box.south, box.east, box.north]
-    return layer("BitmapLayer", "density", image=picture.url("density"), bounds=bounds, opacity=opacity)
+def density_of(data: Data) -> tuple[HostedFile, Frame]:
+    return _density(data, None)
+
+
+@kept(2)
+def _lines(data: Data, period: Period | None) -> HostedFile | None:
+    """None if there are too many."""
+    tracks = during(data.trajectories, period)
+    return hosted_rows(paths_of(tracks, data.frame).to_frame()) if len(tracks) <= MOST_LINES else None
 
 
 @kept()
-def _lines(data: Data) -> Served:
-    return served_rows(paths_of(data.trajectories, data.frame).to_frame())
-
-
-@kept()
-def _reports(data: Data) -> Served:
+def _reports(data: Data) -> HostedFile:
     some = data.traffic.reports.gather_every(1 + len(data.traffic.reports) // 20_000)
-    at = np.column_stack([data.frame.unwrap(some["lon"].to_numpy()), some["lat"]])
-    return served_rows(pl.DataFrame({"at": at.round(5)}))
+    return hosted_rows(positions(data.frame, some).to_frame())
 
 
-@kept()
-def density_of(data: Data) -> tuple[Served, Frame]:
+@kept(3)
+def _density(data: Data, period: Period | None) -> tuple[HostedFile, Frame]:
     """How much track lies in each pixel, on a log scale. Rows are in Mercator, as the map is."""
-    box, tracks = data.frame.widened(0.1), data.trajectories
+    box, tracks = data.frame.widened(0.1), during(data.trajectories, period)
     bottom, top = mercator_deg(np.array([box.south, box.north]))
     px_per_deg = DENSITY_PX / max(box.east - box.west, top - bottom)
     width, height = round((box.east - box.west) * px_per_deg), round((top - bottom) * px_per_deg)
@@ -129,4 +145,4 @@ def density_of(data: Data) -> tuple[Served, Frame]:
     picture = Image.new("RGBA", (width, height), (*TRAFFIC_COLOUR, 0))
     picture.putalpha(Image.fromarray((np.minimum(shade, 1) * 230).astype(np.uint8)))
     picture.save(png := io.BytesIO(), "PNG", compress_level=1)
-    return Served(png.getvalue(), "image/png"), box
+    return HostedFile(png.getvalue(), "image/png"), box

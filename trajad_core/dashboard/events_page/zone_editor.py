@@ -1,0 +1,87 @@
+"""Adding and removing the analyst's zones."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.uploads import Uploads, drop_box
+from trajad_core.errors import TrajadError
+from trajad_core.events.zones import LINE_WIDTH_M, MOST_BYTES, WIDEST_M, Zone, read_zones
+from trajad_core.services.zones import add_zones, current_zones, remove_zones
+from trajad_core.words import count_text
+
+MOST_LISTED = 8
+
+
+def zone_editor() -> None:
+    with st.popover("Zones", icon=":material/pentagon:", key="zone_editor"), st.container(width=440):
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            st.number_input(
+                "Width of lines (m)",
+                *(1, WIDEST_M, int(LINE_WIDTH_M), 100),
+                key="zone_width",
+                help="The whole corridor along a cable or pipeline. A feature's `width_m` overrides it.",
+            )
+            st.toggle(
+                "Report every entry",
+                True,
+                key="zone_entries",
+                help="Off for zones that ships may cross: only slowing and stopping are then reported.",
+            )
+        drop_box(
+            "Add polygons, lines or points from a GIS file",
+            "zones",
+            _take,
+            accept_multiple_files=True,
+            max_upload_size=MOST_BYTES // 10**6,
+            help="GeoJSON, GeoPackage, KML and others. Drop a Shapefile's parts together, or as a zip. "
+            "The two settings above apply to it, and a zone replaces an earlier one of its name.",
+        )
+        if error := st.session_state.pop("zone_error", None):
+            st.error(plain(error))
+        for note in st.session_state.pop("zone_notes", ()):
+            st.warning(plain(note))
+        if zones := current_zones():
+            _zone_list(zones)
+
+
+def _take(files: list[UploadedFile]) -> None:
+    try:
+        with Uploads(files).as_files() as paths:
+            read = [read_zones(path, st.session_state["zone_width"]) for path in _without_sidecars(paths)]
+        added = [zone for zones in read for zone in zones]
+        add_zones(
+            added if st.session_state["zone_entries"] else [replace(z, report_entry=False) for z in added]
+        )
+        st.session_state["zone_notes"] = [note for zones in read for note in zones.notes]
+    except TrajadError as error:
+        st.session_state["zone_error"] = str(error)
+
+
+def _without_sidecars(paths: list[Path]) -> list[Path]:
+    shapefiles = {path.stem: path for path in paths if path.suffix.lower() == ".shp"}
+    return [path for path in paths if shapefiles.get(path.stem, path) == path]
+
+
+def _zone_list(zones: tuple[Zone, ...]) -> None:
+    st.caption(f"Watched in every data set: {count_text(len(zones), 'zone')}.")
+    found, remove = list(zones), callback(remove_zones)
+    if len(zones) > MOST_LISTED:
+        wanted = st.text_input("Find a zone", key="zone_search").strip().lower()
+        found = [zone for zone in zones if wanted in zone.name.lower()]
+    with st.container(gap=None):
+        for zone in dict.fromkeys(found[:MOST_LISTED]):
+            # Keyed by the zone and not by its place, so that a double click cannot remove the next one too.
+            key = hashlib.sha256(f"{zone.name}{zone.report_entry}".encode() + zone.area.wkb).hexdigest()[:16]
+            with st.container(key=f"zone_{key}", horizontal=True, vertical_alignment="center", wrap=False):
+                st.text(zone.name, width="stretch")
+                st.button("Remove", f"remove_{key}", on_click=remove, args=([zone],), type="tertiary")
+    if len(found) > MOST_LISTED:
+        st.button(
+            f"Remove all {len(found):,} found", on_click=remove, args=(found,), icon=":material/delete:"
+        )

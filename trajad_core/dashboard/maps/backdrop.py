@@ -1,0 +1,97 @@
+"""What lies under every map: land, the analyst's zones, and the names of towns."""
+
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+import shapely
+import streamlit as st
+
+from trajad_core import coast
+from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.maps.layers import Layer, css, hosted_rows, layer, polygon_layer, rings_of
+from trajad_core.events.kinds import KINDS
+from trajad_core.events.zones import Zone
+from trajad_core.map_frame import Frame
+from trajad_core.services.zones import current_zones
+from trajad_core.towns import towns
+
+LAND, SHORE = [222, 219, 208], [176, 172, 158]
+ZONE_COLOUR = KINDS["zone"].colour
+TOWNS_NEARBY, TOWNS_ELSEWHERE = 3000, 1500
+
+
+def land_layers(frame: Frame) -> list[Layer]:
+    with st.spinner("Preparing the coastline of this area, once"):
+        land, shore = _land(coast.rounded_out(frame.coast_box))
+    shore_line = {"getPath": "@@=path", "getColor": SHORE, "getWidth": 0.8, "widthUnits": "pixels"}
+    return [
+        layer("SolidPolygonLayer", "land", land, getPolygon="@@=rings", getFillColor=LAND),
+        layer("PathLayer", "shore", shore, **shore_line),
+    ]
+
+
+def zone_layers(frame: Frame) -> list[Layer]:
+    if not (zones := current_zones()):
+        return []
+    areas = _zones(_SameZones(zones), coast.rounded_out(frame.coast_box))
+    return [polygon_layer("zones", areas, ZONE_COLOUR, legend={"Your zones": css(ZONE_COLOUR, 0.3)})]
+
+
+def town_names(frame: Frame) -> HostedFile:
+    return _towns(coast.rounded_out(frame.coast_box))
+
+
+@lru_cache(maxsize=4)
+def _land(box: coast.Box) -> tuple[HostedFile, HostedFile]:
+    """Fine land in the box and the coarse world beyond it; and the shore of the fine part."""
+    fine, polygons = coast.land_in(*box), coast.all_land(*box)
+    rings = [[_points(ring) for ring in shapely.get_rings(polygon)] for polygon in polygons]
+    inner = (box[0] + 1e-4, box[1] + 1e-4, box[2] - 1e-4, box[3] - 1e-4)  # the cut edge is no shore
+    shores = shapely.get_parts(shapely.clip_by_rect(shapely.get_rings(shapely.get_parts(fine)), *inner))
+    land = HostedFile.json([{"rings": each} for each in rings if each])
+    return land, HostedFile.json([{"path": _points(shore)} for shore in shores])
+
+
+def _points(line: shapely.Geometry) -> list[list[float]]:
+    return shapely.get_coordinates(line).round(5).tolist()
+
+
+class _SameZones:
+    """A cache key that compares zones by identity: hashing thousands of shapes would slow every redraw."""
+
+    def __init__(self, zones: tuple[Zone, ...]) -> None:
+        self.zones = zones
+
+    def __hash__(self) -> int:
+        return id(self.zones)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _SameZones) and other.zones is self.zones
+
+
+@lru_cache(maxsize=2)
+def _zones(key: _SameZones, box: coast.Box) -> HostedFile:
+    return HostedFile.json(
+        [
+            {
+                "rings": rings,
+                "title": zone.name,
+                "subtitle": "Your zone",
+                "detail": "Every entry is an event." if zone.report_entry else "Slowing here is an event.",
+            }
+            for zone in key.zones
+            for rings in rings_of(zone.area.simplify(2e-5), Frame(*box))
+        ]
+    )
+
+
+@lru_cache(maxsize=4)
+def _towns(box: coast.Box) -> HostedFile:
+    frame = Frame(*box)
+    known = towns().select("name", "lat", lon=frame.unwrap(towns()["lon"].to_numpy()))
+    is_near = pl.col("lat").is_between(frame.south, frame.north) & pl.col("lon").is_between(
+        frame.west, frame.east
+    )
+    wanted = (is_near & (is_near.cum_sum() <= TOWNS_NEARBY)) | (np.arange(len(known)) < TOWNS_ELSEWHERE)
+    return hosted_rows(known.filter(wanted).with_columns(pl.col("lat", "lon").round(3)))

@@ -1,0 +1,101 @@
+"""Time under a map: how many ships were heard when, the period that the analyst chose, and its replay."""
+
+import json
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+import streamlit as st
+
+from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.map_frame import Frame
+from trajad_core.services.opened import Data, kept
+from trajad_core.store.period import Period
+
+BARS = 120
+MOST_COUNTED = 2_000_000  # reports; of more, an even sample finds the same ships
+REPORTS_PER_PART = 150_000  # a replay reaches the browser in parts of about this size
+FINEST_STEP_S = 20
+LOST_AFTER_S, SPARSE_LOST_AFTER_S = 1800, 6 * 3600  # no ship is drawn gliding through a longer silence
+TIME_S = pl.col("time").dt.epoch("s")
+
+
+def overlaps(period: Period | None, start: str = "start", end: str = "end") -> pl.Expr:
+    """For a table of things with a start and an end."""
+    return pl.lit(True) if period is None else (pl.col(start) < period.end) & (pl.col(end) >= period.start)
+
+
+class Timeline:
+    """Over reports with `mmsi, time, lat, lon`, and perhaps `name` and `track`, each ship's in order of time.
+
+    Maps whose timelines have one `name` share the chosen period.
+    """
+
+    def __init__(self, name: str, reports: pl.DataFrame, frame: Frame, sparse: bool = False) -> None:
+        self.name, self._reports, self._frame = name, reports, frame
+        self._lost_after_s = SPARSE_LOST_AFTER_S if sparse else LOST_AFTER_S
+        first, last = reports.select(first=pl.min("time"), last=pl.max("time")).row(0)
+        self._whole_s = (int(first.timestamp()) // 60 * 60, int(last.timestamp()) // 60 * 60 + 60)
+        self._traffic = lru_cache(4)(self._count_traffic)
+        self._part = lru_cache(3)(self._replay_part)
+
+    @property
+    def period(self) -> Period | None:
+        """What this tab has chosen; None for all of the time."""
+        chosen = st.session_state.get(f"period/{self.name}")
+        return chosen and Period(*(datetime.fromtimestamp(time_s, UTC) for time_s in chosen))
+
+    def choose(self, period_s: list[int] | None) -> None:
+        st.session_state[f"period/{self.name}"] = period_s and tuple(period_s)
+
+    def for_browser(self, replay_at_s: float | None, replay_from: datetime | None) -> dict[str, Any]:
+        chosen_s = st.session_state.get(f"period/{self.name}")
+        start_s, end_s = chosen_s or self._whole_s
+        ships, part_ends_s = self._traffic(start_s, end_s)
+        shown = {"name": self.name, "start_s": start_s, "end_s": end_s, "is_narrowed": bool(chosen_s)}
+        if replay_at_s is not None:
+            part = int(np.clip(np.searchsorted(part_ends_s, replay_at_s, "right"), 1, len(part_ends_s) - 1))
+            shown["replay"] = self._part(*part_ends_s[part - 1 : part + 1]).url("replay")
+        return shown | {"ships": ships, "replay_from_s": replay_from and replay_from.timestamp()}
+
+    def _count_traffic(self, start_s: int, end_s: int) -> tuple[list[int], list[int]]:
+        """The ships heard in each bar of the chart, and the times that cut the period's replay into parts."""
+        heard = self._reports.select("mmsi", time_s=TIME_S).filter(
+            pl.col("time_s").is_between(start_s, end_s)
+        )
+        some = heard.gather_every(1 + len(heard) // MOST_COUNTED)
+        bars = min(BARS, max((end_s - start_s) // 60, 1))
+        bar = ((pl.col("time_s") - start_s) * bars // (end_s - start_s)).clip(0, bars - 1)
+        ships = np.bincount(some.select("mmsi", bar=bar).unique()["bar"].to_numpy(), minlength=bars)
+        shares = np.linspace(0, 1, 2 + len(heard) // REPORTS_PER_PART)[1:-1]
+        cuts_s = np.quantile(some["time_s"].to_numpy(), shares).astype(int).tolist() if len(shares) else []
+        return ships.tolist(), sorted({start_s, *cuts_s, end_s})
+
+    def _replay_part(self, start_s: int, end_s: int) -> HostedFile:
+        columns = self._reports.columns
+        sender = ["mmsi", "track"] if "track" in columns else ["mmsi"]  # two ships may send on one MMSI
+        reports = (
+            self._reports.lazy()
+            .select(*sender, "lat", "lon", time_s=TIME_S, name="name" if "name" in columns else None)
+            .filter(pl.col("time_s").is_between(start_s - self._lost_after_s, end_s + self._lost_after_s))
+            .filter(pl.struct(*sender, pl.col("time_s") // FINEST_STEP_S).is_first_distinct())
+            .collect()
+        )
+        ships = (
+            reports.with_columns(lon=self._frame.unwrap(reports["lon"].to_numpy()))
+            .group_by(sender, maintain_order=True)
+            .agg("time_s", pl.col("lat", "lon").round(5), pl.col("name").cast(pl.String).drop_nulls().last())
+        )
+        head = json.dumps({"start_s": start_s, "end_s": end_s, "lost_after_s": self._lost_after_s})
+        return HostedFile(f'{head[:-1]}, "ships": {ships.write_json()}}}'.encode())
+
+
+@kept()
+def timeline_of(data: Data) -> Timeline | None:
+    """None for data without times."""
+    traffic = data.traffic
+    if not (traffic.timed and len(traffic.reports)):
+        return None
+    return Timeline(f"{data.id}/{data.period}", traffic.reports, data.frame, traffic.summary.sparse)

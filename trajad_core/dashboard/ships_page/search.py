@@ -1,0 +1,52 @@
+"""Finding ships by what an analyst types."""
+
+from collections.abc import Callable
+
+import polars as pl
+import streamlit as st
+
+from trajad_core.services.opened import Data, kept
+
+EXACT, START, PART = range(3)
+
+
+def search_box(key: str, on_change: Callable[[], None] | None = None) -> str:
+    return st.text_input(
+        "Search",
+        placeholder="Search by MMSI or name",
+        icon=":material/search:",
+        key=key,
+        on_change=on_change,
+        label_visibility="collapsed",
+        width=260,
+    ).strip()
+
+
+def match_quality(wanted: str, *columns: str) -> pl.Expr:
+    """EXACT, START or PART, for the column that matches best; null if none does."""
+    wanted = " ".join(wanted.lower().split())
+    text = pl.col(*columns).cast(pl.String).str.to_lowercase().str.replace_all(r"\s+", " ")
+    return pl.min_horizontal(
+        pl.when(text == wanted)
+        .then(EXACT)
+        .when(text.str.starts_with(wanted))
+        .then(START)
+        .when(text.str.contains(wanted, literal=True))
+        .then(PART)
+        .name.keep()
+    )
+
+
+def matching_ships(data: Data, wanted: str) -> pl.DataFrame:
+    """`mmsi, quality` of the ships with this in their MMSI or in any name that they had, best first."""
+    matches = names_of(data).select("mmsi", quality=match_quality(wanted, "mmsi", "name")).drop_nulls()
+    return matches.group_by("mmsi").agg(pl.min("quality")).sort("quality", "mmsi")
+
+
+@kept()
+def names_of(data: Data) -> pl.DataFrame:
+    """`mmsi, name` for every ship, also those never under way, and every name; a ship's latest comes last."""
+    reports = data.traffic.reports
+    names = reports.select("mmsi", name="name" if "name" in reports.columns else None)
+    changes = (pl.col("mmsi") != pl.col("mmsi").shift()) | pl.col("name").ne_missing(pl.col("name").shift())
+    return names.filter(changes.fill_null(True)).cast(pl.String).unique(keep="last", maintain_order=True)
