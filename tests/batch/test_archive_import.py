@@ -11,7 +11,7 @@ from archives import MIDNIGHT, both_ways, daily, during, lane, moved, ship, traj
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trajad_core.batch import batching, shelf
+from trajad_core.batch import archive, batching, merging
 from trajad_core.errors import TrajadError
 
 
@@ -75,9 +75,11 @@ def test_particulars_from_another_file_reach_their_ships(tmp_path):
 
 
 def test_a_part_opens_few_files_however_many_there_are(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "MOST_RUNS", 3)
-    opened, holding = [], shelf.Shelf.holding
-    monkeypatch.setattr(shelf.Shelf, "holding", lambda *given: opened.append(holding(*given)) or opened[-1])
+    monkeypatch.setattr(merging, "MOST_RUNS", 3)
+    opened = []
+    monkeypatch.setattr(
+        archive, "holding", lambda *given: opened.append(merging.holding(*given)) or opened[-1]
+    )
     (folder := tmp_path / "days").mkdir()
     # Without times only the order of rows makes the tracks, so merging must keep it.
     for number, rows in enumerate(pl.concat(lane(6, every_min=1)).sort("time").drop("time").iter_slices(120)):

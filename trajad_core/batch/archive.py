@@ -1,7 +1,7 @@
 """From files, which hold all ships for a while, to parts, which hold a few ships for all the time.
 
 Cleaning and splitting look at one ship only, so a part is exactly its slice of what `load` would give,
-and no voyage is cut at midnight.
+and no voyage is cut at midnight. Rows pass from step to step as the store's pieces.
 """
 
 import glob
@@ -17,10 +17,11 @@ from trajad_core.ais.formats.archives import File
 from trajad_core.ais.formats.files import list_files, tables_of
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.summary import Summary
-from trajad_core.ais.traffic import Traffic
-from trajad_core.batch.shelf import Keys, Shelf, gather, scan, write_sorted
+from trajad_core.ais.traffic import WILD_FIX_SCHEMA, Traffic
+from trajad_core.batch.merging import ANYWHERE, gather, holding, merged_pieces, ranges, runs_of, write_run
 from trajad_core.batch.work import Done, Work
 from trajad_core.progress import Progress, silent
+from trajad_core.store.pieces import KeyRange, Piece, joined, read_pieces
 
 
 class Source(NamedTuple):
@@ -32,14 +33,20 @@ class Source(NamedTuple):
 
 class Part(NamedTuple):
     folder: Path
-    summary: Summary  # what holds for the whole archive: `timed` and `derived`
-    ships_before: int
+    summary: Summary  # what holds for the whole archive: `timed`, `derived` and `segmentation`
 
     def traffic(self) -> Traffic:
-        return replace(Traffic.open(self.folder), summary=self.summary)
+        reports, wild_fixes = (
+            read_pieces(ANYWHERE, self._pieces(name)) for name in ("reports", "wild_fixes")
+        )
+        return Traffic(reports, self.summary, joined([WILD_FIX_SCHEMA.to_frame(), wild_fixes]))
 
     def reports(self) -> pl.LazyFrame:
-        return scan([self.folder / "reports.parquet"])
+        paths = [piece.path for piece in self._pieces("reports")]
+        return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+
+    def _pieces(self, name: str) -> list[Piece]:
+        return [piece for run in runs_of(self.folder, name) for piece in run]
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ def stage(progress: Progress, start: float, end: float, label: str) -> Progress:
 
 
 def open_archive(paths: Sequence[Path], options: ImportOptions, work: Work, progress: Progress) -> Archive:
-    summary = Summary()
+    summary = Summary(segmentation=options.segmentation.to_dict())
     files = list_files(paths, summary)
     sources = [Source(path.resolve(), name, len(files) > 1, _stamp(path)) for path, name in files]
     read = _read_all(sources, options, work, stage(progress, 0, 0.5, "Reading files"))
@@ -64,28 +71,34 @@ def open_archive(paths: Sequence[Path], options: ImportOptions, work: Work, prog
         summary.add(its)
         summary.files += its.files
         summary.columns = its.columns | summary.columns
-        if done.result["pieces"]:
+        if done.result["has_rows"]:
             timed.setdefault(its.timed, its.files[0])
     summary.timed = loading.all_timed(timed, options)
 
     sorting = stage(progress, 0.5, 0.6, "Sorting by ship")
-    pieces, particulars = (
-        Shelf.of([path for done in read for path in sorted(done.folder.glob(pattern))], "mmsi", work, sorting)
-        for pattern in ("piece-*", "particulars.parquet")
-    )
+    rows, particulars = (merged_pieces(read, name, "mmsi", work, sorting) for name in ("rows", "particulars"))
     groups = [
-        (ships, pieces.holding(ships), particulars.holding(ships))
-        for ships in pieces.ranges("mmsi", work.part_rows)
+        (ships, holding(rows, ships), holding(particulars, ships))
+        for ships in ranges(rows, "mmsi", work.part_rows)
     ]
-    cleaned = work.map(clean, groups, options, progress=stage(progress, 0.6, 1, "Cleaning groups of ships"))
+    shared = ([work.share(_columns_of(read, name)) for name in ("rows", "particulars")], options)
+    cleaned = work.map(clean, groups, *shared, progress=stage(progress, 0.6, 1, "Cleaning groups of ships"))
     work.forget(clean, but=cleaned)
     summary = loading.completed(summary, [done.result for done in cleaned])
-    parts, ships = [], 0
-    for done in cleaned:
-        if count := done.result["counts"].get("ships"):
-            parts.append(Part(done.folder, Summary(timed=summary.timed, derived=summary.derived), ships))
-            ships += count
-    return Archive(parts, summary)
+    common = Summary(timed=summary.timed, derived=summary.derived, segmentation=summary.segmentation)
+    return Archive(
+        [Part(done.folder, common) for done in cleaned if done.result["counts"].get("ships")], summary
+    )
+
+
+def _columns_of(read: Sequence[Done], name: str) -> bytes:
+    """An empty table with the columns of all files, so that every part has them all."""
+    firsts = (run[0] for done in read for run in runs_of(done.folder, name))
+    schemas = {
+        tuple(pl.scan_parquet(piece.path, glob=False, hive_partitioning=False).collect_schema().items()): None
+        for piece in firsts
+    }
+    return joined(pl.DataFrame(schema=dict(schema)) for schema in schemas).write_ipc(None).getvalue()
 
 
 def _stamp(path: Path) -> list[tuple[int, ...]]:
@@ -129,22 +142,20 @@ def settle(folder: Path, columns: Sequence[str], sources: list[Source], options:
     return loading.settling_times(_tables(sources, folder), options, columns)
 
 
-def read(folder: Path, item: tuple[Source, Any], options: ImportOptions, piece_rows: int) -> dict[str, Any]:
-    """Write one file's valid rows as pieces, each sorted by ship."""
+def read(folder: Path, item: tuple[Source, Any], options: ImportOptions, run_rows: int) -> dict[str, Any]:
+    """Write one file's valid rows as runs of pieces, each sorted by ship."""
     source, answers = item
     held: list[pl.DataFrame] = []
-    pieces: list[Path] = []
 
-    def write_piece() -> None:
+    def write_held() -> None:
         rows = pl.concat(held, how="diagonal", rechunk=True)
         held.clear()
-        pieces.append(folder / f"piece-{len(pieces):06}.parquet")
-        write_sorted(rows, "mmsi", pieces[-1])
+        write_run(rows, "mmsi", folder, "rows")
 
     def keep(rows: pl.DataFrame) -> None:
         held.append(rows)
-        if sum(map(len, held)) >= piece_rows:
-            write_piece()
+        if sum(map(len, held)) >= run_rows:
+            write_held()
 
     def siblings(columns: tuple[str, ...]) -> list[str]:
         for asked, times in answers:
@@ -157,17 +168,26 @@ def read(folder: Path, item: tuple[Source, Any], options: ImportOptions, piece_r
     except _Asks as asks:
         return {"asks": asks.args[0]}
     if held:
-        write_piece()
-    if rest.particulars.width:
-        write_sorted(rest.particulars, "mmsi", folder / "particulars.parquet")
-    return {"summary": rest.summary.to_dict(), "pieces": len(pieces)}
+        write_held()
+    write_run(rest.particulars, "mmsi", folder, "particulars")
+    return {"summary": rest.summary.to_dict(), "has_rows": bool(runs_of(folder, "rows"))}
 
 
-def clean(folder: Path, group: tuple[Keys, list[Path], list[Path]], options: ImportOptions) -> dict[str, Any]:
-    """Gather some ships' rows and particulars from their files, clean them, and store them as a Traffic."""
-    ships, *files = group
-    kept, particulars = (gather(paths, "mmsi", ships) for paths in files)
+def clean(
+    folder: Path,
+    group: tuple[KeyRange, list[Piece], list[Piece]],
+    columns: list[Path],
+    options: ImportOptions,
+) -> dict[str, Any]:
+    """Gather some ships' rows and particulars, clean them, and store their reports."""
+    ships, *tables = group
+    kept, particulars = (
+        joined(
+            [pl.read_ipc(empty.read_bytes()).cast({pl.String: pl.Categorical}), gather(pieces, "mmsi", ships)]
+        ).rechunk()
+        for empty, pieces in zip(columns, tables, strict=True)
+    )
     cleaned = loading.clean_rows(loading.Rows(kept, particulars, Summary()), options)
-    if cleaned.reports.height:
-        Traffic(cleaned.reports, wild_fixes=cleaned.wild_fixes).save(folder)
+    write_run(cleaned.reports, "mmsi", folder, "reports")
+    write_run(cleaned.wild_fixes, "mmsi", folder, "wild_fixes")
     return loading.tally(cleaned)

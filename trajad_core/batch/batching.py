@@ -2,8 +2,11 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import polars as pl
 
 from trajad_core.ais.formats.archives import first_bytes
 from trajad_core.ais.formats.files import list_files
@@ -14,7 +17,7 @@ PART_ROWS = 3_000_000
 # Above these estimates an input is an archive. One file gains less from it, as it is read in one step.
 ARCHIVE_ROWS, ONE_FILE_ROWS = 5_000_000, 50_000_000
 TEXT_ROW_BYTES, PACKED_ROW_BYTES = 80, 10
-_PACKED = (b"PAR1", b"PK", b"\x1f\x8b", b"\x28\xb5", b"BZh", b"\xfd7z")
+_PACKED = (b"PK", b"\x1f\x8b", b"\x28\xb5", b"BZh", b"\xfd7z")
 
 
 @dataclass(frozen=True)
@@ -46,5 +49,10 @@ class Batching:
 
 
 def _likely_rows(path: Path) -> float:
+    if first_bytes(path).startswith(b"PAR1"):
+        with suppress(pl.exceptions.PolarsError):  # reading it will say what is wrong
+            return (
+                pl.scan_parquet(path, glob=False, hive_partitioning=False).select(pl.len()).collect().item()
+            )
     packed = first_bytes(path).startswith(_PACKED)
     return path.stat().st_size / (PACKED_ROW_BYTES if packed else TEXT_ROW_BYTES)

@@ -12,7 +12,6 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.batch.archive import Part, open_archive, stage
 from trajad_core.batch.batching import Batching
-from trajad_core.batch.shelf import scan
 from trajad_core.batch.work import working
 from trajad_core.model import file
 from trajad_core.model.model import Model
@@ -37,7 +36,11 @@ def score_archive(
             model.assess(archive.parts[0].traffic().trajectories)  # raises, as for a small file
         shared = (work.share(file.to_bytes(model)), is_map(output))
         scored = work.map(score, archive.parts, *shared, progress=stage(progress, 0.5, 0.95, "Scoring"))
-        tables = [scan([done.folder / "scores.parquet"]) for done in scored if done.result]
+        tables = [
+            pl.scan_parquet(done.folder / "scores.parquet", glob=False, hive_partitioning=False)
+            for done in scored
+            if done.result
+        ]
         progress(0.95, f"Writing {output.name}")
         with work.writing(output) as draft:
             write_parts(tables, draft)

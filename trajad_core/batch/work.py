@@ -25,7 +25,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, silent
 from trajad_core.saving import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RESULT = "result.json"
 
 

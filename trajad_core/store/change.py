@@ -142,7 +142,7 @@ class Change:
         """Add to a day's table the rows that it does not have, and count them."""
         stored = self.manifest.days.get(day, Day()).pieces.get(table, [])
         pieces, count = [], 0
-        for keys in key_ranges(stored, ROWS_AT_ONCE):
+        for keys in key_ranges(self.folder, stored, ROWS_AT_ONCE, more=arrived):
             old = read_range(self.folder, stored, keys)
             both = joined([old, arrived.filter(keys.holds("mmsi"))])
             old, new = both[: len(old)], both[len(old) :]
@@ -172,10 +172,8 @@ class Change:
         known = _as_particulars(registers[0], window.cleaned.start)
         tallies = []
         outdated: dict[str, str] = {}
-        for keys in key_ranges(rows, ROWS_AT_ONCE):
+        for keys in key_ranges(self.folder, rows, ROWS_AT_ONCE):
             kept = read_range(self.folder, rows, keys).rechunk()
-            if kept.is_empty():
-                continue
             told = joined([known, read_range(self.folder, particulars, keys)])
             cleaned = loading.clean_rows(Rows(kept, told, Summary()), manifest.options)
             del kept

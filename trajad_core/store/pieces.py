@@ -6,7 +6,7 @@ small so that one ship can be read, and checked, without the others.
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,11 +15,12 @@ import polars as pl
 
 from trajad_core.ais.cleaning.reports import by_ships
 from trajad_core.ais.threads import in_threads
+from trajad_core.ais.traffic import Frame
 from trajad_core.store.checksums import CHECKSUM_CHARACTERS, Damaged, checksum
 
 PIECE_ROWS = 100_000
 ROW_GROUP_ROWS = 20_000  # the least that is decoded for the sake of one key
-PIECES_AT_ONCE = 32
+PIECES_AT_ONCE, COUNTED_AT_ONCE = 32, 256
 Query = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 
@@ -31,26 +32,21 @@ class Piece(NamedTuple):
 
 
 class KeyRange(NamedTuple):
-    """From `start` up to, and without, `end`. None is no limit."""
-
-    start: Any = None
-    end: Any = None
+    first: Any
+    last: Any
 
     def holds(self, key: str) -> pl.Expr:
-        from_start = pl.lit(True) if self.start is None else pl.col(key) >= self.start
-        return from_start if self.end is None else from_start & (pl.col(key) < self.end)
+        return (pl.col(key) >= self.first) & (pl.col(key) <= self.last)
 
     def meets(self, piece: Piece) -> bool:
-        return (self.start is None or piece.last >= self.start) and (
-            self.end is None or piece.first < self.end
-        )
+        return piece.last >= self.first and piece.first <= self.last
 
 
 def in_order(rows: pl.DataFrame, key: str = "mmsi") -> pl.DataFrame:
     """Rows of one key keep their order."""
     if rows.is_empty():
         return rows
-    if rows[key].dtype == pl.Categorical:  # `by_ships` is several times faster than a sort
+    if key == "mmsi" and rows[key].dtype == pl.Categorical:  # `by_ships` is several times faster than a sort
         return pl.concat(by_ships(rows.rechunk()))
     return rows.sort(key, maintain_order=True)
 
@@ -125,15 +121,28 @@ def read_ships(
     return read_pieces(folder, holding, lambda rows: query(rows.filter(pl.col("mmsi").is_in(wanted))))
 
 
-def key_ranges(pieces: Iterable[Piece], most_rows: int) -> Iterator[KeyRange]:
-    """Ranges that cover all keys, each with about `most_rows` rows of these pieces, which are not read."""
-    start, rows, previous = None, 0, None
-    for piece in sorted(pieces, key=lambda piece: piece.first):
-        if rows and rows + piece.rows > most_rows and piece.first != previous:
-            yield KeyRange(start, piece.first)
-            start, rows = piece.first, 0
-        rows, previous = rows + piece.rows, piece.first
-    yield KeyRange(start, None)
+def key_ranges(
+    folder: Path, pieces: Sequence[Piece], most_rows: int, key: str = "mmsi", more: pl.DataFrame | None = None
+) -> list[KeyRange]:
+    """Ranges with about equally many rows of the pieces and `more`: `most_rows` and at most one key's."""
+
+    def counted(rows: Frame) -> Frame:
+        return rows.group_by(key).agg(rows=pl.len().cast(pl.Int64))
+
+    counts = pl.DataFrame() if more is None else counted(more)
+    for at in range(0, len(pieces), COUNTED_AT_ONCE):
+        counts = (
+            joined([counts, read_pieces(folder, pieces[at : at + COUNTED_AT_ONCE], counted)])
+            .group_by(key)
+            .sum()
+        )
+    if counts.is_empty():
+        return []
+    rows = pl.col("rows")
+    share = (rows.sum() / (rows.sum() / most_rows).ceil()).ceil()
+    ranges = counts.sort(key).group_by((rows.cum_sum() - rows) // share, maintain_order=True)
+    ends = ranges.agg(first=pl.first(key), last=pl.last(key)).select("first", "last")
+    return list(map(KeyRange._make, ends.rows()))
 
 
 def joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
