@@ -60,11 +60,6 @@ class Verdicts:
         )
         return pl.DataFrame(list(map(tuple, rows)), schema=COLUMNS, orient="row")
 
-    def revision(self) -> tuple[int, int]:
-        """Differs whenever the verdicts do, since no id is used twice."""
-        count, id_sum = self._database.rows("SELECT count(*), total(id) FROM verdicts")[0]
-        return count, int(id_sum)
-
 
 def checked_note(note: str) -> str:
     if len(note) > LONGEST_NOTE:

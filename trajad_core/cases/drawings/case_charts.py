@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trajad_core.ais.stops import MOVING_KN
 from trajad_core.cases.drawings.case_map import heard
 from trajad_core.cases.drawings.svg import joined, path_data
 from trajad_core.cases.review.evidence import Evidence
@@ -13,7 +14,6 @@ from trajad_core.geo import mean_lon, wrap_deg
 
 WIDTH, HEIGHT = 4000, 400
 BOX = (-10, -10, WIDTH + 10, HEIGHT + 10)
-STEERING_KN = 0.5  # a slower ship's course is GPS noise
 COURSE_BAND_DEG = 30
 MOST_BARS = 500
 MOST_TIME_TICKS = 8
@@ -31,18 +31,19 @@ class Chart:
     line: str
     usual: str  # the band that other ships keep to
     ticks: list[Tick]  # from the top
+    heading: str = ""  # where the bow pointed
 
 
 @dataclass(frozen=True)
 class Timeline:
     charts: list[Chart]
     ticks: list[Tick]
-    odd: tuple[float, float] | None  # where it starts and how long it is, as shares
+    odd: list[tuple[float, float]]  # where each starts and how long it is, as shares
     events: list[tuple[dict[str, Any], tuple[float, float]]]
 
 
 def draw_timeline(evidence: Evidence) -> Timeline:
-    track, usual, case = evidence.track, evidence.usual, evidence.case
+    track, usual = evidence.track, evidence.usual
     start_s, end_s = track.time_s[[0, -1]]
 
     def share(time_s: Any) -> np.ndarray:
@@ -59,7 +60,7 @@ def draw_timeline(evidence: Evidence) -> Timeline:
         return HEIGHT * (1 - np.minimum(kn / top_kn, 1))
 
     # The ship's main heading lies mid-axis, so that a northbound line does not flip from top to bottom.
-    steering = track.sog_kn >= STEERING_KN
+    steering = track.sog_kn >= MOVING_KN  # a slower ship's course is GPS noise
     middle_deg = 90 * round(mean_lon(track.cog_deg[steering]) / 90) if steering.any() else 180
 
     def course_y(course_deg: np.ndarray) -> np.ndarray:
@@ -67,15 +68,22 @@ def draw_timeline(evidence: Evidence) -> Timeline:
 
     speed_band = course_band = ""
     if usual:
-        usual_x = share(usual.time_s) * WIDTH
-        speed_band = _band(usual_x, speed_y(usual.speed_high_kn), speed_y(usual.speed_low_kn))
-        middle, half = course_y(usual.course_deg), COURSE_BAND_DEG / 2 * HEIGHT / 360
+        # Where the ship was during a silence is not known, so neither is what is usual there.
+        leg = np.clip(track.time_s.searchsorted(usual.time_s) - 1, 0, len(was_heard) - 1)
+        usual_x, unknown = share(usual.time_s) * WIDTH, np.where(was_heard[leg], 0, np.nan)
+        speed_band = _band(usual_x, speed_y(usual.speed_high_kn + unknown), speed_y(usual.speed_low_kn))
+        middle, half = course_y(usual.course_deg + unknown), COURSE_BAND_DEG / 2 * HEIGHT / 360
         course_band = "".join(
             _band(usual_x, middle - half + turn, middle + half + turn) for turn in (-HEIGHT, 0, HEIGHT)
         )
 
-    y = course_y(track.cog_deg)
-    steered = was_heard & steering[1:] & steering[:-1] & (np.abs(np.diff(y)) < HEIGHT / 2)
+    def direction_line(direction_deg: np.ndarray, known: np.ndarray) -> str:
+        y = course_y(direction_deg)
+        drawn = was_heard & known[1:] & known[:-1] & (np.abs(np.diff(y)) < HEIGHT / 2)
+        return path_data(joined(x, y, drawn), BOX, 1)
+
+    heading_deg = evidence.heading_deg
+    heading = "" if heading_deg is None else direction_line(heading_deg, np.isfinite(heading_deg))
     speed_ticks = [(at, f"{top_kn * (1 - at):g}") for at in (0, 0.5, 1.0)]
     course_ticks = [(at, f"{(middle_deg + 180 - 360 * at) % 360:03.0f}°") for at in (0.25, 0.5, 0.75)]
     return Timeline(
@@ -86,10 +94,10 @@ def draw_timeline(evidence: Evidence) -> Timeline:
                 speed_band,
                 speed_ticks,
             ),
-            Chart("Course", path_data(joined(x, y, steered), BOX, 1), course_band, course_ticks),
+            Chart("Course", direction_line(track.cog_deg, steering), course_band, course_ticks, heading),
         ],
         [(float(share(tick_s)), label) for tick_s, label in _time_ticks(start_s, end_s)],
-        None if case["odd_start"] is None else stretch(case["odd_start"], case["odd_end"]),
+        [stretch(*span) for span in evidence.odd_spans],
         [(event, stretch(event["start"], event["end"])) for event in evidence.events],
     )
 

@@ -1,23 +1,48 @@
 """The HTML templates that the Review page and the report share. They escape every value."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from trajad_core import coast
+from trajad_core import coast, towns
 from trajad_core.ais.flags import flag_state
-from trajad_core.cases.drawings import case_charts, case_map
-from trajad_core.cases.review.evidence import kind_label
+from trajad_core.cases.drawings import case_charts, sheet
+from trajad_core.cases.review.verdicts import kind_label
 from trajad_core.events.kinds import KINDS
-from trajad_core.words import position_text, score_text, time_span
+from trajad_core.words import count_text, distance_text, position_text, score_text, time_span
 
 TEMPLATES = Path(__file__).parent / "templates"
+ODD_TRACK_COLOUR = (194, 65, 12)
+DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+END_OF_RIGHT_TO_LEFT = re.compile(f"(?<={_RIGHT_TO_LEFT})(?! *{_RIGHT_TO_LEFT})")
 
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
+
+
+def render_slots(template: str, **values: Any) -> dict[str, str]:
+    """The pieces of HTML that a template sets as variables, by name."""
+    module = _environment().get_template(template).make_module(values)
+    return {name: str(html) for name, html in vars(module).items() if not name.startswith("_")}
+
+
+def _without_direction_controls(value: Any) -> Any:
+    """In a name or a note they would turn round the text that follows it."""
+    return DIRECTION_CONTROLS.sub("", value) if type(value) is str and not value.isascii() else value
+
+
+def _left_to_right(sentence: str | None) -> str:
+    """A Hebrew or Arabic name in one of our sentences must not draw the figures after it to its left."""
+    return END_OF_RIGHT_TO_LEFT.sub("\u200e", sentence or "")
+
+
+def _colour(kind: str) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*(KINDS[kind].colour if kind in KINDS else ODD_TRACK_COLOUR))
 
 
 @cache
@@ -26,12 +51,15 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        finalize=_without_direction_controls,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {
         "kind": kind_label,
-        "colour": lambda kind: "#{:02x}{:02x}{:02x}".format(*KINDS[kind].colour),
+        "colour": _colour,
+        "sentence": _left_to_right,
+        "distance": distance_text,
         "score": lambda score: "" if score is None else score_text(score),
         "count": "{:,}".format,
         "percent": "{:.2%}".format,
@@ -40,8 +68,9 @@ def _environment() -> jinja2.Environment:
         "time_span": time_span,
         "position": position_text,
         "flag_state": flag_state,
-        "MAP": case_map,
+        "MAP": sheet,
         "CHART": case_charts,
-        "COAST_CREDIT": coast.CREDIT,
+        "CREDIT": f"{coast.CREDIT}. {towns.CREDIT}",
+        "count_text": count_text,
     }
     return environment

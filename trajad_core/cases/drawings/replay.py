@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.trajectories import Trajectories
-from trajad_core.cases.drawings.case_map import Sheet
-from trajad_core.cases.review.evidence import Case, Evidence
+from trajad_core.ais.stops import MOVING_KN
+from trajad_core.cases.drawings.sheet import Sheet
+from trajad_core.cases.review.evidence import Evidence
+from trajad_core.geo import distance_nm, wrap_deg
 
 MOST_SHIPS = 40
 MOMENTS = 200  # positions kept per neighbour
@@ -18,32 +19,32 @@ LOST_AFTER_S = 1800  # a neighbour that is silent for longer is not drawn glidin
 
 
 def replay(reports: pl.DataFrame, evidence: Evidence, sheet: Sheet) -> dict[str, Any]:
-    """JSON for the time slider. Times are seconds from the track's start, and places are on `sheet`."""
+    """JSON for the time slider, with the ships on `sheet`. Times are seconds from the track's start."""
     case, track = evidence.case, evidence.track
     start_s, duration_s = float(track.time_s[0]), float(track.time_s[-1] - track.time_s[0])
     own = pl.DataFrame({"t": track.time_s - start_s, "lat": track.lat, "lon": track.lon})
-    own = _placed(own.with_columns(sog=track.sog_kn, cog=track.cog_deg), sheet)
+    own = _rounded(own.with_columns(sog=track.sog_kn, cog=track.cog_deg), sheet)
     step_s = max(duration_s / MOMENTS, 20)
     others = _others(reports, start_s, duration_s, step_s, sheet)
 
-    apart = np.hypot(
-        *(others[axis].to_numpy() - np.interp(others["t"], own["t"], own[axis]) for axis in "xy")
-    )
+    own_then = (np.interp(others["t"], own["t"], own[axis]) for axis in ("lat", "lon"))
+    apart = distance_nm(*own_then, others["lat"].to_numpy(), others["lon"].to_numpy())
     namesake = pl.col("mmsi") == case["mmsi"]
     ships = (
         others.with_columns(apart=apart)
         .group_by("mmsi", "track", maintain_order=True)
-        .agg("t", "x", "y", "sog", "cog", pl.col("name").drop_nulls().last(), pl.col("apart").min())
+        .agg("t", "lat", "lon", "sog", "cog", pl.col("name").drop_nulls().last(), pl.col("apart").min())
         .with_columns(involved=namesake | pl.col("mmsi").eq_missing(case["other_mmsi"]))
-        .filter(~namesake | (pl.col("track") != _own_track(reports, case, track)))
+        .filter(~namesake | (pl.col("track") != evidence.sender))
         .sort(~pl.col("involved"), "apart")
     )
     shown = own.gather(np.unique(np.linspace(0, len(own) - 1, OWN_MOMENTS).astype(int)))
     return {
         "start_s": start_s,
         "duration_s": duration_s,
-        "opens_at_s": (case["odd_start"] or case["start"]).timestamp() - start_s,
+        "opens_at_s": evidence.odd_spans[0][0].timestamp() - start_s if evidence.odd_spans else 0,
         "lost_after_s": max(LOST_AFTER_S, 3 * step_s),
+        "moving_kn": MOVING_KN,
         "own": shown.to_dict(as_series=False),
         "ships": ships.head(MOST_SHIPS).drop("track", "apart").to_dicts(),
         "ship_count": len(ships),
@@ -76,24 +77,14 @@ def _others(
         .filter(pl.struct("mmsi", "track", pl.col("t") // step_s).is_first_distinct())
         .with_columns(pl.col("mmsi", "name").cast(pl.String))
     )
-    return _placed(near.collect(), sheet)
+    return _rounded(near.collect(), sheet)
 
 
-def _own_track(reports: pl.DataFrame, case: Case, track: Trajectories) -> int:
-    """Which of the ships that send on this MMSI is the case's own."""
-    first_fix = (
-        (pl.col("lat") == track.lat[0]) & (pl.col("lon") == track.lon[0]) & (pl.col("mmsi") == case["mmsi"])
-    )
-    return reports.lazy().filter(first_fix).select(pl.col("track").min()).collect().item()
-
-
-def _placed(fixes: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
-    x, y = sheet.place(fixes["lat"].to_numpy(), fixes["lon"].to_numpy())
-    return (
-        fixes.drop("lat", "lon")
-        .with_columns(x=x, y=y, cog=pl.col("cog").fill_null(0))
-        .with_columns(
-            pl.col("t", "x", "y", "cog").round().cast(pl.Int64),
-            pl.col("sog").fill_null(0).cast(pl.Float64).round(1),
-        )
+def _rounded(fixes: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
+    """Longitudes run on past 180°, so that the browser can interpolate them."""
+    return fixes.with_columns(
+        pl.col("t", "cog").fill_null(0).round().cast(pl.Int64),
+        pl.col("sog").fill_null(0).cast(pl.Float64).round(1),
+        pl.col("lat").round(5),
+        lon=(sheet.lon + wrap_deg(fixes["lon"].to_numpy() - sheet.lon)).round(5),
     )

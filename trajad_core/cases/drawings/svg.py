@@ -1,6 +1,7 @@
 """Shapes as SVG path data, in whole units."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import shapely
@@ -36,3 +37,7 @@ def joined(x: np.ndarray, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     if not used.any():
         return np.empty(0, object)
     return shapely.linestrings(x[used], y[used], indices=np.cumsum(after & ~before)[used] - 1)
+
+
+def whole(*values: Any) -> list[int]:
+    return [round(float(value)) for value in values]

@@ -1,42 +1,37 @@
 """All that bears on one case, gathered for the Review page and the report alike."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import timedelta
-from functools import cached_property
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
-import shapely
 
-from trajad_core.ais.loading import Traffic
-from trajad_core.ais.trajectories import Trajectories
-from trajad_core.cases.review.queue import IS_EVENT, cases_of
-from trajad_core.cases.review.similar import Likeness, Routes, similar_voyages
-from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
+from trajad_core.ais.trajectories import SHIP_COLUMNS, Trajectories
+from trajad_core.cases.review.casebook import Case, Review
+from trajad_core.cases.review.exports import verdict_table
+from trajad_core.cases.review.similar import Likeness, similar_voyages
+from trajad_core.cases.review.verdicts import DECISION
 from trajad_core.detectors import catalogue
-from trajad_core.detectors.habits import Habits, Usual
-from trajad_core.events.kinds import KINDS
-from trajad_core.events.zones import Zone
-from trajad_core.features.views import Features
-from trajad_core.model import drift
-from trajad_core.model.model import Model, Run
-from trajad_core.model.training import FEWEST_TRAJECTORIES
+from trajad_core.detectors.habits import Usual
+from trajad_core.geo import distance_nm
+from trajad_core.towns import place_texts
 
-Case = dict[str, Any]  # one row of `queue.cases_of`
+Span = tuple[datetime, datetime]
 
-LEAD_UP = (timedelta(minutes=30), timedelta(hours=2))  # least and most that is shown round an event
+LEAD_UP = (timedelta(minutes=30), timedelta(hours=2))  # least and most that is shown round a case
 MOST_OTHER_VOYAGES = 40
-MOST_TO_LEARN = 3000  # trajectories; the analyst waits for this, and more hardly moves the bands
+MOST_EVENTS = 60
+MOST_EARLIER_VERDICTS = 20
+# How far "here" reaches in a normal rule: as far as the case did, but at least across a harbour basin and
+# at most across a strait.
+HERE_NM = (0.5, 5.0)
 
 
 @dataclass(frozen=True)
 class Opinion:
     title: str
-    chosen: bool  # this detector ranks the queue
+    chosen: bool  # this detector's flags are cases
     score: float
     p_value: float
     flagged: bool
@@ -44,159 +39,143 @@ class Opinion:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    case: Case
-    track: Trajectories  # one: the trajectory, or the ship's reports round an event
-    partner: Trajectories | None  # the other ship in an event of two
+    case: Case  # with its `place` in words
+    track: Trajectories  # one: the trajectory, or the ship's reports round the case
+    sender: int  # which of the ships that send on its MMSI it is: the reports' `track`
+    heading_deg: np.ndarray | None  # at each fix of the track, for a drift; NaN where it was not reported
+    partner: Trajectories | None  # the other ship in a case of two
+    odd_spans: list[Span]  # several where the ship did the same again
     usual: Usual | None
-    events: list[Case]  # of this ship, during the track
+    events: list[dict[str, Any]]  # of this ship, during the track
     opinions: list[Opinion]
-    similar: list[tuple[Case, Likeness]]
-    particulars: dict[str, Any]  # imo, length, draught, destination; None where unknown
-    voyages: list[Case]  # the ship's trajectories nearest in time, this one included
+    similar: list[tuple[dict[str, Any], Likeness]]  # rows of `Review.voyages`
+    particulars: dict[str, Any]  # SHIP_COLUMNS; None where unknown
+    voyages: list[Case]  # the ship's trajectories nearest in time
     voyage_count: int
+    earlier: list[dict[str, Any]]  # verdicts on this ship's other cases, as rows of `verdict_table`
+    earlier_count: int
 
-
-@dataclass(frozen=True, eq=False)
-class Casebook:
-    """Traffic and its scores. Keep one while reviewing: what it works out for the first case serves all."""
-
-    traffic: Traffic
-    run: Run | None  # events need no model
-    land: shapely.Geometry | np.ndarray  # from `coast.all_land`
-    known_routes: Routes | None = None  # of this traffic, if another casebook has worked them out
-
-    @property
-    def trajectories(self) -> Trajectories:
-        return self.traffic.trajectories
-
-    @cached_property
-    def routes(self) -> Routes:
-        return self.known_routes or Routes.of(self.trajectories)
-
-    @cached_property
-    def habits(self) -> Habits | None:
-        """What ships usually do where: the model's own knowledge, or else learnt from this traffic."""
-        for folded in self.run.model.detectors.values() if self.run else ():
-            if isinstance(folded.copies[0], Habits):
-                return folded.copies[0]
-        if (count := len(self.trajectories)) < FEWEST_TRAJECTORIES:
-            return None
-        habits = Habits()
-        habits.fit(Features(self.trajectories.take(np.arange(0, count, 1 + count // MOST_TO_LEARN))))
-        return habits
-
-
-@dataclass(frozen=True, eq=False)
-class Review:
-    """A casebook as it stands now: with these verdicts, events and thresholds."""
-
-    book: Casebook
-    standing: pl.DataFrame  # `Verdicts.standing()`
-    events: pl.DataFrame | None = None  # `EventLog.table`
-    zones: Sequence[Zone] = ()
-    tuning: tuple[str, dict[str, float]] | None = None  # `Workspace.tuning()`, instead of the model's own
-
-    @cached_property
-    def model(self) -> Model | None:
-        """The run's model, set to the detector and the thresholds in force."""
-        model = self.book.run.model if self.book.run else None
-        return replace(model, chosen=self.tuning[0], tuned=self.tuning[1]) if model and self.tuning else model
-
-    @cached_property
-    def scores(self) -> dict[str, pl.DataFrame]:
-        """Each detector's scores, with what it flags."""
-        if not ((run := self.book.run) and self.model):
-            return {}
-        return {
-            name: scores.with_columns(flagged=run.flagged(name, self.model.threshold(name)))
-            for name, scores in run.scores.items()
-        }
-
-    @cached_property
-    def cases(self) -> pl.DataFrame:
-        scores = self.scores[self.model.chosen] if self.model else None
-        return cases_of(self.book.trajectories, scores, self.events, self.standing)
+    def odd_stretches(self) -> list[np.ndarray]:
+        """The latitudes and longitudes of each odd span."""
+        track, stretches = self.track, []
+        axes = track.lat, np.unwrap(track.lon, period=360)
+        for start, end in self.odd_spans:
+            start_s, end_s = start.timestamp(), end.timestamp()
+            time_s = np.r_[start_s, track.time_s[(track.time_s > start_s) & (track.time_s < end_s)], end_s]
+            stretches.append(np.array([np.interp(time_s, track.time_s, axis) for axis in axes]))
+        return stretches
 
     @property
-    def retrain_advice(self) -> str | None:
-        return drift.retrain_advice(self.scores[self.model.chosen]) if self.model else None
+    def here_nm(self) -> float:
+        lat, lon = self.case["lat"], self.case["lon"]
+        reach_nm = max((distance_nm(lat, lon, *each).max() for each in self.odd_stretches()), default=0)
+        return round(float(np.clip(reach_nm, *HERE_NM)), 1)
 
-    @cached_property
-    def normal(self) -> np.ndarray:
-        """For each trajectory, whether it is judged normal or, without a verdict, is not flagged."""
-        is_normal = (pl.col("verdict") == NORMAL).fill_null(~pl.col("flagged"))
-        normal = np.zeros(len(self.book.trajectories), bool)
-        normal[self.cases.filter(~IS_EVENT, is_normal)["row"].to_numpy()] = True
-        return normal
 
-    def case(self, case_id: str | None) -> Case | None:
-        at = self.cases["case_id"].index_of(case_id)
-        return None if at is None else self.cases.row(at, named=True)
+def evidence_of(review: Review, case: Case) -> Evidence:
+    book, ship, row = review.book, case["mmsi"], case["row"]
+    own, partner = _reports_of(review, case)
+    is_one_voyage = not case["event_ids"] and len(case["trajectory_ids"]) == 1
+    track = book.trajectories.take([row]) if is_one_voyage else _as_track(own)
+    start, end = track.table.select("start", "end").row(0)
+    shows_heading = "drift" in case["kinds"] and "heading" in own.columns
+    events = review.events.filter(
+        (pl.col("mmsi") == ship) | (pl.col("other_mmsi") == ship),
+        pl.col("start") <= end,
+        pl.col("end") >= start,
+    )
+    voyages = _voyages_of(review, ship)
+    earlier = _earlier_verdicts(review, case)
+    is_scored = review.model is not None and row is not None
+    return Evidence(
+        case | {"place": place_texts(case["lat"], case["lon"])[0]},
+        track,
+        own["track"][0],
+        _at_least_two(own)["heading"].cast(pl.Float64).to_numpy() if shows_heading else None,
+        _as_track(partner) if len(partner) else None,
+        _odd_spans(review, case),
+        book.habits.usual(track, 0) if track.timed and book.habits else None,
+        events.sort(~pl.col("event_id").is_in(case["event_ids"]), "start").head(MOST_EVENTS).to_dicts(),
+        _opinions(review, row) if is_scored else [],
+        _similar(review, row) if is_scored and case["trajectory_ids"] else [],
+        track.table.select(*SHIP_COLUMNS).row(0, named=True),
+        voyages.sort((pl.col("start") - start).abs()).head(MOST_OTHER_VOYAGES).sort("start").to_dicts(),
+        len(voyages),
+        earlier.head(MOST_EARLIER_VERDICTS).to_dicts(),
+        len(earlier),
+    )
 
-    def evidence(self, case: Case) -> Evidence:
-        book = self.book
-        is_event = case["kind"] != TRAJECTORY
-        track = self._track_round(case, case["mmsi"]) if is_event else book.trajectories.take([case["row"]])
-        start, end = track.table.select("start", "end").row(0)
-        own = self.cases.filter((pl.col("mmsi") == case["mmsi"]) | (pl.col("other_mmsi") == case["mmsi"]))
-        voyages = own.filter(~IS_EVENT)
-        is_scored = self.model is not None and case["row"] is not None
-        return Evidence(
-            case,
-            track,
-            self._partner(case),
-            book.habits.usual(track, 0) if track.timed and book.habits else None,
-            own.filter(IS_EVENT, pl.col("start") <= end, pl.col("end") >= start).to_dicts(),
-            self._opinions(case["row"]) if is_scored else [],
-            self._similar(case["row"]) if is_scored else [],
-            track.table.select("imo", "length", "draught", "destination").row(0, named=True),
-            voyages.sort((pl.col("start") - start).abs()).head(MOST_OTHER_VOYAGES).sort("start").to_dicts(),
-            len(voyages),
-        )
 
-    def _opinions(self, row: int) -> list[Opinion]:
-        chosen = self.model and self.model.chosen
-        return [
-            Opinion(
-                catalogue.title(name), name == chosen, *scores.select("score", "p_value", "flagged").row(row)
-            )
-            for name, scores in self.scores.items()
-        ]
+def _odd_spans(review: Review, case: Case) -> list[Span]:
+    if case["is_case"] and case["count"] == 1 and review.book.traffic.timed:
+        return [(case["start"], case["end"])]
+    events = review.events.filter(pl.col("event_id").is_in(case["event_ids"])).select("start", "end")
+    voyages = review.voyages.filter(pl.col("trajectory_id").is_in(case["trajectory_ids"]))
+    return sorted(events.rows() + voyages.select("odd_start", "odd_end").drop_nulls().rows())
 
-    def _similar(self, row: int) -> list[tuple[Case, Likeness]]:
-        found = similar_voyages(self.book.trajectories, self.book.routes, row, self.normal)
-        voyages = self.cases.filter(~IS_EVENT)
-        return [(voyages.row(by_predicate=pl.col("row") == each.row, named=True), each) for each in found]
 
-    def _partner(self, case: Case) -> Trajectories | None:
-        if case["kind"] == "shared_mmsi":
-            return self._track_round(case, case["mmsi"], namesake=True)
-        return self._track_round(case, case["other_mmsi"]) if case["other_mmsi"] else None
+def _opinions(review: Review, row: int) -> list[Opinion]:
+    chosen = review.model and review.model.chosen
+    return [
+        Opinion(catalogue.title(name), name == chosen, *scores.select("score", "p_value", "flagged").row(row))
+        for name, scores in review.scores.items()
+    ]
 
-    def _track_round(self, event: Case, mmsi: str, namesake: bool = False) -> Trajectories:
-        """Events also happen outside trajectories, at rest or in a silence, so this reads the reports."""
-        lead_up = min(max(event["end"] - event["start"], LEAD_UP[0]), LEAD_UP[1])
-        since, until = event["start"] - lead_up, event["end"] + lead_up
-        reports = self.book.traffic.reports.filter(pl.col("mmsi") == mmsi)
+
+def _similar(review: Review, row: int) -> list[tuple[dict[str, Any], Likeness]]:
+    found = similar_voyages(review.book.trajectories, review.book.routes, row, review.normal)
+    return [(review.voyages.row(each.row, named=True), each) for each in found]
+
+
+def _voyages_of(review: Review, ship: str) -> pl.DataFrame:
+    """With the verdict of the case that each is reviewed in."""
+    verdicts = review.cases.select("verdict", "in_part", trajectory_id="trajectory_ids")
+    verdicts = verdicts.drop_nulls("verdict").explode("trajectory_id", empty_as_null=False)
+    return review.voyages.filter(mmsi=ship).join(verdicts.unique("trajectory_id"), "trajectory_id", "left")
+
+
+def _earlier_verdicts(review: Review, case: Case) -> pl.DataFrame:
+    """From any data set."""
+    ship = case["mmsi"]
+    on_ship = ((pl.col("mmsi") == ship) | (pl.col("counterpart") == ship)).any().over(DECISION)
+    on_this_case = pl.col("id").is_in(case["verdict_ids"] or []).any().over(DECISION)
+    return verdict_table(review.standing.filter(on_ship, ~on_this_case))
+
+
+def _reports_of(review: Review, case: Case) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Of the ship and of its partner. Cases also happen outside trajectories, at rest or in a silence."""
+    lead_up = min(max(case["end"] - case["start"], LEAD_UP[0]), LEAD_UP[1])
+    since, until = case["start"] - lead_up, case["end"] + lead_up
+    if case["trajectory_ids"] and case["row"] is not None:
+        since, until = min(since, case["voyage_start"]), max(until, case["voyage_end"])
+
+    def heard_then(mmsi: str) -> pl.DataFrame:
+        """The reports in the span or, if there are none, the nearest."""
         away = pl.max_horizontal(since - pl.col("time"), pl.col("time") - until, timedelta(0))
-        fixes = reports.filter(away == away.min())  # those in the span or, if there are none, the nearest
-        fixes = fixes.filter(
-            pl.col("track") == (pl.col("track").max() if namesake else pl.col("track").min())
-        )
-        if len(fixes) == 1:
-            fixes = pl.concat([fixes, fixes.with_columns(pl.col("time") + pl.duration(seconds=1))])
-        fixes = fixes.with_columns(pl.col("sog", "cog").fill_null(0), trajectory_id=pl.lit(event["case_id"]))
-        return Trajectories.from_fixes(fixes)
+        return review.book.traffic.reports.filter(pl.col("mmsi") == mmsi).filter(away == away.min())
+
+    own, namesakes = _split_at_case(heard_then(case["mmsi"]), case)
+    if case["other_mmsi"] not in (None, case["mmsi"]):
+        return own, _split_at_case(heard_then(case["other_mmsi"]), case)[0]
+    return own, _split_at_case(namesakes, case)[0] if "shared_mmsi" in case["kinds"] else own.clear()
 
 
-def subject_of(case: Case, trajectories: Trajectories) -> Subject:
-    if case["kind"] == TRAJECTORY:
-        return Subject.of(trajectories, case["row"], case["reason"])
-    start_s, end_s = case["start"].timestamp(), case["end"].timestamp()
-    as_it_is = {name: case[name] for name in ("kind", "mmsi", "lat", "lon", "name", "reason")}
-    counterpart = case["other_mmsi"] or case["zone"] or ""
-    return Subject(start_s=start_s, end_s=end_s, seen_s=start_s, counterpart=counterpart, **as_it_is)
+def _split_at_case(reports: pl.DataFrame, case: Case) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Several ships may send on one MMSI: the reports of the one nearest to the case, and the others'."""
+    if reports.is_empty():
+        return reports, reports
+    away_nm = distance_nm(case["lat"], case["lon"], reports["lat"].to_numpy(), reports["lon"].to_numpy())
+    is_nearest = pl.col("track") == reports["track"][int(away_nm.argmin())]
+    return reports.filter(is_nearest), reports.filter(~is_nearest)
 
 
-def kind_label(kind: str) -> str:
-    return KINDS[kind].label if kind in KINDS else kind.capitalize()
+def _at_least_two(reports: pl.DataFrame) -> pl.DataFrame:
+    if len(reports) > 1:
+        return reports
+    return pl.concat([reports, reports.with_columns(pl.col("time") + pl.duration(seconds=1))])
+
+
+def _as_track(reports: pl.DataFrame) -> Trajectories:
+    known = (pl.col(name).drop_nulls().last() for name in SHIP_COLUMNS if name in reports.columns)
+    fixes = _at_least_two(reports).with_columns(*known, pl.col("sog", "cog").fill_null(0))
+    return Trajectories.from_fixes(fixes.with_columns(trajectory_id=pl.lit("")))

@@ -7,47 +7,44 @@ import shapely
 
 from trajad_core.ais.lines import lines_of
 from trajad_core.ais.trajectories import as_times
-from trajad_core.cases.review.evidence import Review
-from trajad_core.cases.review.queue import IS_EVENT
-from trajad_core.cases.review.verdicts import DECISION
+from trajad_core.cases.review.casebook import Review
+from trajad_core.cases.review.verdicts import DECISION, TRAJECTORY
+from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.tables import table_bytes
 
-COLUMNS = (
-    *("kind", "trajectory_id", "mmsi", "name", "ship_type", "start", "end", "score", "p_value", "flagged"),
-    *(
-        "reason",
-        "odd_start",
-        "odd_end",
-        "verdict",
-        "note",
-        "outside_share",
-        "other_mmsi",
-        "zone",
-        "lat",
-        "lon",
-    ),
-)
+LEADING_KIND = pl.col("kinds").list.first().replace(ODD_TRACK, TRAJECTORY).fill_null(TRAJECTORY)
 
 
 def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) -> bytes:
     """Rows of `review.cases` as "csv", "geojson" or "gpkg". `source` names the data set in every row."""
     trajectories, model = review.book.trajectories, review.model
+    is_voyage, has_flag = LEADING_KIND == TRAJECTORY, pl.col("trajectory_ids").list.len() > 0
     table = cases.select(
-        *COLUMNS,
-        detector=pl.when(~IS_EVENT).then(pl.lit(model.chosen if model else None, pl.String)),
-        threshold=pl.when(~IS_EVENT).then(pl.lit(model.threshold() if model else None, pl.Float64)),
+        LEADING_KIND.alias("kind"),
+        *("trajectory_id", "mmsi", "name", "ship_type"),
+        start=pl.when(is_voyage).then("voyage_start").otherwise("start"),
+        end=pl.when(is_voyage).then("voyage_end").otherwise("end"),
+        **{name: pl.when(has_flag).then(name) for name in ("score", "p_value")},
+        flagged="is_case",
+        reason="sentence",
+        odd_start=pl.when("is_case").then("start"),
+        odd_end=pl.when("is_case").then("end"),
+        **{name: name for name in ("verdict", "note", "outside_share", "other_mmsi", "zone", "lat", "lon")},
+        detector=pl.when(has_flag).then(pl.lit(model.chosen if model else None, pl.String)),
+        threshold=pl.when(has_flag).then(pl.lit(model.threshold() if model else None, pl.Float64)),
         data_set=pl.lit(source),
+        **{name: name for name in ("rank", "case_id", "count", "set_aside")},
+        kinds=pl.col("kinds").list.join(","),
     )
     if not trajectories.timed:
         table = table.with_columns(pl.when(False).then(cs.datetime()).name.keep())
     if format == "csv":
         return table_bytes(table, format)
 
-    is_event = cases.select(IS_EVENT).to_series().to_numpy()
-    geometry = np.empty(len(cases), object)
-    geometry[is_event] = shapely.points(cases.filter(IS_EVENT).select("lon", "lat").to_numpy())
-    if not is_event.all():
-        geometry[~is_event] = lines_of(trajectories.take(cases.filter(~IS_EVENT)["row"].to_numpy()))
+    as_line = (table["kind"] == TRAJECTORY).to_numpy()
+    geometry = np.asarray(shapely.points(cases.select("lon", "lat").to_numpy()), object)
+    if as_line.any():
+        geometry[as_line] = lines_of(trajectories.take(cases["row"].filter(as_line).to_numpy()))
     return table_bytes(table, format, geometry)
 
 

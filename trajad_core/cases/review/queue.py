@@ -1,4 +1,4 @@
-"""Cases, which are trajectories and named events alike, and the order in which to review them."""
+"""Which cases are listed for review, and how to move among them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,136 +7,111 @@ from typing import Self
 
 import polars as pl
 
-from trajad_core.ais.trajectories import UTC_TIME, Trajectories
-from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
-from trajad_core.cases.review.verdicts import ANOMALY, TRAJECTORY, Muted
+from trajad_core.cases.review.verdicts import ANOMALY, Muted
 
 UNREVIEWED = "to review"
 NO_TYPE = "Unknown"
-UNSCORED = pl.DataFrame(
-    schema=dict.fromkeys(("score", "outside_share", "p_value"), pl.Float64())
-    | {"reason": pl.String(), "odd_start": UTC_TIME, "odd_end": UTC_TIME, "flagged": pl.Boolean()}
-)
-IS_EVENT = pl.col("kind") != TRAJECTORY
-IS_REVIEWED = pl.col("verdict").is_not_null()
-FLAGGED_OR_REVIEWED = pl.col("flagged") | IS_REVIEWED
-# A reviewed case stays listed when the threshold moves past it.
+MUTED = "muted"  # the name under which the cases of muted ships are set aside
+IS_REVIEWED = pl.col("verdict").is_not_null() & ~pl.col("in_part")
+# A reviewed case stays listed when the threshold moves past it, or when it is recognised as routine.
+IS_LISTED = (pl.col("is_case") & pl.col("set_aside").is_null()) | IS_REVIEWED
+IS_SET_ASIDE = pl.col("set_aside").is_not_null() & ~IS_REVIEWED
+CASES, NEW, SET_ASIDE, ALL_TRAJECTORIES = "Cases", "New cases", "Set aside", "All trajectories"
 SCOPES = {
-    "Flagged and events": FLAGGED_OR_REVIEWED,
-    "Flagged trajectories": FLAGGED_OR_REVIEWED & ~IS_EVENT,
-    "Events": IS_EVENT,
-    "All trajectories": ~IS_EVENT,
+    CASES: IS_LISTED,
+    NEW: IS_LISTED & pl.col("is_new"),
+    SET_ASIDE: IS_SET_ASIDE,
+    ALL_TRAJECTORIES: (pl.col("trajectory_ids").list.len() > 0) & pl.col("set_aside").ne_missing(MUTED),
 }
 
 
-def cases_of(
-    trajectories: Trajectories,
-    scores: pl.DataFrame | None,
-    events: pl.DataFrame | None,
-    standing: pl.DataFrame,
-) -> pl.DataFrame:
-    """Every trajectory, oddest first, then every event in order of time, each with its verdict.
-
-    `scores` are one detector's, with a `flagged` column. `row` is the case's trajectory, if it has one.
-    Only events have `lat, lon`.
-    """
-    if scores is None:
-        scores = UNSCORED.clear(len(trajectories)).with_columns(pl.col("flagged").fill_null(False))
-    ships = trajectories.table
-    cases = (
-        ships.select("trajectory_id", "mmsi", "name", "ship_type", "start", "end", case_id="trajectory_id")
-        .with_columns(scores)
-        .with_columns(verdicts_of(trajectories, standing))
-        .with_columns(kind=pl.lit(TRAJECTORY))
-        .with_row_index("row")
-        .with_columns(other_mmsi=pl.lit(None, pl.String), lat=pl.lit(None, pl.Float64))
-        .with_columns(zone="other_mmsi", lon="lat")
-        .sort("score", descending=True, maintain_order=True)
-    )
-    if events is None or events.is_empty():
-        return cases
-    named = (
-        events.select(
-            pl.col("kind", "trajectory_id", "mmsi", "other_mmsi", "zone", "name", "ship_type").cast(
-                pl.String
-            ),
-            *("start", "end", "lat", "lon"),
-            case_id="event_id",
-            reason="sentence",
-            odd_start="start",
-            odd_end="end",
-            flagged=True,
-        )
-        .with_columns(verdicts_of_events(events, standing))
-        .join(cases.select("trajectory_id", "row"), on="trajectory_id", how="left", maintain_order="left")
-    )
-    return pl.concat([cases, named], how="diagonal_relaxed")
+def without_muted(cases: pl.DataFrame, muted: Sequence[tuple[Muted, str]]) -> pl.DataFrame:
+    """With the cases of muted ships set aside. A watched ship is not muted along with its type."""
+    ships, types = ([value for what, value in muted if what == wanted] for wanted in ("mmsi", "ship_type"))
+    is_muted = pl.col("mmsi").is_in(ships) | (pl.col("ship_type").is_in(types) & ~pl.col("watched"))
+    return cases.with_columns(set_aside=pl.when(is_muted).then(pl.lit(MUTED)).otherwise("set_aside"))
 
 
 @dataclass(frozen=True)
 class Filter:
-    scope: str = next(iter(SCOPES))
+    scope: str = CASES
+    set_aside: str | None = None  # in that scope, only those set aside under this name
     verdict: str | None = None  # one of VERDICTS, UNREVIEWED, or None for any
-    ship: str = ""  # part of an MMSI or of a name
+    ship: str = ""  # part of an MMSI or of a name, of either ship in a case
     ship_types: tuple[str, ...] = ()
-    period: tuple[date, date] | None = None  # UTC days, both included
-    muted: Sequence[tuple[Muted, str]] = ()
+    first_day: date | None = None  # UTC; both days are included
+    last_day: date | None = None
 
-    def cases(self, cases: pl.DataFrame) -> pl.DataFrame:
-        """The cases that pass, whatever their verdict, in the order of the queue."""
-        wanted = SCOPES[self.scope]
+    def passes_ship_and_period(self) -> pl.Expr:
+        wanted = pl.col("case_id").is_not_null()
         if ship := self.ship.strip().lower():
-            known_as = pl.concat_str("mmsi", "name", "other_mmsi", separator="\n", ignore_nulls=True)
+            names = ("mmsi", "name", "other_mmsi", "other_name")
+            known_as = pl.concat_str(names, separator="\n", ignore_nulls=True)
             wanted &= known_as.str.to_lowercase().str.contains(ship, literal=True)
         if self.ship_types:
             wanted &= pl.col("ship_type").fill_null(NO_TYPE).is_in(self.ship_types)
-        if self.period:
-            wanted &= pl.col("end").dt.date() >= self.period[0]
-            wanted &= pl.col("start").dt.date() <= self.period[1]
-        for what, value in self.muted:
-            wanted &= pl.col(what).ne_missing(value)
-        return _repeats_together(cases.filter(wanted))
+        if self.first_day:
+            wanted &= pl.col("end").dt.date() >= self.first_day
+        if self.last_day:
+            wanted &= pl.col("start").dt.date() <= self.last_day
+        return wanted
+
+    def passes_scope(self) -> pl.Expr:
+        if self.scope == SET_ASIDE and self.set_aside:
+            return IS_SET_ASIDE & (pl.col("set_aside") == self.set_aside)
+        return SCOPES[self.scope]
 
     def passes_verdict(self) -> pl.Expr:
         if self.verdict is None:
-            return pl.col("case_id").is_not_null()
-        return pl.col("verdict").fill_null(UNREVIEWED) == self.verdict
-
-
-def _repeats_together(cases: pl.DataFrame) -> pl.DataFrame:
-    """Ships in the order of their oddest case, each followed by its other cases."""
-    return cases.with_row_index("rank").sort(pl.col("rank").min().over("mmsi"), "rank").drop("rank")
+            return pl.lit(True)
+        return ~IS_REVIEWED if self.verdict == UNREVIEWED else pl.col("verdict").eq_missing(self.verdict)
 
 
 @dataclass(frozen=True)
 class Queue:
-    """A case that has just lost its place to the verdict filter still knows what came after it."""
+    """A case that has just left the list, by a verdict or a mute, still knows what came after it."""
 
-    ordered: pl.DataFrame  # with a `listed` column: whether the case passes the verdict filter
+    ordered: pl.DataFrame  # all cases, with `in_scope` and `listed`, which also obeys the verdict filter
+    set_aside: dict[str, int]  # of the ships and days that the filter asks for, most first
 
     @classmethod
     def of(cls, cases: pl.DataFrame, wanted: Filter) -> Self:
-        return cls(wanted.cases(cases).with_columns(listed=wanted.passes_verdict()))
+        """`cases` are `Review.cases`, with a column `is_new`."""
+        if wanted.scope == ALL_TRAJECTORIES:
+            cases = cases.sort("score", descending=True, nulls_last=True, maintain_order=True)
+        asked_for = wanted.passes_ship_and_period()
+        in_scope = asked_for & wanted.passes_scope()
+        names = cases.filter(asked_for, IS_SET_ASIDE, "is_case").group_by("set_aside").len()
+        return cls(
+            cases.with_columns(in_scope=in_scope, listed=in_scope & wanted.passes_verdict()),
+            dict(names.sort("len", "set_aside", descending=[True, False]).rows()),
+        )
 
     @property
     def listed(self) -> pl.DataFrame:
         return self.ordered.filter("listed")
 
+    def is_listed(self, case_id: str | None) -> bool:
+        return case_id is not None and case_id in self.listed["case_id"]
+
+    def count(self, *conditions: pl.Expr | str) -> int:
+        return self.ordered.select(pl.all_horizontal("in_scope", *conditions).sum()).item()
+
     @property
     def total(self) -> int:
-        return len(self.ordered)
+        return self.count()
 
     @property
     def reviewed(self) -> int:
-        return self.ordered["verdict"].count()
-
-    @property
-    def unreviewed(self) -> list[str]:
-        return self.ordered.filter(~IS_REVIEWED)["case_id"].to_list()
+        return self.count(IS_REVIEWED)
 
     @property
     def confirmed(self) -> int:
-        return int((self.ordered["verdict"] == ANOMALY).sum())
+        return self.count(pl.col("verdict") == ANOMALY)
+
+    @property
+    def new(self) -> int:
+        return self.count("is_new")
 
     def step(self, case_id: str, by: int) -> str | None:
         """The listed case after (1) or before (-1) this one; None at either end."""
@@ -152,12 +127,6 @@ class Queue:
             return _first(self.ordered.filter(~IS_REVIEWED)) or _first(self.ordered)
         onward = self.ordered[at + 1 :]
         return _first(pl.concat([onward, self.ordered[:at]]).filter(~IS_REVIEWED)) or _first(onward)
-
-    def next_ship(self, case_id: str) -> str | None:
-        """As `next_to_review`, passing over the other cases of this case's ship."""
-        is_this = pl.col("case_id") == case_id
-        others = ~pl.col("mmsi").is_in(pl.col("mmsi").filter(is_this).implode())
-        return Queue(self.ordered.filter(is_this | others)).next_to_review(case_id)
 
 
 def _first(cases: pl.DataFrame) -> str | None:

@@ -1,102 +1,74 @@
 """One HTML file that hands a review over: no script, no outside link, and one printed page per case."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.options import Segmentation
 from trajad_core.cases.drawings.case_charts import Timeline, draw_timeline
-from trajad_core.cases.drawings.case_map import TO_PRINT, CaseMap, draw_map, draw_overview
+from trajad_core.cases.drawings.case_map import CaseMap, close_up_of, draw_map, draw_overview, whole_of
 from trajad_core.cases.drawings.rendering import render
-from trajad_core.cases.review.evidence import Case, Evidence, Review
-from trajad_core.cases.review.queue import IS_EVENT, UNREVIEWED
+from trajad_core.cases.drawings.sheet import TO_PRINT
+from trajad_core.cases.review.casebook import Case, Review
+from trajad_core.cases.review.evidence import Evidence, evidence_of
+from trajad_core.cases.review.queue import IS_REVIEWED, IS_SET_ASIDE, UNREVIEWED
 from trajad_core.cases.review.verdicts import ANOMALY, UNSURE, VERDICTS
-from trajad_core.detectors import catalogue
-from trajad_core.events.settings import EventSettings
-from trajad_core.model.model import Model
-from trajad_core.workspace.database import now
-from trajad_core.workspace.store import DatasetEntry
+from trajad_core.towns import place_texts
 
 MOST_CASE_PAGES = 100
 LEAST_CLOSE_UP = 3  # magnification; the close-up is printed at half the width
 
 
+@dataclass(frozen=True)
+class Cover:
+    data_name: str
+    origin: str = ""  # a sentence on the data, such as that it is simulated
+    title: str = ""  # the analyst's own, like the summary
+    summary: str = ""
+
+
 def html_report(
-    review: Review,
-    cases: pl.DataFrame,
-    data: DatasetEntry,
-    model_name: str = "",
-    event_settings: EventSettings | None = None,
+    review: Review, cases: pl.DataFrame, cover: Cover, settings: Mapping[str, Mapping[str, Any]]
 ) -> str:
     """A report on these rows of `review.cases`. All are listed, and the gravest get a page each."""
-    cases = cases.with_row_index("number", 1)
+    places = place_texts(cases["lat"].to_numpy(), cases["lon"].to_numpy()) if len(cases) else []
+    cases = cases.with_row_index("number", 1).with_columns(place=pl.Series(places, dtype=pl.String))
     gravest = cases.sort(
         pl.col("verdict").ne_missing(ANOMALY), pl.col("verdict").ne_missing(UNSURE), maintain_order=True
     )
     detailed = gravest.head(MOST_CASE_PAGES).sort("number").to_dicts()
-    verdicts = cases["verdict"].fill_null(UNREVIEWED)
+    verdicts = cases.select(pl.when(IS_REVIEWED).then("verdict").otherwise(pl.lit(UNREVIEWED))).to_series()
+    timed = review.book.traffic.timed
     return render(
         "report.html",
-        data=data,
-        made=now(),
+        cover=cover,
+        made=datetime.now(UTC),
         version=version("trajad"),
-        timed=review.book.traffic.timed,
+        timed=timed,
         scored=review.model is not None,
-        cases=cases.to_dicts(),
-        event_count=len(cases.filter(IS_EVENT)),
+        extent=review.book.extent,
+        voyage_count=len(review.voyages),
+        set_aside=review.cases.filter(IS_SET_ASIDE)["set_aside"].value_counts(sort=True).rows(),
+        advice=review.advice,
+        cases=(cases.sort("start", "number") if timed else cases).to_dicts(),
         tally={name: int((verdicts == name).sum()) for name in (*VERDICTS, UNREVIEWED)},
-        overview=draw_overview(review, detailed) if detailed else None,
+        overview=draw_overview(review, detailed, TO_PRINT) if detailed else None,
         pages=[_page(review, case) for case in detailed],
         with_page={case["number"] for case in detailed},
-        settings=_settings(review, data, model_name, event_settings),
+        settings=settings,
     )
 
 
 def _page(review: Review, case: Case) -> tuple[Evidence, CaseMap, CaseMap | None, Timeline | None]:
-    evidence = review.evidence(case)
-    whole = draw_map(review, evidence, TO_PRINT)
-    # Paper cannot be zoomed.
-    close_up = draw_map(review, evidence, TO_PRINT, close_up=True) if whole.odd else None
-    if close_up and close_up.backdrop.sheet.units_per_nm < LEAST_CLOSE_UP * whole.backdrop.sheet.units_per_nm:
-        close_up = None
-    return evidence, whole, close_up, draw_timeline(evidence) if evidence.track.timed else None
-
-
-def _settings(
-    review: Review, data: DatasetEntry, model_name: str, event_settings: EventSettings | None
-) -> dict[str, dict[str, Any]]:
-    """Everything that decides the result, under headings."""
-    summary, options = review.book.traffic.summary, dict(data.options)
-    segmentation = options.pop("segmentation", None) or Segmentation().to_dict()
-    sections = {
-        "Data": {
-            "files": ", ".join(summary.files),
-            "rows read": f"{summary.rows_read:,}",
-            **{name: f"{count:,}" for name, count in data.counts.items()},
-            **{name: value for name, value in options.items() if value},
-        },
-        "Segmentation": segmentation,
-        "Model": _model_settings(review.model, model_name) if review.model else {},
-        "Warning": {"model": advice} if (advice := review.retrain_advice) else {},
-        "Events": asdict(event_settings) if event_settings and summary.timed else {},
-        "Zones": {"names": ", ".join(zone.name for zone in review.zones)} if review.zones else {},
-    }
-    return {heading: values for heading, values in sections.items() if values}
-
-
-def _model_settings(model: Model, name: str) -> dict[str, Any]:
-    chosen = model.settings
-    return {
-        "name": name,
-        "detectors": ", ".join(chosen.detectors),
-        **(asdict(chosen.encoding) if chosen.reads("vectors") else {}),
-        **({"dims": chosen.encoding.dims} if chosen.reads("points") else {}),
-        **({"auto-encoder depth": chosen.ae_depth} if "ae" in chosen.detectors else {}),
-        "seed": chosen.seed,
-        "random tracks": chosen.random_count,
-        "trained on": f"{len(model.calibrations[model.chosen].real):,} trajectories",
-        "ranked by": catalogue.title(model.chosen),
-        "threshold": f"{model.threshold():.9g}",
-    }
+    evidence = evidence_of(review, case)
+    whole, close = whole_of(evidence), close_up_of(evidence)
+    needs_close_up = close.units_per_deg >= LEAST_CLOSE_UP * whole.units_per_deg  # paper cannot be zoomed
+    return (
+        evidence,
+        draw_map(review, evidence, whole, TO_PRINT),
+        draw_map(review, evidence, close, TO_PRINT) if needs_close_up else None,
+        draw_timeline(evidence) if evidence.track.timed else None,
+    )

@@ -1,4 +1,4 @@
-"""The voyages whose routes are closest to a given one, by Hausdorff distance."""
+"""The voyages that run the same way as a given one and stay near it, by Hausdorff distance."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,14 +16,17 @@ SHORTLIST = 10
 BATCH = 24
 # Thousands of voyages along one line can all be nearly as close as the best. Any of them will do.
 MOST_BATCHES = 40
-MOST_WITNESSES = 4
+MOST_PROBES = 4
+# A voyage is similar if it stays within this share of the route's extent, or within a fairway's width.
+NEAR_SHARE = 0.06
+NEAR_AT_LEAST_NM = 0.3
+ROUND_TRIP_SLACK = 1.2  # there and back fits about as well either way, and is no reverse
 
 
 @dataclass(frozen=True)
 class Likeness:
     row: int
     distance_nm: float  # neither route is ever further than this from the other
-    same_way: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +62,12 @@ class Routes:
         reach_deg = (boxes[:, 2] - boxes[:, 0] + east - west) / 2
         return (apart_deg <= reach_deg) & (boxes[:, 1] <= north) & (boxes[:, 3] >= south)
 
-    def nearest(self, row: int, among: np.ndarray, count: int = 3) -> list[Likeness]:
-        """The closest of the routes marked in `among`, closest first.
+    def extent_nm(self, row: int) -> float:
+        west, south, east, north = self.boxes[row]
+        return float(np.hypot((east - west) * np.cos(np.radians(south)), north - south) * NM_PER_DEGREE)
+
+    def nearest(self, row: int, among: np.ndarray, count: int, within_nm: float) -> list[Likeness]:
+        """The closest of the routes marked in `among` that run the same way, closest first.
 
         Few distances are worked out in full. A route is at least as far as the sides of its box are
         from ours, and as it is from any one point of ours, and these bounds rule out the rest.
@@ -80,38 +87,39 @@ class Routes:
         at_least[row] = np.inf
 
         found: list[Likeness] = []
-        witnesses: set[int] = set()
-        hopeful = np.flatnonzero(np.isfinite(at_least))
+        probes: set[int] = set()
+        candidates = np.flatnonzero(at_least < within_nm)
         for _ in range(MOST_BATCHES):
-            if not len(hopeful):
+            if not len(candidates):
                 break
-            hopeful = hopeful[np.argsort(at_least[hopeful], kind="stable")]
-            batch, hopeful = hopeful[:BATCH], hopeful[BATCH:]
+            candidates = candidates[np.argsort(at_least[candidates], kind="stable")]
+            batch, candidates = candidates[:BATCH], candidates[BATCH:]
             theirs = on_plane(batch)
             from_ours = _to_lines_nm(ours, theirs)
             distance_nm = np.maximum(from_ours.max(axis=1), _to_lines_nm(theirs, ours).max(axis=1))
             along, against = (np.hypot(*(theirs - way)).sum(axis=1) for way in (ours, ours[..., ::-1]))
-            same_way = along <= 2 * against  # a round trip fits about as well either way, and is no reverse
-            found += map(Likeness, batch.tolist(), distance_nm.tolist(), same_way.tolist())
+            fits = (along <= ROUND_TRIP_SLACK * against) & (distance_nm < within_nm)
+            found += map(Likeness, batch[fits].tolist(), distance_nm[fits].tolist())
             found = sorted(found, key=lambda each: each.distance_nm)[:count]
-            to_beat_nm = found[-1].distance_nm if len(found) == count else np.inf
-            hopeful = hopeful[at_least[hopeful] < to_beat_nm]
+            to_beat_nm = found[-1].distance_nm if len(found) == count else within_nm
+            candidates = candidates[at_least[candidates] < to_beat_nm]
 
             # The point of ours that most of this batch miss by most is likely to rule out others too.
-            witness = int(np.bincount(from_ours.argmax(axis=1)).argmax())
-            if len(hopeful) > BATCH and witness not in witnesses and len(witnesses) < MOST_WITNESSES:
-                witnesses.add(witness)
-                missed_nm = _to_lines_nm(ours[..., [witness]], on_plane(hopeful))[:, 0]
-                at_least[hopeful] = np.maximum(at_least[hopeful], missed_nm)
-                hopeful = hopeful[at_least[hopeful] < to_beat_nm]
+            probe = int(np.bincount(from_ours.argmax(axis=1)).argmax())
+            if len(candidates) > BATCH and probe not in probes and len(probes) < MOST_PROBES:
+                probes.add(probe)
+                missed_nm = _to_lines_nm(ours[..., [probe]], on_plane(candidates))[:, 0]
+                at_least[candidates] = np.maximum(at_least[candidates], missed_nm)
+                candidates = candidates[at_least[candidates] < to_beat_nm]
         return found
 
 
 def similar_voyages(
     trajectories: Trajectories, routes: Routes, row: int, among: np.ndarray, count: int = 3
 ) -> list[Likeness]:
-    """The closest of the trajectories marked in `among`, closest first. `routes` are their `Routes`."""
-    shortlist = routes.nearest(row, among, SHORTLIST)
+    """The similar ones of the trajectories marked in `among`, closest first. `routes` are their `Routes`."""
+    near_nm = max(NEAR_SHARE * routes.extent_nm(row), NEAR_AT_LEAST_NM)
+    shortlist = routes.nearest(row, among, SHORTLIST, 2 * near_nm)  # measured roughly, so with room to spare
     fine = Routes.of(trajectories.take([row, *(each.row for each in shortlist)]), FINE_POINTS)
     ours, *others = np.stack(offset_nm(fine.lat[0].mean(), fine.lon[0].mean(), fine.lat, fine.lon), axis=-1)
     measured = [
@@ -120,7 +128,8 @@ def similar_voyages(
         )
         for each, theirs in zip(shortlist, others, strict=True)
     ]
-    return sorted(measured, key=lambda each: each.distance_nm)[:count]
+    near = [each for each in measured if each.distance_nm <= near_nm]
+    return sorted(near, key=lambda each: each.distance_nm)[:count]
 
 
 def _to_lines_nm(points: np.ndarray, lines: np.ndarray) -> np.ndarray:

@@ -5,8 +5,9 @@ into other cases. Each row names a ship, a time span and one position, never an 
 change every id. `matching` finds the trajectory or event again.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import polars as pl
 
@@ -57,7 +58,7 @@ class NormalRule:
 
 @dataclass(frozen=True)
 class Subject:
-    """What a verdict is about."""
+    """A trajectory or an event that a verdict is about."""
 
     kind: str  # TRAJECTORY, or the kind of an event
     mmsi: str
@@ -80,6 +81,14 @@ class Subject:
         lat, lon = float(trajectories.lat[middle]), float(trajectories.lon[middle])
         mmsi, name = table["mmsi"][int(row)], table["name"][int(row)]
         return cls(TRAJECTORY, mmsi, start_s, end_s, seen_s, lat, lon, trajectories.timed, "", name, reason)
+
+    @classmethod
+    def of_event(cls, event: Mapping[str, Any]) -> Self:
+        """From a row of `EventLog.table`."""
+        start_s, end_s = event["start"].timestamp(), event["end"].timestamp()
+        as_it_is = {name: event[name] for name in ("kind", "mmsi", "lat", "lon", "name")}
+        counterpart = event["other_mmsi"] or event["zone"] or ""
+        return cls(start_s=start_s, end_s=end_s, seen_s=start_s, counterpart=counterpart, **as_it_is)
 
 
 def kind_label(kind: str) -> str:

@@ -7,14 +7,13 @@ import polars as pl
 import streamlit as st
 from streamlit.column_config import DatetimeColumn, TextColumn
 
-from trajad_core.cases.review.evidence import kind_label
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.matching import event_matches, trajectory_matches
-from trajad_core.cases.review.verdicts import TRAJECTORY
-from trajad_core.dashboard import state
-from trajad_core.dashboard.events_page.event_state import current_events
+from trajad_core.cases.review.verdicts import DECISION, TRAJECTORY, kind_label
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.workspace_page.saved import confirm_delete
 from trajad_core.errors import TrajadError
+from trajad_core.services.findings import events_of
 from trajad_core.services.opened import workspace
 from trajad_core.tables import table_bytes
 
@@ -69,19 +68,17 @@ def show_verdicts() -> None:
         if st.button("Delete", disabled=not rows, help="Tick verdicts to delete them", key="delete_verdicts"):
             consequence = f"The ticked verdicts ({len(rows):,}) and their notes will be deleted for good."
             confirm_delete(consequence, partial(workspace().verdicts.delete, *chosen["id"]))
-        content = partial(table_bytes, table.drop("id"), "csv")
-        st.download_button(
-            "All as CSV",
-            content,
-            "trajad-verdicts.csv",
-            "text/csv",
-            on_click="ignore",
-            icon=":material/download:",
+        actions.download(
+            "All as CSV", _all_as_csv, "trajad-verdicts.csv", "verdicts_csv", icon=":material/download:"
         )
 
 
-def _cases_found(standing: pl.DataFrame) -> dict[int, str]:
-    """Verdict id -> a case of the open data that it belongs to."""
+def _all_as_csv() -> bytes:
+    return table_bytes(verdict_table(workspace().verdicts.standing()).drop("id"), "csv")
+
+
+def _cases_found(standing: pl.DataFrame) -> dict[int, str | None]:
+    """Verdict id -> an event or trajectory of the open data that it, or another row of it, belongs to."""
     found: dict[int, str] = {}
     with suppress(TrajadError):  # damaged data matches nothing, and the page has said so above
         if data := state.current_data():
@@ -90,7 +87,8 @@ def _cases_found(standing: pl.DataFrame) -> dict[int, str]:
                 pairs["id"], data.trajectories.table["trajectory_id"].gather(pairs["row"]), strict=True
             )
             if (standing["kind"] != TRAJECTORY).any():
-                events = current_events(data).table
+                events = events_of(data).table
                 pairs = event_matches(events, standing)
                 found |= zip(pairs["id"], events["event_id"].gather(pairs["row"]), strict=True)
-    return found
+    part = pl.col("id").replace_strict(found, default=None, return_dtype=pl.String)
+    return dict(standing.select("id", part=part.drop_nulls().first().over(DECISION)).rows())

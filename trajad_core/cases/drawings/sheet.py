@@ -1,0 +1,94 @@
+"""The piece of sea that a drawn map shows, and where positions lie on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+from trajad_core.ais.trajectories import Trajectories
+from trajad_core.cases.drawings.svg import Box, joined
+from trajad_core.geo import NM_PER_DEGREE, wrap_deg
+from trajad_core.map_frame import TILE_PX, Frame, mercator_deg
+
+WIDTH, HEIGHT = 16_000, 8_400  # in units fine enough to zoom in a little before the map is drawn again
+UNITS_PER_PX = 20
+MARGIN = 0.03  # round what must be in view, as a share of its size
+FARTHEST_LAT = 85  # Mercator's map has no poles
+
+
+@dataclass(frozen=True)
+class Detail:
+    reach: float  # how far the drawing goes from its centre, in map widths
+    tolerance: float
+    traffic_lines: int
+    overview_height: int  # of the map of many cases
+
+    @property
+    def box(self) -> Box:
+        reach = self.reach * WIDTH
+        return -reach, -reach, reach, reach
+
+
+TO_EXPLORE = Detail(reach=1.0, tolerance=6, traffic_lines=200, overview_height=WIDTH)
+TO_PRINT = Detail(reach=0.51, tolerance=12, traffic_lines=80, overview_height=HEIGHT)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """On Mercator's projection, as a chart is. The centre is at 0, 0, and y runs south."""
+
+    lat: float
+    lon: float
+    units_per_deg: float  # of longitude
+
+    @classmethod
+    def around(cls, lat: np.ndarray, lon: np.ndarray, height: int = HEIGHT) -> Sheet:
+        view = Frame.around(lat, lon).widened(MARGIN).view(WIDTH // UNITS_PER_PX, height // UNITS_PER_PX)
+        px_per_deg = TILE_PX * 2 ** view["zoom"] / 360
+        return cls(view["latitude"], float(wrap_deg(view["longitude"])), px_per_deg * UNITS_PER_PX)
+
+    @property
+    def units_per_nm(self) -> float:
+        """At the centre."""
+        return self.units_per_deg / (NM_PER_DEGREE * float(np.cos(np.radians(self.lat))))
+
+    def place(self, lat: Any, lon: Any) -> tuple[np.ndarray, np.ndarray]:
+        return wrap_deg(np.subtract(lon, self.lon)) * self.units_per_deg, self.y_of(lat)
+
+    def y_of(self, lat: Any) -> np.ndarray:
+        return (mercator_deg(self.lat) - mercator_deg(lat)) * self.units_per_deg
+
+    def degrees(self, reach: float) -> Box:
+        """West, south, east and north of the square that reaches this many map widths from the centre."""
+        reach_deg = reach * WIDTH / self.units_per_deg
+        northing_deg = mercator_deg(self.lat) + np.array([-reach_deg, reach_deg])
+        lat = np.degrees(np.arctan(np.sinh(np.radians(northing_deg))))
+        south, north = np.clip(lat, -FARTHEST_LAT, FARTHEST_LAT).tolist()
+        return self.lon - reach_deg, south, self.lon + reach_deg, north
+
+    def lines(self, trajectories: Trajectories) -> np.ndarray:
+        x, y = self.place(trajectories.lat, trajectories.lon)
+        far_side = np.abs(np.diff(x)) > 180 * self.units_per_deg
+        return joined(x, y, (np.diff(trajectories.owner) == 0) & ~far_side)
+
+    def areas(self, areas: Any, reach: float) -> np.ndarray:
+        """The part of some polygons that is on the sheet, on whichever side of 180° they are given."""
+        west, south, east, north = self.degrees(1.01 * reach)
+        pieces = []
+        for turn in (-360, 0, 360):
+
+            def on_sheet(at: np.ndarray, meridian: float = self.lon + turn) -> np.ndarray:
+                return np.column_stack([(at[:, 0] - meridian) * self.units_per_deg, self.y_of(at[:, 1])])
+
+            near = shapely.clip_by_rect(np.array(areas, object), west + turn, south, east + turn, north)
+            pieces.append(shapely.transform(shapely.get_parts(near), on_sheet))
+        return shapely.orient_polygons(np.concatenate(pieces))  # SVG tells a hole by its winding
+
+    def scale_bar(self) -> tuple[float, int]:
+        """A round number of miles, and its length in units."""
+        lengths_nm = (step * 10.0**power for step in (1, 2, 5) for power in range(-4, 4))
+        nm = max(nm for nm in lengths_nm if nm * self.units_per_nm < WIDTH / 6)
+        return nm, round(nm * self.units_per_nm)

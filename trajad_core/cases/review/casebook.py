@@ -1,0 +1,205 @@
+"""The cases of some traffic with their verdicts, and what is needed to show them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from trajad_core.ais.traffic import Traffic
+from trajad_core.ais.trajectories import UTC_TIME, Trajectories
+from trajad_core.cases.review.matching import verdicts_of, verdicts_of_cases
+from trajad_core.cases.review.similar import Routes
+from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
+from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.detectors.habits import Habits
+from trajad_core.events.zones import Zone
+from trajad_core.features.views import Features
+from trajad_core.model import drift
+from trajad_core.model.model import Model, Run
+from trajad_core.model.training import FEWEST_TRAJECTORIES
+
+Case = dict[str, Any]  # one row of `Review.cases`
+
+MOST_TO_LEARN = 3000  # trajectories; the analyst waits for this, and more hardly moves the bands
+UNSCORED = pl.DataFrame(
+    schema=dict.fromkeys(("score", "outside_share", "p_value"), pl.Float64())
+    | {"reason": pl.String(), "odd_start": UTC_TIME, "odd_end": UTC_TIME, "flagged": pl.Boolean()}
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Casebook:
+    """Traffic and its scores. Keep one while reviewing: what it works out for the first case serves all."""
+
+    traffic: Traffic
+    run: Run | None  # events need no model
+    land: shapely.Geometry | np.ndarray  # from `coast.all_land`
+    known_routes: Routes | None = None  # of this traffic, if another casebook has worked them out
+
+    @property
+    def trajectories(self) -> Trajectories:
+        return self.traffic.trajectories
+
+    @cached_property
+    def routes(self) -> Routes:
+        return self.known_routes or Routes.of(self.trajectories)
+
+    @cached_property
+    def extent(self) -> dict[str, Any]:
+        """The `first` and `last` time of the traffic, and how many `ships` and `reports` it has."""
+        time = pl.col("time")
+        figures = {"first": time.min(), "last": time.max(), "ships": pl.col("mmsi").n_unique()}
+        return self.traffic.reports.select(**figures, reports=pl.len()).row(0, named=True)
+
+    @cached_property
+    def habits(self) -> Habits | None:
+        """What ships usually do where: the model's own knowledge, or else learnt from this traffic."""
+        for folded in self.run.model.detectors.values() if self.run else ():
+            if isinstance(folded.copies[0], Habits):
+                return folded.copies[0]
+        if (count := len(self.trajectories)) < FEWEST_TRAJECTORIES:
+            return None
+        habits = Habits()
+        habits.fit(Features(self.trajectories.take(np.arange(0, count, 1 + count // MOST_TO_LEARN))))
+        return habits
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A casebook as it stands now: with these cases, verdicts and thresholds."""
+
+    book: Casebook
+    found: pl.DataFrame  # from `find_cases`
+    events: pl.DataFrame  # `EventLog.table`
+    standing: pl.DataFrame  # `Verdicts.standing()`
+    zones: Sequence[Zone] = ()
+    tuning: tuple[str, dict[str, float]] | None = None  # the detector and thresholds, if not the model's own
+
+    @cached_property
+    def model(self) -> Model | None:
+        """The run's model, set to the detector and the thresholds in force."""
+        model = self.book.run.model if self.book.run else None
+        return model.with_tuning(*self.tuning) if model and self.tuning else model
+
+    @cached_property
+    def scores(self) -> dict[str, pl.DataFrame]:
+        """Each detector's scores, with what it flags."""
+        if not ((run := self.book.run) and self.model):
+            return {}
+        return {
+            name: scores.with_columns(flagged=run.flagged(name, self.model.threshold(name)))
+            for name, scores in run.scores.items()
+        }
+
+    @cached_property
+    def voyages(self) -> pl.DataFrame:
+        """Every trajectory in order: its `row`, ship and span, and the chosen detector's opinion."""
+        table = self.book.trajectories.table
+        scores = self.scores[self.model.chosen] if self.model else UNSCORED.clear(len(table))
+        return (
+            table.select("trajectory_id", "mmsi", "name", "ship_type", "start", "end")
+            .with_columns(scores.select(UNSCORED.columns))
+            .with_columns(pl.col("flagged").fill_null(False))
+            .with_row_index("row")
+        )
+
+    @cached_property
+    def cases(self) -> pl.DataFrame:
+        """The cases in rank order, then every other trajectory, oddest first, each with its verdict.
+
+        To the columns of `find_cases` and `verdicts_of_cases` it adds `is_case`, which tells the two apart,
+        and the `row, score, p_value, outside_share, flagged` of the trajectory, if there is one.
+        """
+        found = self.found.rename({"odd_trajectory_ids": "trajectory_ids"}).with_columns(is_case=True)
+        cases = pl.concat([found, self._plain_voyages(found)], how="diagonal_relaxed")
+        voyage = self.voyages.select(
+            *("trajectory_id", "row", "score", "p_value", "outside_share", "flagged"),
+            voyage_start="start",
+            voyage_end="end",
+        )
+        cases = cases.join(voyage, on="trajectory_id", how="left", maintain_order="left").with_columns(
+            pl.col("watched", "provisional").fill_null(False),
+            start=pl.coalesce("start", "voyage_start"),
+            end=pl.coalesce("end", "voyage_end"),
+        )
+        return cases.hstack(verdicts_of_cases(cases, self.book.trajectories, self.events, self.standing))
+
+    def _plain_voyages(self, found: pl.DataFrame) -> pl.DataFrame:
+        """The trajectories that are in no case as an odd track, in the shape of cases."""
+        trajectories = self.book.trajectories
+        middle = (trajectories.offsets[:-1] + trajectories.offsets[1:]) // 2
+        in_cases = found["trajectory_ids"].explode(empty_as_null=False).implode()
+        no_texts = pl.lit([], pl.List(pl.String))
+        return (
+            self.voyages.with_columns(lat=trajectories.lat[middle], lon=trajectories.lon[middle])
+            .filter(~pl.col("trajectory_id").is_in(in_cases))
+            .sort("score", descending=True, maintain_order=True)
+            .select(
+                *("trajectory_id", "mmsi", "name", "ship_type", "start", "end", "lat", "lon"),
+                case_id="voyage-" + pl.col("trajectory_id"),
+                sentence="reason",
+                kinds=no_texts,
+                event_ids=no_texts,
+                trajectory_ids=pl.concat_list("trajectory_id"),
+                count=1,
+                provisional=False,
+                is_case=False,
+            )
+        )
+
+    @property
+    def advice(self) -> list[str]:
+        """What the analyst should know about the model, such as that a retrain is due."""
+        if self.model is None:
+            return []
+        return [*filter(None, [drift.retrain_advice(self.scores[self.model.chosen])]), *self.model.notes]
+
+    @cached_property
+    def normal(self) -> np.ndarray:
+        """For each trajectory, whether it is judged normal or, without a verdict, is not flagged."""
+        verdicts = verdicts_of(self.book.trajectories, self.standing)["verdict"]
+        return (verdicts == NORMAL).fill_null(~self.voyages["flagged"]).to_numpy()
+
+    def case(self, wanted_id: str | None) -> Case | None:
+        """The case with this id, or the one that holds the trajectory or the event with this id."""
+        if wanted_id is None:
+            return None
+        for is_it in (
+            pl.col("case_id") == wanted_id,
+            pl.col("trajectory_ids").list.contains(wanted_id),
+            pl.col("event_ids").list.contains(wanted_id),
+        ):
+            if len(matching := self.cases.filter(is_it)):
+                return matching.row(0, named=True)
+        return None
+
+    def subjects(self, cases: Sequence[Case]) -> list[list[Subject]]:
+        """For each case, what a verdict on it is stored for: its events and its trajectories."""
+
+        def by_id(table: pl.DataFrame, column: str, listed_in: str) -> dict[str, dict[str, Any]]:
+            wanted = [each for case in cases for each in case[listed_in]]
+            return {row[column]: row for row in table.filter(pl.col(column).is_in(wanted)).to_dicts()}
+
+        events = by_id(self.events, "event_id", "event_ids")
+        voyages = by_id(self.voyages, "trajectory_id", "trajectory_ids")
+
+        def of_case(case: Case) -> list[Subject]:
+            rows = [voyages[each]["row"] for each in case["trajectory_ids"]]
+            parts = [Subject.of(self.book.trajectories, row) for row in rows]
+            parts += [Subject.of_event(events[each]) for each in case["event_ids"]]
+            # The first one stands for the verdict in lists, so it is the case's own ship and leading kind.
+            parts.sort(key=lambda part: (part.mmsi != case["mmsi"], part.kind != leading_kind(case)))
+            return [replace(parts[0], reason=case["sentence"]), *parts[1:]]
+
+        return list(map(of_case, cases))
+
+
+def leading_kind(case: Case) -> str:
+    """As verdicts name it: TRAJECTORY, or the kind of an event."""
+    return case["kinds"][0] if case["kinds"] and case["kinds"][0] != ODD_TRACK else TRAJECTORY

@@ -1,0 +1,67 @@
+"""Saving the actions that the browser sends. They name what they are about, and need no open data."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, get_args
+
+from trajad_core.cases.review.verdicts import VERDICTS, Muted, NormalRule, Subject
+from trajad_core.dashboard.review_page.view import finite, one_of, text_or_none
+from trajad_core.services.opened import workspace
+from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
+from trajad_core.workspace.verdicts import checked_note
+
+Action = Callable[[ReviewActions], dict[str, bool]]
+
+
+def from_json(sent: dict[str, Any]) -> Action:
+    token = str(sent["token"])
+    match one_of(sent["do"], ("judge", "mute", "withdraw", "undo")):
+        case "judge":
+            verdict = one_of(sent.get("verdict"), (*VERDICTS, None))
+            cases = [_judged_case(each, int(sent["seen_id"])) for each in sent["cases"]]
+            for case in cases:
+                one_of(verdict or case.verdict, VERDICTS)
+            note = None if sent.get("note") is None else checked_note(_text(sent["note"]))
+            rule = _rule(sent["rule"]) if sent.get("rule") else None
+            return _changing(ReviewActions.judge, token, cases, verdict, note, str(sent["given_on"]), rule)
+        case "mute":
+            what = one_of(sent["what"], get_args(Muted))
+            return _changing(ReviewActions.set_muted, token, what, str(sent["value"]), bool(sent["muted"]))
+        case "withdraw":
+            return _changing(ReviewActions.withdraw_rule, token, int(sent["rule_id"]))
+    return partial(_undo, token, str(sent["undoes"]))
+
+
+def save(action: Action) -> dict[str, bool]:
+    return action(ReviewActions(workspace().database))
+
+
+def _changing(method: Callable[..., bool], *arguments: Any) -> Action:
+    return lambda actions: {"changed": method(actions, *arguments)}
+
+
+def _undo(token: str, undone_token: str, actions: ReviewActions) -> dict[str, bool]:
+    return {"overruled": actions.is_overruled(undone_token), "changed": actions.undo(token, undone_token)}
+
+
+def _judged_case(sent: dict[str, Any], seen_id: int) -> JudgedCase:
+    subjects = [
+        Subject(
+            **{name: str(each[name]) for name in ("kind", "mmsi", "counterpart")},
+            **{name: finite(each[name]) for name in ("start_s", "end_s", "seen_s", "lat", "lon")},
+            **{name: text_or_none(each[name]) for name in ("name", "reason")},
+            timed=bool(each["timed"]),
+        )
+        for each in sent["subjects"]
+    ]
+    return JudgedCase(subjects, sent["verdict"], _text(sent["note"]), seen_id)
+
+
+def _rule(sent: dict[str, Any]) -> NormalRule:
+    lat, lon, radius_nm = (finite(sent[name]) for name in ("lat", "lon", "radius_nm"))
+    return NormalRule(str(sent["mmsi"]), str(sent["kind"]), lat, lon, radius_nm, text_or_none(sent["name"]))
+
+
+def _text(value: Any) -> str:
+    """A browser can send half of an emoji, which no database stores."""
+    return str(value).encode(errors="replace").decode()

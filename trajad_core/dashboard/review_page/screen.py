@@ -1,0 +1,222 @@
+"""Drawing the Review page: the brief, or one case beside the queue."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from trajad_core.cases.drawings.case_charts import draw_timeline
+from trajad_core.cases.drawings.case_map import close_up_of, draw_map, draw_overview, whole_of
+from trajad_core.cases.drawings.rendering import render_slots
+from trajad_core.cases.drawings.replay import replay
+from trajad_core.cases.drawings.sheet import TO_EXPLORE
+from trajad_core.cases.review.casebook import Case, Review
+from trajad_core.cases.review.evidence import Evidence, evidence_of
+from trajad_core.cases.review.exports import verdict_table
+from trajad_core.cases.review.queue import ALL_TRAJECTORIES, NEW, NO_TYPE, SET_ASIDE, Filter, Queue
+from trajad_core.cases.review.verdicts import DECISION, NormalRule
+from trajad_core.dashboard.review_page.exporting import choices_of
+from trajad_core.dashboard.review_page.view import DeskView
+from trajad_core.services.opened import Data, workspace
+from trajad_core.services.reviewing import review_of
+from trajad_core.words import time_span
+from trajad_core.workspace.database import now
+
+LISTED_AT_ONCE = 100
+Screen = dict[str, Any]  # JSON for desk.js
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of a list that is drawn."""
+
+    listed: pl.DataFrame
+    first: int
+    size: int = LISTED_AT_ONCE
+
+    @classmethod
+    def holding(cls, listed: pl.DataFrame, place: int) -> "Window":
+        return cls(listed, max(min(place, len(listed) - 1), 0) // LISTED_AT_ONCE * LISTED_AT_ONCE)
+
+    @property
+    def cases(self) -> list[Case]:
+        return self.listed.slice(self.first, self.size).to_dicts()
+
+    @property
+    def later(self) -> int:
+        return max(len(self.listed) - self.first - self.size, 0)
+
+    @property
+    def before(self) -> str:
+        return self.listed["case_id"][self.first - 1]
+
+    @property
+    def after(self) -> str:
+        return self.listed["case_id"][self.first + self.size]
+
+
+def draw(view: DeskView) -> Screen:
+    """`slots` holds the HTML of the parts of the page. Nothing is drawn if the tab's screen is current."""
+    view = replace(view, since_s=view.since_s or now().timestamp())
+    data, review = view.open()
+    if (stamp := _stamp(data, review)) == view.stamp:
+        return {}
+    queue = view.queue(review)
+    shared = {"timed": data.traffic.timed, "scored": review.model is not None, "advice": review.advice}
+    here = view.case(review)
+    case, said = _destination(view, review, queue, here)
+    if case:
+        screen = _case(view, review, queue, case, shared)
+    elif view.case_ids and not here and view.move is None:
+        # The analyst may be writing on it, so the tab keeps it on screen.
+        screen = {"slots": _queue_slots(queue, None, shared), "is_withdrawn": True}
+    else:
+        screen = _brief(view, review, queue, shared)
+    screen["slots"] |= _menu_slots(review)
+    return screen | {
+        "stamp": stamp,
+        "since_s": view.since_s,
+        "said": said,
+        "timed": data.traffic.timed,
+        "data_name": workspace().dataset(data.id).label,
+        "seen_id": review.standing["id"].max() or 0,
+        "export_counts": {name: len(cases) for name, cases in choices_of(review, queue, case).items()},
+    }
+
+
+def warm_up(data: Data, model_id: str | None) -> None:
+    """Work out what the page will need. It does not count as the analyst's look."""
+    review = review_of(data, model_id)
+    if len(review.cases):
+        evidence = evidence_of(review, review.cases.row(0, named=True))
+        draw_map(review, evidence, whole_of(evidence), TO_EXPLORE)
+
+
+def _stamp(data: Data, review: Review) -> str:
+    """Differs whenever the screen would: new reports, another threshold, or another tab's verdict."""
+    found = review.found.select("case_id", "sentence", "set_aside", "watched", "provisional")
+    saved = (review.standing["id"].to_list(), workspace().mutes.all(), workspace().normal_rules.all())
+    return str(hash(repr((data.view, found.hash_rows().to_list(), review.tuning, saved))))
+
+
+def _destination(view: DeskView, review: Review, queue: Queue, here: Case | None) -> tuple[Case | None, str]:
+    """The case to show, or None for the brief, and what to tell the analyst."""
+    here_id = here["case_id"] if here else None
+    match view.move:
+        case "open" if not here:
+            return None, "That case is not in the open data."
+        case "next" | "previous" as way:
+            there = queue.step(here_id, 1 if way == "next" else -1) if here_id else queue.next_to_review(None)
+            return review.case(there) or here, "" if there else f"There is no {way} case."
+        case "onward":
+            is_done = queue.total and queue.reviewed == queue.total
+            return review.case(queue.next_to_review(here_id)) or here, "All are reviewed." if is_done else ""
+        case "filter" if view.case_ids and not queue.is_listed(here_id):
+            return review.case(queue.next_to_review(None)), ""
+    return here, ""
+
+
+def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any]) -> Screen:
+    window, wanted = Window.holding(queue.listed, view.first), view.filter
+    cases = window.cases
+    overview = draw_overview(
+        review, [case | {"number": case["rank"]} for case in cases], TO_EXPLORE, view.sheet
+    )
+    nouns = {ALL_TRAJECTORIES: ("trajectory", "trajectories"), NEW: ("new case",)}
+    slots = render_slots(
+        "brief.html",
+        **shared,
+        queue=queue,
+        window=window,
+        overview=overview,
+        extent=review.book.extent,
+        voyage_count=len(review.voyages),
+        noun=nouns.get(wanted.scope, ("case",)),
+        scope_note=" set aside" if wanted.scope == SET_ASIDE else "",
+        is_narrowed=wanted != Filter(),
+        chosen_set_aside=wanted.set_aside,
+    )
+    return {"slots": slots, "sheet": astuple(overview.backdrop.sheet), "lines": _to_judge(review, cases)}
+
+
+def _case(view: DeskView, review: Review, queue: Queue, case: Case, shared: dict[str, Any]) -> Screen:
+    evidence, timed = evidence_of(review, case), shared["timed"]
+    whole, is_muted = whole_of(evidence), ("mmsi", case["mmsi"]) in workspace().mutes.all()
+    sheet = view.sheet or whole
+    slots = render_slots(
+        "case.html",
+        **shared,
+        case=evidence.case,
+        evidence=evidence,
+        drawn=draw_map(review, evidence, sheet, TO_EXPLORE),
+        timeline=draw_timeline(evidence) if timed else None,
+        given_for=_given_for(review, case) if timed else None,
+        is_muted=is_muted,
+    )
+    (to_judge,) = _to_judge(review, [case])
+    return {
+        "slots": slots | _queue_slots(queue, case["case_id"], shared),
+        "sheet": astuple(sheet),
+        "close_up": astuple(close_up_of(evidence)),
+        "replay": replay(review.book.traffic.reports, evidence, whole) if timed else None,
+        "case": to_judge | {"is_muted": is_muted, "rule": _rule_for(evidence)},
+    }
+
+
+def _queue_slots(queue: Queue, open_id: str | None, shared: dict[str, Any]) -> dict[str, str]:
+    listed = queue.listed
+    window = Window.holding(listed, listed["case_id"].index_of(open_id) or 0)
+    return render_slots("queue.html", **shared, queue=queue, window=window, open_id=open_id)
+
+
+def _menu_slots(review: Review) -> dict[str, str]:
+    mutes, cases = workspace().mutes.all(), review.cases
+    ship_types = cases["ship_type"].drop_nulls().unique().sort().to_list()
+
+    def described(what: str, value: str) -> tuple[str, str, Any, Any]:
+        its = cases.filter(pl.col(what) == value)
+        return what, value, its["name"].max() if what == "mmsi" else None, its["is_case"].sum()
+
+    return render_slots(
+        "menus.html",
+        ship_types=[*ship_types, NO_TYPE],
+        types_to_mute=[name for name in ship_types if ("ship_type", name) not in mutes],
+        muted=[described(*mute) for mute in mutes],
+        normal_rules=workspace().normal_rules.all(),
+    )
+
+
+def _to_judge(review: Review, cases: Sequence[Case]) -> list[dict[str, Any]]:
+    """With all that a verdict is stored for, so that it can be saved even when the data is gone."""
+    return [
+        {
+            "id": case["case_id"],
+            "ids": [case["case_id"], *case["event_ids"][:1], *case["trajectory_ids"][:1]],
+            "label": case["name"] or case["mmsi"],
+            "note": case["note"] or "",
+            "subjects": list(map(vars, subjects)),
+            **{name: case[name] for name in ("mmsi", "trajectory_id", "verdict", "in_part")},
+        }
+        for case, subjects in zip(cases, review.subjects(cases), strict=True)
+    ]
+
+
+def _rule_for(evidence: Evidence) -> dict[str, Any] | None:
+    case = evidence.case
+    if not case["is_case"]:
+        return None
+    return vars(
+        NormalRule(case["mmsi"], case["kinds"][0], case["lat"], case["lon"], evidence.here_nm, case["name"])
+    )
+
+
+def _given_for(review: Review, case: Case) -> str | None:
+    """The span that the case's verdict was given for, if that is not the case's own."""
+    if case["verdict_id"] is None:
+        return None
+    given = review.standing.filter((pl.col("id") == case["verdict_id"]).any().over(DECISION))
+    (subjects,) = review.subjects([case])
+    if {(each.start_s, each.end_s) for each in subjects} == set(given.select("start_s", "end_s").rows()):
+        return None
+    return time_span(*verdict_table(given).select("start", "end").row(0))

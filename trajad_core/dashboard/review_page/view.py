@@ -1,0 +1,84 @@
+"""What one tab shows on the Review page. The browser keeps it, and sends it with every request."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Self
+
+import polars as pl
+
+from trajad_core.cases.drawings.sheet import Sheet
+from trajad_core.cases.review.casebook import Case, Review
+from trajad_core.cases.review.queue import IS_LISTED, IS_REVIEWED, SCOPES, Filter, Queue, without_muted
+from trajad_core.services.opened import Data, open_data, workspace
+from trajad_core.services.reviewing import review_of
+from trajad_core.store.period import Period
+from trajad_core.workspace.shown_cases import ShownCases
+
+
+@dataclass(frozen=True)
+class DeskView:
+    data_id: str
+    model_id: str | None = None
+    detector: str | None = None
+    period: Period | None = None
+    filter: Filter = field(default_factory=Filter)
+    # The open case, and after it some of its parts, by which it is found if it has been joined to another.
+    case_ids: tuple[str, ...] = ()
+    move: str | None = None  # from that case: see `screen._destination`
+    first: int = 0  # the place in the list of the brief's first line
+    sheet: Sheet | None = None  # where the analyst has taken the map
+    since_s: float | None = None  # cases first listed after this are new; None as the tab begins
+    stamp: str | None = None  # of the screen that the tab has, if it asks only for changes
+
+    @classmethod
+    def from_json(cls, sent: dict[str, Any]) -> Self:
+        asked = sent["filter"]
+        days = (date.fromisoformat(day) if (day := asked[end]) else None for end in ("first_day", "last_day"))
+        wanted = Filter(
+            one_of(asked["scope"], SCOPES),
+            text_or_none(asked["set_aside"]),
+            text_or_none(asked["verdict"]),
+            str(asked["ship"]),
+            tuple(map(str, asked["ship_types"])),
+            *days,
+        )
+        return cls(
+            data_id=str(sent["data_id"]),
+            **{name: text_or_none(sent.get(name)) for name in ("model_id", "detector", "move", "stamp")},
+            period=Period(*map(datetime.fromisoformat, sent["period"])) if sent.get("period") else None,
+            filter=wanted,
+            case_ids=tuple(map(str, sent.get("case_ids", ()))),
+            first=max(int(sent.get("first", 0)), 0),
+            sheet=Sheet(*map(finite, sent["sheet"])) if sent.get("sheet") else None,
+            since_s=finite(sent["since_s"]) if sent.get("since_s") else None,
+        )
+
+    def open(self) -> tuple[Data, Review]:
+        data = open_data(self.data_id, self.period)
+        return data, review_of(data, self.model_id, self.detector)
+
+    def case(self, review: Review) -> Case | None:
+        return next(filter(None, map(review.case, self.case_ids)), None)
+
+    def queue(self, review: Review) -> Queue:
+        cases = without_muted(review.cases, workspace().mutes.all())
+        listed = cases.filter(IS_LISTED, "is_case")["case_id"].to_list()
+        new = ShownCases(workspace().database).new_since(self.data_id, listed, self.since_s or math.inf)
+        return Queue.of(cases.with_columns(is_new=pl.col("case_id").is_in(new) & ~IS_REVIEWED), self.filter)
+
+
+def text_or_none(value: Any) -> str | None:
+    return str(value) if value else None
+
+
+def finite(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError(value)
+    return number
+
+
+def one_of(value: Any, choices: Any) -> Any:
+    if value not in choices:
+        raise ValueError(value)
+    return value

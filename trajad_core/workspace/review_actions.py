@@ -1,0 +1,149 @@
+"""What the analyst does on the Review page. Each action is saved once, however often it is sent."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from trajad_core.cases.review.verdicts import Muted, NormalRule, Subject
+from trajad_core.workspace.database import Database
+from trajad_core.workspace.verdicts import SAME_SUBJECT, SUBJECT_KEY, Row, insertion, verdict_row
+
+
+@dataclass(frozen=True)
+class JudgedCase:
+    """A case as the analyst saw it."""
+
+    subjects: Sequence[Subject]
+    verdict: str | None
+    note: str
+    seen_id: int  # the newest verdict that they could see
+
+
+@dataclass
+class _Changes:
+    """The rows that one action adds and removes, each with its table."""
+
+    connection: sqlite3.Connection
+    added: list[tuple[str, Row]] = field(default_factory=list)
+    removed: list[tuple[str, Row]] = field(default_factory=list)
+
+    def add(self, table: str, row: Row) -> None:
+        if not self.find(table, row):
+            self.connection.execute(insertion(table, row), list(row.values()))
+            self.added.append((table, row))
+
+    def remove(self, table: str, like: Row) -> None:
+        self.removed += [(table, dict(row)) for row in self.find(table, like)]
+        self.connection.execute(f"DELETE FROM {table} WHERE {_equals(like)}", list(like.values()))
+
+    def find(self, table: str, like: Row) -> list[sqlite3.Row]:
+        query = f"SELECT * FROM {table} WHERE {_equals(like)} ORDER BY rowid"
+        return self.connection.execute(query, list(like.values())).fetchall()
+
+
+class ReviewActions:
+    """`token` names an action. Every method returns whether that action changed anything."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        database.declare(
+            "review_actions (token TEXT PRIMARY KEY, added TEXT NOT NULL, removed TEXT NOT NULL)"
+        )
+
+    def judge(
+        self,
+        token: str,
+        cases: Sequence[JudgedCase],
+        verdict: str | None = None,
+        note: str | None = None,
+        given_on: str = "",
+        rule: NormalRule | None = None,
+    ) -> bool:
+        """Set the verdict, the note or both. What is None stays, also if another tab has just changed it."""
+        with self._once(token) as changes:
+            if changes:
+                for number, case in enumerate(cases):
+                    _judge(changes, case, verdict, note, given_on, decision=f"{token}/{number}")
+                if rule:
+                    changes.add("normal_rules", {k: v for k, v in vars(rule).items() if k != "id"})
+        return self._changed(token)
+
+    def withdraw_rule(self, token: str, rule_id: int) -> bool:
+        with self._once(token) as changes:
+            if changes:
+                changes.remove("normal_rules", {"id": rule_id})
+        return self._changed(token)
+
+    def set_muted(self, token: str, what: Muted, value: str, muted: bool) -> bool:
+        with self._once(token) as changes:
+            if changes:
+                (changes.add if muted else changes.remove)("mutes", {"what": what, "value": value})
+        return self._changed(token)
+
+    def undo(self, token: str, undone_token: str) -> bool:
+        """False if there is nothing left to take back, as when the verdict has been deleted since."""
+        with self._once(token) as changes:
+            if changes:
+                for action in changes.find("review_actions", {"token": undone_token}):
+                    for table, row in json.loads(action["added"]):
+                        changes.remove(table, row)
+                    for table, row in json.loads(action["removed"]):
+                        changes.add(table, row)
+        return self._changed(token)
+
+    def is_overruled(self, token: str) -> bool:
+        """Whether a later verdict hides one that this action gave."""
+        return bool(
+            self._database.rows(
+                f"SELECT 1 FROM verdicts AS given JOIN verdicts AS later USING ({SAME_SUBJECT}) "
+                "WHERE given.decision LIKE ? || '/%' AND later.id > given.id",
+                token,
+            )
+        )
+
+    @contextmanager
+    def _once(self, token: str) -> Iterator[_Changes | None]:
+        """None if the action is saved already: its answer was lost, and the browser has sent it again."""
+        with self._database.writing() as connection:
+            changes = _Changes(connection)
+            if changes.find("review_actions", {"token": token}):
+                yield None
+                return
+            yield changes
+            logged = (json.dumps(_without_notes(rows)) for rows in (changes.added, changes.removed))
+            connection.execute("INSERT INTO review_actions VALUES (?, ?, ?)", (token, *logged))
+
+    def _changed(self, token: str) -> bool:
+        query = "SELECT 1 FROM review_actions WHERE token = ? AND (added != '[]' OR removed != '[]')"
+        return bool(self._database.rows(query, token))
+
+
+def _judge(
+    changes: _Changes, case: JudgedCase, verdict: str | None, note: str | None, given_on: str, decision: str
+) -> None:
+    histories = [
+        changes.find("verdicts", {name: getattr(subject, name) for name in SUBJECT_KEY})
+        for subject in case.subjects
+    ]
+    standing = [history[-1] for history in histories if history]
+    unseen = max(
+        (row for row in standing if row["id"] > case.seen_id), key=lambda row: row["id"], default=None
+    )
+    verdict = verdict or (unseen["verdict"] if unseen else case.verdict)
+    note = (unseen["note"] if unseen else case.note) if note is None else note.strip()
+    if [(row["verdict"], row["note"]) for row in standing] != [(verdict, note)] * len(case.subjects):
+        for subject in case.subjects:
+            changes.add(
+                "verdicts", verdict_row(subject, verdict or "", note, given_on) | {"decision": decision}
+            )
+
+
+def _without_notes(rows: list[tuple[str, Row]]) -> list[tuple[str, Row]]:
+    """A verdict is logged by its decision alone, so that a deleted note leaves no copy behind."""
+    return [(table, {"decision": row["decision"]} if table == "verdicts" else row) for table, row in rows]
+
+
+def _equals(like: Row) -> str:
+    return " AND ".join(f"{name} IS ?" for name in like)
