@@ -51,5 +51,6 @@ def run(
         "model": briefing.run.model.settings.title if briefing.run else "none: too few trajectories",
         "rules_off": briefing.events.off,
         **traffic.summary.account(),
+        "model_notes": briefing.run.model.notes if briefing.run else [],
     }
     print_summary(summary, as_json)

@@ -1,7 +1,6 @@
 """`trajad fit`"""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -68,7 +67,6 @@ def run(
         else:
             trajectories, read = reading.trajectories(files, loading)
         model = train(trajectories, settings, part(progress, 0.3, 1)).model
-        model = replace(model, segmentation=options.segmentation.to_dict())
         file.save(model, output)
 
     caught = model.calibrations[model.chosen].at(model.threshold())
@@ -82,5 +80,6 @@ def run(
         "random_flagged": caught.random_flagged,
         "simulated_manoeuvres_caught": caught.manoeuvres,
         **read.account(),
+        "model_notes": model.notes,
     }
     print_summary(summary, as_json)

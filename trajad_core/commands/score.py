@@ -56,5 +56,6 @@ def run(
         "flagged": int(table["flagged"].sum()),
         "retrain_advice": retrain_advice(table),
         **read.account(),
+        "model_notes": trained.notes,
     }
     print_summary(summary, as_json)

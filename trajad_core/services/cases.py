@@ -48,7 +48,7 @@ def brief(
     if model and len(trajectories):
         run = model.assess(trajectories, part(progress, 0, 0.5))
     elif len(trajectories) >= FEWEST_TRAJECTORIES:
-        run = train(trajectories, progress=part(progress, 0, 0.5))
+        run = train(trajectories, progress=part(progress, 0, 0.5), scores_only=True)
     events = find_events(traffic, settings, zones, part(progress, 0.5, 0.95))
     progress(0.95, "Ranking the cases")
     return Briefing(find_cases(traffic, run, events, zones=zones), events, run)

@@ -9,7 +9,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
@@ -147,7 +147,9 @@ def alerts_of(cases: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 @contextmanager
-def delivering(dataset_id: str, recipients: list[Recipient], notice: Callable[[str], None]) -> Iterator[None]:
+def delivering(
+    dataset_id: str, recipients: Sequence[Recipient], notice: Callable[[str], None]
+) -> Iterator[None]:
     """Each recipient has a thread, so that a slow one holds up neither the feed nor the other."""
     deliveries = [Delivery(dataset_id, recipient, notice) for recipient in recipients]
     ending = threading.Event()

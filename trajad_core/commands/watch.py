@@ -1,0 +1,63 @@
+"""`trajad watch`"""
+
+import signal
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from trajad_core.commands.common import AsJson, print_summary
+from trajad_core.commands.event_options import LINE_WIDTH_M, LineWidth, Zones
+from trajad_core.commands.reading import Reading, naming_options, with_reading
+
+
+@with_reading
+def run(
+    source: Annotated[
+        str, Argument(help="A folder, tcp://HOST:PORT, udp://HOST:PORT, or - for NMEA on standard input.")
+    ],
+    reading: Reading,
+    name: Annotated[str, Option(help="The workspace's data set to add to. It is made if there is none.")],
+    once: Annotated[
+        bool, Option("--once", help="Stop when the folder is worked off, or the TCP server hangs up.")
+    ] = False,
+    zones: Zones = None,
+    line_width: LineWidth = LINE_WIDTH_M,
+    alerts: Annotated[Path | None, Option(help="Append each new case to this JSON Lines file.")] = None,
+    webhook: Annotated[str | None, Option(metavar="URL", help="Post each new case here, as JSON.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add what is new in a folder or a live feed to a data set, and announce its new cases."""
+    from trajad_core.events.zones import read_zones, updated
+    from trajad_core.services.opened import workspace
+    from trajad_core.services.watch.watching import Watch, dataset_to_fill, options_of
+    from trajad_core.services.zones import current_zones, use_zones
+
+    options = reading.options(options_of(name))
+    areas = read_zones(zones, line_width) if zones else ()
+    watch = Watch(source, alerts, webhook, once)
+    dataset_id = dataset_to_fill(name, options)
+    if areas:  # into the workspace, so that the dashboard shows the cases that were announced
+        use_zones(updated(current_zones(), areas))
+
+    def finish(number: int, _: object) -> None:
+        watch.stop.set()
+        signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
+
+    before = workspace().dataset(dataset_id).counts["reports"]
+    usual = {number: signal.signal(number, finish) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with naming_options():
+            status = watch.run(dataset_id, options, _tell)
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+    reports = workspace().dataset(dataset_id).counts["reports"]
+    summary = {"reports": reports, "new_reports": max(reports - before, 0), "new_cases": status.new_cases}
+    print_summary(summary | status.summary.account() | {"notices": status.notices}, as_json)
+
+
+def _tell(notice: str) -> None:
+    print(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {notice}", file=sys.stderr, flush=True)

@@ -1,0 +1,172 @@
+"""The Map page while a feed runs: ships where they are now, the feed's health, and the newest cases."""
+
+from datetime import UTC, datetime, timedelta
+from html import escape
+from urllib.parse import urlencode
+
+import numpy as np
+import polars as pl
+import streamlit as st
+
+from trajad_core import geo
+from trajad_core.ais.stops import MOVING_KN
+from trajad_core.dashboard import ASSETS, actions
+from trajad_core.dashboard.maps import layers
+from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map
+from trajad_core.dashboard.shell import drawing
+from trajad_core.dashboard.text import plain
+from trajad_core.map_frame import Frame
+from trajad_core.services.findings import PROVISIONAL_FOR
+from trajad_core.services.opened import workspace
+from trajad_core.services.watch import background, replay
+from trajad_core.services.watch.feed import SILENT_AFTER_S
+from trajad_core.services.watch.status import STILL_LEARNING, Health, health_of
+from trajad_core.words import count_text, duration_text, ship_label
+from trajad_core.workspace.known_cases import KnownCases
+
+RENEW_S = 3
+HEARD_WITHIN = timedelta(minutes=15)
+COURSE_LINE_H = 0.1  # six minutes ahead, as on a radar
+MOST_CASES = 30
+SHIP, CASE = (30, 100, 140), (194, 65, 12)
+NOW, SCORES = "Live", "Scored tracks"
+
+
+def show_if_live() -> bool:
+    """Draws the live view, or only the switch to it. Returns whether it has taken the page."""
+    if not (dataset_id := st.session_state["open"]["data"]):
+        return False
+    if (feed := background.feed_of(dataset_id)) and feed.failure:
+        st.error(f"The feed has stopped. {plain(feed.failure)}")
+    if not background.is_live(dataset_id):
+        return False
+    with st.container(horizontal=True, vertical_alignment="center"):
+        view = st.segmented_control(
+            "View", (NOW, SCORES), default=NOW, required=True, key="live_view", label_visibility="collapsed"
+        )
+        st.space("stretch")
+        if feed and feed.is_running and actions.button("Stop the feed", "stop_feed", icon=":material/stop:"):
+            feed.watch.stop.set()
+    if view == NOW:
+        st.html(ASSETS / "live.css")
+        _live_view(dataset_id)
+    return view == NOW
+
+
+@st.fragment(run_every=RENEW_S)
+@drawing()
+def _live_view(dataset_id: str) -> None:
+    if not background.is_live(dataset_id):
+        st.rerun()
+    with workspace().using(dataset_id) as store:
+        ships = store.latest_positions(HEARD_WITHIN)
+    news = KnownCases(workspace().database).news_after(dataset_id, 0).tail(MOST_CASES).reverse()
+    health = health_of(dataset_id)
+
+    map_panel, side_panel = map_and_side_panel()
+    with map_panel:
+        if ships.is_empty():
+            st.info("No ship has been heard yet.")
+        else:
+            frame = _steady_frame(dataset_id, ships)
+            drawn = [*_ship_layers(ships, frame), _case_layer(news.filter(~pl.col("withdrawn")), frame)]
+            show_map(frame, drawn, "live_map", FULL_HEIGHT)
+    with side_panel:
+        st.html(_health_html(health, len(ships)) + _cases_html(dataset_id, news, health))
+
+
+def _steady_frame(dataset_id: str, ships: pl.DataFrame) -> Frame:
+    """It changes only when it has lost a third of the ships, as a change moves the map."""
+    lat, lon, key = ships["lat"].to_numpy(), ships["lon"].to_numpy(), f"live_frame/{dataset_id}"
+    if frame := st.session_state.get(key):
+        east = frame.unwrap(lon)
+        inside = (lat >= frame.south) & (lat <= frame.north) & (east >= frame.west) & (east <= frame.east)
+        if inside.mean() > 2 / 3:
+            return frame
+    st.session_state[key] = Frame.around(lat, lon, trim=0.01).widened(0.1, least_deg=0.03)
+    return st.session_state[key]
+
+
+def _ship_layers(ships: pl.DataFrame, frame: Frame) -> list[layers.Layer]:
+    name = pl.col("name").cast(pl.String) if "name" in ships.columns else pl.lit(None, pl.String)
+    mmsi = pl.col("mmsi").cast(pl.String)
+    dots = ships.select(
+        layers.positions(frame, ships),
+        title=pl.coalesce(pl.format("{} ({})", name, mmsi), mmsi),
+        subtitle=pl.col("time").dt.strftime("Heard at %H:%M:%S UTC"),
+        detail=pl.format("{} kn", pl.col("sog").cast(pl.Float64).round(1)),
+    )
+    moving = ships.drop_nulls(["sog", "cog"]).filter(pl.col("sog") > MOVING_KN)
+    lat, lon, course = (
+        moving["lat"].to_numpy(),
+        frame.unwrap(moving["lon"].to_numpy()),
+        np.radians(moving["cog"].to_numpy()),
+    )
+    miles = moving["sog"].to_numpy() * COURSE_LINE_H
+    to_lat, to_lon = geo.moved(lat, lon, miles * np.sin(course), miles * np.cos(course))
+    lines = pl.DataFrame({"path": np.column_stack([lon, lat, frame.unwrap(to_lon), to_lat]).round(5)})
+    return [
+        layers.line_layer(
+            "courses",
+            layers.hosted_rows(lines),
+            SHIP,
+            1,
+            legend={"Its next six minutes": layers.css_line(SHIP)},
+        ),
+        layers.dot_layer("ships", layers.hosted_rows(dots), SHIP, 4, legend={"Ship": layers.css_dot(SHIP)}),
+    ]
+
+
+def _case_layer(cases: pl.DataFrame, frame: Frame) -> layers.Layer:
+    dots = cases.select(layers.positions(frame, cases), title=pl.coalesce("name", "mmsi"), detail="sentence")
+    return layers.dot_layer(
+        "cases", layers.hosted_rows(dots), CASE, 7, legend={"New case": layers.css_dot(CASE)}
+    )
+
+
+def _health_html(health: Health | None, ships: int) -> str:
+    if health is None:
+        return "<p class='feed-state'>Getting ready</p>"
+    is_silent = health.silent_s > SILENT_AFTER_S or not health.messages
+    state = f"Silent for {duration_text(health.silent_s)}" if is_silent else "Live"
+    if health.source == replay.SOURCE and not is_silent:
+        state = "Replay"
+    clock = (
+        f"{datetime.fromtimestamp(health.clock_s, UTC):%d %b %Y %H:%M} UTC" if health.clock_s else "None yet"
+    )
+    facts = {
+        "Source": health.source,
+        "Latest report": clock,
+        "Ships": f"{ships:,} heard in the last {duration_text(HEARD_WITHIN.total_seconds())}",
+        "Messages": f"{health.messages_per_s:,.0f} a second, {health.messages:,} in all, {health.unreadable:,} unreadable",
+    }
+    rows = "".join(f"<dt>{label}</dt><dd>{escape(value)}</dd>" for label, value in facts.items())
+    notices = [STILL_LEARNING] * health.is_learning + [health.notice] * (
+        health.notice not in (None, STILL_LEARNING)
+    )
+    return (
+        f"<p class='feed-state {'silent' if is_silent else 'heard'}'>{state}</p><dl class='feed-facts'>{rows}</dl>"
+        + "".join(f"<p class='feed-notice'>{escape(str(notice))}</p>" for notice in notices)
+    )
+
+
+def _cases_html(dataset_id: str, cases: pl.DataFrame, health: Health | None) -> str:
+    if cases.is_empty():
+        return "<p class='feed-heading'>No new case so far</p>"
+    items = []
+    for case in cases.iter_rows(named=True):
+        is_recent = health and health.clock_s and (case["end"] + PROVISIONAL_FOR).timestamp() > health.clock_s
+        state = "Withdrawn" if case["withdrawn"] else "Provisional" if is_recent else ""
+        ship = f"<bdi>{escape(ship_label(case['name'], case['mmsi']))}</bdi>"
+        if not case["withdrawn"]:
+            link = escape("review?" + urlencode({"data": dataset_id, "case": case["case_id"]}))
+            ship = f"<a href='{link}' target='_self'>{ship}</a>"
+        items.append(
+            f"<li class='{state.lower()}'>{ship}<small>{state}</small><p>{escape(case['sentence'])}</p></li>"
+        )
+    heading = (
+        f"{count_text(len(cases), 'new case')}, latest first"
+        if len(cases) < MOST_CASES
+        else f"The latest {MOST_CASES} cases"
+    )
+    return f"<p class='feed-heading'>{heading}</p><ul class='feed-cases'>{''.join(items)}</ul>"

@@ -1,0 +1,59 @@
+"""The last day of the New York sample as a feed, for those who have no receiver."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import reduce
+from operator import xor
+
+import polars as pl
+from pyais import encode_dict
+
+from trajad_core.samples import SAMPLES
+
+SAMPLE = SAMPLES["new_york"]
+NAME = f"Replay of {SAMPLE.title}"
+SPEED = 120  # a day in twelve minutes
+SOURCE = f"Replay of a recording, at {SPEED} times its speed"
+NO_SPEED, NO_COURSE, NO_HEADING = 102.3, 360, 511
+
+
+def history_and_last_day() -> tuple[pl.DataFrame, pl.DataFrame]:
+    reports = pl.read_parquet(SAMPLE.path).sort("time")
+    is_last_day = pl.col("time").dt.date() == pl.col("time").dt.date().max()
+    return reports.filter(~is_last_day), reports.filter(is_last_day)
+
+
+def sentences(reports: pl.DataFrame) -> Iterator[tuple[datetime, bytes]]:
+    """Reports, in order of time, as a shore network would send them. Each ship's first brings its name."""
+    introduced = set()
+    for report in reports.iter_rows(named=True):
+        position = {
+            "type": 1,
+            "status": 15,
+            "lat": report["lat"],
+            "lon": report["lon"],
+            "heading": NO_HEADING,
+        }
+        motion = {"speed": report.get("sog", NO_SPEED), "course": report.get("cog", NO_COURSE)}
+        messages = [position | motion]
+        if report["mmsi"] not in introduced and report.get("name"):
+            introduced.add(report["mmsi"])
+            messages.insert(
+                0, {"type": 5, "shipname": report["name"], "ship_type": report.get("ship_type") or 0}
+            )
+        tag = f"c:{report['time'].timestamp():.0f}"
+        tag_block = f"\\{tag}*{reduce(xor, tag.encode()):02X}\\"
+        for message in messages:
+            for line in encode_dict(message | {"mmsi": report["mmsi"]}, sentence_type="VDM"):
+                yield report["time"], f"{tag_block}{line}\r\n".encode()
+
+
+def replayed(reports: pl.DataFrame, stop: threading.Event, notice: Callable[[str], None]) -> Iterator[bytes]:
+    """A receiver, once `reports` is given."""
+    began_s, first = time.monotonic(), reports["time"][0]
+    for sent, line in sentences(reports):
+        if stop.wait(began_s + (sent - first).total_seconds() / SPEED - time.monotonic()):
+            return
+        yield line

@@ -1,0 +1,69 @@
+"""One watch from its start to its end, for the command line and the dashboard alike."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from filelock import FileLock
+
+from trajad_core.ais.options import ImportOptions
+from trajad_core.errors import TrajadError
+from trajad_core.services import growing
+from trajad_core.services.opened import workspace
+from trajad_core.services.watch.alerts import AlertsFile, Recipient, Webhook, delivering
+from trajad_core.services.watch.feed import watch_feed
+from trajad_core.services.watch.folder import watch_folder
+from trajad_core.services.watch.receivers import Receiver, is_feed, receiver_of
+from trajad_core.services.watch.status import Status
+
+
+class Watch:
+    """Making one refuses a wrong source or recipient, before any data set is made."""
+
+    def __init__(
+        self,
+        source: str,
+        alerts: Path | None = None,
+        webhook: str | None = None,
+        once: bool = False,
+        receiver: Receiver | None = None,
+    ) -> None:
+        self.source, self.once, self.stop = source, once, threading.Event()
+        self.own_files = (alerts.resolve(),) if alerts else ()
+        if not (receiver or is_feed(source) or Path(source).is_dir()):
+            raise TrajadError(
+                f'There is no folder "{source}". Give a folder, tcp://HOST:PORT, udp://HOST:PORT, '
+                "or - for standard input."
+            )
+        self.recipients: Sequence[Recipient] = [
+            *([Webhook(webhook)] if webhook else []),
+            *([AlertsFile(alerts)] if alerts else []),
+        ]
+        self.receiver = receiver or (receiver_of(source, once) if is_feed(source) else None)
+
+    def run(self, dataset_id: str, options: ImportOptions, tell: Callable[[str], None]) -> Status:
+        """Until the source ends or `stop` is set."""
+        status = Status(dataset_id, tell, self.own_files)
+        growing.begin_growing(dataset_id)
+        with delivering(dataset_id, self.recipients, status.notice):
+            if self.receiver:
+                watch_feed(self.source, self.receiver, options, status, self.stop)
+            else:
+                watch_folder(Path(self.source).resolve(), options, status, self.stop, self.once)
+        return status
+
+
+def dataset_named(name: str) -> str | None:
+    return next((entry.id for entry in workspace().datasets() if entry.name == name.strip()), None)
+
+
+def dataset_to_fill(name: str, options: ImportOptions, origin: str = "") -> str:
+    """The id of the data set of this name, which is begun with these options if there is none."""
+    with FileLock(workspace().folder / ".naming.lock"):  # two watches may start at the same moment
+        return dataset_named(name) or workspace().create_dataset(name, origin, options.to_dict())
+
+
+def options_of(name: str) -> ImportOptions | None:
+    """How the data set of this name was read so far."""
+    dataset_id = dataset_named(name)
+    return ImportOptions.from_dict(workspace().dataset(dataset_id).options) if dataset_id else None
