@@ -138,14 +138,16 @@ def _health_html(health: Health | None, ships: int) -> str:
         "Source": health.source,
         "Latest report": clock,
         "Ships": f"{ships:,} heard in the last {duration_text(HEARD_WITHIN.total_seconds())}",
-        "Messages": f"{health.messages_per_s:,.0f} a second, {health.messages:,} in all, {health.unreadable:,} unreadable",
+        "Messages": f"{health.messages_per_s:,.0f} a second",
+        "In all": f"{health.messages:,}, of which {health.unreadable:,} unreadable",
     }
     rows = "".join(f"<dt>{label}</dt><dd>{escape(value)}</dd>" for label, value in facts.items())
     notices = [STILL_LEARNING] * health.is_learning + [health.notice] * (
         health.notice not in (None, STILL_LEARNING)
     )
     return (
-        f"<p class='feed-state {'silent' if is_silent else 'heard'}'>{state}</p><dl class='feed-facts'>{rows}</dl>"
+        f"<p class='feed-state {'silent' if is_silent else 'heard'}'>{state}</p>"
+        f"<dl class='feed-facts'>{rows}</dl>"
         + "".join(f"<p class='feed-notice'>{escape(str(notice))}</p>" for notice in notices)
     )
 

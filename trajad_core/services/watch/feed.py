@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from trajad_core.ais.loading import FeedReader, Rows
+from trajad_core.ais.feed import FeedReader
+from trajad_core.ais.loading import Rows
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Reason
 from trajad_core.errors import TrajadError
