@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +20,7 @@ from trajad_core.model.training import train
 from trajad_core.services import importing
 from trajad_core.services.cases import brief
 from trajad_core.services.settings import settings_from
+from trajad_core.services.who import who as ships_there
 from trajad_core.tables import geo_frame
 
 if TYPE_CHECKING:
@@ -86,7 +89,7 @@ def fit(
     """
     encoding = {"dpd": dpd, "representation": representation, "k": k, "sigma": sigma, "dims": dims}
     settings = settings_from(detector, encoding, depth=depth, random=random, seed=seed)
-    return train(importing.read(source, **options).trajectories, settings).model
+    return _with_notes_told(train(importing.read(source, **options).trajectories, settings).model)
 
 
 def load_model(path: Path | str) -> Model:
@@ -101,7 +104,7 @@ def load_model(path: Path | str) -> Model:
     --------
     >>> model = trajad.load_model("harbour.trajad")
     """
-    return file.load(path)
+    return _with_notes_told(file.load(path))
 
 
 def score(
@@ -200,8 +203,43 @@ def find_cases(
     return geo_frame(brief(traffic, opened, _event_settings(traffic, preset, set), areas).table(set_aside))
 
 
+def who(
+    source: Any,
+    *,
+    point: str | Sequence[float] | None = None,
+    within_nm: float | None = None,
+    area: Any = None,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    **options: Any,
+) -> GeoDataFrame:
+    """A row per ship that was there, nearest first, with the columns of `trajad who` and its position then.
+
+    Parameters
+    ----------
+    source, **options
+        Whatever `read` takes or returns.
+    point, within_nm
+        Latitude and longitude, and nautical miles round them.
+    area
+        Instead of the point: west, south, east and north, a named sea, a polygon file or a shapely geometry.
+    start, end
+        UTC unless they say otherwise. A bare date as `end` includes that day.
+
+    Examples
+    --------
+    >>> trajad.who(traffic, point=(54.52, 18.67), within_nm=0.5, start="2025-03-14", end="2025-03-14")
+    """
+    return geo_frame(ships_there(importing.read(source, **options), point, within_nm, area, start, end))
+
+
 def _opened(model: Model | Path | str) -> Model:
-    return model if isinstance(model, Model) else file.load(model)
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def _with_notes_told(model: Model) -> Model:
+    _warn(model.notes)
+    return model
 
 
 def _read_for(model: Model | None, source: Any, options: Mapping[str, Any]) -> Traffic:
@@ -211,7 +249,16 @@ def _read_for(model: Model | None, source: Any, options: Mapping[str, Any]) -> T
 
 
 def _zones(zones: Any, line_width_m: float) -> Sequence[Zone]:
-    return () if zones is None else read_zones(zones, line_width_m)
+    if zones is None:
+        return ()
+    areas = read_zones(Path(zones) if isinstance(zones, str) else zones, line_width_m)
+    _warn(areas.notes)
+    return areas
+
+
+def _warn(notes: Sequence[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=4)
 
 
 def _event_settings(

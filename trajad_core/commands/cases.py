@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
-from trajad_core.commands.event_options import LINE_WIDTH_M, Changes, LineWidth, Preset, Zones
+from trajad_core.commands.event_options import LINE_WIDTH_M, Changes, LineWidth, Preset, Zones, zones_in
 from trajad_core.commands.reading import Files, Reading, with_reading
 from trajad_core.events.settings import chosen_settings
 from trajad_core.progress import part
@@ -28,7 +28,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List what to look at, most important first."""
-    from trajad_core.events.zones import read_zones
     from trajad_core.model import file
     from trajad_core.services.cases import brief
     from trajad_core.services.importing import options_of_model
@@ -36,7 +35,7 @@ def run(
 
     check_output(output, inputs=[*files, *filter(None, (zones, model))])
     chosen_settings(preset, changes or ())  # a wrong option is refused before the files are read
-    areas = read_zones(zones.read_bytes(), line_width) if zones else ()
+    areas = zones_in(zones, line_width)
     trained = file.load(model) if model else None
 
     progress = StderrProgress()

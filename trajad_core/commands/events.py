@@ -4,7 +4,7 @@ from functools import partial
 
 from trajad_core.commands.batching import PartRows, Scheduler, WorkFolder
 from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
-from trajad_core.commands.event_options import LINE_WIDTH_M, Changes, LineWidth, Preset, Zones
+from trajad_core.commands.event_options import LINE_WIDTH_M, Changes, LineWidth, Preset, Zones, zones_in
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.events.settings import chosen_settings
 from trajad_core.progress import part
@@ -27,13 +27,12 @@ def run(
     """List every named event, unranked: stops, gaps, meetings, visits to zones and the rest."""
     from trajad_core.batch.batching import Batching
     from trajad_core.events.finding import find_events
-    from trajad_core.events.zones import read_zones
     from trajad_core.tables import check_output, write_table
 
     check_output(output, inputs=[*files, *([zones] if zones else [])])
     settings = partial(chosen_settings, preset, changes or ())
     settings()  # a wrong option is refused before the files are read
-    areas = read_zones(zones.read_bytes(), line_width) if zones else ()
+    areas = zones_in(zones, line_width)
     progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
     if batching.needed(files, output):
         from trajad_core.batch.events import events_of_archive

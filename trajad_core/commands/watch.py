@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from trajad_core.commands.common import AsJson, print_summary
-from trajad_core.commands.event_options import LINE_WIDTH_M, LineWidth, Zones
+from trajad_core.commands.event_options import LINE_WIDTH_M, LineWidth, Zones, zones_in
 from trajad_core.commands.reading import Reading, naming_options, with_reading
 
 
@@ -30,13 +30,13 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Add what is new in a folder or a live feed to a data set, and announce its new cases."""
-    from trajad_core.events.zones import read_zones, updated
+    from trajad_core.events.zones import updated
     from trajad_core.services.opened import workspace
     from trajad_core.services.watch.watching import Watch, dataset_to_fill, options_of
     from trajad_core.services.zones import current_zones, use_zones
 
     options = reading.options(options_of(name))
-    areas = read_zones(zones, line_width) if zones else ()
+    areas = zones_in(zones, line_width)
     watch = Watch(source, alerts, webhook, once)
     dataset_id = dataset_to_fill(name, options)
     if areas:  # into the workspace, so that the dashboard shows the cases that were announced

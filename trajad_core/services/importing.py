@@ -8,7 +8,7 @@ from typing import Any
 
 from trajad_core.ais.areas import parse_area
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
-from trajad_core.ais.loading import load
+from trajad_core.ais.loading import Rows, assemble, load
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.traffic import Traffic
 from trajad_core.errors import TrajadError
@@ -70,11 +70,16 @@ def options_of_model(segmentation: Mapping[str, Any]) -> ImportOptions:
 def read(
     source: Any, usual: ImportOptions | None = None, progress: Progress = silent, **options: Any
 ) -> Traffic:
-    """Paths or a data frame as traffic. Traffic that is already read stays as it is."""
+    """Paths or a data frame as traffic. Traffic that was split by default is split again as `usual` says."""
     if not isinstance(source, Traffic):
         return load(source, import_options(usual, **options), progress)
     if options:
         raise TrajadError(f"This traffic is already read. Give {', '.join(options)} to trajad.read instead.")
+    rows = source.uncleaned
+    if usual and rows and rows.options.segmentation == Segmentation() != usual.segmentation:
+        summary = replace(rows.summary, segmentation=usual.segmentation.to_dict())
+        splitting = replace(rows.options, segmentation=usual.segmentation)
+        return assemble(Rows(rows.kept, rows.particulars, summary), splitting, progress)
     return source
 
 

@@ -83,8 +83,8 @@ class Searcher:
         self._received: queue.SimpleQueue[tuple[datetime, datetime]] = queue.SimpleQueue()
         self._shown_s = 0.0
 
-    def note(self, rows: Rows) -> None:
-        self._received.put(rows.kept.select(first=pl.min("time"), last=pl.max("time")).row(0))
+    def note(self, first: datetime, clock: datetime) -> None:
+        self._received.put((first, clock))
 
     def run(self, ending: threading.Event) -> None:
         pause_s, failure = 0.0, None
@@ -135,6 +135,13 @@ def watch_feed(
     status.new_cases += growing.search_changed_days(dataset_id)
 
 
+def _first_and_clock(rows: Rows) -> tuple[datetime, datetime]:
+    """The earliest time, and the feed's clock: the latest time, but for a stamp far ahead of the rest."""
+    times = pl.col("time")
+    is_plausible = times <= times.tail(15).median() + timedelta(hours=1)
+    return rows.kept.select(first=times.min(), clock=times.filter(is_plausible).max()).row(0)
+
+
 def _store(
     source: str,
     batches: Iterator[list[tuple[int, bytes]]],
@@ -148,8 +155,9 @@ def _store(
         rows = reader.read(batch)
         status.receive(rows)
         if rows.kept.height:
-            searcher.note(rows)
-            clock_s = rows.kept["time"].dt.epoch("s").max()
+            first, clock = _first_and_clock(rows)
+            searcher.note(first, clock)
+            clock_s = clock.timestamp()
         now_s = time.monotonic()
         if rows.summary.rows_read:
             if is_silent:
