@@ -118,7 +118,7 @@ class Store:
             uncleaned = _uncleaned(new, self.manifest.options)
             new = Rows(uncleaned.kept, uncleaned.particulars, uncleaned.summary)
         self._check_times(new)
-        with self._lock():
+        with self._changing():
             return self._add(new)
 
     def receive(self, rows: Rows) -> None:
@@ -137,7 +137,7 @@ class Store:
             count, rows = 0, 0
             while count < len(waiting) and rows < ROWS_AT_ONCE:
                 count, rows = count + 1, rows + waiting[count].rows
-            with self._lock():
+            with self._changing():
                 added = _together(added, self._settle(waiting[:count]))
             waiting = waiting[count:]
         return added
@@ -173,7 +173,7 @@ class Store:
             particulars = joined([read_pieces(self.folder, manifest.pieces("particulars", period)), *told])
             return Rows(rows.rechunk(), particulars.rechunk(), Summary(rows_read=len(rows)))
 
-        return self.read(reading)
+        return self._read_with_inbox(reading)
 
     def latest_positions(self, within: timedelta) -> pl.DataFrame:
         """The last report of each ship heard this long before the newest one, settled or not."""
@@ -202,7 +202,7 @@ class Store:
                 latest, ships.particulars_at(read_register(self.folder, manifest), max(ends))
             )
 
-        return self.read(reading)
+        return self._read_with_inbox(reading)
 
     def keep_days(self, days: int | None) -> None:
         """From now on keep only the latest so many days that have reports; with None, keep all."""
@@ -210,11 +210,19 @@ class Store:
             raise TrajadError(f"Reports must be kept for at least one day, not {days}.")
         if days and not self.manifest.summary.timed:
             raise TrajadError("This data has no times, so it has no old reports to delete.")
-        with self._lock(), self._saying_why():
+        with self._changing():
             change = Change(self.folder, replace(read_manifest_to_change(self.folder), keep_days=days))
             if change.delete_old_days():
                 change.finish()
             self._commit(change.manifest)
+
+    def _read_with_inbox(self, reading: Callable[[Manifest], Result]) -> Result:
+        """Rows that were settled meanwhile may have been missed in both places."""
+        revision, result = self.read(lambda manifest: (manifest.revision, reading(manifest)))
+        if revision == self.manifest.revision:
+            return result
+        with self._lock():
+            return reading(self.manifest)
 
     def _waiting(self, manifest: Manifest, since: datetime) -> list[inbox.Delivery]:
         since_s, settled = int(since.timestamp()), set(manifest.settled)
@@ -255,15 +263,13 @@ class Store:
     def _add(self, rows: Rows, settled: Sequence[str] = ()) -> Added:
         before, change = self.manifest, Change(self.folder, read_manifest_to_change(self.folder))
         after = change.manifest
-        with self._saying_why():
-            if not change.add(rows):
-                self._delete_unlisted(before)
-                return Added(0, before.summary.rows_kept, before.revision)
-            new_reports = max(sum(after.reports_per_day.values()) - before.summary.rows_kept, 0)
-            change.delete_old_days()
-            change.finish()
-            after.settled = list(settled) or after.settled
-            self._commit(after)
+        if not change.add(rows):
+            return Added(0, before.summary.rows_kept, before.revision)
+        new_reports = max(sum(after.reports_per_day.values()) - before.summary.rows_kept, 0)
+        change.delete_old_days()
+        change.finish()
+        after.settled = list(settled) or after.settled
+        self._commit(after)
         days = [
             day
             for day, its in sorted(after.days.items())
@@ -278,11 +284,10 @@ class Store:
             _sync_names(self.folder / name)
         manifest.write(self.folder)
         _sync_names(self.folder)
-        self._delete_unlisted(manifest)
 
-    def _delete_unlisted(self, manifest: Manifest) -> None:
-        """Pieces that were replaced, or that a killed writer left."""
-        listed = manifest.paths()
+    def _delete_unlisted(self) -> None:
+        """Pieces that were replaced, or that a failed or killed writer left."""
+        listed = self.manifest.paths()
         for name in FOLDERS:
             with suppress(FileNotFoundError), os.scandir(self.folder / name) as files:
                 for file in files:
@@ -301,12 +306,20 @@ class Store:
         return FileLock(self.folder / "lock")
 
     @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._lock(), self._saying_why():
+            try:
+                yield
+            finally:
+                self._delete_unlisted()
+
+    @contextmanager
     def _saying_why(self) -> Iterator[None]:
         try:
             yield
+        except FileNotFoundError:  # a missing piece is no fault of the disk
+            raise
         except OSError as error:
-            with suppress(OSError, TrajadError):  # give back the room, on a full disk
-                self._delete_unlisted(self.manifest)
             raise TrajadError(
                 f'Saving in "{self.folder}" failed: {error}. '
                 "Check that its disk has room and may be written to."
