@@ -149,7 +149,7 @@ class EventSettings:
         "Slow under (kn)",
         0.5,
         20,
-        "A ship also counts as slowing at under half the speed it came with.",
+        "A ship also counts as slow well below both its own speed and the lane's.",
     )
 
     def __post_init__(self) -> None:

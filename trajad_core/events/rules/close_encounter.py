@@ -30,9 +30,11 @@ FEW_PASSINGS = 10
 CLOSE_SHARE = 0.1  # the distance that ships keep is the one that only this share of passings come within
 FAR_CLOSER = 3.0  # times closer than that
 CHANNEL_M = 900.0  # with land this near, ships have no room to keep apart
+LANE_NM, NARROW_NM, NARROW_SHARE = 0.5, 0.12, 0.8  # nor where this share of those near keep to one line
 AFTERMATH_S = 120.0  # a collision shows in the speed within this
 SLOWED_TO = 0.6  # of the speed before: more than an engine takes off a ship in that time
-STEADY = 0.25  # a ship whose speed changed by less than this share was not manoeuvring
+APPROACH_S = 240.0
+STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
 LANDING_NM = 0.3
 HABIT = 3  # a boat that goes this close to so many ships is at work
 
@@ -71,10 +73,10 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     there = fixes.take(at)
     step = at - (fixes.step_s[at] > LONGEST_STEP_S)
     east_nm, north_nm = offset_nm(fixes.lat[step], fixes.lon[step], fixes.lat[step + 1], fixes.lon[step + 1])
-    before, after = (
-        fixes.reach(at, -AFTERMATH_S, LONGEST_STEP_S),
-        fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S),
-    )
+    approach = Stretches(fixes.reach(at, -APPROACH_S, LONGEST_STEP_S), at)
+    last_minute = Stretches(fixes.reach(at, -60, LONGEST_STEP_S), at)
+    came_kn = fixes.knots(approach)  # made good, so a turn lowers it too
+    after = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S)
     later, owner = Stretches(at, after).fixes()
     slowest_kn = np.full(len(at), np.inf)
     np.fmin.at(slowest_kn, owner, fixes.sog[later])
@@ -89,7 +91,8 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "assists": there.says("ship_type", *ASSISTING) | there.says("status", "Towing"),
         "course_deg": course_deg(east_nm, north_nm),
         "knots": fixes.sog[at],
-        "came_kn": fixes.sog[before],
+        "came_kn": came_kn,
+        "steady": np.abs(fixes.knots(last_minute) - came_kn) < STEADY * came_kn,
         "slowest_kn": slowest_kn,
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
         "heard_on_s": fixes.time_s[after] - time_s,
@@ -104,31 +107,46 @@ def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
     others, kept_nm = _distance_kept_nm(scene, close, lat, lon)
     angle_deg = np.abs(wrap_deg((close["course_deg"] - close["other_course_deg"]).to_numpy()))
-    along = np.minimum(angle_deg, 180 - angle_deg) < SAME_COURSE_DEG
-    in_channel = near_shore(lat, lon, CHANNEL_M, still=True)
-    close = close.with_columns(others=others, kept_nm=kept_nm, angle_deg=angle_deg, in_channel=in_channel)
+    ashore = near_shore(lat, lon, CHANNEL_M, still=True)
+    close = close.with_columns(others=others, kept_nm=kept_nm, angle_deg=angle_deg, ashore=ashore)
 
     pairs = close.select("mmsi", "other_mmsi").unique()
     partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
     at_work = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
-    known = pl.col("others") >= FEW_PASSINGS
-    unusual = pl.when(known).then(pl.col("apart_nm") * FAR_CLOSER <= pl.col("kept_nm")).otherwise(~in_channel)
-    routine = pl.lit(pl.Series(in_channel & along)) | pl.any_horizontal(
-        pl.col("mmsi", "other_mmsi").is_in(at_work)
-    )
-    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"))
+    far_closer = pl.col("apart_nm") * FAR_CLOSER <= pl.col("kept_nm")
+    unusual = pl.when(pl.col("others") >= FEW_PASSINGS).then(far_closer).otherwise(~pl.col("ashore"))
+    unusual &= ~pl.any_horizontal(pl.col("mmsi", "other_mmsi").is_in(at_work))
     # In a crowded harbour every distance is usual, so there only what follows tells a collision.
+    overtaking, head_on = pl.col("angle_deg") < SAME_COURSE_DEG, pl.col("angle_deg") > 180 - SAME_COURSE_DEG
     collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < 0.5)
-    close = close.filter((unusual & ~routine) | collided)
+    collided &= ~(overtaking & pl.col("ashore"))  # ships in a line slow down together
+    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_")).filter(unusual | collided)
+
+    in_channel = close["ashore"] | pl.Series(_in_narrow_lane(scene, close))
+    close = close.with_columns(in_channel=in_channel).filter(
+        collided | ~((overtaking | head_on) & pl.col("in_channel"))
+    )
     return [
         _event(scene.fixes, row) for row in close.filter(~_at_landing(scene, close)).iter_rows(named=True)
     ]
 
 
+def _in_narrow_lane(scene: Scene, close: pl.DataFrame) -> np.ndarray:
+    """Whether nearly all ships keep to one line at each passing, as in a dredged channel far from land."""
+    if close.is_empty():
+        return np.zeros(0, bool)
+    near = scene.passing.near(close["lat"].to_numpy(), close["lon"].to_numpy(), LANE_NM)
+    ships = near.group_by("at", "mmsi").agg(pl.min("apart_nm"))
+    passed, on_the_line = (
+        np.bincount(ships["at"], weights, len(close)) for weights in (None, ships["apart_nm"] < NARROW_NM)
+    )
+    return (passed >= FEW_PASSINGS) & (on_the_line >= NARROW_SHARE * passed)
+
+
 def _at_landing(scene: Scene, close: pl.DataFrame) -> np.ndarray:
     """Whether each passing is by the shore where ships call. They turn and stop there between two reports."""
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
-    ashore = np.flatnonzero(near_shore(lat, lon, CHANNEL_M, still=True))
+    ashore = np.flatnonzero(close["ashore"].to_numpy())
     at_landing = np.zeros(len(close), bool)
     if len(ashore):
         calls = halts.near(scene.learnt("halts"), lat[ashore], lon[ashore], LANDING_NM)
@@ -138,11 +156,10 @@ def _at_landing(scene: Scene, close: pl.DataFrame) -> np.ndarray:
 
 def _struck(which: str) -> pl.Expr:
     """Whether a ship that had kept its speed lost much of it, or fell silent while the other was heard."""
-    knots, came_kn, slowest_kn = (pl.col(which + name) for name in ("knots", "came_kn", "slowest_kn"))
-    slowed = slowest_kn < SLOWED_TO * pl.min_horizontal(knots, came_kn)
+    slowed = pl.col(which + "slowest_kn") < SLOWED_TO * pl.col(which + "came_kn")
     other = "" if which else "other_"
     lost = (pl.col(which + "unheard_s") > 0) & (pl.col(other + "heard_on_s") >= AFTERMATH_S)
-    return (slowed | lost) & ((knots - came_kn).abs() <= STEADY * came_kn)
+    return (slowed | lost) & pl.col(which + "steady")
 
 
 def _distance_kept_nm(
@@ -186,6 +203,8 @@ def _event(fixes: Fixes, row: dict[str, Any]) -> Event:
             f" nine in ten kept {distance_text(row['kept_nm'])} or more."
         )
     rarity = 1.3 - 0.8 * row["closeness"] + 0.8 * (row["struck"] + row["other_struck"])
+    if not (row["steady"] and row["other_steady"]):  # straight lines between its reports may be well off
+        rarity *= 0.6
     time_s, fix = row["time_s"], row["fix"]
     return Event(
         fixes.row[fix],

@@ -27,6 +27,7 @@ RECEPTION_NM = 2.0  # passages this near the unheard line show how well ships ar
 POOR_SHIPS = 4  # reception is poor where so many other ships were lost,
 POOR_SHARE = 0.1  # if they are this share of those that passed
 WELL_KNOWN_SHIPS = 10
+HARBOUR_M = 2000
 
 
 def find(scene: Scene) -> list[Event]:
@@ -70,6 +71,9 @@ def described(
     gaps = Stretches(at, at + 1)
     gaps = gaps.joined(fixes.seconds(gaps.breaks()) <= GLIMPSE_S)
     lost, heard = _reception(scene, fixes, gaps)
+    # Near land, a boat that got nowhere while unheard has most likely lain at some quay.
+    ashore = near_shore(fixes.lat[gaps.first], fixes.lon[gaps.first], HARBOUR_M, still=True)
+    doubtful = (heard < WELL_KNOWN_SHIPS) | (ashore & (fixes.knots(gaps) < STOPPED_KN))
     events = []
     for n, (first, last, seconds, miles) in enumerate(
         zip(*gaps, fixes.seconds(gaps), fixes.miles(gaps), strict=True)
@@ -85,7 +89,7 @@ def described(
             sentence += f" At least {lost[n]} other ships also went unheard along that line."
         # 0.45 after 40 minutes by the coastal thresholds, and less where few ships vouch for the reception.
         rarity = min(0.25 * np.log2(1 + seconds / 60 / scene.settings.gap_minutes), 0.8)
-        rarity *= 1 if heard[n] >= WELL_KNOWN_SHIPS and lost_share < POOR_SHARE / 2 else 0.55
+        rarity *= 0.55 if doubtful[n] or lost_share > POOR_SHARE / 2 else 1
         span_s, routine = (fixes.time_s[first], fixes.time_s[last]), "poor reception" if poor else None
         events.append(Event(fixes.row[first], *span_s, sentence, rarity=rarity, routine=routine))
     return events

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trajad_core.ais.motion import HALF_WINDOW_S
 from trajad_core.events.fixes import THIN_S, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.scene import Scene
@@ -42,11 +43,14 @@ def find(scene: Scene) -> list[Event]:
         middle = np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()
         seconds = every.time_s[last] - every.time_s[first]
         mean_kn = sailed_nm[n] * 3600 / seconds
-        most_kn = np.fmax.reduce(every.sog[first : last + 1], initial=mean_kn)
+        # A derived speed near either end takes in the ship's arrival or departure.
+        time_s, edge_s = every.time_s[first : last + 1], HALF_WINDOW_S * scene.speeds_derived
+        within = (time_s > time_s[0] + edge_s) & (time_s < time_s[-1] - edge_s)
+        most_kn = np.fmax.reduce(every.sog[first : last + 1][within], initial=mean_kn)
         sentence = (
             f"Lingered for {duration_text(seconds)} "
             f"within {distance_text(np.linalg.norm(points - points[middle], axis=1).max())} of one spot, "
-            f"at {mean_kn:.1f} kn on average and {most_kn:.1f} kn at most."
+            f"at {mean_kn:.1f} kn on average and up to {most_kn:.1f} kn."
         )
         sentence += f" It was not heard for {duration_text(silent_s[n])} of that." if silent_s[n] else ""
         steps = spells.last[n] - spells.first[n]

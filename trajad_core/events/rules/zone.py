@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.cleaning.tracks import impossible
-from trajad_core.ais.steps import changes
+from trajad_core.ais.steps import changes, runs, spread
 from trajad_core.ais.stops import MOVING_KN, UNDER_WAY_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
@@ -26,7 +26,7 @@ HELD_S = 5 * 60  # over this long, neither the GPS nor times rounded to the minu
 OWN_SLOT_S = 10 * 60
 OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
 OWN_SHARE = 0.85  # it is the speed that this share of those slots stay under, so a long drag does not set it
-TOWS_GEAR = (
+WORKING_TYPES = (
     "Fishing",
     "Tug",
     "Dredger",
@@ -34,7 +34,12 @@ TOWS_GEAR = (
     "Pilot",
     "Service",
 )  # they are slow for reasons of their own
-RARITY = {"entry": 0.3, "slow like others": 0.2, "slow": 0.6, "drag": 1.5}
+PASSAGE_S, STRAIGHT = (
+    3600,
+    0.75,
+)  # a ship on passage makes good this share of its way, an hour before and after
+MERCHANT_KN = 8.0  # a boat that never goes faster is mostly a trawler
+RARITY = {"entry": 0.3, "slow like others": 0.2, "at work": 0.3, "slow": 0.6, "drag": 1.5}
 
 
 def find(scene: Scene) -> list[Event]:
@@ -125,8 +130,12 @@ def _visits(scene: Scene, touches: pl.DataFrame) -> pl.DataFrame:
     sog = fixes.sog[fix]
     faster_kn = np.maximum(sog, fixes.sog[next_fix])
     slowest = pl.when("inside").then("sog").otherwise(pl.col("sog") + 1000).fill_nan(500).arg_min()
+    begins = ~np.roll(goes_on, 1)
+    own_kn = spread(_own_kn(fixes.thinned, fixes.track[fix[begins]], fixes.time_s[fix[begins]]), runs(begins))
     steps = touches.with_columns(
-        visit=np.cumsum(~np.roll(goes_on, 1)),
+        visit=np.cumsum(begins),
+        own_kn=own_kn,
+        slowed_s=inside_s * (faster_kn < WELL_BELOW * own_kn),
         sog=sog,
         enters=inside & ~np.roll(stays_in, 1),
         inside_s=inside_s,
@@ -135,13 +144,14 @@ def _visits(scene: Scene, touches: pl.DataFrame) -> pl.DataFrame:
         slow_s=inside_s * (faster_kn < settings.zone_slow_kn),
     )
     return steps.group_by("visit", maintain_order=True).agg(
-        pl.first("zone"),
-        pl.col("enters", "inside_s", "silent_s", "stopped_s", "slow_s").sum(),
+        pl.first("zone", "own_kn"),
+        pl.col("enters", "inside_s", "silent_s", "stopped_s", "slow_s", "slowed_s").sum(),
         first=pl.first("fix"),
         last=pl.last("fix"),
         entry=pl.col("fix").get(pl.col("inside").arg_max()),
         slowest=pl.col("fix").get(slowest),
         slow_kn=pl.when(pl.col("slow_s") > 0).then("sog").median(),
+        slowed_kn=pl.when(pl.col("slowed_s") > 0).then("sog").median(),
     )
 
 
@@ -184,11 +194,15 @@ def _with_speeds(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
     there_kn = np.fmin(fixes.sog[crossing.first], fixes.sog[crossing.last])
     seen = np.isfinite(held_kn) & ~(WELL_BELOW * there_kn > np.maximum(held_kn, UNDER_WAY_KN))
 
-    own_kn, lane_kn = _own_kn(fixes.thinned, fixes.track[at], fixes.time_s[at]), np.full(len(at), np.nan)
+    own_kn, lane_kn = visits["own_kn"].to_numpy(), np.full(len(at), np.nan)
     below_own = seen & (held_kn < WELL_BELOW * own_kn)
     ask = below_own | (held_kn < scene.settings.zone_slow_kn) | (visits["slow_s"].to_numpy() > 0)
+    sheltered = np.zeros(len(at), bool)
     if ask.any():
-        lane_kn[ask] = scene.passing.usual_kn(fixes.lat[at[ask]], fixes.lon[at[ask]])
+        lat, lon = fixes.lat[at[ask]], fixes.lon[at[ask]]
+        lane_kn[ask], sheltered[ask] = scene.passing.usual_kn(lat, lon), scene.sheltered(lat, lon)
+    way = Stretches(fixes.reach(at, -PASSAGE_S, longest_s), fixes.reach(at, PASSAGE_S, longest_s))
+    on_passage = fixes.miles(way) >= STRAIGHT * (sailed_nm[way.last] - sailed_nm[way.first])
     there, first = fixes.take(at), visits["first"].to_numpy()
     return visits.with_columns(
         report_entry=np.array([zone.report_entry for zone in scene.zones])[visits["zone"]],
@@ -196,10 +210,15 @@ def _with_speeds(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
         held_kn=held_kn,
         held_s=held_s,
         seen=seen,
-        own_kn=own_kn,
         lane_kn=lane_kn,
-        dragged=below_own & (held_kn > MOVING_KN) & ~(held_kn >= WELL_BELOW * lane_kn),
-        at_work=there.says("ship_type", *TOWS_GEAR) | there.says("status", "Fishing", "Towing"),
+        dragged=below_own
+        & (held_kn > MOVING_KN)
+        & ~(held_kn >= WELL_BELOW * lane_kn)
+        & ~sheltered
+        & on_passage,
+        as_others=sheltered | (seen & (held_kn >= WELL_BELOW * lane_kn)),
+        on_passage=on_passage,
+        at_work=there.says("ship_type", *WORKING_TYPES) | there.says("status", "Fishing", "Towing"),
         seen_entering=(first > 0) & (fixes.step_s[first - 1] <= longest_s)
         | (first < visits["entry"].to_numpy()),
     )
@@ -223,7 +242,7 @@ def _own_kn(thinned: Fixes, track: np.ndarray, time_s: np.ndarray) -> np.ndarray
     speeds = speeds.join(asked.unique(), "slot", "full", coalesce=True).sort("slot")
     around = speeds.rolling("slot", period=f"{2 * OWN_SLOTS}i", offset=f"-{OWN_SLOTS}i")
     own = around.agg(pl.col("knots").quantile(OWN_SHARE, "higher"))
-    return asked.join(own, "slot", "left", maintain_order="left")["knots"].to_numpy()
+    return asked.join(own, "slot", "left", maintain_order="left")["knots"].fill_null(np.nan).to_numpy()
 
 
 def _placed(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
@@ -260,24 +279,22 @@ def _event(zone: Zone, visit: dict[str, Any]) -> Event:
     sentence, rarity = _arrival(zone, visit), RARITY["entry"]
     if visit["stopped_s"] >= SLOW_FOR_S:
         sentence += f" Stopped there for {duration_text(visit['stopped_s'])}."
+    elif visit["slowed_s"] >= SLOW_FOR_S:
+        sentence += f" Slowed there to {visit['slowed_kn']:.1f} kn for {duration_text(visit['slowed_s'])}."
     elif visit["slow_s"] >= SLOW_FOR_S:
-        did = (
-            "Slowed there to {:.1f} kn"
-            if visit["slow_kn"] < WELL_BELOW * visit["own_kn"]
-            else "Kept to {:.1f} kn there"
-        )
-        sentence += f" {did.format(visit['slow_kn'])} for {duration_text(visit['slow_s'])}."
-    if visit["slow"]:
-        as_others = visit["held_kn"] >= WELL_BELOW * visit["lane_kn"] and visit["seen"]
-        rarity = RARITY["slow like others" if as_others else "slow"]
-    if visit["dragged"]:
-        lane = f" and ships there usually {visit['lane_kn']:.1f} kn" if visit["lane_kn"] > 0 else ""
-        sentence += (
-            f" It made {visit['held_kn']:.1f} kn there over {duration_text(visit['held_s'])},"
-            f" though it otherwise makes {visit['own_kn']:.1f} kn{lane}."
-        )
-        rarity = RARITY["slow"]
-        if not zone.report_entry and not visit["at_work"]:
+        sentence += f" Kept to {visit['slow_kn']:.1f} kn there for {duration_text(visit['slow_s'])}."
+    working = visit["at_work"] or not (visit["own_kn"] >= MERCHANT_KN and visit["on_passage"])
+    moving = visit["stopped_s"] < SLOW_FOR_S
+    if visit["slow"] or visit["dragged"]:
+        rarity = RARITY[
+            "slow like others" if visit["as_others"] else "at work" if working and moving else "slow"
+        ]
+    if visit["dragged"] and moving:
+        lane = f", and ships there usually make {visit['lane_kn']:.1f} kn" if visit["lane_kn"] > 0 else ""
+        if visit["slowed_s"] < SLOW_FOR_S:
+            sentence += f" Made {visit['held_kn']:.1f} kn there over {duration_text(visit['held_s'])}."
+        sentence += f" On passage it makes {visit['own_kn']:.1f} kn{lane}."
+        if not zone.report_entry and not working:
             sentence += " A dragged anchor slows a ship like this."
             rarity = RARITY["drag"] if lane else (RARITY["drag"] + rarity) / 2
     span_s = visit["start_s"], visit["end_s"]
