@@ -147,3 +147,15 @@ def test_a_sample_obeys_the_filters_on_screen(data_page, monkeypatch):
     data_page.button(key="sample_new_york").click().run()
     reports = workspace().open_dataset(data_page.session_state["open"]["data"]).reports
     assert reports["time"].dt.date().unique().to_list() == [date(2020, 12, 1)]
+
+
+def test_a_file_is_added_to_the_open_data_once_and_read_as_the_first_was(data_page):
+    day = "mmsi,time,lat,lon\n" + "".join(f"261000001,DAY/04/2025 10:0{n},54.50{n},18.7\n" for n in range(6))
+    page = upload(data_page, monday=day.replace("DAY", "03").encode())
+    widget(page.selectbox, "Date order").select("day-first")
+    page.button(key="answer").click().run().segmented_control[0].set_value("Add to this data").run()
+    for said in ("Added 6 reports", "already had these"):
+        assert said in upload(page, tuesday=day.replace("DAY", "04").encode()).success[0].value
+        assert counts(page)[0] == "12"
+    (entry,) = workspace().datasets()
+    assert entry.days == {date(2025, 4, 3): 6, date(2025, 4, 4): 6}

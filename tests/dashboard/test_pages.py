@@ -173,7 +173,7 @@ def test_the_model_menu_leads_with_what_tells_models_apart():
     st.session_state["open"] = {"model": None}
     assert list(state.model_labels(data).values()) == [
         "4. SOM, 2D, REGULAR, SIMP, K=25",
-        "3. DBSCAN, K=36",
+        "3. DBSCAN, K=36 (2)",
         "2. DBSCAN, K=36",
         "1. Monday",
     ]
@@ -230,3 +230,12 @@ def test_an_emptied_database_is_offered_its_backup(app, home):
     assert "Restore the backup" in app.run().button(key="restore").label
     assert app.button(key="restore").click().run().session_state["open"]["data"] == data.id
     assert not app.error and workspace().datasets()[0].name == "Lanes"
+
+
+def test_a_tab_follows_a_refresh_unless_it_chose_the_older_model(app):
+    data = add_data(count=6)
+    old = add_model(data)
+    app.run().switch_page("pages/workspace.py").run()
+    workspace().remember(f"successor/{data.id}/{old}", new := add_model(data))
+    assert app.run().session_state["open"]["model"] == new
+    assert app.button(key=f"use_{old}").click().run().run().session_state["open"]["model"] == old

@@ -45,6 +45,7 @@ def restore() -> bool:
     """Settle what is open, at the start of every full run. False if the URL named something that is gone."""
     is_new_tab = "open" not in st.session_state
     wanted = {key: (st.query_params if is_new_tab else st.session_state["open"]).get(key) for key in _IN_URL}
+    wanted["model"] = _refreshed(wanted["data"], wanted["model"])
     datasets, models = workspace().datasets(), workspace().models()
     names = {entry.id: entry.name for entry in (*datasets, *models)}
     # What is deleted under an open tab is not replaced until the analyst has read about it.
@@ -66,6 +67,15 @@ def restore() -> bool:
     st.session_state["open"] = {}
     _set(data=data_id, period=period, model=model_id, detector=detector, trajectory=wanted["trajectory"])
     return not is_new_tab or wanted["data"] in (None, data_id)
+
+
+def _refreshed(data_id: str | None, model_id: str | None) -> str | None:
+    """A tab that was using the data set's own model follows its refreshes. One that looks back does not."""
+    if model_id == st.session_state.get("looking_back_at"):
+        return model_id
+    while successor := workspace().recall(f"successor/{data_id}/{model_id}"):
+        model_id = successor
+    return model_id
 
 
 def _first_of(preferred: Iterable[str | None], existing: list[str]) -> str | None:
@@ -134,6 +144,8 @@ def use_model(model_id: str) -> None:
 def look_with(model_id: str, detector: str | None = None) -> None:
     """Show this model's scores in this tab, by default those of its saved detector. Saves nothing."""
     move_on()
+    is_outdated = workspace().recall(f"successor/{st.session_state['open']['data']}/{model_id}")
+    st.session_state["looking_back_at"] = model_id if is_outdated else None
     _set(model=model_id, detector=detector)
 
 
@@ -182,8 +194,8 @@ def model_labels(data: Data) -> dict[str, str]:
         detectors, *settings = parts[entry.id]
         if len(rivals := [set(each) for each in parts.values() if each[0] == detectors]) > 1:
             settings = [setting for setting in settings if setting not in set.intersection(*rivals)]
-        is_renamed_or_foreign = entry.dataset_id != data.id or not entry.name.startswith(f"{entry.title} on ")
-        name = entry.name if is_renamed_or_foreign else ", ".join([detectors, *settings])
+        given_name = f"{entry.title} on {workspace().dataset(data.id).label}"
+        name = entry.name.replace(given_name, ", ".join([detectors, *settings]))
         labels[entry.id] = f"{len(entries) - place}. {name}"
     return labels
 

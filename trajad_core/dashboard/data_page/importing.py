@@ -27,12 +27,13 @@ def forget_attempt() -> None:
     st.session_state.pop("import_attempt", None)
 
 
-def start_import(source: FileSource, options: ImportOptions | None) -> None:
+def start_import(source: FileSource, options: ImportOptions | None, add_to: str | None = None) -> None:
     """Without options, which are incomplete, the files are kept until there are some."""
     if earlier := tab_jobs.followed("import"):
         earlier.cancel()
     if options:
-        tab_jobs.follow("import", job := jobs.start(partial(import_files, source, options)))
+        job = jobs.start(partial(import_files, ImportAttempt(source, options, add_to)))
+        tab_jobs.follow("import", job)
         job.wait(_AT_ONCE_S)
     else:
         problem = f"{source.name} is waiting. Complete the settings, then import it."
@@ -57,6 +58,8 @@ def follow_import(on_data_page: bool) -> None:
         st.session_state["import_attempt"] = attempt
         if attempt.data_id:
             state.use_data(attempt.data_id)
+            if attempt.added:
+                st.success(plain(f"{attempt.source.name}: {attempt.added}"))
         elif not on_data_page:
             st.warning(plain(f"{attempt.source.name} was not imported. {attempt.problem}"))
             st.page_link("pages/data.py", label="Go to the Data page", icon=":material/arrow_forward:")

@@ -10,11 +10,13 @@ from trajad_core.ais.options import FIELDS, ImportOptions
 from trajad_core.ais.summary import MEANINGS, Summary
 from trajad_core.dashboard import state
 from trajad_core.dashboard.data_page.settings import describe
+from trajad_core.dashboard.heading import days_text
 from trajad_core.dashboard.maps.basemap import show_map
 from trajad_core.dashboard.maps.track_layers import traffic_layers
 from trajad_core.dashboard.text import plain
 from trajad_core.services.opened import Data, kept, workspace
-from trajad_core.words import time_span
+from trajad_core.services.refreshing import refresh_note
+from trajad_core.words import count_text, time_span
 
 _DERIVED = {"sog": "speed", "cog": "course"}
 
@@ -23,7 +25,8 @@ def show_overview(data: Data) -> None:
     if data.traffic.reports.is_empty():
         st.info(state.no_reports_text(data))
         return
-    summary, entry = data.traffic.summary, workspace().dataset(data.id)
+    # Of the whole data set: the open period's own account would call the other days dropped.
+    summary, entry = workspace().store(data.id).manifest.summary, workspace().dataset(data.id)
     dropped = sum(summary.dropped.values())
     with st.container(horizontal=True, vertical_alignment="center", key="data_counts"):
         for label, count in entry.counts.items():
@@ -42,9 +45,16 @@ def show_overview(data: Data) -> None:
         sentences.append(
             f"Derived from positions: {' and '.join(map(_DERIVED.__getitem__, summary.derived))}."
         )
+    if data.period:
+        days, reports = days_text(data.period.first_day, data.period.last_day), len(data.traffic.reports)
+        sentences.append(
+            f"Open now: {days}, with {count_text(reports, 'report')}. Change that at the top right."
+        )
+    if model_id := st.session_state["open"]["model"]:
+        sentences.append(refresh_note(model_id) or "")
     st.caption(plain(" ".join(filter(None, sentences))))
-    if summary.notes:
-        st.info("  \n".join(map(plain, summary.notes[:6])), icon=":material/info:")
+    if notes := data.traffic.summary.notes:
+        st.info("  \n".join(map(plain, notes[:6])), icon=":material/info:")
 
     traffic, rows, ships = st.tabs(["Traffic", "Rows", "Ships"])
     with rows:
@@ -53,7 +63,7 @@ def show_overview(data: Data) -> None:
         st.dataframe(_ships(data), hide_index=True, height=620, placeholder="", column_config=_SHIP_COLUMNS)
 
     with traffic:  # last, as a coastline that is new takes seconds
-        height = 570 if summary.notes else 640
+        height = 570 if notes else 640
         show_map(data.frame, traffic_layers(data), f"traffic_{data.id}", height, width_hint=950)
 
 

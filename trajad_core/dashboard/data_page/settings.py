@@ -12,6 +12,8 @@ from trajad_core.ais.options import Area, ImportOptions, Segmentation
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.uploads import Uploads
 from trajad_core.errors import TrajadError
+from trajad_core.services.datasets import options_for_adding
+from trajad_core.services.opened import workspace
 
 _ANYWHERE, _BOX, _POLYGON = "Anywhere", "A box", "A polygon from a file"
 _KEPT: dict[str, Any] = {"persist_state": "session"}
@@ -30,6 +32,7 @@ SEGMENTATION = {
 
 def choose_settings() -> ImportOptions | None:
     """None while they are incomplete or contradict each other, which is then said."""
+    st.subheader("Settings", anchor=False, help="They apply to the next import.")
     with st.expander("Filters", icon=":material/filter_alt:"):
         area, filters = _area(), _period_and_types()
     with st.expander("Splitting into trajectories", icon=":material/content_cut:"):
@@ -41,6 +44,23 @@ def choose_settings() -> ImportOptions | None:
         return None
     if in_force := describe(options):
         st.caption(f":orange[The next import keeps only {plain(in_force)}.]")
+    return options
+
+
+def settings_for_adding(data_id: str) -> ImportOptions:
+    options = options_for_adding(data_id)
+    own = [
+        f"only {describe(options)}" if describe(options) else "",
+        f"times in {options.time_zone}" if options.time_zone else "",
+        f"dates {options.date_order.replace('-', ' ')}" if options.date_order else "",
+        "the columns and units that you chose" if options.mapping or options.units else "",
+    ]
+    st.info(
+        f"Only what **{plain(workspace().dataset(data_id).label)}** lacks is added, so files may overlap or "
+        "come in any order. Voyages and cases continue, and the model is refreshed when that is due."
+    )
+    if any(own):
+        st.caption(f":orange[Read as its first files were: {plain('; '.join(filter(None, own)))}.]")
     return options
 
 

@@ -9,11 +9,31 @@ from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.samples import SAMPLES
 from trajad_core.services.datasets import FileSource
+from trajad_core.services.opened import workspace
 
+_NEW, _ADD = "New data set", "Add to this data"
 _FORMATS = (
     "CSV, xlsx, Parquet, JSON, GeoJSON, GeoPackage, Shapefile, GPX or raw NMEA, also as zip, tar, gz or zst. "
     "Files given together are joined."
 )
+
+
+def choose_destination() -> str | None:
+    """The open data set if files are to be added to it, or None if they make a new one."""
+    data_id = st.session_state["open"]["data"]
+    entry = workspace().dataset(data_id) if data_id else None
+    can_grow = entry is not None and bool(entry.days or not entry.counts["reports"])  # it needs times
+    chosen = st.segmented_control(
+        "The files are",
+        (_NEW, _ADD),
+        default=_NEW,
+        required=True,
+        key=f"destination_{data_id}",
+        disabled=not can_grow,
+        width="stretch",
+        label_visibility="collapsed",
+    )
+    return data_id if chosen == _ADD else None
 
 
 def offer_files() -> None:

@@ -17,6 +17,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
 from trajad_core.model.drift import retrain_advice
 from trajad_core.services.opened import open_run, workspace
+from trajad_core.services.refreshing import refresh_note
 from trajad_core.words import count_text, score_text
 from trajad_core.workspace.store import LONGEST_NAME, DatasetEntry, ModelEntry
 
@@ -89,11 +90,12 @@ def show_models() -> None:
         facts = (
             f"{source}, {entry.created:%d %b %Y %H:%M} UTC. Scores with {title(chosen)} at its {threshold}."
         )
+        detectors = "" if entry.name.startswith(entry.title) else f"Detectors: {entry.title}."
         with _card(
             entry,
             entry.id == opened["model"],
             facts,
-            "" if entry.name.startswith(entry.title) else f"Detectors: {entry.title}.",
+            f"{detectors} {refresh_note(entry.id) or ''}",
         ):
             if entry.id != opened["model"] and st.button(
                 "Use",
