@@ -1,7 +1,12 @@
-"""An analyst's sitting in Chromium at each size. Times run until the page holds the answer, paint aside."""
+"""An analyst's sitting in Chromium at each size. Times run until the page holds the answer, paint aside.
 
+`python -m benchmarks.dashboard 500 5000` runs those sizes alone, without the long sitting.
+"""
+
+import re
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -19,17 +24,18 @@ PATIENCE_S = 120
 # Without a GPU, painting takes both cores for up to a second. After the first map, WebGL draws nothing.
 NO_PAINT = """for (const draw of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
   WebGL2RenderingContext.prototype["draw" + draw] = () => {}; null"""
-MAP = "[data-testid=stDeckGlJsonChart]"
+MAP = ".map-scale:not(:empty)"
+AT_REST = "[data-test-script-state=notRunning]"
 READY = {
     "Data": ".st-key-path",
-    "Train": f".st-key-mapframe_preview {MAP}",
+    "Train": f"body:has(.st-key-train) {MAP}",
     "Map": "#real-flagged",
-    "Review": ".heading h2",
+    "Review": ".brief h2",
     "Events": "[data-testid=stCheckbox]:has-text('Loitering')",
 }
 # Moves the slider and waits for the count, which arrives in the same run as the map's colour rule.
 MOVE = """async (input, [value, event]) => {
-  const counts = () => document.querySelector(".counts")?.textContent;
+  const counts = () => document.querySelector(".tallies")?.textContent;
   const [before, start] = [counts(), performance.now()];
   input.value = value;
   input.dispatchEvent(new Event(event));
@@ -96,20 +102,48 @@ def memory_gb(server: Server) -> float:
 
 
 def open_and_import(page: Page, server: Server, source: Path) -> tuple[float, float]:
-    first_map_s = seconds(page, lambda: page.goto(server.start().url), f".st-key-score_map {MAP} canvas")
+    """Seconds from the server's start to its first map, and from choosing the file to its scored map."""
+    first_map_s = seconds(page, lambda: page.goto(server.start().url), f"body:has(#real-flagged) {MAP}")
     page.evaluate(NO_PAINT)
     go(page, "Data")
     page.locator(".st-key-path input").fill(str(source))
-    read = page.get_by_role("button", name="Read", exact=True)
-    return first_map_s, seconds(page, read.click, f".st-key-what_is_open:has-text('{source.stem}')")
+    settle(page)
+
+    def read_and_go_to_the_map() -> None:
+        page.get_by_role("button", name="Read", exact=True).click()
+        page.locator(f"[data-testid=stProgress], {names(source.stem)}").first.wait_for()
+        page.get_by_test_id("stHeader").get_by_role("link", name="Map").dispatch_event("click")
+
+    scored = f"body:has({names(source.stem)}):has({names('Local habits')}):has({AT_REST}) #real-flagged"
+    return first_map_s, seconds(page, read_and_go_to_the_map, scored)
 
 
-def one_size(browser: Browser, source: Path) -> dict[str, str]:
+def names(text: str) -> str:
+    return f".st-key-what_is_open:has-text('{text}')"
+
+
+def open_every_day(page: Page, count: int) -> float:
+    """A large data set opens on its latest days."""
+    url = re.sub(r"&period=[^&]*", "", page.url) + "&period=2000-01-01_2099-12-31"
+    page.add_init_script(NO_PAINT)
+    settle(page)
+    return seconds(page, lambda: page.goto(url), f".tallies:has-text('of {count:,} ')")
+
+
+def one_size(browser: Browser, source: Path, count: int) -> dict[str, str]:
     with sitting(browser) as (page, server):
-        first_map_s, import_s = open_and_import(page, server, source)
-        found = {"Start to first map, on the sample": f"{first_map_s:.1f} s", "Import": f"{import_s:.1f} s"}
+        first_map_s, scored_s = open_and_import(page, server, source)
+        on_map = page.locator(".tallies").inner_text().split()[2]
+        found = {
+            "Start to first map, on the sample": f"{first_map_s:.1f} s",
+            "From choosing the file to the scored map": f"{scored_s:.1f} s",
+            "Trajectories on that map": on_map,
+            "Opening and scoring every day": f"{open_every_day(page, count):.1f} s"
+            if on_map != f"{count:,}"
+            else "–",
+        }
         go(page, "Train")
-        found["Train, until the map opens"] = f"{train(page):.1f} s"
+        found["Train again, until the map opens"] = f"{train(page):.1f} s"
         found["Slider move during a drag"] = f"{slider_ms(page, 'input', 9):.0f} ms"
         found["Slider release"] = f"{slider_ms(page, 'change', 9):.0f} ms"
         page.get_by_role("button", name="Default").click()
@@ -133,17 +167,18 @@ def long_sitting(browser: Browser, source: Path) -> Iterator[tuple[str, str]]:
             yield f"and {moves:,} slider moves", f"{memory_gb(server):.2f} GB"
 
 
-def main() -> None:
+def main(*sizes_given: str) -> None:
+    sizes = [int(size) for size in sizes_given] or list(SIZES)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
-        sources = [traffic.write(size, Path(folder, f"simulated{size}.csv")) for size in SIZES]
-        found = [one_size(browser, source) for source in sources]
+        sources = [traffic.write(size, Path(folder, f"simulated{size}.csv")) for size in sizes]
+        found = [one_size(browser, source, size) for source, size in zip(sources, sizes, strict=True)]
         rows = ([step, *(each[step] for each in found)] for step in found[0])
-        print_table(["In the dashboard", *(f"{size:,}" for size in SIZES)], rows)
-        print_table(
-            [f"At {SIZES[0]:,} trajectories, after", "Server's memory"], long_sitting(browser, sources[0])
-        )
+        print_table(["In the dashboard", *(f"{size:,}" for size in sizes)], rows)
+        if not sizes_given:
+            heading = [f"At {sizes[0]:,} trajectories, after", "Server's memory"]
+            print_table(heading, long_sitting(browser, sources[0]))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -144,7 +144,7 @@ def test_an_import_is_followed_on_another_page_until_its_scores_show(visit, hold
     expect(tab.get_by_text("No model has scored this data")).to_be_visible()
     expect(tab.get_by_test_id("stProgress")).to_contain_text("Saving")
     hold.unlink()
-    expect(tab.locator(".counts")).to_contain_text("of 9")
+    expect(tab.locator(".tallies")).to_contain_text("of 9")
 
 
 def test_a_tab_keeps_its_detector_and_looking_saves_nothing(visit, data):

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.trajectories import Trajectories
-from trajad_core.dashboard.maps.basemap import layer, show_map
-from trajad_core.dashboard.maps.track_layers import density_layer, line_layer, paths_of, served_rows, tooltips
+from trajad_core.dashboard.maps.basemap import show_map
+from trajad_core.dashboard.maps.layers import css_line, hosted_rows, layer, line_layer
+from trajad_core.dashboard.maps.track_layers import density_layer, paths_of, tooltips
 from trajad_core.services.opened import Data
 
 MOST_DRAWN = 60  # more hide each other
@@ -24,11 +25,11 @@ def show_tracks(
         if len(rows):
             some = tracks.take(rows[:MOST_DRAWN])
             path = paths_of(some, data.frame)
-            lines = served_rows(tooltips(some).with_columns(path, at=path.list.tail(2), detail=pl.lit(label)))
+            lines = hosted_rows(tooltips(some).with_columns(path, at=path.list.tail(2), detail=pl.lit(label)))
             # A ship at anchor is too small to see as a line, so each track ends in a dot.
             dots = {"getPosition": "@@=at", "getFillColor": colour, "radiusMinPixels": 3.5, "pickable": True}
             layers.append(line_layer(f"{key}_lines{number}", lines, [*colour, 200], 1.6, pickable=True))
             layers.append(layer("ScatterplotLayer", f"{key}_ends{number}", lines, **dots))
-    legend = {f"{label} ({len(rows):,})": f"rgb{colour}" for label, (colour, rows) in groups.items()}
+    legend = {f"{label} ({len(rows):,})": css_line(colour, 2) for label, (colour, rows) in groups.items()}
     roomy = data.frame.widened(0.05)  # clear of the legend
-    show_map(data.frame, layers, key, 500, look_at=roomy, width_hint=660, legend=legend, note=note)
+    show_map(data.frame, layers, key, 500, look_at=roomy, legend=legend, note=note)

@@ -63,8 +63,8 @@ def show_overview(data: Data) -> None:
         st.dataframe(_ships(data), hide_index=True, height=620, placeholder="", column_config=_SHIP_COLUMNS)
 
     with traffic:  # last, as a coastline that is new takes seconds
-        height = 570 if notes else 640
-        show_map(data.frame, traffic_layers(data), f"traffic_{data.id}", height, width_hint=950)
+        height = f"max(380px, 100vh - {345 if notes else 265}px)"
+        show_map(data.frame, traffic_layers(data), f"traffic_{data.id}", height)
 
 
 def _show_account(summary: Summary) -> None:

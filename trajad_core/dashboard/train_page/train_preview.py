@@ -8,8 +8,9 @@ import streamlit as st
 
 from trajad_core.dashboard import state
 from trajad_core.dashboard.maps.basemap import show_map
-from trajad_core.dashboard.maps.diagnostic_layers import area_layer, diagnostic_rows, dot_layer
-from trajad_core.dashboard.maps.track_layers import line_layer, paths_of, served_rows, traffic_layers
+from trajad_core.dashboard.maps.diagnostic_layers import area_layer, diagnostic_rows
+from trajad_core.dashboard.maps.layers import INK, css_line, dot_layer, hosted_rows, line_layer
+from trajad_core.dashboard.maps.track_layers import paths_of, traffic_layers
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import REPRESENTATIONS, Encoding
 from trajad_core.features.points import Scaling
@@ -36,9 +37,9 @@ def show_preview(data: Data, encoding: Encoding, seed: int) -> None:
     row = _choose_trajectory(data)
     track = data.trajectories.take([row])
     area = scaling_of(data).area
-    line = line_layer("shown", served_rows(paths_of(track, data.frame).to_frame()), [22, 38, 46], 2.5)
+    line = line_layer("shown", hosted_rows(paths_of(track, data.frame).to_frame()), INK, 2.5)
     layers = [*traffic_layers(data, 0.4), area_layer(area, data.frame), line]
-    legend, note = {"The trajectory": "#16262e"}, ""
+    legend, note = {"The trajectory": css_line(INK, 3)}, ""
     try:
         encoding.check()
         with st.spinner("Placing the diagnostic points"):
@@ -56,11 +57,12 @@ def show_preview(data: Data, encoding: Encoding, seed: int) -> None:
             radius=3 + 5 * presence,
             detail=pl.Series([f"{name} = {value:.3g}" for value in values]),
         )
-        layers.append(dot_layer("diagnostic", served_rows(dots.sort("radius"))))
+        layers.append(dot_layer("diagnostic", hosted_rows(dots.sort("radius"))))
         gradient = f"linear-gradient(to right, rgb{tuple(ABSENT.tolist())}, rgb{tuple(PRESENT.tolist())})"
         legend[f"{name} from {ends[0]:.2g} to {ends[1]:.2g} at {len(values)} diagnostic points"] = gradient
     square = Frame.around(*area.unscale(np.array([0, 0.5, 1]), np.array([0, 0.5, 1])))
-    show_map(data.frame, layers, "preview", 700, look_at=square, width_hint=800, legend=legend, note=note)
+    height = "max(420px, 100vh - 170px)"
+    show_map(data.frame, layers, "preview", height, look_at=square, legend=legend, note=note)
 
 
 def _choose_trajectory(data: Data) -> int:
