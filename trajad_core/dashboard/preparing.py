@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from trajad_core.dashboard.review_page import screen
 from trajad_core.services import findings, growing
 from trajad_core.services.idle_work import IdleWorker
 from trajad_core.services.opened import open_data, open_run, workspace
@@ -20,6 +21,8 @@ def prepare_pages(data_id: str, period: Period | None, model_id: str | None) -> 
         run = open_run(data, model_id)
         model = run.model.with_tuning(*workspace().tuning(model_id))
         findings.cases_of(data, run, model.chosen, model.threshold())
+    yield
+    screen.warm_up(data, model_id)
     yield
     growing.remember_cases(data_id)  # for the Ships page
 
