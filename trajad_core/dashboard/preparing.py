@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from trajad_core.dashboard.review_page import screen
 from trajad_core.services import findings, growing
 from trajad_core.services.idle_work import IdleWorker
-from trajad_core.services.opened import open_data, open_run, workspace
+from trajad_core.services.opened import open_data
 from trajad_core.store.period import Period
 
 FIRST_PAINT_S = 2.0  # without a GPU, the browser needs both cores for this long after a pause begins
@@ -16,11 +16,6 @@ def prepare_pages(data_id: str, period: Period | None, model_id: str | None) -> 
     time.sleep(FIRST_PAINT_S)
     yield
     findings.events_of(data := open_data(data_id, period))
-    yield
-    if model_id and len(data.trajectories):
-        run = open_run(data, model_id)
-        model = run.model.with_tuning(*workspace().tuning(model_id))
-        findings.cases_of(data, run, model.chosen, model.threshold())
     yield
     screen.warm_up(data, model_id)
     yield
