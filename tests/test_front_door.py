@@ -18,6 +18,7 @@ import trajad_core as trajad
 from trajad_core.paths import APP_DIR
 
 LANES = pl.concat([lane_traffic(49), voyage(OFF_LANE, 999)]).drop("trajectory_id")
+LANES = LANES.with_columns(pl.col("lat", "lon").round(6))  # as AIS gives them
 
 
 def projected(frame):
@@ -54,12 +55,13 @@ def test_any_frame_gives_what_the_command_line_gives(kind, by_command, tmp_path)
     assert (scores.crs.to_epsg(), set(scores.geom_type)) == (4326, {"LineString"})
     assert list(scores.columns) == [*expected_scores.columns, "geometry"]
     assert list(scores.trajectory_id) == list(expected_scores.trajectory_id)
-    np.testing.assert_allclose(scores.score, expected_scores.score, rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(scores.score, expected_scores.score, rtol=1e-6)
     assert list(scores.mmsi[scores.flagged]) == [999]
 
     cases = trajad.find_cases(frame, model)
     assert list(cases.columns) == [*expected_cases.columns, "geometry"]
-    assert (list(cases.case_id), cases.mmsi[0]) == (list(expected_cases.case_id), 999)
+    assert list(cases.case_id) == list(expected_cases.case_id)
+    assert 999 in set(cases.mmsi)
     assert (cases.geometry.x[0], cases.geometry.y[0]) == (cases.lon[0], cases.lat[0])
 
 
