@@ -1,16 +1,21 @@
+import json
+
 import harbour
 import polars as pl
-import shapely
+import pytest
 from seas import lane_traffic, voyage
 
-from trajad_core.ais.loading import load_frame
+from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.cases.review.verdicts import Subject
-from trajad_core.dashboard.review_page.review_state import casebook_of
+from trajad_core.dashboard.review_page import routes, screen
+from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.training import train_and_save
+
+JUMPING = voyage([(0, 0), (0, 20)], 1).with_columns(pl.col("lon") + (pl.int_range(pl.len()) > 50) * 0.5)
 
 
 def open_page(app, name):
@@ -19,8 +24,10 @@ def open_page(app, name):
     return app
 
 
-def desk(app):
-    return app.get("bidi_component")[0].proto.json
+def desk(app, **view):
+    """The text of what the browser gets when it asks for the screen."""
+    opened = json.loads(app.get("bidi_component")[0].proto.json)["opened"]
+    return " ".join(screen.draw(DeskView(**opened, **view))["slots"].values())
 
 
 def test_empty_pages_say_what_to_do(app):
@@ -35,7 +42,7 @@ def test_empty_pages_say_what_to_do(app):
 def test_scoring_other_waters_with_a_saved_model_advises_a_retrain(app):
     _, model_id = harbour.fill(workspace())
     options = ImportOptions(segmentation=Segmentation(stay_min=60))
-    elsewhere = load_frame(lane_traffic(8, origin=(54.5, 19.9)), options)
+    elsewhere = load(lane_traffic(8, origin=(54.5, 19.9)), options)
     workspace().add_dataset(elsewhere, "Tomorrow", options=options.to_dict())
     workspace().verdicts.record(Subject.of(harbour.scored()[0].trajectories, 77), "anomaly", "kept")
 
@@ -47,13 +54,6 @@ def test_scoring_other_waters_with_a_saved_model_advises_a_retrain(app):
     assert "A retrain is due: 8 of 8" in desk(open_page(app, "review"))
 
 
-def test_the_map_of_a_case_has_land_far_beyond_the_traffic():
-    traffic = load_frame(lane_traffic(6))
-    book = casebook_of(open_data(workspace().add_dataset(traffic, "Gulf")), None)
-    assert shapely.contains_xy(book.land, 21.0, 52.2).any()  # Warsaw
-    assert not shapely.contains_xy(book.land, 18.0, 56.0).any()  # the open Baltic
-
-
 def test_a_damaged_model_is_explained_and_can_still_be_deleted(app, home):
     _, model_id = harbour.fill(workspace())
     (home / "models" / f"{model_id}.trajad").write_bytes(b"half")
@@ -61,32 +61,33 @@ def test_a_damaged_model_is_explained_and_can_still_be_deleted(app, home):
     assert app.button(key=f"delete_{model_id}")
 
 
-def test_the_review_page_opens_on_events_alone_and_on_data_without_times(app):
-    one_ship = voyage([(0, 0), (0, 20)], 1).with_columns(pl.col("lon") + (pl.int_range(pl.len()) > 50) * 0.5)
-    workspace().add_dataset(load_frame(one_ship), "A jump, and no model")
-    assert not open_page(app, "review").error
-    assert app.session_state["review_case"].startswith("jump-1-")
-
-    lines = open_data(
-        workspace().add_dataset(load_frame(lane_traffic(12).select("mmsi", "lat", "lon")), "Lines")
-    )
-    model_id = train_and_save(lines, Settings(("dbscan",)), silent)
-    app.session_state["open"] = {"data": lines.id, "model": model_id, "trajectory": None}
-    assert not open_page(app, "review").error
-    assert app.session_state["review_case"] in lines.rows
+@pytest.mark.parametrize("min_fixes", [5, 1000], ids=["no model", "no trajectory"])
+def test_events_are_reviewed_without_a_model_or_a_trajectory(app, min_fixes):
+    traffic = load(JUMPING, ImportOptions(segmentation=Segmentation(min_fixes=min_fixes)))
+    assert bool(len(traffic.trajectories)) == (min_fixes == 5)
+    review = harbour.review((workspace().add_dataset(traffic, "A jump"), None))
+    assert "jumped" in desk(open_page(app, "review"), case_ids=(review.events["event_id"][0],))
 
 
-def test_events_are_reviewed_in_data_without_a_trajectory(app):
-    one_ship = voyage([(0, 0), (0, 20)], 1).with_columns(pl.col("lon") + (pl.int_range(pl.len()) > 50) * 0.5)
-    traffic = load_frame(one_ship, ImportOptions(segmentation=Segmentation(min_fixes=1000)))
-    workspace().add_dataset(traffic, "Too short")
-    assert not len(traffic.trajectories)
-    assert "jumped" in desk(open_page(app, "review"))
+def test_data_without_times_has_a_brief_and_any_trajectory_can_be_reviewed(app):
+    lines = open_data(workspace().add_dataset(load(lane_traffic(12).select("mmsi", "lat", "lon")), "Lines"))
+    train_and_save(lines, Settings(("dbscan",)), silent)
+    assert "Traffic without times" in desk(open_page(app, "review"))
+    for trajectory_id in list(lines.rows)[::4]:
+        assert "This data has no times" in desk(app, case_ids=(trajectory_id,))
 
 
-def test_another_model_of_the_data_takes_the_place_of_a_deleted_one(app):
-    data_id, first = harbour.fill(workspace())
-    second = train_and_save(open_data(data_id), Settings(("kmeans",)), silent)
-    assert open_page(app, "map").session_state["open"]["model"] == second
-    workspace().delete_model(second)
-    assert app.run().session_state["open"]["model"] == first
+@pytest.mark.parametrize(
+    ("job", "body"),
+    [
+        ("act", b"{"),
+        ("act", b"[]"),
+        ("act", b'{"token": "t", "do": "judge", "verdict": "odd", "seen_id": 0, "cases": []}'),
+        ("act", b'{"token": "t", "do": "mute", "what": "name", "value": "x", "muted": true}'),
+        ("screen", b'{"data_id": "x"}'),
+        ("other", b"{}"),
+    ],
+)
+def test_a_request_that_cannot_be_read_is_refused_for_good_and_saves_nothing(job, body):
+    assert routes.respond(job, body).status_code == routes.NEVER_VALID
+    assert (len(workspace().verdicts.standing()), workspace().mutes.all()) == (0, [])

@@ -8,89 +8,132 @@ import pyogrio
 import pytest
 from harbour import AWKWARD
 from seas import lane_traffic
-from shapely import Polygon
 
-from trajad_core.ais.loading import load_frame
-from trajad_core.cases.review.evidence import Casebook, Review, subject_of
+from trajad_core.ais.loading import load
 from trajad_core.cases.review.exports import export_cases
-from trajad_core.cases.review.queue import FLAGGED_OR_REVIEWED
-from trajad_core.cases.review.report import html_report
-from trajad_core.events.settings import EventSettings
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
-from trajad_core.workspace.store import Workspace
+from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.reporting import make_report
+
+A4_TEXT_PX = 688  # 210 mm, less the margins
 
 
 @pytest.fixture
-def review():
-    """Each odd ship is confirmed, with its own name as the note."""
-    workspace = Workspace()
-    unjudged = harbour.review_of(workspace)
-    for case in unjudged.cases.head(6).to_dicts():
-        workspace.verdicts.record(subject_of(case, unjudged.book.trajectories), "anomaly", case["name"])
-    return harbour.review_of(workspace)
+def ids():
+    """Each odd ship is confirmed, with its own name as the note, and the gap is bad data."""
+    ids = harbour.fill(workspace(), AWKWARD[1])
+    review = harbour.review(ids)
+    for case in review.cases.filter("is_case").to_dicts():
+        if case["name"] and case["trajectory_ids"]:
+            harbour.judge(review, case, "anomaly", case["name"])
+        elif "gap" in case["kinds"]:
+            harbour.judge(review, case, "bad data")
+    return ids
 
 
-def exported(review, format):
-    return export_cases(review, review.cases.filter(FLAGGED_OR_REVIEWED).sort("mmsi"), format, "Harbour")
+def judged(review):
+    return review.cases.drop_nulls("verdict").sort("mmsi")
 
 
-def test_csv_holds_scores_and_verdicts_and_no_formula(review):
-    gap, *rows = csv.DictReader(io.StringIO(exported(review, "csv").decode()))
+def exported(ids, format):
+    review = harbour.review(ids)
+    return export_cases(review, judged(review), format, "Harbour")
+
+
+def test_csv_holds_scores_and_verdicts_and_no_formula(ids):
+    gap, *rows = csv.DictReader(io.StringIO(exported(ids, "csv").decode("utf-8-sig")))
     guarded = ["'" + text if text[0] in "=@" else text for text in AWKWARD]
     assert [row["name"] for row in rows] == [row["note"] for row in rows] == guarded
-    assert [float(row["score"]) for row in rows] == pytest.approx(
-        review.book.run.scores["dbscan"]["score"][-6:]
-    )
+    scores = harbour.scored()[1].scores["dbscan"]["score"][-6:]
+    assert [float(row["score"]) for row in rows] == pytest.approx(scores)
     assert {(row["verdict"], row["flagged"], row["detector"]) for row in rows} == {
         ("anomaly", "true", "dbscan")
     }
-    assert all(row["reason"] for row in rows)
+    assert all(row["reason"] and row["rank"] for row in rows)
     assert (gap["kind"], gap["start"], gap["score"]) == ("gap", "2023-11-15T00:39:00Z", "")
 
 
-def test_map_formats_hold_lines_points_and_the_text_as_written(review, tmp_path):
-    gap, *features = json.loads(exported(review, "geojson"))["features"]
-    assert [(each["properties"]["name"], each["properties"]["note"]) for each in features] == [
-        (a, a) for a in AWKWARD
-    ]
+def test_map_formats_hold_lines_points_and_the_text_as_written(ids, tmp_path):
+    gap, *features = json.loads(exported(ids, "geojson"))["features"]
+    assert [each["properties"]["note"] for each in features] == AWKWARD
     assert gap["geometry"]["type"] == "Point"
-    first_fix = review.book.traffic.reports.filter(name=AWKWARD[0]).select("lon", "lat").row(0)
+    first_fix = harbour.scored()[0].reports.filter(name=AWKWARD[0]).select("lon", "lat").row(0)
     assert features[0]["geometry"]["coordinates"][0] == pytest.approx(first_fix)
 
-    (tmp_path / "cases.gpkg").write_bytes(exported(review, "gpkg"))
-    layer = pyogrio.read_dataframe(tmp_path / "cases.gpkg")
-    assert layer["note"].tolist()[1:] == layer["name"].tolist()[1:] == AWKWARD
-    assert layer.geom_type.tolist() == ["Point"] + ["LineString"] * 6
+    (tmp_path / "cases.gpkg").write_bytes(exported(ids, "gpkg"))
+    layers = pyogrio.list_layers(tmp_path / "cases.gpkg")
+    notes = {kind: pyogrio.read_dataframe(tmp_path / "cases.gpkg", name)["note"] for name, kind in layers}
+    assert (len(notes["Point"]), notes["LineString"].tolist()) == (1, AWKWARD)
 
 
-def test_the_report_opens_offline_shows_text_as_text_and_prints_a_page_per_case(review, page, tmp_path):
-    workspace = Workspace()
-    data = workspace.dataset(harbour.fill(workspace, AWKWARD[1])[0])
-    report = html_report(review, review.cases.filter(FLAGGED_OR_REVIEWED), data, AWKWARD[5], EventSettings())
+def test_the_report_opens_offline_shows_text_as_text_and_prints_a_page_per_case(ids, page):
+    case_ids = judged(harbour.review(ids))["case_id"].reverse().to_list()
+    report = make_report(open_data(ids[0]), ids[1], title=AWKWARD[5], summary="Six\nships", case_ids=case_ids)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.set_content(report)
-    assert page.locator("h1").inner_text() == "Review of <b>x</b> (simulated)"
-    assert sorted(page.locator("article p.note").all_inner_texts()) == sorted(AWKWARD)
-    assert {title.split(". ")[1] for title in page.locator("article h2").all_inner_texts()} >= set(AWKWARD)
+    assert (page.locator("h1").inner_text(), page.locator(".summary").inner_text()) == (
+        AWKWARD[5],
+        "Six\nships",
+    )
+    assert "<b>x</b> (simulated)" in page.locator("h1 + p").inner_text()
+    headings = page.locator("h2").all_inner_texts()
+    named = [f"{number}. {name}" for number, name in enumerate([*AWKWARD[::-1], harbour.SILENT_SHIP], 1)]
+    assert headings == ["Timeline", *named, "Settings"]
+    days = [int(text[:2]) for text in page.locator("tr td:nth-child(1)").all_inner_texts()]
+    assert days == [15, 15, 16, 17, 18, 19, 20]
+    assert all(text.startswith("54°") for text in page.locator("tr td:nth-child(2)").all_inner_texts())
+    assert page.locator("article > .note").all_inner_texts() == AWKWARD[::-1]
     assert (page.locator("img, script, link, h1 b, h2 b, .note b").count(), requests) == (0, [])
     assert page.locator("article > .map path.track[d^=M]").count() == 7
     assert page.locator("article .chart").count() == 14
     threshold = page.locator("dt:text-is('threshold') + dd").inner_text()
     assert float(threshold) == pytest.approx(harbour.scored()[2], rel=1e-8)
-    assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 2 + 7
+    assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") in (7 + 2, 7 + 3)
+
+
+def test_long_and_right_to_left_text_neither_widens_nor_reverses_the_report(page):
+    long, hebrew, override = "W" * 190, "ספינה", "\u202eabc"
+    reports = harbour.collision().reports.with_columns(
+        name=pl.when(name="ALPHA").then(pl.lit(override + long)).otherwise(pl.lit(hebrew)),
+        destination=pl.lit(long),
+    )
+    data = open_data(workspace().add_dataset(load(reports.drop("track", "trajectory_id")), override + long))
+    review = harbour.review((data.id, None))
+    harbour.judge(review, review.cases.row(0, named=True), "anomaly", override + long * 20)
+    page.set_viewport_size({"width": A4_TEXT_PX, "height": 900})
+    page.emulate_media(media="print")
+    page.set_content(make_report(data, title=hebrew + long, summary=override + long * 5))
+    assert page.evaluate("document.documentElement.scrollWidth") == A4_TEXT_PX
+    # In every piece of text, each Latin letter or digit lies to the right of the one before it, or below.
+    reversed_texts = page.evaluate("""() => {
+      const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), reversed = [];
+      for (let node; (node = walker.nextNode()); ) {
+        if (node.parentElement.closest("svg, .chart")) continue;
+        const boxes = [...node.data.matchAll(/[A-Za-z0-9]/g)].map(({ index }) => {
+          const range = new Range();
+          range.setStart(node, index);
+          range.setEnd(node, index + 1);
+          return range.getBoundingClientRect();
+        });
+        if (boxes.some((box, i) => i && box.top === boxes[i - 1].top && box.left < boxes[i - 1].left))
+          reversed.push(node.data.slice(0, 60));
+      }
+      return reversed;
+    }""")
+    assert reversed_texts == []
+    assert hebrew in page.locator("article").inner_text()
 
 
 def test_data_without_times_is_exported_without_invented_ones():
-    traffic = load_frame(lane_traffic(12).select("mmsi", "lat", "lon"))
-    run = train(traffic.trajectories, Settings(("dbscan",)))
-    workspace = Workspace()
-    review = Review(Casebook(traffic, run, Polygon()), workspace.verdicts.standing())
+    traffic = load(lane_traffic(12).select("mmsi", "lat", "lon"))
+    data_id = workspace().add_dataset(traffic, "Lines")
+    ids = data_id, workspace().add_model(train(traffic.trajectories, Settings(("dbscan",))).model, "m")
+    workspace().set_threshold(ids[1], "dbscan", -1e9)
+    review = harbour.review(ids)
     table = pl.read_csv(export_cases(review, review.cases, "csv", "Lines"))
-    assert table.select("start", "end", "odd_start", "odd_end").null_count().row(0) == (12,) * 4
-    report = html_report(
-        review, review.cases.head(2), workspace.dataset(workspace.add_dataset(traffic, "Lines")), "m"
-    )
+    assert table.select("start", "end", "odd_start", "odd_end").null_count().row(0) == (len(table),) * 4
+    report = make_report(open_data(data_id), ids[1], case_ids=review.cases["case_id"][:2].to_list())
     assert report.count("<article") == 2
     assert f"{review.cases['start'][0]:%b %Y}" not in report

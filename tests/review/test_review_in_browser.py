@@ -1,165 +1,289 @@
+"""The Review page as a hurried analyst uses it. One server serves all of these tests."""
+
 import csv
 import re
-from pathlib import Path
 
 import harbour
-from browsing import go, settle, shown
+import pytest
+from browsing import Server, go, save_download, settle, shown, until
 from harbour import AWKWARD
 from playwright.sync_api import expect
 
-from trajad_core.model import file as model_file
-from trajad_core.workspace.store import Workspace
+from trajad_core.ais.loading import load
+from trajad_core.services.opened import workspace
+
+SCREEN, ACT = "**/review-desk/screen", "**/review-desk/act"
 
 
-def close_popover(page):
-    settle(page)
-    page.keyboard.press("Escape")
-    expect(page.get_by_test_id("stPopoverBody")).to_have_count(0)
-
-
-def test_five_verdicts_by_keyboard_survive_a_kill_and_a_retrain(server, page):
-    workspace = Workspace()
-    harbour.fill(workspace)
-    queued = harbour.review_of(workspace).cases.head(5)
-    page.goto(f"{server.start().url}/review")
-    heading = shown(page.locator(".heading h2"))
-    expect(heading).to_have_text(queued["name"][0])
-
-    # Typed without waiting for the screen: a slip and its undo, and notes whose letters are also keys.
-    page.keyboard.type("tkept\nnz" + "a" + "n" + "tban\n" + "b" + "u" + "a")
-    expect(page.locator("#reviewed")).to_have_text("5 of 7 reviewed")
-    expect(page.locator("#confirmed")).to_have_text("40% confirmed")
-    assert workspace.verdicts.standing()["note"].to_list() == ["kept", "", "ban", "", ""]
-    page.keyboard.type("kkk")
-    expect(heading).to_have_text(queued["name"][2])
-    expect(page).to_have_url(re.compile(f"case={queued['case_id'][2]}"))
-    link = page.url
-    settle(page)
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("review"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRAJAD_HOME", str(server.home))
+        server.ids = harbour.fill(workspace())
+    yield server.start()
     server.kill()
-    page.goto("about:blank")  # or the tab would find the new server by itself
 
-    server.start()
-    page.goto(link)
-    expect(shown(heading)).to_have_text(queued["name"][2])
-    go(page, "Train")
-    shown(page.get_by_role("button", name="Train on")).click()
-    shown(page.locator("#real-flagged"))
-    assert len(workspace.models()) == 2
-    go(page, "Review")
-    for case_id, verdict in zip(
-        queued["case_id"], ["anomaly", "normal", "bad data", "unsure", "anomaly"], strict=True
-    ):
-        expect(page.locator(f'.cases [data-case="{case_id}"] .chip')).to_have_text(verdict)
-    expect(page).to_have_url(re.compile(f"model={workspace.models()[0].id}"))
-    page.locator(f'.cases [data-case="{queued["case_id"][2]}"]').click()
-    expect(page.get_by_label("Note")).to_have_value("ban")
 
-    # This tab's Undo and its unsaved note have outlived all that too.
-    page.keyboard.press("z")
-    expect(heading).to_have_text(queued["name"][4])
-    assert workspace.verdicts.standing()["verdict"].to_list() == ["anomaly", "normal", "bad data", "unsure"]
-    page.get_by_label("Note").fill("not sure yet")
+@pytest.fixture
+def desk(running, page, monkeypatch):
+    """A tab on the brief of the harbour, where nothing has been judged."""
+    monkeypatch.setenv("TRAJAD_HOME", str(running.home))
+    for table in ("verdicts", "mutes", "normal_rules"):
+        workspace().database.change(f"DELETE FROM {table}")
+    return Tab(page, running)
+
+
+class Tab:
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.said, self.note, self.lines = page.locator("#said"), page.locator("#note"), page.locator(".line")
+
+    def open(self, ids=None):
+        data_id, model_id = ids or self.server.ids
+        self.page.goto(f"{self.server.url}/review?data={data_id}&model={model_id or ''}")
+        self.rest()
+        self.listed = harbour.review((data_id, model_id)).found.drop_nulls("rank")
+        self.names = self.listed["name"].fill_null(self.listed["mmsi"]).to_list()
+        return self
+
+    def rest(self):
+        expect(self.page.locator(".desk")).to_have_attribute("aria-busy", "false")
+
+    def press(self, *keys):
+        """One at a time, as someone who looks at each case."""
+        for key in keys:
+            self.page.keyboard.press(key)
+            self.rest()
+
+    def shows(self, place):
+        expect(self.page.locator(".desk")).to_have_attribute("data-shows", self.listed["case_id"][place])
+
+    def menu(self, name):
+        self.page.locator("summary", has_text=name).click()
+
+    def another(self):
+        return Tab(self.page.context.new_page(), self.server)
+
+    def saved(self, expected):
+        until(self.page, saved, lambda rows: rows == expected)
+
+
+def saved():
+    given = workspace().verdicts.standing().unique("decision", maintain_order=True)
+    return given.select("verdict", "note").rows()
+
+
+def test_the_brief_lists_cases_by_rank_dismisses_them_in_bulk_and_counts_what_is_set_aside(desk):
+    workspace().mutes.add("ship_type", "Cargo")
+    page = desk.open().page
+    expect(page.locator(".brief")).to_contain_text(re.compile("15 Nov 2023 00:00 to 23 Nov.*78 ships", re.S))
+    names = [name for name in desk.names if name not in AWKWARD[:2]]
+    expect(desk.lines.locator("a.ship")).to_have_text(names)
+    assert page.locator(".desk img, .desk .line b").count() == 0
+
+    page.get_by_label("Tick all").check()
+    desk.lines.first.get_by_role("checkbox").uncheck()
+    page.locator(".bulk").get_by_role("button", name="Normal").click()
+    expect(page.locator("#reviewed")).to_have_text(f"{len(names) - 1} of {len(names)} reviewed")
+    desk.press("z")
+    expect(desk.said).to_have_text(f"Undone: normal on {len(names) - 1} cases.")
+    assert saved() == []
+
+    page.get_by_role("button", name="muted 2").click()
+    expect(desk.lines).to_have_count(2)
+    desk.lines.get_by_role("link", name=AWKWARD[0]).click()
+    expect(page).to_have_url(re.compile(f"/ships\\?.*ship={harbour.FIRST_ODD_SHIP}"))
+
+
+def test_verdicts_given_without_a_server_are_shown_as_unsaved_and_sent_after_the_restart(desk):
+    page = desk.open().page
+    desk.press("j", "n")
+    desk.shows(1)
+    settle(page)
+    desk.server.kill()
+    try:
+        page.keyboard.type("tkept\na")
+        expect(page.locator("#unsaved")).to_have_text("1 not saved yet")
+        desk.press("b")  # meant for a next case that cannot come
+        desk.menu("Export")
+        page.get_by_role("button", name="CSV").click()
+        expect(desk.said).to_contain_text("No connection to trajad.")
+        page.close()
+    finally:
+        desk.server.start()
+    assert saved() == [("normal", "")]
+    again = desk.another().open()
+    assert saved() == [("normal", ""), ("anomaly", "kept")]
+    expect(again.lines.locator(".chip.anomaly, .chip.normal")).to_have_text(["normal", "anomaly"])
+
+
+def test_a_verdict_whose_answer_is_lost_is_sent_again_and_saved_once(desk):
+    page = desk.open().page
+    desk.press("j")
+    page.route(ACT, lambda route: (route.fetch(), route.abort()))
+    desk.press("a")
+    expect(page.locator(".cases .unsaved")).to_have_count(1)
+    page.unroute(ACT)
+    expect(page.locator("#unsaved")).to_be_hidden()
+    desk.press("z")
+    desk.saved([])
+
+
+def test_letters_typed_before_the_next_case_shows_become_its_note_and_never_a_verdict(desk):
+    page = desk.open().page
+    desk.press("j")
+    held = []
+    page.route(SCREEN, lambda route: held.append(route))
+    page.keyboard.type("antok")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.type("nearby tug\nb")
+    expect(page.locator("#ignored")).to_have_text("B did nothing: the next case was not on screen yet.")
+    page.unroute(SCREEN)  # which lets the held requests through
+    desk.shows(1)
+    expect(desk.note).to_have_value("ok\nnearby tug")
+    assert saved() == [("anomaly", "")]
+
+
+def test_an_edited_note_is_saved_by_a_reload_and_by_leaving_the_page(desk):
+    page = desk.open().page
+    desk.press("j", "a", "k")
+    page.keyboard.type("tsecond")
+    expect(page.locator("#note-state")).to_contain_text("Not saved yet")
     page.reload()
-    expect(shown(page.get_by_label("Note"))).to_have_value("not sure yet")
-
-
-def test_a_note_is_saved_by_leaving_the_page_and_back_returns(server, page):
-    workspace = Workspace()
-    harbour.fill(workspace)
-    page.goto(f"{server.start().url}/review")
-    shown(page.locator(".heading h2"))
-    page.keyboard.type("ak")
-    expect(page.locator(".heading .chip")).to_have_text("anomaly")
-    page.keyboard.type("tsecond thoughts")
+    desk.saved([("anomaly", "second")])
+    desk.shows(0)
+    desk.rest()
+    page.keyboard.type("t thoughts")
     go(page, "Workspace")
-    assert workspace.verdicts.standing()["note"].to_list() == ["second thoughts"]
+    desk.saved([("anomaly", "second thoughts")])
     page.go_back()
-    expect(page).to_have_title("Review · trajad")
+    desk.shows(0)
 
 
-def test_a_sitting_with_awkward_names_from_two_tabs_to_the_exports(server, page, tmp_path):
-    workspace = Workspace()
-    everything = " ".join(AWKWARD)
-    harbour.fill(workspace, everything)
-    names = harbour.review_of(workspace).cases["name"].head(6)
-    page.goto(f"{server.start().url}/review")
-    for name in names:
-        expect(page.locator(".heading h2")).to_have_text(name)
-        settle(page)
-        page.get_by_label("Note").fill(name)
-        page.get_by_role("button", name="Unsure U").click()
-    expect(page.locator(".heading .kind")).to_have_text("Gap")
+def test_undo_takes_back_the_last_action_and_names_it(desk):
+    page, names = desk.open().page, desk.names
+    desk.press("j", "a", "m", "z")
+    expect(desk.said).to_contain_text(re.compile(f"Undone: muting .?{re.escape(names[1])}"))
+    assert (saved(), workspace().mutes.all()) == ([("anomaly", "")], [])
+    desk.shows(1)
 
-    page.get_by_role("slider", name="Time").fill("0")
-    expect(page.locator("#moment")).to_contain_text("15 Nov 2023 00:09 UTC")
-    hull = page.locator(".hull.own").bounding_box()
-    page.get_by_role("slider", name="Time").fill("4800")
-    assert page.locator(".hull.own").bounding_box()["y"] < hull["y"] - 100  # it sails north-east
+    page.get_by_role("button", name="Unsure").dblclick(delay=100)
+    desk.shows(2)
+    desk.press("z")
+    expect(desk.said).to_contain_text(re.compile(f"Undone: unsure on .?{re.escape(names[1])}"))
+    assert saved() == [("anomaly", "")]
 
-    other = page.context.new_page()
-    expect(page).to_have_url(re.compile("case=gap-"))
-    other.goto(page.url)
-    shown(other.get_by_label("Note")).fill("from the other tab")
-    other.get_by_role("button", name="Normal N").click()
-    expect(other.locator("#reviewed")).to_have_text("7 of 7 reviewed")
-    settle(other)
-    other.close()
-    page.keyboard.press("b")  # in a tab that has not seen that note, and must keep it
-    expect(page.locator(".heading .chip")).to_have_text("bad data")
-    page.keyboard.press("k")
-    expect(page.locator("#reviewed")).to_have_text("7 of 7 reviewed")
-    expect(page.get_by_label("Note")).to_have_value(names[5])
-    page.keyboard.press("m")
-    expect(page.locator("#reviewed")).to_have_text("6 of 6 reviewed")
-    shown(page.get_by_role("button", name="Muted: 1")).click()
-    expect(page.get_by_test_id("stPopoverBody")).to_contain_text(names[5])
-    shown(page.get_by_role("button", name="Unmute", exact=True)).click()
-    expect(page.locator("#reviewed")).to_have_text("7 of 7 reviewed")
-    close_popover(page)
+    workspace().verdicts.delete(*workspace().verdicts.standing()["id"])
+    desk.press("z")
+    expect(desk.said).to_contain_text("Nothing to undo: anomaly on")
 
-    page.get_by_role("button", name="Export").click()
-    with page.expect_download() as download:
-        shown(page.get_by_role("button", name="CSV")).click()
-    rows = list(csv.DictReader(Path(download.value.path()).read_text(encoding="utf-8").splitlines()))
-    assert [row["note"].lstrip("'") for row in rows] == [*names, "from the other tab"]
-    with page.expect_download() as download:
-        page.get_by_role("button", name="HTML report").click()
-    assert Path(download.value.path()).read_text(encoding="utf-8").count("<article") == 7
-    close_popover(page)
 
-    for title in ("Data", "Train", "Map", "Events", "Compare", "Workspace"):
-        go(page, title)
-        assert everything in page.locator("body").inner_text().replace("\u2060", "")
-        assert (
-            page.locator("img[src=x], img[src=y], b:text-is('x'), [data-testid=stAlertContentError]").count()
-            == 0
-        )
+def test_keys_work_after_a_filter_but_not_behind_a_menu_and_a_search_with_no_hit_shows_no_case(desk):
+    page = desk.open().page
+    desk.press("j")
+    page.get_by_label("Verdict", exact=True).focus()
+    with page.expect_response(SCREEN):
+        page.get_by_label("Verdict", exact=True).select_option("to review")
+    desk.rest()
+    desk.press("u")
+    desk.shows(1)
+    desk.menu("Export")
+    desk.press("a", "Escape")
+    page.get_by_label("Ship", exact=True).fill("żół")
+    desk.press("Enter", "b")
+    desk.saved([("unsure", ""), ("bad data", "")])
+    assert workspace().verdicts.standing()["name"][-1] == "Żółć"
 
-    with page.expect_download() as download:
-        shown(page.get_by_role("button", name="Download", exact=True)).click()
-    content = Path(download.value.path()).read_bytes()
-    assert model_file.from_bytes(content).threshold() == harbour.scored()[2]
-    page.get_by_role("button", name="Upload a model").click()
-    dialog = page.get_by_role("dialog")
-    for name, buffer in (
-        ("cut.trajad", content[:-9]),
-        ("photo.trajad", b"\x89PNG" * 99),
-        ("whole.trajad", content),
-    ):
-        uploader = shown(dialog.get_by_test_id("stFileUploader"))
-        uploader.locator("input").set_input_files({"name": name, "mimeType": "", "buffer": buffer})
-        if buffer != content:
-            expect(dialog).to_contain_text(f'"{name}" is not a trajad model, or it is cut off')
-    shown(page.get_by_role("button", name="Use", exact=True)).click()
-    shown(page.get_by_text("whole flags 6 of 78 trajectories"))
+    page.get_by_label("Ship", exact=True).fill("nobody")
+    desk.press("Enter", "n")
+    expect(page.get_by_text("No case passes these filters.")).to_be_visible()
+    expect(page.get_by_role("button", name="Anomaly")).to_be_hidden()
+    assert len(saved()) == 2
 
-    page.get_by_role("button", name="Rename").first.click()
-    shown(page.get_by_role("textbox", name="Name")).fill("Monday")
-    page.keyboard.press("Enter")
-    shown(page.get_by_text("trajectories in Monday (simulated)"))
-    expect(dialog).to_have_count(0)
-    page.get_by_role("button", name="Delete").first.click()
-    expect(shown(dialog)).to_contain_text("Monday will be deleted")
-    assert len(workspace.datasets()) == 1
-    page.get_by_role("button", name="Delete for good").click()
-    shown(page.get_by_text("7 saved; 7 without a match"))
+
+def test_a_name_finds_the_meeting_in_which_it_is_the_other_ship_and_a_rule_can_be_withdrawn(desk):
+    page = desk.open((workspace().add_dataset(harbour.collision(), "Collision"), None)).page
+    page.get_by_label("Ship", exact=True).fill(desk.listed["other_name"][0].lower())
+    desk.press("Enter")
+    expect(desk.lines.locator("a.ship")).to_have_text([desk.names[0]])
+    desk.press("j", "h")
+    assert [rule.mmsi for rule in workspace().normal_rules.all()] == [desk.listed["mmsi"][0]]
+    desk.menu("Rules and mutes")
+    page.get_by_role("button", name="Withdraw").click()
+    expect(desk.said).to_contain_text("Saved: withdrawing the rule")
+    assert (workspace().normal_rules.all(), saved()) == ((), [("normal", "")])
+
+
+def test_an_export_holds_what_is_chosen_and_saved_at_the_click(desk):
+    page = desk.open().page
+    desk.press("j", "a")
+    page.route(SCREEN, lambda route: route.abort())  # so this tab never hears of the other's verdict
+    review = harbour.review(desk.server.ids)
+    harbour.judge(review, review.cases.row(1, named=True), "anomaly", "from the other tab")
+    desk.menu("Export")
+    page.get_by_label("Confirmed anomalies").check()
+    _, content = save_download(page.get_by_role("button", name="CSV"))
+    rows = list(csv.DictReader(content.decode("utf-8-sig").splitlines()))
+    assert [row["note"] for row in rows] == ["", "from the other tab"]
+    page.get_by_label("Title of the report").fill("Night watch")
+    _, report = save_download(page.get_by_role("button", name="HTML report"))
+    assert (b"<title>Night watch</title>" in report, report.count(b"<article")) == (True, 2)
+
+
+def test_a_note_being_typed_survives_the_deletion_of_the_model_and_of_the_data(desk):
+    data_id, model_id = ids = harbour.fill(workspace(), "Doomed")
+    page = desk.open(ids).page
+    desk.press("j")
+    settle(page)
+    page.keyboard.type("thalf")
+    workspace().delete_model(model_id)
+    expect(desk.said).to_contain_text("deleted")
+    page.keyboard.type(" a note")
+    workspace().delete_dataset(data_id)
+    go(page, "Workspace")
+    go(page, "Review")
+    expect(page.locator(".drafts .note")).to_have_text("half a note")
+    shown(page.get_by_role("button", name="Save as unsure")).click()
+    desk.saved([("unsure", "half a note")])
+
+
+def test_new_cases_come_by_themselves_and_leave_the_open_case_and_its_note_alone(desk):
+    data_id, _ = ids = harbour.fill(workspace(), "Growing")
+    page = desk.open(ids).page
+    desk.press("j")
+    page.keyboard.type("tstill")
+    newcomer = harbour.odd_voyage(1, day=12).with_columns(mmsi=261_999_999).drop("trajectory_id")
+    workspace().watch_list.add("261999999")
+    workspace().append(data_id, load(newcomer))
+    expect(page.locator(".cases .chip.new")).to_have_count(1)
+    page.keyboard.type(" typing")
+    desk.shows(0)
+    expect(desk.note).to_have_value("still typing")
+    desk.press("Enter", "Escape")
+    page.get_by_role("button", name="1 new since you last looked").click()
+    expect(desk.lines).to_have_count(1)
+    expect(desk.lines).to_contain_text("watched")
+    page.get_by_role("button", name="Mark as seen").click()
+    expect(desk.lines).to_have_count(0)
+
+
+def test_the_map_of_a_case_replays_and_zooms_out_to_the_world(desk):
+    page = desk.open().page
+    desk.lines.filter(has_text=AWKWARD[1]).locator(".sentence").click()
+    slider, hull = page.get_by_role("slider", name="Time"), page.locator(".hull.own")
+    slider.fill("0")
+    expect(page.locator("#moment")).to_contain_text("16 Nov 2023 00:00 UTC")
+    before = hull.bounding_box()
+    slider.fill("2400")
+    after = hull.bounding_box()
+    assert after["x"] > before["x"] + 50 and after["y"] > before["y"] + 50  # it sails south-east
+    page.locator(".stage").hover()
+    page.mouse.wheel(0, 5000)
+    expect(page.locator(".scale")).to_have_text("2000 nm")
+    expect(
+        page.locator("text.degrees", has_text="060°00′W")
+        .or_(page.locator("text.degrees", has_text="090°00′W"))
+        .first
+    ).to_be_attached()
+    assert page.locator("text.town").count() > 5

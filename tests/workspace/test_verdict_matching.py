@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seas import tracks, voyage
 
-from trajad_core.ais.loading import load_frame
+from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
 from trajad_core.cases.review.verdicts import COLUMNS, Subject
@@ -60,6 +60,14 @@ def test_a_verdict_survives_any_cutting_and_joining(cuts, verdict):
     assert joined["verdict"].to_list() == [verdict]
 
 
+def test_pieces_that_become_one_voyage_keep_all_their_notes():
+    judged = standing((0, 30, "anomaly"), (31, 60, "unsure"), (61, 100, "anomaly"))
+    judged = judged.with_columns(note=pl.Series(["Monday", "", "Tuesday"]))
+    assert verdicts_of(pieces((0, 100)), judged).select("verdict", "note").rows() == [
+        ("anomaly", "Monday\nTuesday")
+    ]
+
+
 def test_other_ships_days_and_namesakes_are_not_matched():
     namesake = voyage([(30, 0), (30, 20)], ship=1).with_columns(trajectory_id=pl.lit("namesake"))
     everyone = tracks(
@@ -73,9 +81,9 @@ def test_other_ships_days_and_namesakes_are_not_matched():
 def test_a_verdict_survives_a_new_import_with_other_filters():
     reports = pl.concat([VOYAGE[:40], VOYAGE[60:]]).drop("trajectory_id")
     verdicts = Workspace().verdicts
-    verdicts.record(Subject.of(load_frame(reports).trajectories, 0), "anomaly", "note")
+    verdicts.record(Subject.of(load(reports).trajectories, 0), "anomaly", "note")
     options = ImportOptions(start="2023-11-15T00:10", segmentation=Segmentation(max_gap_min=10))
-    found = verdicts_of(load_frame(reports, options).trajectories, verdicts.standing())
+    found = verdicts_of(load(reports, options).trajectories, verdicts.standing())
     assert found.select("verdict", "note").rows() == [("anomaly", "note")] * 2
 
 

@@ -52,7 +52,7 @@ def draw_timeline(evidence: Evidence) -> Timeline:
     def stretch(start: datetime, end: datetime) -> tuple[float, float]:
         return float(share(start.timestamp())), float(share(end.timestamp()) - share(start.timestamp()))
 
-    x, was_heard = share(track.time_s) * WIDTH, heard(track)
+    x, was_heard = share(track.time_s) * WIDTH, heard(evidence)
     fastest_kn = max(track.sog_kn.max(), np.nan_to_num(usual.speed_high_kn).max() if usual else 0)
     top_kn = next((top for top in SPEED_AXES_KN if top >= fastest_kn), SPEED_AXES_KN[-1])
 

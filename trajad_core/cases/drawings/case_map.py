@@ -8,7 +8,6 @@ import shapely
 
 from trajad_core.ais.cleaning.segments import gap_limit_s
 from trajad_core.ais.options import Segmentation
-from trajad_core.ais.trajectories import Trajectories
 from trajad_core.cases.drawings.backdrop import Backdrop, draw_backdrop
 from trajad_core.cases.drawings.sheet import WIDTH, Detail, Sheet
 from trajad_core.cases.drawings.svg import joined, path_data, whole
@@ -42,10 +41,13 @@ class Overview:
     cases: list[tuple[Case, list[int]]]  # and where its number goes
 
 
-def heard(track: Trajectories) -> np.ndarray:
-    """For each leg of a track, whether the ship was reporting as it usually does."""
-    seconds = np.diff(track.time_s, prepend=track.time_s[0])
-    return (seconds <= gap_limit_s(seconds, np.arange(len(seconds)) == 0, Segmentation()))[1:]
+def heard(evidence: Evidence) -> np.ndarray:
+    """For each leg of the track, whether the ship was reporting as it usually does."""
+    time_s = evidence.track.time_s
+    seconds = np.diff(time_s, prepend=time_s[0])
+    is_short = seconds <= gap_limit_s(seconds, np.arange(len(seconds)) == 0, Segmentation())
+    gaps_from_s = [event["start"].timestamp() for event in evidence.events if event["kind"] == "gap"]
+    return is_short[1:] & ~np.isin(np.rint(time_s[:-1]), np.rint(gaps_from_s))
 
 
 def whole_of(evidence: Evidence) -> Sheet:
@@ -64,7 +66,7 @@ def close_up_of(evidence: Evidence) -> Sheet:
 def draw_map(review: Review, evidence: Evidence, sheet: Sheet, detail: Detail) -> CaseMap:
     track, partner, box = evidence.track, evidence.partner, detail.box
     x, y = sheet.place(track.lat, track.lon)
-    was_heard, in_view = heard(track), np.maximum(np.abs(x), np.abs(y)) < WIDTH / 2
+    was_heard, in_view = heard(evidence), np.maximum(np.abs(x), np.abs(y)) < WIDTH / 2
     similar = [review.book.trajectories.take([likeness.row]) for _, likeness in evidence.similar]
     return CaseMap(
         draw_backdrop(review, sheet, detail, own_row=evidence.case["row"]),

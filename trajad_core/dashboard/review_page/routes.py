@@ -21,10 +21,10 @@ async def _answer(request: Request) -> Response:
         body += chunk
         if len(body) > MOST_BYTES:
             return JSONResponse({"error": "That is too much at once. Choose fewer cases."}, NEVER_VALID)
-    return await run_in_threadpool(_respond, request.path_params["job"], bytes(body))
+    return await run_in_threadpool(respond, request.path_params["job"], bytes(body))
 
 
-def _respond(job: str, body: bytes) -> Response:
+def respond(job: str, body: bytes) -> Response:
     # Imported here, so that the server listens before the library has loaded.
     from trajad_core.dashboard.review_page import acting, exporting, screen
     from trajad_core.dashboard.review_page.view import DeskView
