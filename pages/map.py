@@ -5,6 +5,7 @@ import streamlit as st
 
 from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.dashboard import state
+from trajad_core.dashboard.live.view import show_if_live
 from trajad_core.dashboard.map_page import threshold_panel as panel
 from trajad_core.dashboard.map_page.controls import detector_switch, map_options, model_switch
 from trajad_core.dashboard.map_page.ranked_table import chosen_row, ranked_table, ship_search
@@ -47,6 +48,8 @@ def scores(verdicts: pl.Series) -> None:
         ranked_table(data, ranking, threshold, rows, period, verdicts)
 
 
+if show_if_live():
+    st.stop()
 opened = state.require_run()
 with st.container(key="model_notices"):
     for note in filter(None, [retrain_advice(opened.run.scores[opened.detector]), *opened.run.model.notes]):

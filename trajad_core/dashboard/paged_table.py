@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from trajad_core.dashboard import ASSETS
+from trajad_core.dashboard import ASSETS, state
 from trajad_core.dashboard.maps.mounting import mount
 
 PAGE_ROWS = 50
@@ -118,4 +118,6 @@ def _mount(
     table = st.components.v2.component("table", **_COMPONENT)  # type: ignore[arg-type]
     acts = {"sort": sort, "turn": turn, "choose": lambda sent: on_choice(sent["id"]), "follow": None}
     if link := mount(table, key, shown, **acts).get("follow"):
+        if link["query"].get("data") not in (None, st.session_state["open"]["data"]):
+            state.use_data(link["query"]["data"])
         st.switch_page(f"pages/{link['page']}.py", query_params=link["query"])

@@ -15,17 +15,15 @@ from trajad_core.dashboard.maps.layers import (
     Layer,
     css,
     css_dot,
-    css_line,
     dot_layer,
     hosted_rows,
-    line_layer,
     polygon_layer,
     positions,
     ring_layer,
     rings_of,
 )
 from trajad_core.dashboard.maps.timeline import overlaps
-from trajad_core.dashboard.maps.track_layers import SHIP_LABEL
+from trajad_core.dashboard.maps.track_layers import SHIP_LABEL, report_layers
 from trajad_core.events.finding import EventLog
 from trajad_core.events.kinds import KINDS
 from trajad_core.map_frame import Frame
@@ -36,10 +34,8 @@ from trajad_core.words import count_text
 
 MOST_MARKERS = 5000
 STAY_COLOUR = (122, 112, 60)
-OTHER_SHIP_COLOUR = (194, 65, 12)
+OTHER_SHIP_COLOUR = (107, 79, 160)
 CONTEXT = timedelta(minutes=30)
-MOST_TRACK_FIXES = 4000
-DURING_PX, AROUND_PX, SILENCE_PX = 4, 2, 1
 
 
 def overlay(data: Data, period: Period | None) -> list[Layer]:
@@ -104,25 +100,23 @@ def event_tracks(data: Data, event: dict[str, Any]) -> tuple[list[Layer], Frame]
     start, end, time = event["start"], event["end"], pl.col("time")
     reports = data.traffic.reports.select("mmsi", "track", "time", "lat", "lon")
     reports = reports.filter(pl.col("mmsi").is_in(ships), time.is_between(start - CONTEXT, end + CONTEXT))
-    # Nobody knows a ship's way through a silence.
-    middle, middle_px = ("In silence", SILENCE_PX) if event["kind"] == "gap" else ("During it", DURING_PX)
-    legend = {middle: css_line(INK, middle_px), "Before and after": css_line(INK, AROUND_PX)}
-    lines = []
-    own_first = reports.sort(pl.col("mmsi") != event["mmsi"], maintain_order=True)
-    for number, track in enumerate(own_first.partition_by("mmsi", "track")):
-        if number:
-            legend["The other ship"] = css_line(OTHER_SHIP_COLOUR, AROUND_PX)
-        parts = [(track.filter(time.is_between(start, end)), middle_px)]
-        if event["kind"] == "gap":
-            parts += [(track.filter(time <= start), AROUND_PX), (track.filter(time >= end), AROUND_PX)]
-        else:
-            parts.append((track, AROUND_PX))
-        for part, width_px in parts:
-            path = positions(data.frame, part.gather_every(1 + len(part) // MOST_TRACK_FIXES))
-            colour = OTHER_SHIP_COLOUR if number else INK
-            lines.append({"path": path.to_numpy().ravel().tolist(), "colour": colour, "width": width_px})
+    own = reports.filter(mmsi=event["mmsi"])
+    parts: list[Any] = [
+        (
+            "other-ship",
+            reports.filter(pl.col("mmsi") != event["mmsi"]),
+            OTHER_SHIP_COLOUR,
+            2,
+            "The other ship",
+        ),
+        ("around", own, INK, 1.4, "Before and after"),
+    ]
+    if event["kind"] != "gap":
+        parts.append(("during", own.filter(time.is_between(start, end)), INK, 3.5, "During it"))
+    silent_s = (end - start).total_seconds() - 1 if event["kind"] == "gap" else np.inf
+    lines = [
+        each for id_, part, *look in parts for each in report_layers(id_, part, data.frame, *look, silent_s)
+    ]
     lat, lon = (np.append(reports[axis], event[axis]) for axis in ("lat", "lon"))
-    return [
-        line_layer("event-tracks", HostedFile.json(lines), "@@=colour", "@@=width", legend=legend),
-        ring_layer("chosen-event", data.frame, event["lat"], event["lon"]),
-    ], Frame.around(lat, lon).widened(0.2, least_deg=0.01)
+    ring = ring_layer("chosen-event", data.frame, event["lat"], event["lon"])
+    return [*lines, ring], Frame.around(lat, lon).widened(0.2, least_deg=0.01)

@@ -1,7 +1,8 @@
 """Time under a map: how many ships were heard when, the period that the analyst chose, and its replay."""
 
 import json
-from datetime import UTC, datetime
+import math
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -27,34 +28,53 @@ def overlaps(period: Period | None, start: str = "start", end: str = "end") -> p
     return pl.lit(True) if period is None else (pl.col(start) < period.end) & (pl.col(end) >= period.start)
 
 
+def chosen_period(timeline_name: str) -> Period | None:
+    """What this tab has chosen; None for all of the time."""
+    return st.session_state.get(f"period/{timeline_name}")
+
+
+def _period_of(times_s: list[int]) -> Period:
+    return Period(*(datetime.fromtimestamp(time_s, UTC) for time_s in times_s))
+
+
 class Timeline:
     """Over reports with `mmsi, time, lat, lon`, and perhaps `name` and `track`, each ship's in order of time.
 
     Maps whose timelines have one `name` share the chosen period.
     """
 
-    def __init__(self, name: str, reports: pl.DataFrame, frame: Frame, sparse: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        reports: pl.DataFrame,
+        frame: Frame,
+        sparse: bool = False,
+        whole: Period | None = None,
+    ) -> None:
+        """`whole` is what shows until a period is chosen; by default the span of the reports."""
         self.name, self._reports, self._frame = name, reports, frame
         self._lost_after_s = SPARSE_LOST_AFTER_S if sparse else LOST_AFTER_S
-        first, last = reports.select(first=pl.min("time"), last=pl.max("time")).row(0)
-        self._whole_s = (int(first.timestamp()) // 60 * 60, int(last.timestamp()) // 60 * 60 + 60)
+        if whole is None:
+            whole = Period(
+                *reports.select(first=pl.min("time"), end=pl.max("time") + timedelta(seconds=1)).row(0)
+            )
+        minutes = (math.floor(whole.start.timestamp() / 60), math.ceil(whole.end.timestamp() / 60))
+        self.whole = _period_of([60 * minute for minute in minutes])
         self._traffic = lru_cache(4)(self._count_traffic)
         self._part = lru_cache(3)(self._replay_part)
 
     @property
     def period(self) -> Period | None:
-        """What this tab has chosen; None for all of the time."""
-        chosen = st.session_state.get(f"period/{self.name}")
-        return chosen and Period(*(datetime.fromtimestamp(time_s, UTC) for time_s in chosen))
+        return chosen_period(self.name)
 
     def choose(self, period_s: list[int] | None) -> None:
-        st.session_state[f"period/{self.name}"] = period_s and tuple(period_s)
+        st.session_state[f"period/{self.name}"] = period_s and _period_of(period_s)
 
     def for_browser(self, replay_at_s: float | None, replay_from: datetime | None) -> dict[str, Any]:
-        chosen_s = st.session_state.get(f"period/{self.name}")
-        start_s, end_s = chosen_s or self._whole_s
+        period = self.period or self.whole
+        start_s, end_s = int(period.start.timestamp()), int(period.end.timestamp())
         ships, part_ends_s = self._traffic(start_s, end_s)
-        shown = {"name": self.name, "start_s": start_s, "end_s": end_s, "is_narrowed": bool(chosen_s)}
+        shown = {"name": self.name, "start_s": start_s, "end_s": end_s, "is_narrowed": bool(self.period)}
         if replay_at_s is not None:
             part = int(np.clip(np.searchsorted(part_ends_s, replay_at_s, "right"), 1, len(part_ends_s) - 1))
             shown["replay"] = self._part(*part_ends_s[part - 1 : part + 1]).url("replay")

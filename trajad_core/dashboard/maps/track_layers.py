@@ -1,6 +1,7 @@
 """Trajectories on a map: as lines where there are few, as a density picture where there are many."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -26,9 +27,12 @@ from trajad_core.dashboard.maps.timeline import overlaps
 from trajad_core.map_frame import Frame, mercator_deg
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
+from trajad_core.store.who import LONGEST_SILENCE, SILENT_FROM
 
 MOST_LINES = 600  # more paint slowly without a GPU, and merge into one blob
 TRAFFIC_COLOUR = [74, 128, 163]
+SILENCE_COLOUR = (232, 150, 110)
+MOST_REPORTS = 50_000  # in the lines of `report_layers`
 DENSITY_PX = 1400
 DENSITY_SAMPLES = 3_000_000
 SHIP_LABEL = pl.coalesce(pl.format("{} ({})", "name", "mmsi"), "mmsi")
@@ -97,6 +101,44 @@ def traffic_layers(data: Data, opacity: float = 1.0, period: Period | None = Non
     alpha = round(opacity * (70 if len(data.trajectories) > 100 and period is None else 170))
     legend = {"All traffic": css_line(TRAFFIC_COLOUR)}
     return [line_layer("traffic", lines, [*TRAFFIC_COLOUR, alpha], 1.2, legend=legend)]
+
+
+def report_layers(
+    id_: str,
+    reports: pl.DataFrame,
+    frame: Frame,
+    colour: Sequence[int],
+    width_px: float,
+    label: str,
+    silent_s: float = SILENT_FROM.total_seconds(),
+) -> list[Layer]:
+    """Lines through each ship's reports, which are in order of time. Steps through a silence stand apart."""
+    reports = reports.sort("mmsi", "track", maintain_order=True).gather_every(
+        1 + len(reports) // MOST_REPORTS
+    )
+    if len(reports) < 2:
+        return []
+    same_ship = (pl.col("mmsi") == pl.col("mmsi").shift(-1)) & (pl.col("track") == pl.col("track").shift(-1))
+    seconds = pl.col("time").diff().shift(-1).dt.total_seconds()
+    away_s = max(LONGEST_SILENCE.total_seconds(), 2 * silent_s)  # then no line joins the two reports
+    steps = reports.select(same_ship=same_ship, silent=seconds > silent_s, away=seconds > away_s)
+    points = positions(frame, reports).to_numpy()
+    # Steps of one kind that follow each other make one line, from the first's start to the last's end.
+    lines = (
+        steps.with_row_index("step")
+        .with_columns(line=pl.struct("same_ship", "silent", "away").rle_id())
+        .filter("same_ship", ~pl.col("away"))
+        .group_by("line", "silent", maintain_order=True)
+        .agg(first=pl.min("step"), last=pl.max("step") + 1)
+    )
+    paths = [
+        {"path": points[first : last + 1].ravel().tolist(), "silent": silent}
+        for _, silent, first, last in lines.iter_rows()
+    ]
+    legend = {label: css_line(colour, round(width_px))}
+    legend |= {"Not heard": css_line(SILENCE_COLOUR)} if lines["silent"].any() else {}
+    look = (f"@@=silent ? {list(SILENCE_COLOUR)} : {list(colour)}", f"@@=silent ? 1 : {width_px}")
+    return [line_layer(id_, HostedFile.json(paths), *look, legend=legend)]
 
 
 def density_layer(data: Data, opacity: float = 1.0, period: Period | None = None) -> Layer:

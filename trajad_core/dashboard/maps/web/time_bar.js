@@ -80,7 +80,8 @@ class TimeBar {
     const [most, width] = [Math.max(...ships), 1 / ships.length];
     const bars = ships.map((count, n) => (count ? `M${n * width} 1v${-count / most}h${0.9 * width}V1z` : ""));
     this.root.querySelector("path").setAttribute("d", bars.join(""));
-    this.part("hint").querySelector("b").textContent = most.toLocaleString("en");
+    const scale = most > 1 ? `Ships heard, up to ${most.toLocaleString("en")} a bar.` : "When heard.";
+    this.part("hint").textContent = `${scale} Drag to choose a period.`;
   }
 
   shareAt(timeS) {

@@ -1,0 +1,94 @@
+"""Any ship's past, the watch list, and who was at a place."""
+
+import streamlit as st
+
+from trajad_core.dashboard import state
+from trajad_core.dashboard.maps.basemap import map_and_side_panel
+from trajad_core.dashboard.maps.timeline import chosen_period, overlaps, timeline_of
+from trajad_core.dashboard.ships_page import ship_list, ship_view, who_view
+from trajad_core.dashboard.ships_page.log import log_of
+from trajad_core.dashboard.ships_page.search import search_box
+from trajad_core.dashboard.ships_page.watch_list import watch_button, watch_list_editor
+from trajad_core.dashboard.text import plain
+from trajad_core.services.history import ship_history
+
+FIND, WHO = "Find a ship", "Who was here?"
+
+
+def searched() -> None:
+    st.session_state["ships_view"] = FIND
+    ship_list.open_only_match(st.session_state["ship_search"])
+
+
+def spot_clicked(lat: float, lon: float) -> None:
+    st.session_state["ships_view"] = WHO
+    who_view.choose_spot(lat, lon)
+
+
+def show_ship(mmsi: str) -> None:
+    if (history := ship_history(mmsi)) is None:
+        map_panel.info(f"No data set with times has heard of {plain(mmsi)}.")
+        with map_panel:
+            watch_button(mmsi)
+        return
+    period = chosen_period(ship_view.timeline_name(mmsi))
+    with side_panel:
+        ship_view.show_particulars(history)
+        with st.container(), st.spinner("Looking for its meetings and cases"):
+            log = ship_view.kind_filter(log_of(history).filter(overlaps(period)))
+        ship_view.log_table(mmsi, log, period)
+    with map_panel:
+        ship_view.ship_map(history, log, period)
+
+
+def show_list() -> None:
+    with side_panel:
+        ship_list.ship_table(wanted)
+    with map_panel:
+        who_view.spot_map(state.require_data(), on_spot=spot_clicked)
+
+
+def show_who() -> None:
+    with map_panel:
+        data = state.require_data()
+        if (all_time := timeline_of(data)) is None:
+            state.stop_with(
+                "This data has no times, so it cannot say who was where.", "pages/data.py", "Load data"
+            )
+    with side_panel:
+        if question := who_view.ask(all_time):
+            found = who_view.answer(data, question).table
+            who_view.show_summary(question, found)
+            who_view.who_table(question, found)
+            with toolbar:
+                who_view.downloads(found)
+    with map_panel:
+        who_view.spot_map(data, question)
+
+
+if mmsi := st.query_params.get("ship"):
+    st.session_state["ships_view"] = FIND
+with (toolbar := st.container(horizontal=True, vertical_alignment="center")):
+    view = st.segmented_control(
+        "View",
+        (FIND, WHO),
+        default=FIND,
+        required=True,
+        key="ships_view",
+        on_change=ship_list.open_ship,
+        args=(None,),
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    wanted = search_box("ship_search", searched)
+    if mmsi:
+        st.button("All ships", on_click=ship_list.open_ship, args=(None,), icon=":material/arrow_back:")
+    st.space("stretch")
+    watch_list_editor()
+map_panel, side_panel = map_and_side_panel()
+if view == WHO:
+    show_who()
+elif mmsi:
+    show_ship(mmsi)
+else:
+    show_list()

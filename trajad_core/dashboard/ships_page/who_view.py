@@ -1,0 +1,292 @@
+"""Who was here? A spot or a zone, a distance and a period, and the ships that came that near."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+import streamlit as st
+
+from trajad_core import geo
+from trajad_core.dashboard import actions
+from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.maps import layers
+from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
+from trajad_core.dashboard.maps.timeline import Timeline, chosen_period, timeline_of
+from trajad_core.dashboard.maps.track_layers import SHIP_LABEL, report_layers, traffic_layers
+from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
+from trajad_core.dashboard.text import plain
+from trajad_core.errors import TrajadError
+from trajad_core.events.zones import Zone
+from trajad_core.map_frame import Frame
+from trajad_core.services.opened import Data, kept, workspace
+from trajad_core.services.who import who
+from trajad_core.services.zones import current_zones
+from trajad_core.store.period import Period
+from trajad_core.store.places import FARTHEST_NM
+from trajad_core.tables import FORMATS, table_bytes
+from trajad_core.towns import place_texts
+from trajad_core.words import count_text, distance_text, duration_text, position_text, time_span
+
+COLUMNS = [
+    TableColumn("name", "Ship", "minmax(0, 1fr)"),
+    TableColumn("closest_nm", "Closest", "4.6em"),
+    TableColumn("time", "At (UTC)", "6.2em"),
+    TableColumn("sog", "Speed", "4em"),
+]
+HEARD, SILENT, PLACE = (31, 90, 133), (194, 65, 12), (107, 79, 160)
+AROUND_CLOSEST = timedelta(minutes=10)
+MOST_REPLAYED = 500_000  # reports
+MOST_DRAWN = 300  # ships
+# Degrees, then perhaps minutes and seconds, and the hemisphere.
+_ANGLE = r"(\d{1,3}(?:\.\d+)?)(?:[°\s]+(\d\d?(?:\.\d+)?))?(?:[′'\s]+(\d\d?(?:\.\d+)?))?[°′'″\"\s]*"
+_ON_A_CHART = re.compile(rf"{_ANGLE}([NS])[,;\s]*{_ANGLE}([EW])", re.IGNORECASE)
+_DECIMAL = re.compile(r"([-+]?\d+(?:\.\d+)?)[,;\s]+([-+]?\d+(?:\.\d+)?)")
+
+
+@dataclass(frozen=True)
+class Question:
+    spot: tuple[float, float] | None
+    zone: Zone | None
+    within_nm: float
+    period: Period
+
+
+@dataclass(frozen=True, eq=False)
+class ShipsFound:
+    table: pl.DataFrame  # see `who`
+    reports: pl.DataFrame  # theirs, in and round the period
+    timeline: Timeline
+
+
+def position_of(text: str) -> tuple[float, float]:
+    """From "54°31.2′N 018°40.5′E" or "54.52, 18.675"."""
+
+    def degrees(whole: str, minutes: str, seconds: str, hemisphere: str) -> float:
+        parts = [float(part or 0) for part in (whole, minutes, seconds)]
+        angle = parts[0] + parts[1] / 60 + parts[2] / 3600 if max(parts[1:]) < 60 else np.inf
+        return -angle if hemisphere.upper() in "SW" else angle
+
+    lat = lon = np.inf
+    if match := _ON_A_CHART.fullmatch(text.strip()):
+        lat, lon = degrees(*match.groups()[:4]), degrees(*match.groups()[4:])
+    elif match := _DECIMAL.fullmatch(text.strip()):
+        lat, lon = map(float, match.groups())
+    if abs(lat) > 90 or abs(lon) > 180:
+        raise TrajadError(
+            f'"{text}" is not a position. Write it as 54°31.2′N 018°40.5′E, or as 54.52, 18.675.'
+        )
+    return lat, lon
+
+
+def choose_spot(lat: float, lon: float) -> None:
+    st.session_state.update(who_spot=(lat, lon), who_position=position_text(lat, lon), who_zone=None)
+
+
+def ask(all_time: Timeline) -> Question | None:
+    @callback
+    def typed() -> None:
+        st.session_state["who_spot"] = None
+        if text := st.session_state["who_position"].strip():
+            choose_spot(*position_of(text))
+
+    def zone_chosen() -> None:
+        if st.session_state["who_zone"]:
+            st.session_state.update(who_spot=None, who_position="", who_within_nm=0.0)
+
+    zones = {zone.name: zone for zone in current_zones()}
+    with st.container(horizontal=True, gap="xsmall", wrap=False):
+        st.text_input(
+            "Position",
+            placeholder="Click the map, or type",
+            key="who_position",
+            on_change=typed,
+            persist_state="session",
+        )
+        if st.session_state.get("who_spot") and not st.session_state.get("who_within_nm"):
+            st.session_state["who_within_nm"] = 0.5  # nobody passes through a point
+        within_nm = st.number_input(
+            "Within (nm)",
+            *(0.0, float(FARTHEST_NM), 0.5, 0.1),
+            format="%g",
+            key="who_within_nm",
+            width=140,
+            persist_state="session",
+        )
+    name = st.selectbox(
+        "Zone",
+        zones,
+        None,
+        placeholder="Or choose a zone" if zones else "Zones added on the Events page can be chosen here",
+        disabled=not zones,
+        key="who_zone",
+        on_change=zone_chosen,
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    spot, zone = st.session_state.get("who_spot"), _whole_zone(name)
+    period = chosen_period(all_time.name) or all_time.whole
+    return Question(None if zone else spot, zone, within_nm, period) if spot or zone else None
+
+
+def _whole_zone(name: str | None) -> Zone | None:
+    """Several features may share a name, as the pieces of a cable do."""
+    areas = [zone.area for zone in current_zones() if zone.name == name]
+    return Zone(name, shapely.union_all(areas)) if name and areas else None
+
+
+@kept(2)
+def answer(data: Data, question: Question) -> ShipsFound:
+    period = question.period
+    found = who(data.id, question.spot, question.within_nm, question.zone, period.start, period.end)
+    reports = data.traffic.reports.clear()
+    if len(found):
+        # Far enough out to reach the ends of the silences that cross the place.
+        margin = AROUND_CLOSEST + timedelta(minutes=found["silent_min"].fill_null(0).to_numpy().max())
+        with workspace().using(data.id) as store:
+            reports = store.open(period.widened(margin), found["mmsi"].to_list(), MOST_REPLAYED).reports
+    all_time = timeline_of(data)
+    assert all_time, "`who` refuses data without times"
+    timeline = Timeline(all_time.name, reports, data.frame, data.traffic.summary.sparse, all_time.whole)
+    return ShipsFound(found, reports, timeline)
+
+
+def show_summary(question: Question, found: pl.DataFrame) -> None:
+    if question.spot:
+        place = f"within {distance_text(question.within_nm)} of the spot {place_texts(*question.spot)[0]}"
+    else:
+        place = (
+            f"within {distance_text(question.within_nm)} of the zone" if question.within_nm else "in the zone"
+        )
+    silent = (
+        f" Of these, {count:,} {'was' if count == 1 else 'were'} silent."
+        if (count := found["silent"].sum())
+        else ""
+    )
+    span = time_span(question.period.start, question.period.end)
+    st.markdown(
+        f":small[**{count_text(len(found), 'ship')}** {plain(place)}, from {span}.{silent} "
+        ":gray[Set the times under the map.]]"
+    )
+
+
+def downloads(found: pl.DataFrame) -> None:
+    with st.popover("Download", icon=":material/download:", disabled=found.is_empty()):
+        for format_ in FORMATS:
+            name = f"who_was_here.{format_}"
+            actions.download(
+                name, partial(table_bytes, found, format_), name, f"who_{format_}", width="stretch"
+            )
+
+
+def choose(mmsi: str | None) -> None:
+    st.session_state["who_ship"] = mmsi
+
+
+def who_table(question: Question, found: pl.DataFrame) -> None:
+    def describe(ship: dict[str, Any], _: bool) -> TableRow:
+        about = ", ".join(filter(None, [ship["name"] and ship["mmsi"], ship["ship_type"], ship["flag"]]))
+        if ship["silent"]:
+            about = f"Not heard for {duration_text(60 * ship['silent_min'])}, so these are estimates. {about}"
+        closest = "inside" if question.zone and not ship["closest_nm"] else distance_text(ship["closest_nm"])
+        speed = "" if ship["sog"] is None else f"{ship['sog']:.1f} kn"
+        return TableRow(
+            [ship_link(ship["name"], ship["mmsi"]), closest, f"{ship['time']:%d %b %H:%M}", speed],
+            about,
+            ["silent"] * ship["silent"],
+            layers.css(SILENT if ship["silent"] else HEARD),
+            [f"{position_text(ship['lat'], ship['lon'])}, {ship['time']:%d %b %Y %H:%M:%S} UTC"],
+        )
+
+    paged_table(
+        "who_table",
+        found.with_columns(id="mmsi"),
+        COLUMNS,
+        describe,
+        chosen=st.session_state.get("who_ship"),
+        on_choice=choose,
+        listing=question,
+        caption="Paths between reports count.",
+        empty="No ship came that near. Widen the distance or the period.",
+    )
+
+
+def spot_map(data: Data, question: Question | None = None, on_spot: Any = choose_spot) -> None:
+    """The open data, and the answer to the question if there is one."""
+    timeline = timeline_of(data)
+    drawn, look_at, chosen = traffic_layers(data, 0.4, timeline.period if timeline else None), None, None
+    note = "Click a spot to see who was there." if timeline else ""
+    if question:
+        found, area = answer(data, question), _area_of(question)
+        timeline, look_at = found.timeline, Frame(*area.bounds).widened(0.5, least_deg=0.02)
+        rings = HostedFile.json([{"rings": rings} for rings in layers.rings_of(area, data.frame)])
+        drawn.append(
+            layers.polygon_layer("place", rings, PLACE, legend={"The place": layers.css(PLACE, 0.3)})
+        )
+        drawn += _approach_layers(data.frame, found)
+        note = f"The map shows the nearest {MOST_DRAWN}." * (len(found.table) > MOST_DRAWN)
+        if len(ships := found.table.filter(mmsi=st.session_state.get("who_ship") or "")):
+            chosen = ships.row(0, named=True)
+            drawn += report_layers(
+                "chosen", _near_closest(found.reports, ships), data.frame, layers.INK, 3, "Chosen"
+            )
+            drawn.append(layers.ring_layer("chosen-place", data.frame, chosen["lat"], chosen["lon"]))
+    show_map(
+        data.frame,
+        drawn,
+        "spot_map",
+        FULL_HEIGHT,
+        look_at=look_at,
+        note=note,
+        on_spot=on_spot if timeline else None,
+        timeline=timeline,
+        highlighted=[chosen["mmsi"]] if chosen else [],
+        replay_from=chosen["time"] - AROUND_CLOSEST if chosen else None,
+    )
+
+
+def _area_of(question: Question) -> shapely.Geometry:
+    """The place with its distance round it, as one piece even across 180°."""
+    shape = question.zone.area if question.zone else shapely.Point(question.spot[::-1])  # type: ignore[index]
+    lon, lat = shapely.get_coordinates(shape).T
+    frame = Frame.around(lat, lon)
+    nm_per_deg = geo.NM_PER_DEGREE * np.array([max(np.cos(np.radians(lat.mean())), 0.01), 1])
+    flat = shapely.transform(
+        shape, lambda at: np.column_stack([frame.unwrap(at[:, 0]), at[:, 1]]) * nm_per_deg
+    )
+    return shapely.transform(
+        flat.buffer(question.within_nm), lambda at: np.clip(at / nm_per_deg, (-720, -85), (720, 85))
+    )
+
+
+def _approach_layers(frame: Frame, found: ShipsFound) -> list[layers.Layer]:
+    ships = found.table.head(MOST_DRAWN)
+    dots = ships.select(
+        layers.positions(frame, ships),
+        colour=pl.when("silent").then(list(SILENT)).otherwise(list(HEARD)),
+        title=SHIP_LABEL,
+        subtitle=pl.col("time").dt.strftime("Closest at %d %b %Y %H:%M UTC"),
+    )
+    legend = {"Closest approach": layers.css_dot(HEARD)}
+    legend |= {"Estimated": layers.css_dot(SILENT)} if ships["silent"].any() else {}
+    return [
+        *report_layers("paths", _near_closest(found.reports, ships), frame, HEARD, 1.3, "Their paths"),
+        layers.dot_layer("closest", layers.hosted_rows(dots), radius_px=4.5, legend=legend),
+    ]
+
+
+def _near_closest(reports: pl.DataFrame, ships: pl.DataFrame) -> pl.DataFrame:
+    """Each ship's reports round its closest approach, and the one beyond on either side."""
+    own = reports.select(pl.col("mmsi").cast(pl.String), "track", "time", "lat", "lon")
+    own = own.join(ships.select("mmsi", closest="time"), "mmsi", maintain_order="left")
+    after, before = (
+        pl.col("time").shift(way).over("mmsi", "track").fill_null(pl.col("time")) for way in (-1, 1)
+    )
+    return own.filter(
+        after >= pl.col("closest") - AROUND_CLOSEST, before <= pl.col("closest") + AROUND_CLOSEST
+    )
