@@ -9,7 +9,7 @@ from trajad_core.ais.areas import parse_area
 from trajad_core.ais.cleaning import reports as cleaning
 from trajad_core.ais.cleaning import tracks
 from trajad_core.ais.flags import flag_state
-from trajad_core.ais.loading import Traffic, load
+from trajad_core.ais.loading import load
 from trajad_core.ais.options import Area, ImportOptions, Segmentation
 from trajad_core.errors import TrajadError
 
@@ -285,11 +285,7 @@ def test_parts_of_any_size_give_the_same_result(monkeypatch):
     assert (plain(in_parts), in_parts.summary) == (plain(whole), whole.summary)
 
 
-def test_traffic_and_options_survive_storing(tmp_path):
+def test_options_survive_storing():
     options = ImportOptions({"lat": "lat"}, {"sog": "kn"}, area=parse_area("gdansk"), start=START.isoformat())
     assert ImportOptions.from_dict(options.to_dict()) == options
     assert options.period[0] == datetime(2025, 3, 14, 10, tzinfo=UTC)
-    traffic = load(moved(sail([12] * 30), [4], 9), options)
-    traffic.save(tmp_path)
-    opened = Traffic.open(tmp_path)
-    assert (plain(opened), opened.summary, opened.wild_fixes.height) == (plain(traffic), traffic.summary, 1)

@@ -16,7 +16,7 @@ import shapely
 from voyages import START, plain, sail, sizes
 
 from trajad_core.ais.areas import parse_area
-from trajad_core.ais.formats import archives, feature_count, json_records, text
+from trajad_core.ais.formats import archives, json_text, text
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
@@ -169,14 +169,18 @@ def nested(record, kind="PositionReport"):
     ],
     ids=range(20),
 )
-def test_json_in_its_usual_shapes(content, tmp_path):
+@pytest.mark.parametrize("in_pieces", [False, True])
+def test_json_in_its_usual_shapes(content, in_pieces, tmp_path, monkeypatch):
+    if in_pieces:
+        monkeypatch.setattr(json_text, "PIECE_BYTES", 400)
+        monkeypatch.setattr(json_text, "_MAX_WRAPPING_BYTES", 70)
     (path := tmp_path / "day.json").write_text(content)
     assert_same(path)
 
 
 def test_kinds_of_message_and_keys_that_come_late_in_json_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_records, "_BLOCK_BYTES", 700)
-    monkeypatch.setattr(json_records, "_SAMPLE_BYTES", 100)
+    monkeypatch.setattr(json_text, "PIECE_BYTES", 700)
+    monkeypatch.setattr(json_text, "SAMPLE_BYTES", 100)
     static = {"Message": {"ShipStaticData": {"Type": 80}}, "MetaData": {"MMSI": 261000001}}
     records = [*(nested(record, f"Class{record['mmsi'] % 2}") for record in RECORDS), static]
     (path := tmp_path / "stream.json").write_text("\n".join(map(json.dumps, records)))
@@ -209,10 +213,11 @@ FEATURES = [
 ]
 
 
-@pytest.mark.parametrize("block_bytes", [7, 1 << 20])
-def test_features_that_gdal_passes_over_are_counted(block_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(feature_count, "_BLOCK_BYTES", block_bytes)
-    features = [*FEATURES[:4], FEATURES[0] | {"type": "Report"}, None, *FEATURES[4:]]
+@pytest.mark.parametrize("piece_bytes", [600, 1 << 20])
+def test_what_is_no_feature_is_counted(piece_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr(json_text, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(json_text, "_MAX_WRAPPING_BYTES", 200)
+    features = [*FEATURES[:4], "timeout", None, *FEATURES[4:]]
     collection = {
         "type": "FeatureCollection",
         "bbox": [18, 54, 20, 55],
@@ -228,7 +233,7 @@ def test_features_that_gdal_passes_over_are_counted(block_bytes, tmp_path, monke
 
 def test_an_area_is_never_read_in_part(tmp_path):
     box = {"type": "Feature", "geometry": shapely.geometry.mapping(shapely.box(18, 54, 19, 55))}
-    collection = {"type": "FeatureCollection", "features": [box, box | {"type": "feature"}]}
+    collection = {"type": "FeatureCollection", "features": [box, box | {"geometry": {"type": "Box"}}]}
     (path := tmp_path / "area.geojson").write_text(json.dumps(collection))
     with pytest.raises(TrajadError, match="Part of area"):
         parse_area(str(path))
@@ -427,12 +432,12 @@ def test_bare_nmea_has_no_times_and_cannot_join_timed_files(tmp_path):
         (b"PK\x03\x04" + bytes(50), "damaged or cut off"),
         (b"\xd0\xcf\x11\xe0" + bytes(50), "not a readable workbook"),
         (b"SQLite format 3\0" + bytes(50), "damaged, cut off or incomplete"),
-        (b'{"type": "FeatureCollection", "features": [{"type": "Fea', "damaged, cut off or incomplete"),
+        (b'{"type": "FeatureCollection", "features": [{"type": "Fea', "is cut off"),
         (json.dumps(RECORDS).encode()[:-20], "is cut off"),
         (b"[]", "no records"),
         (b"day.csv".ljust(257, b"\0") + b"ustar" + CSV * 9, "damaged or cut off"),
         (b'<?xml version="1.0"?><kml></kml>', "is XML"),
-        (b'{"type": "FeatureCollection", "features": [{"type": "feature"}]}', "no GeoJSON feature"),
+        (b'{"type": "FeatureCollection", "features": []}', "no GeoJSON feature"),
         (b'mmsi,wkt\n1,"LINESTRING (19 54, 19 55)"', "holds lines"),
         (json.dumps({"all": {"a": RECORDS, "b": RECORDS}}).encode(), "several lists of positions"),
         (b'{"error": "quota exceeded"}', "hold latitude and longitude"),

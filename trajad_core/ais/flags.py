@@ -2,8 +2,8 @@
 
 import re
 
-# Search aircraft (111), aids to navigation (99) and distress beacons (970, 972, 974).
-_NOT_A_SHIP = re.compile(r"(?=\d{9}$)(111|99|97[024])")
+# Shore stations (00), search aircraft (111), aids to navigation (99) and distress beacons (970, 972, 974).
+_NOT_A_SHIP = re.compile(r"(?=\d{9}$)(00|111|99|97[024])")
 
 
 def is_ship(mmsi: str) -> bool:

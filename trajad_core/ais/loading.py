@@ -17,13 +17,16 @@ from typing import Any
 import polars as pl
 
 from trajad_core.ais.cleaning.reports import Cleaned, by_ships, clean
+from trajad_core.ais.columns import units
 from trajad_core.ais.columns.date_order import DateOrderOfFile
-from trajad_core.ais.columns.layout import Preview, preview_of, recognise
+from trajad_core.ais.columns.layout import Preview, preview_of, recognise, suggest_columns
+from trajad_core.ais.columns.names import field_of
 from trajad_core.ais.columns.rows import RowReader, hourly_particulars, time_cells
 from trajad_core.ais.columns.times import order_shown_by
 from trajad_core.ais.formats.files import open_tables
 from trajad_core.ais.formats.frames import open_frame
-from trajad_core.ais.formats.table import Table
+from trajad_core.ais.formats.kinds import SENTENCE
+from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.threads import in_threads
@@ -41,8 +44,14 @@ LONG_WAIT, SPARSE_SHARE = timedelta(minutes=45), 0.1  # of the steps within traj
 Source = Any
 # Opens the import's tables anew at each call, each with a callback for the share of it that is read.
 Tables = Callable[[Progress, Summary], Iterable[tuple[Table, Progress]]]
-# Given a table's columns, the times in the import's other tables that settle the order of day and month.
-Siblings = Callable[[tuple[str, ...]], list[str]]
+# What only all tables of one layout together can show: "times" or "units", followed by the layout's columns.
+# The answer is plain JSON, so that a process which reads one file of many can be handed it.
+Siblings = Callable[[tuple[str, ...]], Any]
+_MOST_SAMPLES = 2_000_000  # rows in which to look for ships under way
+
+
+class TooManyReports(TrajadError):
+    """More than fit in memory. The same files can be worked through in parts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +99,13 @@ def _read(tables: Tables, options: ImportOptions, progress: Progress) -> Rows:
     def keep(rows: pl.DataFrame) -> None:
         nonlocal count
         if (count := count + rows.height) > MOST_ROWS_AT_ONCE:
-            raise TrajadError(
+            raise TooManyReports(
                 f"These files hold over {MOST_ROWS_AT_ONCE:,} reports, too many to load at once. Filter by "
-                "area, period or ship type, or use the command line, which works through them in parts."
+                "area, period or ship type, or work through them in parts: trajad import --part-rows 5000000."
             )
         kept.append(rows)
 
-    rows = screen(tables, options, progress, keep, cache(partial(settling_times, tables, options)))
+    rows = screen(tables, options, progress, keep, cache(partial(settled_by_all, tables, options)))
     return replace(rows, kept=joined(kept))
 
 
@@ -110,13 +119,15 @@ def screen(
     """Hand the valid rows to `keep` a batch at a time, and return all else."""
     summary, particulars, preview = Summary(segmentation=options.segmentation.to_dict()), [], None
     timed: dict[bool, str] = {}
-    for table, step in tables(progress, summary):
+    for opened, step in tables(progress, summary):
+        table = _with_sentences_decoded(opened, options)
         preview = preview or preview_of(table, options)
         try:
             layout = recognise(table, options, table.among_others)
             further = partial(_time_cells_like, table, siblings, options)
             order = DateOrderOfFile(table.name, layout.date_order, further)
-            reader = RowReader(table, layout, options, order, summary)
+            shown = partial(siblings, ("units", *_layout_key(table)))
+            reader = RowReader(table, layout, options, order, summary, shown)
             for rows, share in reader.batches():
                 step(share, f"Reading {table.name}")
                 if rows.height:
@@ -132,6 +143,19 @@ def screen(
             summary.note(note)
     summary.timed = all_timed(timed, options)
     return Rows(pl.DataFrame(), joined(particulars), summary, preview)
+
+
+def _with_sentences_decoded(table: Table, options: ImportOptions) -> Table:
+    """A table with a column of NMEA sentences and no positions, as its messages. Any other as it is."""
+    if table.standard or "lat" in map(field_of, table.head.columns):
+        return table
+    texts = table.head.select(pl.col(pl.String, pl.Categorical).cast(pl.String))
+    if column := next((cells.name for cells in texts if cells.str.contains(SENTENCE).any()), None):
+        from trajad_core.ais.formats.nmea.decoder import open_wrapped
+
+        time_column = suggest_columns(table, options).get("time")
+        return replace(open_wrapped(table, column, time_column), among_others=table.among_others)
+    return table
 
 
 def all_timed(timed: dict[bool, str], options: ImportOptions) -> bool:
@@ -160,17 +184,45 @@ def _time_cells_like(table: Table, siblings: Siblings, options: ImportOptions) -
     """The times of this table, then of the others with its columns: one export in several files."""
     yield from _time_cells(table, options)
     if table.among_others:
-        yield pl.Series(siblings(tuple(table.head.columns)), dtype=pl.String)
+        yield pl.Series(siblings(("times", *_layout_key(table))), dtype=pl.String)
 
 
-def settling_times(tables: Tables, options: ImportOptions, columns: Sequence[str]) -> list[str]:
-    """The first times that show the order of day and month, in any table with these columns."""
-    for table, _ in tables(silent, Summary()):
-        if table.head.columns == list(columns):
-            for cells in _time_cells(table, options):
-                if shown := order_shown_by(cells):
-                    return list(shown.values())
-    return []
+def _layout_key(table: Table) -> list[str]:
+    return sorted(table.head.drop(FAULT, strict=False).columns)
+
+
+def settled_by_all(tables: Tables, options: ImportOptions, question: Sequence[str]) -> Any:
+    """The answer to a question for `Siblings`."""
+    about, *columns = question
+
+    def alike() -> Iterator[Table]:
+        opened = (_with_sentences_decoded(table, options) for table, _ in tables(silent, Summary()))
+        return (table for table in opened if _layout_key(table) == columns)
+
+    @cache
+    def settling_times() -> list[str]:
+        """The first times that show the order of day and month."""
+        shown = (order_shown_by(cells) for table in alike() for cells in _time_cells(table, options))
+        return list(next(filter(None, shown), {}).values())
+
+    if about == "times":
+        return settling_times()
+    samples, count, judged = [], 0, 0
+    for table in alike():
+        layout = recognise(table, options, table.among_others)
+        order = DateOrderOfFile(
+            table.name, layout.date_order, lambda: iter([pl.Series(settling_times(), dtype=pl.String)])
+        )
+        judge = partial(units.shown_by_positions, layout=layout, fields=units.in_doubt(layout, options))
+        for sample in RowReader(table, layout, options, order, Summary()).samples():
+            samples.append(sample)
+            if (
+                count := count + sample.height
+            ) > 2 * judged:  # so that many small files cost no more than one
+                judged, shown = count, judge(pl.concat(samples))
+                if shown.sure or count > _MOST_SAMPLES:
+                    return shown.units
+    return judge(pl.concat(samples)).units if samples else {}
 
 
 def assemble(rows: Rows, options: ImportOptions = _DEFAULTS, progress: Progress = silent) -> Traffic:
@@ -205,6 +257,8 @@ def clean_rows(rows: Rows, options: ImportOptions, progress: Progress = silent) 
 
 
 def _nothing_left(summary: Summary) -> TrajadError:
+    if not summary.files:
+        return TrajadError("All of these files are empty. Download or export them again.")
     if not summary.rows_read:
         return TrajadError(f"{', '.join(summary.files[:3])} has a header but no rows. Export it again.")
     counts = "; ".join(f"{reason}: {count:,}" for reason, count in summary.dropped.items())

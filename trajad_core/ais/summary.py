@@ -29,6 +29,7 @@ class Reason(StrEnum):
     REPEAT = "repeat of ship and time"
     LATE_COPY = "late copy of an earlier report"
     WILD = "wild fix"
+    THINNED = "thinned out"
 
 
 MEANINGS: dict[str, str] = {
@@ -47,6 +48,8 @@ MEANINGS: dict[str, str] = {
     Reason.REPEAT: "Usually one message heard by several receivers. One copy is kept.",
     Reason.LATE_COPY: "A position that the ship had left, given again by a slow relay or a polled feed.",
     Reason.WILD: "A position that the ship could not have reached and left in the time.",
+    Reason.THINNED: "The period holds too many reports to open at once, so each ship keeps one in every few "
+    "seconds or minutes.",
 }
 
 

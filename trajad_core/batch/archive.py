@@ -139,7 +139,7 @@ def _tables(sources: Sequence[Source], folder: Path) -> loading.Tables:
 
 
 def settle(folder: Path, columns: Sequence[str], sources: list[Source], options: ImportOptions) -> list[str]:
-    return loading.settling_times(_tables(sources, folder), options, columns)
+    return loading.settled_by_all(_tables(sources, folder), options, columns)
 
 
 def read(folder: Path, item: tuple[Source, Any], options: ImportOptions, run_rows: int) -> dict[str, Any]:

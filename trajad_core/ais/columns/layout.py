@@ -7,9 +7,17 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from trajad_core.ais.columns.names import field_of, meaning_of, spelled_out
-from trajad_core.ais.columns.time_columns import Clock, clock_of, settle_time, time_parts, unclaimed_times
+from trajad_core.ais.columns.time_columns import (
+    Clock,
+    clock_of,
+    doubts_about_time,
+    fix_time,
+    settle_time,
+    time_parts,
+    unclaimed_times,
+)
 from trajad_core.ais.columns.times import looks_like_times
-from trajad_core.ais.columns.values import labels, numbers, share_like, texts_of
+from trajad_core.ais.columns.values import SEGMENT_ID, labels, numbers, share_like, texts_of
 from trajad_core.ais.columns.vocabulary import other_station
 from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.options import FIELDS, UNITS, ImportOptions, Question
@@ -24,6 +32,7 @@ class Layout:
     clock: Clock = field(default_factory=Clock)
     date_order: str | None = None
     wrapped_negatives: bool = False  # MarineCadastre stores large courses and speeds as negative numbers
+    ship_in_segment: bool = False  # the ship's column names a piece of a track, and begins with the MMSI
     # Further columns that complete a field: N/S and E/W beside a position, year to second of a time,
     # the distance to the stern beside that to the bow.
     parts: dict[str, list[str]] = field(default_factory=dict)
@@ -67,17 +76,19 @@ def suggest_columns(table: Table, options: ImportOptions) -> dict[str, str]:
     if table.standard:
         return {name: name for name in FIELDS if name in table.head and options.mapping.get(name) != ""}
     head = _ships_rows(table.head.drop(FAULT, strict=False))
-    beside_lat = {column.rpartition(".")[0] for column in head.columns if field_of(column) == "lat"}
     chosen = {name: found for name, column in options.mapping.items() if (found := _find(column, head))}
-    named: dict[str, list[tuple[bool, tuple[bool, bool, int], str]]] = defaultdict(list)
+    named: dict[str, list[tuple[bool, tuple[int, ...], str]]] = defaultdict(list)
     for column in head.columns:
         is_flat = head[column].dtype != pl.List and head[column].dtype != pl.Array
-        if column not in chosen.values() and is_flat and (meaning := meaning_of(column)):
+        if (
+            column not in chosen.values()
+            and is_flat
+            and (meaning := meaning_of(column) or fix_time(head[column]))
+        ):
             name = "station" if _holds_message_types(head[column]) else meaning.field
+            doubts = doubts_about_time(head[column], head) if name == "time" else ()
             is_local = bool(re.search(r"\b(local|lt)\b", spelled_out(column)))
-            # In nested records each part has a time of its own, and the position's is wanted.
-            is_apart = name == "time" and column.rpartition(".")[0] not in beside_lat
-            named[name].append((not _fits(name, head[column]), (is_local, is_apart, meaning.rank), column))
+            named[name].append((not _fits(name, head[column]), (is_local, *doubts, meaning.rank), column))
     best = {name: sorted(found) for name, found in named.items()}
     for name, ((unfit, rank, column), *others) in best.items():
         tie = name in ("lat", "lon", "time") and others and others[0][:2] == (unfit, rank)
@@ -88,6 +99,14 @@ def suggest_columns(table: Table, options: ImportOptions) -> dict[str, str]:
     if "mmsi" not in chosen:
         like_mmsi = [column for column in spare if share_like(head[column], r"^[2-7]\d{8}(\.0)?$") > 0.8]
         ids = [chosen.get(name) for name in ("id", "imo", "callsign", "name", "trajectory_id")]
+        like_mmsi = (
+            like_mmsi
+            or [
+                column
+                for column in filter(None, ids)
+                if share_like(head[column], rf"{SEGMENT_ID}|^[2-7]\d{{8}}$") > 0.8
+            ][:1]
+        )
         repeating = [column for column in ids if column and _names_ships(head[column])]
         # Ships without an IMO number have 0 or a blank, and must not become one ship.
         repeating.sort(key=lambda column: labels(head[column], _unless_zero).has_nulls())
@@ -114,6 +133,7 @@ def recognise(table: Table, options: ImportOptions, among_others: bool = False) 
 
     layout = Layout(suggest_columns(table, options), date_order=options.date_order)
     columns = layout.columns
+    layout.ship_in_segment = "mmsi" in columns and share_like(head[columns["mmsi"]], SEGMENT_ID) > 0.8
     if table.standard:
         layout.clock = Clock(options.time_zone)
         return layout
@@ -179,6 +199,8 @@ def _fits(name: str, cells: pl.Series) -> bool:
         return looks_like_times(cells)
     if name == "position":
         return cells.dtype == pl.Binary or share_like(cells, r"(?i)point|linestring|^0[01][0-9a-f]{40}") > 0.5
+    if name == "ship_type" and share_like(cells, r"(?i)^(class.?)?[ab]$") > 0.9:  # that of the transponder
+        return False
     return not texts_of(cells).is_empty()
 
 
@@ -188,10 +210,11 @@ def _is_hemisphere(column: str, degrees: str | None, head: pl.DataFrame) -> bool
 
 
 def _holds_message_types(cells: pl.Series) -> bool:
-    """Decoders call the message's number "type", and GeoJSON the shape. No ship type in use is below 20."""
+    """Decoders call the message's number "type", and GeoJSON the shape. 6 to 8 are rather ship types."""
     kinds = r"(?i)^(ais\W?)?([1-9]|1\d|2[0-7])$|^class.?[ab]|^base.?station|report$"
     kinds += r"|^(aton|position|static.?data|feature(collection)?|point)$"
-    return cells.name.lower().rpartition(".")[2] == "type" and share_like(cells, kinds) > 0.9
+    is_named_so = cells.name.lower().rpartition(".")[2] == "type"
+    return is_named_so and share_like(cells, kinds) > 0.9 and share_like(cells, "^[6-8]$") < 0.5
 
 
 def _ships_rows(head: pl.DataFrame) -> pl.DataFrame:

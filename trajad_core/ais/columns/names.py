@@ -17,32 +17,36 @@ NAMES = {
     "lastreport epoch unixtime unixtimestamp ts t dt tstamp recordedat observedat receivedat received "
     "receivetime updatedat lastupdate "
     "hhmmss rxtime timeofday clock czas dataczas zeit zeitstempel uhrzeit tid tidspunkt datotid tijd "
-    "tijdstip heure horodatage dateheure hora fechahora ora dataora aika время датавремя 时间 時刻 日時 시간",
-    "date": "date day datum dato data fecha jour pvm дата 日期",
+    "tijdstip heure horodatage dateheure hora fechahora ora dataora aika время датавремя "
+    "时间 時刻 日時 시간 일시 수신시각 수신시간 수신일시",
+    "date": "date day datum dato data fecha jour pvm дата 日期 날짜 일자",
     "lat": "latitude lat latdd ycoord ycoordinate szerokoscgeograficzna szerokoscgeo breitengrad breite "
     "breddegrad bredde breedtegraad latitud latitudine leveysaste широта 纬度 緯度 위도 pointy y",
     "lon": "longitude lon long lng londd xcoord xcoordinate dlugoscgeograficzna dlugoscgeo langengrad "
     "laengengrad lengdegrad laengdegrad lengtegraad longitud longitudine pituusaste долгота 经度 経度 경도 "
     "pointx x lange laenge",
     "sog": "sog speedoverground groundspeed speed spd velocity predkosc geschwindigkeit fart hastighed "
-    "hastighet snelheid vitesse velocidad velocidade velocita nopeus скорость 航速 速度",
-    "cog": "cog courseoverground course crs kurs koers rumbo rumo rotta cap kurssi курс 对地航向 航迹向 航向",
+    "hastighet snelheid vitesse velocidad velocidade velocita nopeus скорость "
+    "航速 速度 속도 속력 선속 대지속력 대지속도",
+    "cog": "cog courseoverground course crs kurs koers rumbo rumo rotta cap kurssi курс "
+    "对地航向 航迹向 航向 針路 침로 대지침로",
     "trajectory_id": "trajectoryid trajid tripid voyageid trackid passageid segmentid segid trajectory trip "
     "voyage passage",
-    "heading": "trueheading heading hdg hdt th 船首向",
-    "status": "navigationalstatus navigationstatus navstatus navstat status",
+    "heading": "trueheading heading hdg hdt th 船首向 船首方位 선수방위 선수각",
+    "status": "navigationalstatus navigationstatus navstatus navstat status 航行状态 항해상태",
     "name": "vesselname shipname name nazwa nazwastatku schiffsname navn skipsnavn "
-    "fartygsnamn naam nom nombre nome 船名",
+    "fartygsnamn naam nom nombre nome 船名 선박명 선명",
     "ship_type": "shiptype vesseltype shipandcargotype typeofshipandcargo typeofship shiptypetext typename "
-    "vesselclass shipclass typstatku schiffstyp skipstype fartygstyp aistype type typ",
+    "vesselclass shipclass typstatku schiffstyp skipstype fartygstyp aistype "
+    "船舶类型 船種 선종 선종코드 선박종류 geartype type typ",
     "imo": "imo imonr lrimo lrimoship",
-    "length": "length loa lengthoverall shiplength vessellength dlugosc lengde",
-    "width": "width beam breadth shipwidth vesselwidth",
-    "draught": "draught draft maximumstaticdraught maxdraught zanurzenie tiefgang dypgaende",
-    "destination": "destination destinatio dest destinationport",
+    "length": "length loa lengthoverall shiplength vessellength dlugosc lengde 船长 길이 전장",
+    "width": "width beam breadth shipwidth vesselwidth 船宽 선폭",
+    "draught": "draught draft maximumstaticdraught maxdraught zanurzenie tiefgang dypgaende 吃水 喫水 흘수",
+    "destination": "destination destinatio dest destinationport 目的地 목적지",
     "station": "typeofmobile mobiletype stationtype messagetype msgtype messageid msgid targettype",
     "position": "geometry geom thegeom wkt wkbgeometry shape position location point coordinates",
-    "callsign": "callsign",
+    "callsign": "callsign 호출부호",
     "id": "id identifier",
 }
 _RANKS = {name: (field, rank) for field, names in NAMES.items() for rank, name in enumerate(names.split())}
@@ -101,6 +105,7 @@ def meaning_of(column: str) -> Meaning | None:
         re.findall(r"\w+", text),
         words,
         essential,
+        essential[1:] if _QUALIFIERS.intersection(essential[:1]) else [],
         [word for word in essential if word not in _QUALIFIERS],
         # The last part of a path into nested JSON, and an abbreviation in brackets.
         [word for word in re.findall(r"\w+", bare.rpartition(".")[2]) if word not in _FILLER],
@@ -136,11 +141,11 @@ def is_units_row(row: list[str]) -> bool:
 
 
 def column_names(header: list[str], units: list[str] | None = None) -> list[str]:
-    """Distinct, non-empty names, with the units from a second header row in brackets."""
+    """Distinct, non-empty names. Units from a second header row go in brackets; a rule of dashes has none."""
     names: list[str] = []
     for at, cell in enumerate(header):
         name = " ".join(cell.split()).lstrip("# ").strip('"') or f"column {at + 1}"
-        if units and at < len(units) and (unit := units[at].strip(" ()[]")):
+        if units and at < len(units) and (unit := units[at].strip(" ()[]-=+:_|─┼")):
             name = f"{name} ({unit})"
         names.append(f"{name} ({at + 1})" if name in names else name)
     return names

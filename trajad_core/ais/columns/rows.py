@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais import areas
-from trajad_core.ais.columns import values, vocabulary
+from trajad_core.ais.columns import units, values, vocabulary
+from trajad_core.ais.columns.checks import check_one_header, check_one_ship, check_positions, check_times
 from trajad_core.ais.columns.layout import Layout
 from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE
 from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
-from trajad_core.ais.columns.units import check_one_header, check_one_ship, check_times, units_shown_by
 from trajad_core.ais.flags import is_ship
-from trajad_core.ais.formats.table import BLANK, FAULT, Table
+from trajad_core.ais.formats.table import BLANK, FAULT, Batches, Table
 from trajad_core.ais.options import UNITS, ImportOptions
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME
@@ -51,14 +51,13 @@ class RowReader:
     options: ImportOptions
     date_order: Callable[[str, pl.Series], str]  # given a date that needs it and the cells around it
     summary: Summary
+    shown_by_all: Callable[[], dict[str, str]] = dict  # the units that all tables of this layout show
     particulars: list[pl.DataFrame] = field(default_factory=list)
 
     def batches(self) -> Iterator[tuple[pl.DataFrame, float]]:
         """Kept rows, each lot with the share of the table read so far."""
-        columns = self.layout.columns
-        texts = {column for name, column in columns.items() if name in (*_LABELS, "station")}
         row, held, checked = self.table.first_row, [], False
-        for raw, share in self.table.batches(self.layout.columns_of(*columns), texts):
+        for raw, share in self._cells():
             raw, row = raw.with_row_index("trajad row", row), row + raw.height
             if FAULT in raw.columns:
                 raw = raw.filter(pl.col(FAULT).ne_missing(BLANK))
@@ -67,6 +66,7 @@ class RowReader:
             rows = self._fields(raw)
             if not (checked or self.table.standard):
                 self._check_first(raw, rows)
+                self._settle_units(rows, is_all=share == 1 and not self.table.among_others)
             rows, checked = self._in_our_units(rows), True
             if "winter_time" in rows.columns:
                 twice = rows["time"] != rows["winter_time"]
@@ -77,6 +77,17 @@ class RowReader:
             raw, rows = (pl.concat(frames, how="diagonal_relaxed") for frames in zip(*held, strict=True))
             yield self._screened(raw, _through_clock_change(rows, str(self.layout.clock.zone))), 1.0
 
+    def samples(self) -> Iterator[pl.DataFrame]:
+        """From each batch, rows to judge the units by."""
+        for raw, _ in self._cells():
+            if raw.height:
+                yield units.sample_of(self._fields(raw), self.layout)
+
+    def _cells(self) -> Batches:
+        columns = self.layout.columns
+        texts = {column for name, column in columns.items() if name in (*_LABELS, "station")}
+        return self.table.batches(self.layout.columns_of(*columns), texts)
+
     def _fields(self, raw: pl.DataFrame) -> pl.DataFrame:
         columns = self.layout.columns
         if "mmsi" in columns:
@@ -84,6 +95,8 @@ class RowReader:
         fields = {
             name: values.labels(raw[columns[name]], _LABELS[name]) for name in _LABELS if name in columns
         }
+        if self.layout.ship_in_segment:
+            fields["mmsi"] = values.labels(fields["mmsi"], values.ship_of_segment)
         if "mmsi" not in fields:
             fields["mmsi"] = pl.repeat(
                 _ship_named_by(self.table), raw.height, dtype=pl.Categorical, eager=True
@@ -113,11 +126,8 @@ class RowReader:
         return pl.DataFrame(fields)
 
     def _check_first(self, raw: pl.DataFrame, rows: pl.DataFrame) -> None:
-        """What only values can show: unstated units, and columns that are not what their names say."""
         layout, name = self.layout, self.table.name
-        for measure, unit in units_shown_by(rows, layout, name).items():
-            layout.units[measure] = unit
-            self.summary.note(f'Column "{layout.columns[measure]}" was read in {unit}, as its values show.')
+        check_positions(rows.head(units.SAMPLE_ROWS), layout, name)
         if "time" in rows.columns:
             check_times(time_cells(raw, layout), rows["time"], layout, name)
         if "mmsi" not in layout.columns:
@@ -125,15 +135,35 @@ class RowReader:
                 check_one_ship(rows, self.table, layout)
             self.summary.note("A file with no ship id was read as one ship, named after the file.")
 
+    def _settle_units(self, rows: pl.DataFrame, is_all: bool) -> None:
+        """From the table's first rows or, where these are too few, from all tables like it."""
+        layout = self.layout
+        found = {name: unit for name, unit in units.shown_by_size(rows).items() if name not in layout.units}
+        if fields := units.in_doubt(layout, self.options):
+            shown = units.shown_by_positions(units.sample_of(rows, layout), layout, fields)
+            found |= shown.units if shown.sure or is_all else self.shown_by_all()
+        for name, unit in found.items():
+            column = layout.columns[name]
+            if unit == units.NO_UNIT:
+                self.summary.note(
+                    f'Column "{column}" fits the ships\' positions in no known unit, so its values were '
+                    "worked out from the positions."
+                )
+            elif unit != layout.units.get(name, next(iter(UNITS[name]))):
+                self.summary.note(f'Column "{column}" was read in {unit}, as its values show.')
+        layout.units |= found
+
     def _in_our_units(self, rows: pl.DataFrame) -> pl.DataFrame:
         measures = {}
         for name in ("lat", "lon", *_VALID):
             if name not in rows.columns:
                 continue
-            value = pl.col(name)
+            value = pl.lit(None, pl.Float64) if self.layout.units.get(name) == units.NO_UNIT else pl.col(name)
             if (factor := UNITS[name].get(self.layout.units.get(name, ""), 1.0)) != 1:
+                if name == "heading":  # 511 is "not available" in tenths too
+                    value = pl.when(value != 511).then(value)
                 value = (value * factor).round(7 if name in ("lat", "lon") else 2)
-            if name in ("sog", "cog") and self.layout.wrapped_negatives:
+            if name in ("sog", "cog") and self.layout.wrapped_negatives and factor == 1:
                 value = (
                     pl.when(value < 0)
                     .then((value + (409.6 if name == "cog" else 102.4)).round(1))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from trajad_core.ais.columns.names import spelled_out
+from trajad_core.ais.columns.names import Meaning, field_of, spelled_out
 from trajad_core.ais.columns.times import ZONE_HOURS, looks_like_times
 from trajad_core.ais.columns.values import share_like, texts_of
 from trajad_core.ais.formats.table import Table
@@ -16,6 +16,12 @@ from trajad_core.ais.options import ImportOptions, Question
 _SHARED_LETTERS = ("IST", "CST", "AST", "GST")
 AMBIGUOUS_ZONE = rf" ({'|'.join(_SHARED_LETTERS)})\s*$"
 _NOT_A_REPORT_TIME = re.compile(r"\b(eta|etd|ata|atd|arrival|departure|built|first|start|end)\b")
+_OF_THE_FIX = re.compile(r"\b(pos|posn|position|postime|fix|gps|dynamic)\b")
+_OF_SOMETHING_ELSE = re.compile(
+    r"\b(static|voyage|update\w*|poll\w*|fetch\w*|scrape\w*|query|request\w*|export\w*|creat\w*|insert\w*"
+    r"|ingest\w*|modified|processed|server|db)\b"
+)
+_UNNAMED_RANK = 10**6
 _LOCAL = re.compile(
     rf"\b(local|lt|lokal\w*|utc|gmt|{'|'.join([*_SHARED_LETTERS, *ZONE_HOURS]).lower()}"
     r"|(europe|america|asia|africa|australia|pacific)/\w+)\b"
@@ -57,6 +63,28 @@ def unclaimed_times(head: pl.DataFrame, columns: list[str]) -> list[str]:
         and share_like(head[column], r"\d:\d\d|^1\d{9}(\d{3})?(\.\d+)?$") > 0.5
         and looks_like_times(head[column])
     ]
+
+
+def fix_time(cells: pl.Series) -> Meaning | None:
+    """For a column of times with a name of its own that speaks of the position, such as `pos_rx_utc`."""
+    if _OF_THE_FIX.search(spelled_out(cells.name)) and unclaimed_times(cells.to_frame(), [cells.name]):
+        return Meaning("time", _UNNAMED_RANK, None)
+    return None
+
+
+def doubts_about_time(cells: pl.Series, head: pl.DataFrame) -> tuple[bool, ...]:
+    """Why this may be the time of a static message, an update or a poll, the gravest reason first."""
+    first_of = {field_of(column): column for column in reversed(head.columns)}
+    stands_still = False
+    if {"mmsi", "lat"} <= first_of.keys() and not cells.dtype.is_nested():  # while the ship sails on
+        ship, lat = (head[first_of[name]].head(1000) for name in ("mmsi", "lat"))
+        rows = pl.DataFrame({"ship": ship, "lat": lat, "time": cells.head(1000)}).drop_nulls()
+        stands_still = rows.n_unique(["ship", "time"]) < 0.3 * rows.n_unique(["ship", "time", "lat"])
+    words = spelled_out(cells.name)
+    # In nested records each part has a time of its own.
+    beside_lat = {column.rpartition(".")[0] for column in head.columns if field_of(column) == "lat"}
+    is_apart = cells.name.rpartition(".")[0] not in beside_lat
+    return stands_still, not _OF_THE_FIX.search(words), bool(_OF_SOMETHING_ELSE.search(words)), is_apart
 
 
 def settle_time(chosen: dict[str, str], head: pl.DataFrame, spare: list[str], options: ImportOptions) -> None:

@@ -1,133 +1,133 @@
-"""What only values can show: units that a file does not state, and columns that belie their names."""
+"""The units of speed and course, found by holding the reported values against the ships' own positions."""
 
-import re
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from trajad_core import geo
+from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.columns.layout import Layout
-from trajad_core.ais.columns.names import field_of, spelled_out
-from trajad_core.ais.columns.times import DIGITS_TO_THE_MINUTE
-from trajad_core.ais.columns.values import numbers
-from trajad_core.ais.formats.table import FAULT, Table
-from trajad_core.ais.options import UNITS, Question
-from trajad_core.errors import TrajadError
+from trajad_core.ais.options import UNITS, ImportOptions
+from trajad_core.ais.steps import Steps, changes
 
-_SAMPLE_ROWS = 50_000
-_ENOUGH_STEPS = 10
+MOTION = ("sog", "cog", "heading")
+NO_UNIT = "none"  # fits the values, so they are not used
+SAMPLE_ROWS = 30_000
+# Fixes are compared this far apart. Slow ships need the long times, and short recordings the short.
+_SPACINGS_S = (60, 240, 600, 1800)
+_LEAST_RUN_NM = 0.15  # more than GPS scatter
+_LONGEST_RUN_S = 13 * 3600
+_RUNS_OF_A_SHIP = 50  # so that one ship's faulty log does not decide for all
+_TO_CHANGE, _TO_REJECT, _TO_BE_SURE = 2, 8, 30  # runs
+_NOT_AVAILABLE = {"sog": (0, 102.2, 102.3, 1022, 1023), "cog": (360, 511, 3600), "heading": (511,)}
 
 
-def units_shown_by(rows: pl.DataFrame, layout: Layout, file: str) -> dict[str, str]:
-    """Judge a table's first rows, still in the file's own units. Only clear evidence changes a unit."""
-    rows = rows.head(_SAMPLE_ROWS)
-    _check_positions(rows, layout, file)
-    unstated = {
-        name: rows[name].drop_nulls() for name in UNITS if name in rows.columns and name not in layout.units
-    }
+class Shown(NamedTuple):
+    units: dict[str, str]  # field -> unit or NO_UNIT, as far as the positions show it
+    sure: bool  # more rows would not change it
+
+
+def in_doubt(layout: Layout, options: ImportOptions) -> list[str]:
+    """The fields to judge, even where the name states a unit; not those that the analyst has settled."""
+    if "time" not in layout.columns or not layout.has_positions:
+        return []
+    return [name for name in MOTION if name in layout.columns and name not in options.units]
+
+
+def sample_of(rows: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """All rows of some of the ships, with positions in degrees."""
+    rows = rows.select(pl.col("mmsi", "time", "lat", "lon"), pl.selectors.by_name(MOTION, require_all=False))
+    if (one_in := rows.height // SAMPLE_ROWS) > 1:
+        ships = rows["mmsi"].unique().drop_nulls().sort()
+        chosen = ships.gather_every(max(min(one_in, len(ships) // 20), 1))
+        rows = rows.filter(pl.col("mmsi").is_in(chosen.implode()))
+    in_degrees = (pl.col(axis) * UNITS[axis][layout.units.get(axis, "deg")] for axis in ("lat", "lon"))
+    return rows.with_columns(in_degrees).drop_nulls(["mmsi", "time", "lat", "lon"])
+
+
+def shown_by_positions(sample: pl.DataFrame, layout: Layout, fields: list[str]) -> Shown:
+    runs = _straight_runs(sample)
+    units, sure = {}, True
+    for name in fields:
+        known = ~pl.col(name).is_in(list(map(float, _NOT_AVAILABLE[name])))
+        known &= (pl.col(name) >= 0) | (name != "sog" and not layout.wrapped_negatives)
+        its = runs.filter(known).filter(pl.int_range(pl.len()).over("mmsi") < _RUNS_OF_A_SHIP)
+        unit = _fitting_unit(name, its, layout.units.get(name, next(iter(UNITS[name]))))
+        if unit and its.height >= (_TO_REJECT if unit == NO_UNIT else _TO_CHANGE):
+            units[name] = unit
+        # One file may hold one ship with a faulty log: only all of them together can reject a column.
+        if name != "heading" and sample.select(known.any()).item():
+            sure &= its.height >= _TO_BE_SURE and (
+                unit not in (None, NO_UNIT) or its["mmsi"].n_unique() >= 10
+            )
+    if units.get("heading") == NO_UNIT:  # a drifting ship points anywhere
+        del units["heading"]
+    return Shown(units, sure)
+
+
+def _fitting_unit(name: str, runs: pl.DataFrame, stated: str) -> str | None:
+    """None where the stated unit is neither borne out nor clearly wrong."""
+    if runs.is_empty():
+        return None
+
+    def errors(unit: str) -> np.ndarray:
+        """1 is the most that counts as agreeing."""
+        reported = runs[name].to_numpy() * UNITS[name][unit]
+        if name == "sog":
+            return np.abs(np.log(reported / runs["sailed_kn"].to_numpy())) / 0.15
+        return np.abs(geo.wrap_deg(reported - runs["sailed_deg"].to_numpy())) / 20 + (np.abs(reported) > 361)
+
+    usual = {unit: np.median(errors(unit)) for unit in UNITS[name]}
+    best = min(usual, key=usual.__getitem__)
+    # Miles an hour are only 15% from knots, so another unit must fit far better.
+    if usual[best] < 1 and (usual[stated] > 1.5 or usual[stated] > max(4 * usual[best], 0.75)):
+        return best
+    return stated if usual[stated] < 1.5 else NO_UNIT if (errors(stated) < 2).mean() < 0.4 else None
+
+
+def _straight_runs(sample: pl.DataFrame) -> pl.DataFrame:
+    """The reports in the middle of a steady, straight run, with the speed and course that it shows."""
+    # A polled feed gives the last position again, under a time when the ship had left it.
+    sample = sample.sort("mmsi", "time", "lat", "lon").filter(
+        pl.any_horizontal(pl.col("lat", "lon").diff().ne_missing(0))
+    )
+    first, time_ms = (
+        changes(sample["mmsi"].to_physical().to_numpy()),
+        sample["time"].dt.epoch("ms").to_numpy(),
+    )
+    middles, knots, degrees = [], [], []
+    for spacing_s in _SPACINGS_S:
+        at = np.flatnonzero(first | changes(time_ms // (spacing_s * 1000)))
+        if len(at) < 3:
+            continue
+        steps = Steps(first[at], time_ms[at], sample["lat"].to_numpy()[at], sample["lon"].to_numpy()[at])
+        east_nm, north_nm = geo.offset_nm(steps.lat[:-2], steps.lon[:-2], steps.lat[2:], steps.lon[2:])
+        run_nm, run_s = np.hypot(east_nm, north_nm), np.maximum(steps.seconds[1:-1] + steps.seconds[2:], 1)
+        run_kn = run_nm / run_s * 3600
+        usable = np.flatnonzero(
+            ~(steps.first[1:-1] | steps.first[2:])
+            & (run_nm > np.maximum(_LEAST_RUN_NM, 8 * steps.hop_nm[1:-1]))
+            & (run_nm > 0.95 * (steps.nm[1:-1] + steps.nm[2:]))
+            & (np.abs(steps.kn[1:-1] - steps.kn[2:]) < 0.25 * run_kn)
+            & (run_kn < MAX_SPEED_KN)
+            & (run_s <= _LONGEST_RUN_S)
+        )
+        middles.append(at[usable + 1])
+        knots.append(run_kn[usable])
+        degrees.append(geo.course_deg(east_nm[usable], north_nm[usable]))
+    # The shortest run round each report is the truest.
+    rows, kept = np.unique(np.concatenate([np.zeros(0, int), *middles]), return_index=True)
+    sailed_kn, sailed_deg = (np.concatenate([[], *each])[kept] for each in (knots, degrees))
+    return sample[rows].with_columns(sailed_kn=sailed_kn, sailed_deg=sailed_deg)
+
+
+def shown_by_size(rows: pl.DataFrame) -> dict[str, str]:
+    """Raw AIS counts in whole tenths. Few true values lie beyond these limits, but codes for unknown do."""
     found = {}
-    # Raw AIS counts in whole tenths. Few true values lie beyond these limits, but the codes for unknown do.
     for name, unit, limit in (("sog", "kn/10", 64), ("cog", "deg/10", 512), ("draught", "m/10", 26)):
-        known = unstated.get(name, pl.Series(dtype=pl.Float64))
+        known = rows.get_column(name, default=pl.Series(dtype=pl.Float64)).head(SAMPLE_ROWS).drop_nulls()
         known = known.filter((known > 0) & ~known.is_in([102.0, 511.0, 999.0, 1023.0, 3600.0]))
         if len(known) and (known == known.round()).all() and (known >= limit).sum() > len(known) / 4:
             found[name] = unit
-
-    if "sog" in unstated and "time" in rows.columns and not layout.units.keys() & {"lat", "lon"}:
-        reported, sailed_kn = _speeds(rows)
-        # AIS gives SOG in knots or tenths; a plain "speed" may be a GPS logger's.
-        plain = "sog" not in spelled_out(layout.columns.get("sog", ""))
-        for unit in ("kn/10", "km/h", "m/s") if plain else ("kn/10",):
-            agrees = np.abs(reported * UNITS["sog"][unit] / sailed_kn - 1) < 0.1
-            if len(agrees) >= _ENOUGH_STEPS and agrees.mean() > 0.7:
-                found["sog"] = unit
     return found
-
-
-def check_times(cells: pl.Series, times: pl.Series, layout: Layout, file: str) -> None:
-    written = cells.drop_nulls()
-    if written.is_empty() or written.dtype.is_temporal():
-        return
-    column, counts = layout.columns["time"], numbers(written.head(1000)).drop_nulls()
-    # Seconds since midnight can pass for a spreadsheet's days, and whole days have no time of day.
-    small_and_whole = "time" not in layout.units and ((counts < 1e8) & (counts == counts.round())).all()
-    # 240615093000 is a date whose order nothing shows. As milliseconds it would be years before AIS.
-    run_together = "time" not in layout.units and counts.is_between(1e10, 3.2e11).all()
-    run_together = run_together and not counts.is_between(*DIGITS_TO_THE_MINUTE).all()
-    unread = small_and_whole or run_together or times.count() * 2 < len(written)
-    if len(counts) * 2 > len(written.head(1000)) and unread:
-        raise Question(
-            f'Column "{column}" of {file} holds numbers ("{written[0]}") that are not dates with a '
-            "time of day. Choose another column for the time, or the unit that it counts in.",
-            "units",
-        )
-    if not times.count():
-        raise Question(
-            f'Column "{column}" of {file} holds no date with a time of day ("{written[0]}"). '
-            "Choose the columns that hold the date and the time.",
-            "mapping",
-        )
-
-
-def check_one_header(dropped: pl.DataFrame, layout: Layout, file: str) -> None:
-    """Files pasted together repeat their header. If its order changes, the rows below it would be misread."""
-    if (lat := layout.columns.get("lat")) is None or dropped[lat].dtype != pl.String:
-        return
-    worded = dropped.filter(pl.col(lat).str.contains(r"^\W*\p{L}")).select(layout.columns_of(*layout.columns))
-    for row in worded.unique(lat).head(20).cast(pl.String).to_dicts():
-        fields = {column: field for column, cell in row.items() if cell and (field := field_of(cell))}
-        if len(fields) > 2 and any(field_of(column) not in (field, None) for column, field in fields.items()):
-            raise TrajadError(
-                f'{file} has a second header with other columns ("{row[lat]}" under "{lat}"). '
-                "Load the files that it was joined from instead."
-            )
-
-
-def check_one_ship(rows: pl.DataFrame, table: Table, layout: Layout) -> None:
-    """A table without ids is one ship, unless it is in two places at once or has what may be an id."""
-    spare = table.head.drop(FAULT, *layout.columns_of(*layout.columns), strict=False)
-    doubt = "trajectory_id" not in layout.columns and any(map(_may_be_ids, spare))
-    if "time" in rows.columns:
-        moments = rows.select("time", pl.col("lat", "lon").round(2)).drop_nulls().unique()["time"]
-        doubt |= len(moments) > 1.05 * moments.n_unique()
-    if doubt:
-        raise Question(
-            f"Cannot tell which column of {table.name} names the ship. Its columns are: "
-            f"{', '.join(table.head.columns[:30])}. Choose one, or none if it is all one ship.",
-            "mapping",
-        )
-
-
-def _may_be_ids(cells: pl.Series) -> bool:
-    if cells.dtype.is_nested() or cells.dtype == pl.Binary or not 1 < cells.n_unique() <= len(cells) // 3:
-        return False
-    named_so = re.search(r"id\b|\b(no|nr|num|number|key|code)\b", spelled_out(cells.name))
-    return not cells.has_nulls() and bool(named_so or not numbers(cells).count())
-
-
-def _speeds(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Reported speeds beside the knots that positions give, over short steps of ships under way."""
-    fixes = rows.select(pl.col("mmsi").to_physical(), pl.col("time").dt.epoch("ms"), "lat", "lon", "sog")
-    ship, time_ms, lat, lon, sog = (cells.to_numpy() for cells in fixes.drop_nulls().sort("mmsi", "time"))
-    nm, hours = geo.distance_nm(lat[:-1], lon[:-1], lat[1:], lon[1:]), np.diff(time_ms) / 3.6e6
-    usable = (ship[1:] == ship[:-1]) & (hours > 0) & (hours <= 1) & (nm > 3 * hours)
-    return ((sog[1:] + sog[:-1]) / 2)[usable], nm[usable] / hours[usable]
-
-
-def _check_positions(rows: pl.DataFrame, layout: Layout, file: str) -> None:
-    placed = rows.select("lat", "lon").drop_nulls().filter(pl.col("lat") != 91)
-    if layout.units.get("lat", "deg") != "deg" or (placed["lat"].abs() > 90).sum() <= placed.height / 2:
-        return
-    lat, lon = placed.filter(pl.col("lat").abs() > 90).row(0)
-    column = layout.columns.get("lat") or layout.columns["position"]
-    if abs(lat) <= 180 and abs(lon) <= 90:
-        raise Question(
-            f'Column "{column}" of {file} holds {lat:g}, which is no latitude. '
-            "If latitude and longitude are swapped, choose their columns.",
-            "mapping",
-        )
-    raise Question(
-        f'Column "{column}" of {file} holds {lat:.10g}, which is not in degrees. Choose the unit of '
-        "latitude and longitude, or save projected coordinates as a GeoPackage with their CRS.",
-        "units",
-    )

@@ -16,6 +16,7 @@ _DEGREES_MINUTES = (
     r"^(?<before>[NSEW-])?\s*(?<degrees>\d+(?:\.\d+)?)(?:[^\d.NSEW]+(?<minutes>\d+(?:\.\d+)?))?"
     r"(?:[^\d.NSEW]+(?<seconds>\d+(?:\.\d+)?))?[^\dA-Z]*(?<after>[NSEW])?$"
 )
+SEGMENT_ID = r"^(\d{9})[-_:/| ]."
 _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f]")
 
 
@@ -110,7 +111,13 @@ def ship_id(text: str) -> str:
             f'A spreadsheet has rounded the MMSIs to "{text}", so ships cannot be told apart. '
             "Use the original file, or format the column as text before saving."
         )
-    return identifier(text)
+    # Some exports pad an MMSI to nine digits and others do not. A shore station is known only by its 00.
+    return re.sub(r"^(?=\d{9}$)(?!00[2-7])0+(?=\d)", "", identifier(text))
+
+
+def ship_of_segment(text: str) -> str:
+    """The MMSI in an id such as 261000001-2025-03-14T10:00:00Z-1."""
+    return ship_id(found[1] if (found := re.match(SEGMENT_ID, text)) else text)
 
 
 def check_whole_ids(cells: pl.Series) -> None:

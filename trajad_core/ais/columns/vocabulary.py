@@ -6,18 +6,26 @@ from collections.abc import Collection, Mapping
 Words = Mapping[str, tuple[Collection[int], str]]  # our word -> its AIS codes, a pattern for phrases
 
 # The first match wins. Codes from 1001 are the US Coast Guard's, found in MarineCadastre up to 2017.
+# Some providers keep only the first digit of a code.
 _SHIP_TYPES: Words = {
-    "Tanker": ([*range(80, 90), 1017, 1024], r"tank|\bl[np]g\b|crude|chemical|\boil prod|gas carr|zbiornik"),
-    "Passenger": ([*range(60, 70), *range(1012, 1016)], r"pass[ae]|ferry|cruise|ro.?pax|pasa[zż]"),
-    "Cargo": (
-        [*range(70, 80), 1003, 1004, 1016],
-        r"cargo|container|bulk|carrier|fr[ae][ic][gh]|reefer|ro.?ro",
+    "Tanker": (
+        [8, *range(80, 90), 1017, 1024],
+        r"tank|bunker|유조|\bl[np]g\b|crude|chemical|\boil prod|gas carr|zbiornik",
     ),
-    "Fishing": ([30, 1001, 1002], r"fis[hkc]|trawl|seine|longline|ryback"),
+    "Passenger": ([6, *range(60, 70), *range(1012, 1016)], r"여객|pass[ae]|ferry|cruise|ro.?pax|pasa[zż]"),
+    "Cargo": (
+        [7, *range(70, 80), 1003, 1004, 1016],
+        r"cargo|화물|container|bulk|carrier|fr[ae][ic][gh]|reefer|ro.?ro",
+    ),
+    "Fishing": (
+        [30, 1001, 1002],
+        r"fis[hkc]|trawl|sein[ei]|long.?lin|jigg|troll|(gill|drift|set).?net|\bpots?\b|\btraps?\b|pole.and.line"
+        r"|fixed.gear|ryback|어선|渔船|漁船",
+    ),
     "Tug": ([31, 32, 52, 1023, 1025], r"tug|tow|push|holownik|schlepp"),
     "Pilot": ([50], r"pilot"),
     "Leisure": ([36, 37, 1019], r"leisure|pleasure|sail|yacht|recreation"),
-    "High-speed craft": (range(40, 50), r"high.?speed|\bhsc\b"),
+    "High-speed craft": ([4, *range(40, 50)], r"high.?speed|\bhsc\b"),
     "Dredger": ([33], r"dredg"),
     "Military": ([35, 1021], r"milit|nav[ya]l?\b|warship"),
     "Search and rescue": ([51], r"rescue|\bsar\b"),

@@ -19,6 +19,7 @@ from typing import IO, Any, NamedTuple
 
 import polars as pl
 
+from trajad_core.ais.formats.table import EmptyFile
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part
@@ -29,6 +30,7 @@ MAX_WORKBOOK_BYTES = 2 * 10**9  # unpacked; a workbook is read whole
 _ANY_RATIO_BYTES = 100 * 10**6
 _MAX_NESTING = 3
 _MAX_MEMBERS = 100_000
+_DEFLATE64 = 9  # its number among the methods of zip
 
 # In a folder or an archive, these lie beside the data.
 _NOT_DATA = re.compile(
@@ -81,7 +83,49 @@ class _Member(NamedTuple):
 def _zip_members(file: File) -> Iterator[list[_Member]]:
     with zipfile.ZipFile(file.path) as archive:
         files = (each for each in archive.infolist() if not each.is_dir())
-        yield [_Member(each.filename, each.file_size, partial(archive.open, each)) for each in files]
+        yield [
+            _Member(each.filename, each.file_size, partial(_open_member, archive, each, file.name))
+            for each in files
+        ]
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> Any:
+    if member.flag_bits & 1:
+        raise TrajadError(f"{name} is protected by a password. Unpack it first.")
+    if member.compress_type == _DEFLATE64:
+        return _Deflate64(archive, member)
+    try:
+        return archive.open(member)
+    except NotImplementedError:
+        raise TrajadError(
+            f"{name} is packed by a method that trajad does not read. Unpack it first."
+        ) from None
+
+
+class _Deflate64(AbstractContextManager["_Deflate64"]):
+    """What Windows zips files above 2 GB with. zipfile finds the packed bytes, but cannot unpack them."""
+
+    def __init__(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+        from stream_inflate import stream_inflate64
+
+        packed = zipfile.ZipInfo(member.orig_filename)  # with no checksum: that is of the unpacked bytes
+        packed.header_offset, packed.flag_bits = member.header_offset, member.flag_bits
+        packed.file_size = packed.compress_size = member.compress_size
+        self._packed, self._wanted_crc, self._crc = archive.open(packed), member.CRC, 0
+        self._blocks = stream_inflate64(1 << 20)[0](iter(partial(self._packed.read, 1 << 20), b""))
+
+    def read(self, _: int) -> bytes:
+        try:
+            block = next(filter(None, self._blocks), b"")
+        except (ValueError, LookupError) as error:
+            raise zipfile.BadZipFile("it cannot be unpacked") from error
+        self._crc = zlib.crc32(block, self._crc)
+        if not block and self._crc != self._wanted_crc:
+            raise zipfile.BadZipFile("its checksum is wrong")
+        return block
+
+    def __exit__(self, *_: object) -> None:
+        self._packed.close()
 
 
 @contextmanager
@@ -155,7 +199,7 @@ class _Unpacker:
                 inner = replace(file, name=name, progress=step, among_others=among_others)
                 with tempfile.TemporaryDirectory(prefix="trajad-", dir=file.scratch) as folder:
                     for packed in (
-                        *(named[name] for name in _companions(member.name) if name in named),
+                        *(named[name] for name in companions(member.name) if name in named),
                         member,
                     ):
                         with naming_damage(file.name, RuntimeError, OSError), packed.open() as stream:
@@ -189,7 +233,7 @@ def too_large(name: str) -> TrajadError:
     )
 
 
-def _companions(member: str) -> list[str]:
+def companions(member: str) -> list[str]:
     """The other files that make up a Shapefile."""
     endings = ("shx", "dbf", "prj", "cpg") if member.lower().endswith(".shp") else ()
     return [member[:-3] + spelling for ending in endings for spelling in (ending, ending.upper())]
@@ -218,8 +262,8 @@ def naming_damage(name: str, *also: type[Exception]) -> Iterator[None]:
 
 
 def data_among(names: list[str], where: str, summary: Summary) -> list[str]:
-    companions = shapefile_parts(names)
-    names = [name for name in names if name not in companions]
+    parts = shapefile_parts(names)
+    names = [name for name in names if name not in parts]
     other = {name for name in names if _NOT_DATA.search(name) or _SHAPEFILE_PART.search(name)}
     if skipped := [
         name for name in names if name in other and not re.search(r"(^|/)(\.|__MACOSX|_SUCCESS)", name)
@@ -227,7 +271,7 @@ def data_among(names: list[str], where: str, summary: Summary) -> list[str]:
         summary.note(f"Not read, as they are not AIS data: {some_of(skipped)}.")
     if data := [name for name in names if name not in other]:
         return data
-    raise TrajadError(f"{where} holds no AIS files.")
+    raise EmptyFile(f"{where} holds no AIS files.")
 
 
 def shapefile_parts(names: list[str]) -> set[str]:

@@ -88,10 +88,11 @@ class _Dialect:
 
 def open_delimited(path: Path, name: str) -> Table:
     dialect = _dialect(text_head(path).split("\n")[:HEADER_WITHIN], name)
+    notes: list[str] = []
 
     def data(block_bytes: int | None = None) -> Iterator[tuple[bytes, float]]:
         above = dialect.lines_above
-        for block, share in blocks(path, name, block_bytes):
+        for block, share in blocks(path, name, block_bytes, notes.append):
             while above and block:
                 block, above = block.partition(b"\n")[2], above - 1
             if block:
@@ -103,16 +104,14 @@ def open_delimited(path: Path, name: str) -> Table:
             frame = dialect.parse(block, columns, categories)
             if dialect.is_cut_off(block):
                 frame = with_fault(frame, pl.int_range(pl.len()) == pl.len() - 1, Reason.CUT_OFF)
-                table.notes.append(
-                    f"{name} ends in the middle of a row. It may be cut off: check the download."
-                )
+                notes.append(f"{name} ends in the middle of a row. It may be cut off: check the download.")
             return frame, share
 
         return in_threads(parse, data())
 
     first, _ = next(data(1 << 18), (b"", 1))
-    table = Table(name, dialect.parse(first, dialect.names).head(HEAD_ROWS), batches, dialect.lines_above + 1)
-    return table
+    head = dialect.parse(first, dialect.names).head(HEAD_ROWS)
+    return Table(name, head, batches, dialect.lines_above + 1, notes=notes)
 
 
 def _dialect(lines: list[str], name: str) -> _Dialect:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,8 @@ from trajad_core.ais.formats.archives import (
     some_of,
     unpacked,
 )
-from trajad_core.ais.formats.kinds import gis_driver
-from trajad_core.ais.formats.table import Batches, Table
+from trajad_core.ais.formats.kinds import SENTENCE, gis_driver, is_geojson, is_json
+from trajad_core.ais.formats.table import Batches, EmptyFile, Table
 from trajad_core.ais.formats.text import text_head
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
@@ -56,12 +57,24 @@ def list_files(paths: Sequence[Path], summary: Summary) -> list[tuple[Path, str]
 
 def tables_of(files: Iterable[File], summary: Summary) -> Iterator[tuple[Table, Progress]]:
     for given in files:
-        for file in unpacked(given, summary):
-            with naming_damage(file.name):
-                tables = _tables_in(file.path, file.name)
-            for table in tables:
-                table.among_others = file.among_others or len(tables) > 1
-                yield _guarded(table), file.progress
+        with _unless_empty(given, summary):
+            for file in unpacked(given, summary):
+                tables: list[Table] = []
+                with _unless_empty(file, summary), naming_damage(file.name):
+                    tables = _tables_in(file.path, file.name)
+                for table in tables:
+                    table.among_others = file.among_others or len(tables) > 1
+                    yield _guarded(table), file.progress
+
+
+@contextmanager
+def _unless_empty(file: File, summary: Summary) -> Iterator[None]:
+    try:
+        yield
+    except EmptyFile:
+        if not file.among_others:
+            raise
+        summary.note(f"{file.name} is empty and was passed over.")
 
 
 def _files_in(path: Path, summary: Summary) -> list[tuple[Path, str]]:
@@ -113,7 +126,7 @@ def _tables_in(path: Path, name: str) -> list[Table]:
 
     head = text_head(path)
     if not head.strip():
-        raise TrajadError(f"{name} is empty. Download or export it again.")
+        raise EmptyFile(f"{name} is empty. Download or export it again.")
     if len(re.findall(r"[\x00-\x08\x0e-\x1a\ufffd]", head[:4000])) > len(head[:4000]) / 10:
         raise TrajadError(f"{name} is a binary file of a kind that trajad does not read. Export it as CSV.")
     if head.lstrip().startswith("<"):
@@ -122,11 +135,15 @@ def _tables_in(path: Path, name: str) -> list[Table]:
         raise TrajadError(
             f"{name} is XML, of which trajad reads only GPX. Export it as CSV, JSON or GeoJSON."
         )
-    if re.match(r'\s*(```\w*\s*|//.*\s*)*(\{\s*["}]|\[\s*[\[{\]])', head):
+    if is_geojson(head):
+        from trajad_core.ais.formats.geojson import open_geojson
+
+        return [open_geojson(path, name)]
+    if is_json(head):
         from trajad_core.ais.formats.json_records import open_json
 
         return [open_json(path, name)]
-    if re.search(r"[!$]\w\wVD[MO],\d", head) and not re.search(r"(?i)\blat(itude)?\b", head[:2000]):
+    if re.search(SENTENCE, head) and not re.search(r"(?i)\blat(itude)?\b", head[:2000]):
         from trajad_core.ais.formats.nmea.decoder import open_nmea
 
         return [open_nmea(path, name)]

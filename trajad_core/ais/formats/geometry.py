@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,8 @@ class Vertices:
             columns = [*_along_lines(attributes, owner), line.alias("trajectory id")]
         else:
             columns = [cells.gather(owner) for cells in attributes if not cells.dtype.is_nested()]
-        if (other_kind := is_line[part] != self._as_lines).any():
+        if (other_kind := (is_line[part] != self._as_lines) & placed).any():
+            columns = [cells for cells in columns if cells.name != FAULT]
             columns.append(pl.Series(FAULT, [None, Reason.NOT_A_REPORT.value]).gather(other_kind * 1))
         return pl.DataFrame([*columns, pl.Series("longitude", xy[:, 0]), pl.Series("latitude", xy[:, 1])])
 
@@ -101,9 +103,20 @@ def _along_lines(attributes: list[pl.Series], owner: np.ndarray) -> Iterator[pl.
 
 
 def in_degrees(xy: np.ndarray, crs: Any) -> np.ndarray:
-    if crs in (None, "EPSG:4326", "OGC:CRS84"):
+    if crs in (None, "EPSG:4326", "OGC:CRS84", "urn:ogc:def:crs:OGC:1.3:CRS84"):
         return xy
     import pyproj
 
-    to_degrees = pyproj.Transformer.from_crs(pyproj.CRS.from_user_input(crs), "EPSG:4326", always_xy=True)
-    return np.column_stack(to_degrees.transform(xy[:, 0], xy[:, 1])).round(9)
+    try:
+        return np.column_stack(
+            _to_degrees(pyproj.CRS.from_user_input(crs)).transform(xy[:, 0], xy[:, 1])
+        ).round(9)
+    except pyproj.exceptions.ProjError:
+        raise TrajadError(f'The CRS "{str(crs)[:60]}" is not known. Save the file in EPSG:4326.') from None
+
+
+@lru_cache(maxsize=8)
+def _to_degrees(crs: Any) -> Any:
+    import pyproj
+
+    return pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)

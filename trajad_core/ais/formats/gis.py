@@ -1,9 +1,10 @@
-"""GeoJSON, GeoPackage, Shapefile and GPX, read by GDAL."""
+"""GeoPackage, Shapefile and GPX, read by GDAL; and the shapes in any GIS file, for areas and zones."""
 
-import mmap
 import re
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,25 +14,17 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.columns.times import looks_like_times
-from trajad_core.ais.formats.archives import File, unpacked
-from trajad_core.ais.formats.feature_count import features_written
+from trajad_core.ais.formats.archives import File, companions, unpacked
+from trajad_core.ais.formats.geojson import geojson_features
 from trajad_core.ais.formats.geometry import Vertices, in_degrees
-from trajad_core.ais.formats.kinds import gis_driver
-from trajad_core.ais.formats.table import BATCH_ROWS, FAULT, HEAD_ROWS, Batches, Table, picked
+from trajad_core.ais.formats.kinds import gis_driver, is_json
+from trajad_core.ais.formats.table import BATCH_ROWS, FAULT, HEAD_ROWS, Batches, EmptyFile, Table, picked
+from trajad_core.ais.formats.text import text_head
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import silent
 
-_PREFIXED = ("GPKG", "GeoJSON", "GeoJSONSeq")  # drivers that can be named in the path
-_OPEN_OPTIONS = {
-    "GeoJSON": {
-        "DATE_AS_STRING": "YES",
-        "FLATTEN_NESTED_ATTRIBUTES": "YES",
-        "NESTED_ATTRIBUTE_SEPARATOR": ".",
-    }
-}
-_FEATURE_TYPE = 'Each feature must have "type": "Feature", spelt so.'
-_GPX_LAYERS = ("track_points", "route_points", "waypoints")
+_GPX_TAGS = {"track_points": b"<trkpt", "route_points": b"<rtept", "waypoints": b"<wpt"}  # by layer
 
 
 def open_layers(path: Path, name: str, driver: str) -> list[Table]:
@@ -41,7 +34,7 @@ def open_layers(path: Path, name: str, driver: str) -> list[Table]:
     with _gdal(path, name, driver) as source:
         kinds = {str(layer): str(kind) for layer, kind in pyogrio.list_layers(source)}
     if driver == "GPX":
-        layers = (_layer(path, name, driver, layer, name) for layer in _GPX_LAYERS)
+        layers = (_layer(path, name, driver, layer, name) for layer in _GPX_TAGS)
         filled = [table for table in layers if table.head.height]
         tables = filled[:1]
         if len(filled) > 1:
@@ -62,21 +55,24 @@ def open_layers(path: Path, name: str, driver: str) -> list[Table]:
             tables[0].notes.append(
                 f"Read {len(tables)} of the {len(kinds)} layers of {name}: those with reports."
             )
-    if not tables and driver.startswith("GeoJSON") and not any(_count(path, name, driver, kinds)):
-        raise TrajadError(f"{name} holds no GeoJSON feature. {_FEATURE_TYPE}")
+    if not tables and not any(_count(path, name, driver, layer) for layer in kinds):
+        raise EmptyFile(f"{name} is empty. Download or export it again.")
     if not tables:
         raise TrajadError(f"{name} holds no points or lines. A polygon belongs in the area filter.")
     return tables
 
 
-def _count(path: Path, name: str, driver: str, layers: Iterable[str]) -> list[int]:
-    """The features that GDAL can read in each layer."""
+def _count(path: Path, name: str, driver: str, layer: str) -> int:
     import pyogrio
 
+    if driver == "GPX" and layer in _GPX_TAGS:  # GDAL passes over the points it cannot read, without a word
+        tag, count, rest = _GPX_TAGS[layer], 0, b""
+        with path.open("rb") as file:
+            while block := file.read(4 << 20):
+                count, rest = count + (rest + block).count(tag), block[1 - len(tag) :]
+        return count
     with _gdal(path, name, driver) as source:
-        return [
-            pyogrio.read_info(source, layer=layer, force_feature_count=True)["features"] for layer in layers
-        ]
+        return pyogrio.read_info(source, layer=layer, force_feature_count=True)["features"]
 
 
 class GisFeatures(NamedTuple):
@@ -87,35 +83,39 @@ class GisFeatures(NamedTuple):
 
 def read_features(path: Path) -> GisFeatures:
     """Every feature that has a shape, from all layers of a GIS file in any CRS, packed or not."""
-    import pyogrio
-
-    shapes, attributes, without_shape = [], [], 0
-    for file in unpacked(File(path, path.name, silent), Summary()):
-        if not (driver := gis_driver(file.path)):
-            continue
-        with _gdal(file.path, file.name, driver) as source:
-            for layer, kind in pyogrio.list_layers(source):
-                if kind is None or (driver == "GPX" and layer.endswith("_points")):  # those are in its lines
-                    continue
-                about, _, wkb, fields = pyogrio.raw.read(source, layer=layer, datetime_as_string=True)
-                if driver.startswith("GeoJSON") and features_written(file.path, driver, layer) > len(wkb):
-                    raise TrajadError(f"Part of {file.name} cannot be read. {_FEATURE_TYPE}")
-                read = shapely.from_wkb(wkb, on_invalid="fix")
-                drawn = ~(shapely.is_missing(read) | shapely.is_empty(read))
-                without_shape += int((~drawn).sum())
-                shapes.append(shapely.transform(read[drawn], partial(in_degrees, crs=about["crs"])))
-                columns = {
-                    "layer": np.full(len(read), layer),
-                    **dict(zip(about["fields"], fields, strict=True)),
-                }
-                attributes.append(
-                    pl.DataFrame([_as_text(name, cells[drawn]) for name, cells in columns.items()])
-                )
-    if not sum(map(len, shapes)):
+    layers = [
+        layer for file in unpacked(File(path, path.name, silent), Summary()) for layer in _shapes_in(file)
+    ]
+    shapes = np.concatenate([np.zeros(0, object), *(shapes for shapes, _ in layers)])
+    drawn = ~(shapely.is_missing(shapes) | shapely.is_empty(shapes))
+    if not drawn.any():
         raise TrajadError(
             f"{path.name} holds no shapes. Use GeoJSON, a GeoPackage, GPX or a zipped Shapefile."
         )
-    return GisFeatures(np.concatenate(shapes), pl.concat(attributes, how="diagonal"), without_shape)
+    attributes = pl.concat([attributes for _, attributes in layers], how="diagonal")
+    return GisFeatures(shapes[drawn], attributes.filter(drawn), int((~drawn).sum()))
+
+
+def _shapes_in(file: File) -> Iterator[tuple[np.ndarray, pl.DataFrame]]:
+    if not (driver := gis_driver(file.path)):
+        if is_json(text_head(file.path).replace("\x1e", "")):
+            yield geojson_features(file.path, file.name)
+        return
+    import pyogrio
+
+    with _gdal(file.path, file.name, driver) as source:
+        for layer, kind in pyogrio.list_layers(source):
+            if kind is not None and not (
+                driver == "GPX" and layer.endswith("_points")
+            ):  # those are in its lines
+                about, _, wkb, fields = pyogrio.raw.read(source, layer=layer, datetime_as_string=True)
+                shapes = shapely.from_wkb(wkb, on_invalid="fix")
+                columns = {
+                    "layer": np.full(len(shapes), layer),
+                    **dict(zip(about["fields"], fields, strict=True)),
+                }
+                attributes = pl.DataFrame([_as_text(name, cells) for name, cells in columns.items()])
+                yield shapely.transform(shapes, partial(in_degrees, crs=about["crs"])), attributes
 
 
 def _as_text(name: str, cells: np.ndarray) -> pl.Series:
@@ -128,20 +128,20 @@ def _as_text(name: str, cells: np.ndarray) -> pl.Series:
 def _gdal(path: Path, name: str, driver: str) -> Iterator[str]:
     """The name to open the file by, with GDAL's errors turned into ours."""
     from pyogrio.errors import DataLayerError, DataSourceError
-    from pyproj.exceptions import ProjError
 
-    if driver.startswith("GeoJSON"):
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            if re.search(
-                rb'"(?:crs|CRS)"\s*:\s*\{[^}]{0,500}"(?i:href|url)"', content
-            ):  # GDAL would fetch it
-                raise TrajadError(f"{name} gives its CRS as a web address. Save it with an EPSG code.")
     try:
-        place = path.resolve().as_posix()
-        if driver == "GPKG":  # unquoted, what follows a colon would be taken for a layer
-            place = '"' + re.sub(r'(["\\])', r"\\\1", place) + '"'
-        yield f"{driver}:{place}" if driver in _PREFIXED else place
-    except (DataSourceError, DataLayerError, ProjError, OSError) as error:
+        with ExitStack() as stack:
+            place = path.resolve().as_posix()
+            if driver == "GPKG":  # unquoted, what follows a colon would be taken for a layer
+                place = 'GPKG:"{}"'.format(re.sub(r'(["\\])', r"\\\1", place))
+            elif re.search("[!;?]", place):  # pyogrio would take it for a URL, and open something else
+                copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="trajad-")), "copy")
+                for part in filter(Path.exists, map(Path, [*companions(place), place])):
+                    place = str(
+                        shutil.copyfile(part, copy.with_suffix(re.sub(r"[^\w.]", "", part.suffix.lower())))
+                    )
+            yield place
+    except (DataSourceError, DataLayerError) as error:
         cause = re.sub(r"\S*/\S*|; It might help.*", "", str(error).partition("\n")[0])[:160].strip()
         advice = "Zip it with its .shx, .dbf and .prj." if "Shape" in driver else "Export it again."
         raise TrajadError(f"{name} is damaged, cut off or incomplete ({cause}). {advice}") from None
@@ -155,9 +155,7 @@ def _layer(path: Path, file: str, driver: str, layer: str, name: str) -> Table:
         vertices = Vertices(name)
         with _gdal(path, file, driver) as source:
             settings = {"batch_size": batch_rows, "use_pyarrow": True, "datetime_as_string": True}
-            with pyogrio.open_arrow(
-                source, layer=layer, **settings, **_OPEN_OPTIONS.get(driver, {})
-            ) as opened:
+            with pyogrio.open_arrow(source, layer=layer, **settings) as opened:
                 about, reader = opened
                 column = about["geometry_name"] or "wkb_geometry"
                 for batch in reader:
@@ -171,13 +169,12 @@ def _layer(path: Path, file: str, driver: str, layer: str, name: str) -> Table:
                     yield vertices(features, shapes, about["crs"]), len(shapes)
 
     def batches(columns: list[str], _: Collection[str]) -> Batches:
-        written = features_written(path, driver, layer)
-        total, done = written or _count(path, file, driver, [layer])[0], 0
+        total, done = _count(path, file, driver, layer), 0
         for frame, features in frames(BATCH_ROWS // 5):
             done += features
             yield picked(frame, columns), min(done / max(total, 1), 1)
-        if written > done:
-            yield picked(pl.DataFrame({FAULT: [Reason.MALFORMED.value] * (written - done)}), columns), 1
+        if total > done:
+            yield picked(pl.DataFrame({FAULT: [Reason.MALFORMED.value] * (total - done)}), columns), 1
 
     head, _ = next(frames(HEAD_ROWS), (pl.DataFrame(), 1))
     return Table(name, head, batches)

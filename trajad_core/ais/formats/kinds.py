@@ -6,6 +6,8 @@ from pathlib import Path
 from trajad_core.ais.formats.archives import first_bytes
 from trajad_core.ais.formats.text import text_head
 
+SENTENCE = r"[!$]\w\wVD[MO],\d"  # how one of AIS begins in NMEA
+
 
 def gis_driver(path: Path) -> str | None:
     """Only these kinds are handed to GDAL, which would also follow files that point to other files."""
@@ -17,10 +19,22 @@ def gis_driver(path: Path) -> str | None:
     head = text_head(path, 1 << 16).lstrip()
     if re.match(r"(<\?[^>]*>\s*|<!--[^<]*-->\s*)*<gpx\b", head) and not re.search("<OGR|Capabilities", head):
         return "GPX"
-    if head.startswith(("{", "\x1e")):
-        first, _, rest = head.partition("\n")
-        if first.rstrip().endswith("}") and rest.lstrip().startswith("{") and '"Feature' in first:
-            return None if '"FeatureCollection"' in first else "GeoJSONSeq"  # responses saved one a line
-        if re.search(r'"type"\s*:\s*"(FeatureCollection|Feature|(Multi)?(LineString|Polygon))"', head):
-            return "GeoJSON"
     return None
+
+
+def is_json(head: str) -> bool:
+    return re.match(r'\s*(```\w*\s*|//.*\s*)*(\{\s*["}]|\[\s*[\[{\]])', head) is not None
+
+
+def is_json_lines(head: str) -> bool:
+    first, _, rest = head.strip().partition("\n")  # white space includes the \x1e before a GeoJSON record
+    return first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{")
+
+
+def is_geojson(head: str) -> bool:
+    """Not a list of records that merely has shapes in it."""
+    if is_json_lines(head):
+        return re.search(r'"type"\s*:\s*"Feature', head.strip().partition("\n")[0]) is not None
+    kinds = r'"type"\s*:\s*"(FeatureCollection|Feature|(Multi)?(LineString|Polygon))"'
+    starts_so = re.match(r'\s*(\{|\[\s*\{\s*"type"\s*:\s*"Feature)', head)
+    return bool(starts_so and re.search(kinds, head[: 1 << 16]))

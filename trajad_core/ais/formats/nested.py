@@ -14,7 +14,7 @@ _TRACK = re.compile(r"(?i)track|trail|position|histor|path|points|reports")
 
 
 def flattened(frame: pl.DataFrame, name: str, note: Callable[[str], None]) -> pl.DataFrame:
-    frame = _unnested(frame)
+    frame = unnested(frame)
     while (opened := _with_list_opened(frame, name, note)) is not None:
         frame = opened
     lists = [cells for cells in frame if isinstance(cells.dtype, pl.List)]
@@ -27,7 +27,9 @@ def flattened(frame: pl.DataFrame, name: str, note: Callable[[str], None]) -> pl
                 for at, axis in enumerate(axes)
             )
         _note_unread(cells, name, note)
-    return frame.drop(cells.name for cells in lists)
+    # A list of texts may be the sentences of one NMEA message.
+    frame = frame.with_columns(cells.list.join(" ") for cells in lists if cells.dtype == pl.List(pl.String))
+    return frame.drop(cells.name for cells in frame if isinstance(cells.dtype, pl.List))
 
 
 def with_variants_joined(frame: pl.DataFrame, wanted: Iterable[str] | None = None) -> pl.DataFrame:
@@ -53,7 +55,7 @@ def with_variants_joined(frame: pl.DataFrame, wanted: Iterable[str] | None = Non
     return frame.with_columns(**joined)
 
 
-def _unnested(frame: pl.DataFrame) -> pl.DataFrame:
+def unnested(frame: pl.DataFrame) -> pl.DataFrame:
     while nested := [column for column, kind in frame.schema.items() if kind == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
     return frame
@@ -70,7 +72,7 @@ def _fields(columns: Iterable[str]) -> dict[str, list[str]]:
 def _keys(records: pl.Series) -> list[str]:
     """The columns that a list of objects would give."""
     inner = records.clear().explode()
-    return _unnested(inner.to_frame()).columns if inner.dtype == pl.Struct else []
+    return unnested(inner.to_frame()).columns if inner.dtype == pl.Struct else []
 
 
 def _with_list_opened(frame: pl.DataFrame, name: str, note: Callable[[str], None]) -> pl.DataFrame | None:
@@ -78,7 +80,7 @@ def _with_list_opened(frame: pl.DataFrame, name: str, note: Callable[[str], None
     lists = {cells.name: cells for cells in frame if isinstance(cells.dtype, pl.List)}
     if lat := _fields(lists).get("lat"):  # a list for each field
         lengths = lists[lat[0]].list.len()
-        return _unnested(frame.explode([key for key in lists if lists[key].list.len().equals(lengths)]))
+        return unnested(frame.explode([key for key in lists if lists[key].list.len().equals(lengths)]))
 
     outer = _fields(column for column in frame.columns if column not in lists)
     found = [cells for cells in lists.values() if _holds_reports(cells, beside_a_position="lat" in outer)]
@@ -95,7 +97,7 @@ def _with_list_opened(frame: pl.DataFrame, name: str, note: Callable[[str], None
     for key in others:
         _note_unread(lists[key], name, note)
     stale = [column for field in replaced for column in outer.get(field, ())]
-    return _unnested(frame.drop(*stale, *others).explode(longest.name))
+    return unnested(frame.drop(*stale, *others).explode(longest.name))
 
 
 def _note_unread(cells: pl.Series, name: str, note: Callable[[str], None]) -> None:
@@ -105,7 +107,7 @@ def _note_unread(cells: pl.Series, name: str, note: Callable[[str], None]) -> No
 
 def _holds_reports(cells: pl.Series, beside_a_position: bool) -> bool:
     """And not, say, the stations that heard a report, or the ports that a ship called at."""
-    if not re.search(r"(?i)'[^']*(lat|coordinates|position|geom|wkt)[^']*':|'y':", str(cells.dtype)):
+    if not re.search(r"(?i)'[^']*(lat|coordinates|position|geom|wkt|nmea)[^']*':|'y':", str(cells.dtype)):
         return False
     named_so = _TRACK.search(cells.name.rpartition(".")[2])
     return not beside_a_position or bool(named_so or _fields(_keys(cells)).keys() & {"mmsi", "sog"})

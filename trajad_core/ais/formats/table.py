@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from trajad_core.errors import TrajadError
+
 HEAD_ROWS = 1000
 BATCH_ROWS = 500_000
 FAULT = "trajad fault"  # an optional column: the Reason why the format itself rejects a row
@@ -53,3 +55,7 @@ def table_of(name: str, frame: pl.DataFrame, first_row: int = 1) -> Table:
             yield picked(frame.slice(start, BATCH_ROWS), columns), min((start + BATCH_ROWS) / frame.height, 1)
 
     return Table(name, frame.head(HEAD_ROWS), batches, first_row)
+
+
+class EmptyFile(TrajadError):
+    """Among other files it is passed over: a day with no traffic, or an export that found nothing."""

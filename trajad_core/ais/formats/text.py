@@ -1,46 +1,76 @@
 """Text files as blocks of whole lines, in UTF-8."""
 
 import codecs
-import json
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from trajad_core.errors import TrajadError
 
-BLOCK_BYTES = (
-    24 << 20
-)  # larger blocks get fresh memory from the system each time, which costs more than reading
+# Larger blocks get fresh memory from the system each time, which costs more than reading.
+BLOCK_BYTES = 24 << 20
 LONGEST_LINE_BYTES = 1 << 20
+# Unicode, and what Excel saves as CSV on Windows in Europe, the Americas and East Asia.
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-32",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp949",
+    "gb18030",
+    "cp932",
+)
 
 
 def text_head(path: Path, size: int = 1 << 18) -> str:
     """The start of a file, with \\n for every kind of line end."""
-    with path.open(encoding=encoding_of(path), errors="replace") as file:
-        return file.read(size)
+    block = next(_in_utf8(path, size), (b"", 1))[0]
+    return block.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def encoding_of(path: Path) -> str:
+def _encoding_of(block: bytes) -> str:
+    import chardet
+
+    beyond_ascii = islice((line for line in io.BytesIO(block) if not line.isascii()), 200)
+    return chardet.detect(b"".join(beyond_ascii), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def _in_utf8(
+    path: Path, block_bytes: int, found: Callable[[str], None] = lambda _: None
+) -> Iterator[tuple[bytes, float]]:
+    """The first letters beyond ASCII show the encoding, and they may come late."""
+    size, encoding = max(path.stat().st_size, 1), None
     with path.open("rb") as file:
-        return json.detect_encoding(file.read(4).replace(b"\0", b" "))  # by byte-order mark, else UTF-8
+        while block := file.read(block_bytes):
+            if encoding is None and not block.isascii():
+                found(encoding := _encoding_of(block))
+                decoder = codecs.getincrementaldecoder(encoding)("replace")
+            yield block if encoding in (None, "utf-8") else decoder.decode(block).encode(), file.tell() / size
 
 
-def blocks(path: Path, name: str, block_bytes: int | None = None) -> Iterator[tuple[bytes, float]]:
+def blocks(
+    path: Path, name: str, block_bytes: int | None = None, note: Callable[[str], None] = lambda _: None
+) -> Iterator[tuple[bytes, float]]:
     """Blocks that end at a line end (the last may not), each with the share of the file read."""
-    encoding, size = encoding_of(path), max(path.stat().st_size, 1)
-    with path.open("rb") as file:
-        decoder = codecs.getincrementaldecoder(encoding)("replace")
-        rest = b""
-        while block := file.read(block_bytes or BLOCK_BYTES):
-            if encoding != "utf-8":
-                block = decoder.decode(block).encode()
-            if block.find(b"\n", 0, LONGEST_LINE_BYTES) < 0 and b"\r" in block[:-1]:
-                block = block.replace(b"\r", b"\n")
-            end = _last_line_end(block) if file.tell() < size else len(block)
-            if end:
-                yield b"".join([rest, memoryview(block)[:end]]), file.tell() / size
-                rest = block[end:]
-            elif len(rest := rest + block) > LONGEST_LINE_BYTES:
-                raise TrajadError(f"{name} has a line longer than 1 MB, so it is not a table of reports.")
+
+    def found(encoding: str) -> None:
+        if not encoding.lower().startswith("utf"):
+            note(f"{name} is not UTF-8 and was read as {encoding}. If names look wrong, save it as UTF-8.")
+
+    rest = b""
+    for block, share in _in_utf8(path, block_bytes or BLOCK_BYTES, found):
+        if block.find(b"\n", 0, LONGEST_LINE_BYTES) < 0 and b"\r" in block[:-1]:
+            block = block.replace(b"\r", b"\n")
+        end = _last_line_end(block) if share < 1 else len(block)
+        if end:
+            yield b"".join([rest, memoryview(block)[:end]]), share
+            rest = block[end:]
+        elif len(rest := rest + block) > LONGEST_LINE_BYTES:
+            raise TrajadError(f"{name} has a line longer than 1 MB, so it is not a table of reports.")
 
 
 def _last_line_end(block: bytes) -> int:
