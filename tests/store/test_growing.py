@@ -17,7 +17,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.samples import SAMPLES
 from trajad_core.services import opened
 from trajad_core.store import change, pieces
-from trajad_core.store.period import Period
+from trajad_core.store.period import ALL_TIME, Period
 from trajad_core.store.store import Store
 from trajad_core.workspace.store import Workspace
 
@@ -87,6 +87,20 @@ def test_files_that_overlap_anyhow_hold_what_one_load_does(tmp_path_factory, spa
     grown = store.open()
     assert_same(grown, load(files), counts=False)
     assert grown.summary.rows_read == grown.summary.rows_kept + sum(grown.summary.dropped.values())
+
+
+def test_rows_that_cleaning_left_alone_are_stored_once_and_still_grow_as_one_load():
+    plain = sailing(261000001, hours=72).with_columns(sog=5.2, cog=90.0)
+    patchy = sailing(261000002, hours=72, lat=40).with_columns(
+        cog=90.0, sog=pl.when(pl.int_range(432) != 287).then(5.2)
+    )
+    days, workspace = daily(pl.concat([plain, patchy], how="diagonal")), Workspace()
+    store = workspace.store(workspace.add_dataset(load(days[:2]), "Two days"))
+    assert sum(piece.rows for piece in store.manifest.pieces("rows")) == 144
+    assert_frame_equal(store.rows(ALL_TIME).kept, read_rows(days[:2]).kept, check_row_order=False)
+    assert store.append(load(days[0])).revision == 1
+    store.append(load(days[2]))
+    assert_same(store.open(), load(days))
 
 
 def test_a_name_reaches_reports_long_before_and_after_it(store, as_if_large):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
@@ -14,10 +12,8 @@ from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME, Trajectories
-from trajad_core.errors import TrajadError
 from trajad_core.words import count_text
 
-STORED_VERSION = 1
 WILD_FIX_SCHEMA = pl.Schema(
     {"mmsi": pl.Categorical(), "time": UTC_TIME, "lat": pl.Float64(), "lon": pl.Float64()}
 )
@@ -84,25 +80,3 @@ class Traffic:
     def as_table(self) -> pl.DataFrame:
         """The reports as they are exported: without placeholders."""
         return exported(self.reports, self.summary)
-
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, frame in (("reports", self.reports), ("wild_fixes", self.wild_fixes)):
-            # As plain text: a Categorical's dictionary is shared with whatever else the process has loaded.
-            plain = frame.lazy().cast({pl.Categorical: pl.String})
-            plain.sink_parquet(folder / f"{name}.parquet", compression_level=1)
-        stored = {"version": STORED_VERSION, "summary": self.summary.to_dict()}
-        (folder / "summary.json").write_text(json.dumps(stored), encoding="utf-8")
-
-    @classmethod
-    def open(cls, folder: Path) -> Traffic:
-        stored = json.loads((folder / "summary.json").read_text(encoding="utf-8"))
-        if stored.get("version") != STORED_VERSION:
-            raise TrajadError(f'"{folder.name}" was saved by another version of trajad. Import it again.')
-        reports, wild_fixes = (
-            pl.scan_parquet(folder / f"{name}.parquet", glob=False)
-            .cast({pl.String: pl.Categorical})
-            .collect()
-            for name in ("reports", "wild_fixes")
-        )
-        return cls(reports, Summary.from_dict(stored["summary"]), wild_fixes)

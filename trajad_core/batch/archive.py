@@ -93,12 +93,8 @@ def open_archive(paths: Sequence[Path], options: ImportOptions, work: Work, prog
 
 def _columns_of(read: Sequence[Done], name: str) -> bytes:
     """An empty table with the columns of all files, so that every part has them all."""
-    firsts = (run[0] for done in read for run in runs_of(done.folder, name))
-    schemas = {
-        tuple(pl.scan_parquet(piece.path, glob=False, hive_partitioning=False).collect_schema().items()): None
-        for piece in firsts
-    }
-    return joined(pl.DataFrame(schema=dict(schema)) for schema in schemas).write_ipc(None).getvalue()
+    layouts = {run[0].layout: run[0] for done in read for run in runs_of(done.folder, name)}
+    return read_pieces(ANYWHERE, list(layouts.values()), lambda rows: rows.head(0)).write_ipc(None).getvalue()
 
 
 def _stamp(path: Path) -> list[tuple[int, ...]]:
@@ -182,9 +178,7 @@ def clean(
     """Gather some ships' rows and particulars, clean them, and store their reports."""
     ships, *tables = group
     kept, particulars = (
-        joined(
-            [pl.read_ipc(empty.read_bytes()).cast({pl.String: pl.Categorical}), gather(pieces, "mmsi", ships)]
-        ).rechunk()
+        joined([pl.read_ipc(empty.read_bytes()), gather(pieces, "mmsi", ships)]).rechunk()
         for empty, pieces in zip(columns, tables, strict=True)
     )
     cleaned = loading.clean_rows(loading.Rows(kept, particulars, Summary()), options)

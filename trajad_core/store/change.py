@@ -18,7 +18,7 @@ from trajad_core.ais.loading import Rows
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.threads import in_threads
 from trajad_core.ais.traffic import Traffic, Uncleaned
-from trajad_core.store import ships, stitching
+from trajad_core.store import as_read, ships, stitching
 from trajad_core.store.hours import hours_of
 from trajad_core.store.manifest import Day, DayTable, Manifest
 from trajad_core.store.period import ALL_TIME, DAY, Period, by_day, midnight
@@ -57,7 +57,9 @@ class Change:
         """Store traffic in an empty data set, just as it was cleaned."""
         manifest, reports = self.manifest, traffic.reports
         if traffic.timed:
-            self._write("rows", _by_time(in_order(uncleaned.kept)))
+            changed, days_in_part = as_read.changed_by_cleaning(uncleaned.kept, reports)
+            manifest.days = {day: Day(read_columns=changed.columns) for day in days_in_part}
+            self._write("rows", ((day, in_order(rows)) for day, rows in _by_time(changed)))
             self._write("particulars", self._particulars_by_day(uncleaned.particulars, uncleaned.kept))
         self._write_cleaned(reports, hours_of(reports), uncleaned.left_out)
         self._write_register(ships.register_of(reports))
@@ -140,6 +142,7 @@ class Change:
 
     def _merge(self, table: DayTable, day: date, arrived: pl.DataFrame) -> int:
         """Add to a day's table the rows that it does not have, and count them."""
+        self._complete_rows(Period.of_days(day, day))
         stored = self.manifest.days.get(day, Day()).pieces.get(table, [])
         pieces, count = [], 0
         for keys in key_ranges(self.folder, stored, ROWS_AT_ONCE, more=arrived):
@@ -159,7 +162,15 @@ class Change:
             self.manifest.days.setdefault(day, Day()).pieces[table] = pieces
         return count
 
+    def _complete_rows(self, period: Period) -> None:
+        """Reports that are about to change can no longer stand in for the rows."""
+        for day in self.manifest.days_in(period):
+            if (its := self.manifest.days[day]).read_columns:
+                rows = in_order(as_read.rows_of_day(self.folder, its))
+                its.pieces["rows"], its.read_columns = write_pieces(rows, self.folder, f"rows/{day}"), []
+
     def _clean_again(self, window: Window) -> None:
+        self._complete_rows(window.cleaned)
         manifest, summary = self.manifest, self.manifest.summary
         rows, particulars = (manifest.pieces(table, window.cleaned) for table in ("rows", "particulars"))
         stored_hours = read_pieces(self.folder, manifest.pieces("hours", window.cleaned))
@@ -284,7 +295,7 @@ def windows_round(manifest: Manifest, touched: Iterable[date]) -> list[Window]:
 
 
 def _window(manifest: Manifest, first: date, last: date) -> Window:
-    rows = defaultdict(int, {day: its.count("rows") for day, its in manifest.days.items()})
+    rows = defaultdict(int, {day: its.rows_read for day, its in manifest.days.items()})
     earliest, latest = min([first, *rows]), max([last, *rows])
     days = MOST_CONTEXT_DAYS
     while (

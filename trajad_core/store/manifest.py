@@ -27,9 +27,14 @@ class Day:
     first: str | None = None  # the times of its first and last report
     last: str | None = None
     left_out: dict[str, int] = field(default_factory=dict)  # rows that cleaning dropped, by reason
+    read_columns: list[str] = field(default_factory=list)  # if `rows` lacks some ships: see `as_read`
 
     def count(self, table: DayTable) -> int:
         return sum(piece.rows for piece in self.pieces.get(table, ()))
+
+    @property
+    def rows_read(self) -> int:
+        return self.count("reports") + self.count("left_out") if self.read_columns else self.count("rows")
 
 
 @dataclass

@@ -20,7 +20,8 @@ from trajad_core.store.checksums import CHECKSUM_CHARACTERS, Damaged, checksum
 
 PIECE_ROWS = 100_000
 ROW_GROUP_ROWS = 20_000  # the least that is decoded for the sake of one key
-PIECES_AT_ONCE, COUNTED_AT_ONCE = 32, 256
+LOT_ROWS = 500_000  # pieces are read together up to this many rows: a query costs as much as a small piece
+COUNTED_AT_ONCE = 256  # pieces
 Query = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 
@@ -29,6 +30,7 @@ class Piece(NamedTuple):
     rows: int
     first: Any  # key
     last: Any
+    layout: str  # the same for pieces with the same columns
 
 
 class KeyRange(NamedTuple):
@@ -69,7 +71,9 @@ def write_pieces(rows: pl.DataFrame, folder: Path, prefix: str, key: str = "mmsi
         content = buffer.getvalue()
         name = f"{prefix}-{len(content):x}-{checksum(content)}.parquet"
         _write_once(folder / name, content)
-        return Piece(name, len(part), plain[key][0], plain[key][-1])
+        return Piece(
+            name, len(part), plain[key][0], plain[key][-1], checksum(str(list(plain.schema.items())).encode())
+        )
 
     parts = [rows[int(start) : int(end)] for start, end in zip([0, *ends[:-1]], ends, strict=True)]
     return list(in_threads(write, parts) if len(parts) > 1 else map(write, parts))
@@ -85,22 +89,28 @@ def _write_once(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def scan_piece(folder: Path, piece: Piece) -> pl.LazyFrame:
+def _content(folder: Path, piece: Piece) -> bytes:
     path = folder / piece.path
     content = path.read_bytes()
     if checksum(content) != path.stem[-CHECKSUM_CHARACTERS:]:
         raise Damaged(path)
-    return pl.scan_parquet(content)
+    return content
 
 
 def read_pieces(folder: Path, pieces: Sequence[Piece], query: Query = lambda rows: rows) -> pl.DataFrame:
-    """The query's result for each piece, joined whatever columns each has, with text as Categorical."""
+    """The pieces joined, whatever columns each has, with text as Categorical. `query` gets a few at once."""
 
     def read(some: Sequence[Piece]) -> pl.DataFrame:
-        scans = [query(scan_piece(folder, piece)).cast({pl.String: pl.Categorical}) for piece in some]
-        return joined(pl.collect_all(scans))
+        rows = pl.scan_parquet([_content(folder, piece) for piece in some])
+        return query(rows).cast({pl.String: pl.Categorical}).collect()
 
-    lots = [pieces[at : at + PIECES_AT_ONCE] for at in range(0, len(pieces), PIECES_AT_ONCE)]
+    lots: list[list[Piece]] = []
+    for piece in pieces:
+        if not (
+            lots and lots[-1][0].layout == piece.layout and sum(each.rows for each in lots[-1]) < LOT_ROWS
+        ):
+            lots.append([])
+        lots[-1].append(piece)
     return joined(in_threads(read, lots) if len(lots) > 1 else map(read, lots))
 
 

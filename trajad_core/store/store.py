@@ -23,6 +23,7 @@ from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.traffic import Frame, Traffic, Uncleaned
 from trajad_core.errors import TrajadError
 from trajad_core.store import inbox, released, ships
+from trajad_core.store.as_read import rows_of_day
 from trajad_core.store.change import ROWS_AT_ONCE, Change, read_register, windows_round
 from trajad_core.store.checksums import Damaged
 from trajad_core.store.manifest import (
@@ -34,10 +35,11 @@ from trajad_core.store.manifest import (
 )
 from trajad_core.store.opening import NO_REPORTS, open_traffic, thinned
 from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.store.pieces import PIECES_AT_ONCE, in_order, joined, read_pieces
+from trajad_core.store.pieces import in_order, joined, read_pieces
 
 # Settling waits until it would take about a tenth of the time, so that a feed has the rest.
 SOONEST_SETTLING_S, SETTLED_ROWS_PER_S = 10, 100_000
+DELIVERIES_AT_ONCE = 32
 Result = TypeVar("Result")
 
 
@@ -147,7 +149,7 @@ class Store:
             return False
         manifest = self.manifest
         windows = windows_round(manifest, [datetime.fromtimestamp(waiting[-1].last_s, UTC).date()])
-        rows = sum(piece.rows for piece in manifest.pieces("rows", windows[0].cleaned))
+        rows = sum(manifest.days[day].rows_read for day in manifest.days_in(windows[0].cleaned))
         return time.time() - waiting[0].received_s > max(SOONEST_SETTLING_S, rows / SETTLED_ROWS_PER_S)
 
     def last_received_s(self) -> float | None:
@@ -161,12 +163,13 @@ class Store:
             return thinned(rows.filter(period.holds()), every_s)
 
         def reading(manifest: Manifest) -> Rows:
-            kept, told = [read_pieces(self.folder, manifest.pieces("rows", period), wanted)], []
+            kept = [rows_of_day(self.folder, manifest.days[day], wanted) for day in manifest.days_in(period)]
+            told = []
             for waiting in map(inbox.read_delivery, self._waiting(manifest, period.start)):
                 told.append(waiting.particulars)
                 if waiting.kept.height:
                     kept.append(wanted(waiting.kept))
-                if len(kept) > PIECES_AT_ONCE:  # a step of the clock spans several deliveries
+                if len(kept) > DELIVERIES_AT_ONCE:  # a step of the clock spans several deliveries
                     kept = [wanted(joined(kept))]
             rows = joined(kept)
             rows = wanted(rows) if rows.height and len(kept) > 1 else rows

@@ -30,7 +30,6 @@ from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
 from trajad_core.model import file as model_file
 from trajad_core.model.model import Model
-from trajad_core.saving import replacing
 from trajad_core.store.checksums import Damaged
 from trajad_core.store.period import Period
 from trajad_core.store.store import Added, Store
@@ -283,15 +282,6 @@ class Workspace:
         areas = [(zone.name, zone.report_entry, zone.area.wkb_hex) for zone in zones]
         name = f"{self._row('datasets', dataset_id)['id']}-events"
         return Cache(self.folder / "events", name, (view, settings.to_dict(), areas, more))
-
-    @contextmanager
-    def saving_events(self, dataset_id: str) -> Iterator[Path]:
-        with self._saving("events"), replacing(self.events_path(dataset_id)) as draft:
-            yield draft
-
-    def events_path(self, dataset_id: str) -> Path:
-        """Where `found_events` keeps this data set's."""
-        return self.folder / "events" / f"{self.dataset(dataset_id).id}-events.parquet"
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a small JSON value, such as the id of the data set last opened."""

@@ -7,8 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from trajad_core.ais import traffic as traffic_file
-from trajad_core.ais.loading import load_frame
+from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.detectors.catalogue import DETECTORS
@@ -16,6 +15,7 @@ from trajad_core.features.choices import Encoding
 from trajad_core.model import file as model_file
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
+from trajad_core.store import manifest
 from trajad_core.workspace import database
 from trajad_core.workspace.store import Workspace
 
@@ -26,11 +26,11 @@ def make():
     sys.path.insert(0, str(HERE.parents[1]))
     from seas import OFF_LANE, lane_traffic, voyage
 
-    versions = (database.FORMAT_VERSION, model_file.FORMAT_VERSION, traffic_file.STORED_VERSION)
+    versions = (database.FORMAT_VERSION, model_file.FORMAT_VERSION, manifest.FORMAT_VERSION)
     folder = HERE / "workspace{}-model{}-data{}".format(*versions)
     shutil.rmtree(folder, ignore_errors=True)
     workspace = Workspace(folder)
-    traffic = load_frame(lane_traffic(16).gather_every(3).vstack(voyage(OFF_LANE, 261_999_999, every_s=180)))
+    traffic = load(lane_traffic(16).gather_every(3).vstack(voyage(OFF_LANE, 261_999_999, every_s=180)))
     data_id = workspace.add_dataset(traffic, "Two lanes", "Simulated.", ImportOptions().to_dict())
 
     trajectories = traffic.trajectories
