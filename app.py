@@ -14,6 +14,7 @@ def main() -> None:
         st.Page("pages/map.py", title="Map", icon=":material/map:", default=True),
         st.Page("pages/review.py", title="Review", icon=":material/rate_review:"),
         st.Page("pages/events.py", title="Events", icon=":material/crisis_alert:"),
+        st.Page("pages/ships.py", title="Ships", icon=":material/directions_boat:"),
         st.Page("pages/compare.py", title="Compare", icon=":material/compare_arrows:"),
         st.Page("pages/workspace.py", title="Workspace", icon=":material/folder_open:"),
     ]

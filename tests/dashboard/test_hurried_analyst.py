@@ -218,4 +218,4 @@ def test_old_reports_are_deleted_only_after_their_number_was_on_screen(visit, da
     shown(tab.get_by_text("15 – 21 Nov 2023 will be deleted for good"))
     assert (len(workspace().dataset(data.id).days), workspace().dataset(data.id).keep_days) == (9, None)
     tab.get_by_role("button", name="Delete them").click()
-    shown(tab.get_by_text("22 – 23 Nov 2023. Keeps its latest 2 days"))
+    shown(tab.get_by_text(re.compile("22 – 23 Nov 2023: .* Keeps its latest 2 days")))

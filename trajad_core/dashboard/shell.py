@@ -10,6 +10,7 @@ from trajad_core.dashboard.data_page.importing import follow_import
 from trajad_core.dashboard.errors import explained, show_refusal
 from trajad_core.dashboard.heading import show_what_is_open
 from trajad_core.dashboard.preparing import PREPARER
+from trajad_core.dashboard.ships_page.watch_list import show_appearances
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.train_page.training import follow_training
 from trajad_core.dashboard.workspace_page.restoring import offer_to_restore
@@ -68,6 +69,7 @@ def show(page: st.Page) -> None:
             follow_import(on_data_page=page.title == "Data")
             follow_training(on_a_training_page=page.title in ("Train", "Compare"))
             _show_deletion()
+            show_appearances()
         with heading:
             show_what_is_open()
         if (opened := st.session_state["open"])["data"]:

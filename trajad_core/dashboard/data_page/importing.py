@@ -9,18 +9,14 @@ from trajad_core.dashboard import state, tab_jobs
 from trajad_core.dashboard.text import plain
 from trajad_core.services import jobs
 from trajad_core.services.datasets import FileSource, ImportAttempt, import_files
-from trajad_core.services.samples import sample_in
 
 _AT_ONCE_S = 1.0  # an import this quick shows no progress bar
 
 
 def last_attempt() -> ImportAttempt | None:
-    """What this tab imported or tried to import, or else the open sample."""
-    attempt, data_id = st.session_state.get("import_attempt"), st.session_state["open"]["data"]
-    if attempt and attempt.data_id in (None, data_id):
-        return attempt
-    sample = sample_in(data_id)
-    return ImportAttempt(FileSource.of_sample(sample), data_id=data_id) if sample else None
+    """What this tab last tried to import, unless that succeeded and other data has been opened since."""
+    attempt = st.session_state.get("import_attempt")
+    return attempt if attempt and attempt.data_id in (None, st.session_state["open"]["data"]) else None
 
 
 def forget_attempt() -> None:

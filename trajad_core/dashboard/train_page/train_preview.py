@@ -65,11 +65,20 @@ def show_preview(data: Data, encoding: Encoding, seed: int) -> None:
     show_map(data.frame, layers, "preview", height, look_at=square, legend=legend, note=note)
 
 
+@kept()
+def _farthest_ranging(data: Data) -> list[int]:
+    """They show a representation best."""
+    tracks = data.trajectories
+    north, east = (
+        np.maximum.reduceat(degrees, tracks.offsets[:-1]) - np.minimum.reduceat(degrees, tracks.offsets[:-1])
+        for degrees in (tracks.lat, data.frame.unwrap(tracks.lon))
+    )
+    return np.argsort(-np.hypot(north, east), kind="stable")[:MOST_LISTED].tolist()
+
+
 def _choose_trajectory(data: Data) -> int:
     tracks, selected = data.trajectories, state.selected_row(data)
-    # The one chosen on the map, then the longest: they show a representation best.
-    longest = np.argsort(-np.diff(tracks.offsets), kind="stable")[:MOST_LISTED].tolist()
-    rows = list(dict.fromkeys(([] if selected is None else [selected]) + longest))
+    rows = list(dict.fromkeys(([] if selected is None else [selected]) + _farthest_ranging(data)))
     labels = {
         row: ship_label(name, mmsi) + (f", {start:%d %b %Y %H:%M}" if tracks.timed else f", line {row + 1}")
         for row, (name, mmsi, start) in zip(

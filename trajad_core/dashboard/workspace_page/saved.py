@@ -42,11 +42,14 @@ def show_datasets() -> None:
 
 
 def _dataset_facts(entry: DatasetEntry) -> str:
-    facts = [f"{name.capitalize()}: {count:,}." for name, count in entry.counts.items()]
-    if days := list(entry.days):
-        kept = f"Keeps its latest {count_text(entry.keep_days, 'day')}" if entry.keep_days else "Keeps all"
-        facts.append(f"{days_text(days[0], days[-1])}. {kept}.")
-    return " ".join([*facts, f"Saved {entry.created:%d %b %Y %H:%M} UTC."])
+    days, counts = list(entry.days), entry.counts
+    when = f"{days_text(days[0], days[-1])}: " if days else ""
+    held = (
+        f"{count_text(counts['reports'], 'report')}, {count_text(counts['ships'], 'ship')}, "
+        f"{count_text(counts['trajectories'], 'trajectory', 'trajectories')}."
+    )
+    kept = f" Keeps its latest {count_text(entry.keep_days, 'day')}." if entry.keep_days else ""
+    return f"{when}{held}{kept} Saved {entry.created:%d %b %Y %H:%M} UTC."
 
 
 @st.dialog("How long to keep reports")
