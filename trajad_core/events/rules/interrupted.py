@@ -1,8 +1,178 @@
-"""A ship breaks off a steady passage."""
+"""A ship breaks off a steady passage: it loops, makes a dog-leg, turns back, stops or drifts.
 
+In thin traffic the best witness is the ship's own passage before and after. Other ships then say whether
+this is a place where passages are broken anyway, such as a bend or a pilot station.
+"""
+
+import numpy as np
+import polars as pl
+
+from trajad_core import geo
+from trajad_core.ais.stops import MOVING_KN, UNDER_WAY_KN
+from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event
+from trajad_core.events.passage import HOUR_S, PASSAGE_KN, TURNED_BACK_DEG, Passage
+from trajad_core.events.places import halts
+from trajad_core.events.places.shore import land_around
 from trajad_core.events.scene import Scene
+from trajad_core.words import duration_text
+
+DEPARTS = 0.25  # a quarter slower or 15° off course: wind, current and giving way stay under it
+SAME_EPISODE_S = HOUR_S  # half-way round a loop a ship is briefly on its course again
+HALF_SIZE_HOURS = 1.0  # an hour stopped counts half as much as the longest stop
+FULL_DEPARTURE = 1.5  # 100° off course; beyond it, more says nothing new
+STEADY_OVER_S = 4 * HOUR_S  # on each side; half of it is enough to show a passage
+UNSTEADY = 0.3  # a velocity that scatters by this share of itself halves the evidence
+STEADIER_SIDE = 0.75  # its weight: the other side may be a port, or not have happened yet
+NOT_UNDER_COMMAND = 1.5  # the ship itself confirms that something is wrong
+
+PLACE_NM = 3.0  # about the width of a traffic lane
+USUAL_SHARE = 0.1  # where this share of ships break their passage, one more is half as rare
+COAST_NM = (3, 6, 12, 25, 50, 100)
+ALL_MANOEUVRE_NM = 5.0  # with no traffic to go by: all ships this near land manoeuvre, a tenth at 50 nm
+COAST_AS_SHIPS = 5  # that guess weighs as much as this many ships seen to pass
+
+MOST_RARITY = 1.7  # puts an hour's stop in an ocean passage near 1
+LEAST_RARITY = 0.25  # fainter episodes are no events
+LOOP_DEG = 300
 
 
 def find(scene: Scene) -> list[Event]:
-    return []
+    passage = Passage.of(scene)
+    episodes = _episodes(passage)
+    rarity = MOST_RARITY * _size(passage, episodes) * _steadiness(passage, episodes)
+    rarity *= np.where(_mostly_says(passage, episodes, "Not under command"), NOT_UNDER_COMMAND, 1)
+    # The place is the dearest question, and can only lower the rarity.
+    episodes, rarity = episodes.where(rarity >= LEAST_RARITY), rarity[rarity >= LEAST_RARITY]
+    rarity /= 1 + _share_that_break_off(scene, passage, episodes) / USUAL_SHARE
+    episodes, rarity = episodes.where(rarity >= LEAST_RARITY), rarity[rarity >= LEAST_RARITY]
+    at_anchor = _mostly_says(passage, episodes, "At anchor", "Moored")
+    return [
+        _described(passage, first, last)._replace(
+            rarity=rarity[n], routine="waiting at anchor" if at_anchor[n] else None
+        )
+        for n, (first, last) in enumerate(zip(*episodes, strict=True))
+    ]
+
+
+def _episodes(passage: Passage) -> Stretches:
+    departed = np.flatnonzero(passage.departure > DEPARTS)
+    return Stretches(departed, departed).joined(np.diff(passage.clock_s[departed]) <= SAME_EPISODE_S)
+
+
+def _size(passage: Passage, episodes: Stretches) -> np.ndarray:
+    """How long and how sharply the ship departed, up to `FULL_DEPARTURE`."""
+    departure = np.where(passage.departure > DEPARTS, np.minimum(passage.departure, FULL_DEPARTURE), 0)
+    hours = passage.total(departure, episodes) / HOUR_S
+    return hours / (hours + HALF_SIZE_HOURS) * np.maximum.reduceat(departure, episodes.first)
+
+
+def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
+    """From 0 to 1, how plainly the ship was on passage before and after."""
+    clock_s, (first, last) = passage.clock_s, episodes
+    before = Stretches(np.searchsorted(clock_s, clock_s[first] - STEADY_OVER_S), first - 1)
+    after = Stretches(last + 1, np.searchsorted(clock_s, clock_s[last] + STEADY_OVER_S, "right") - 1)
+
+    def steadiness(side: Stretches) -> np.ndarray:
+        seconds = np.maximum(passage.total(1, side), 1)
+        mean_kn2 = np.abs(passage.total(passage.reported, side) / seconds) ** 2
+        scatter_kn2 = passage.total(np.abs(passage.reported) ** 2, side) / seconds - mean_kn2
+        seen = np.minimum(2 * seconds / STEADY_OVER_S, 1) * (mean_kn2 > UNDER_WAY_KN**2)
+        return seen / (1 + scatter_kn2 / np.maximum(mean_kn2, 1) / UNSTEADY**2)
+
+    sides = np.array([steadiness(before), steadiness(after)])
+    return STEADIER_SIDE * sides.max(axis=0) + (1 - STEADIER_SIDE) * sides.min(axis=0)
+
+
+def _mostly_says(passage: Passage, episodes: Stretches, *statuses: str) -> np.ndarray:
+    return passage.total(passage.fixes.says("status", *statuses), episodes) > passage.total(1, episodes) / 2
+
+
+def _share_that_break_off(scene: Scene, passage: Passage, episodes: Stretches) -> np.ndarray:
+    """Of the other ships that came where each episode is sharpest, the share that turned, slowed or lay."""
+    fixes, count = passage.fixes, len(episodes.first)
+    sharpest = np.array([a + passage.departure[a : b + 1].argmax() for a, b in zip(*episodes, strict=True)], int)
+    lat, lon = fixes.lat[sharpest], fixes.lon[sharpest]
+    mmsi = fixes.reports["mmsi"].gather(fixes.row[sharpest]).cast(pl.String)
+
+    def others(near: pl.DataFrame) -> pl.DataFrame:
+        return near.filter(near["mmsi"] != mmsi.gather(near["at"]))
+
+    knots, course = pl.col("knots"), pl.col("course_deg").radians()
+    east, north = knots * course.sin(), knots * course.cos()
+    scatter = (east.var(ddof=0) + north.var(ddof=0)).sqrt() / knots.mean()
+    passed = (
+        others(scene.passing.near(lat, lon, PLACE_NM))
+        .group_by("at", "mmsi", pl.col("time_s") // HOUR_S)
+        .agg(broke_off=(scatter > DEPARTS).cast(pl.Float64))
+        .group_by("at", "mmsi")
+        .agg(pl.col("broke_off").mean())
+    )
+    lay = others(halts.near(scene.learnt("halts"), lat, lon, PLACE_NM)).select("at", "mmsi", broke_off=1.0)
+    ships = pl.concat([passed, lay], how="vertical_relaxed").group_by("at", "mmsi").max()
+    came, broke_off = (np.bincount(ships["at"], each, count) for each in (None, ships["broke_off"]))
+
+    coast_nm = np.full(count, 2.0 * COAST_NM[-1])
+    for reach_nm in reversed(COAST_NM):
+        coast_nm[land_around(lat, lon, reach_nm * geo.METRES_PER_NM).any(axis=0)] = reach_nm
+    guess = np.minimum(ALL_MANOEUVRE_NM / coast_nm, 1)
+    return (broke_off + COAST_AS_SHIPS * guess) / (came + COAST_AS_SHIPS)
+
+
+def _described(passage: Passage, first: int, last: int) -> Event:
+    fixes = passage.fixes
+    at = np.arange(first, last + 1)
+    at = at[passage.heard_s[at] > 0]
+    knots = np.abs(passage.reported[at])
+    held = _passage_beside(passage, first, last)
+    turned_deg = np.angle(passage.reported[at] * passage.held[first].conj(), deg=True)[knots > PASSAGE_KN]
+    slow = at[knots < UNDER_WAY_KN]
+
+    if len(slow) > 1 and slow[-1] - slow[0] >= (last - first) / 3:
+        first, last = slow[0], slow[-1]
+        got_going = (np.abs(passage.reported[first:last]) > PASSAGE_KN).any()
+        did = "Stopped more than once on passage for" if got_going else "Stopped or drifted on passage for"
+    else:
+        # From the last fix on passage to the first one back on it.
+        first -= int(first > 0 and fixes.step_s[first - 1] <= SAME_EPISODE_S)
+        last += int(fixes.step_s[last] <= SAME_EPISODE_S)
+        did = _manoeuvre(turned_deg, passage.reported[last] * passage.held[at[0]].conj())
+
+    span = Stretches(first, last)
+    seconds = float(fixes.seconds(span))
+    sentence = f"{did} {duration_text(seconds)}. It made good {_made_good(fixes, span)}{held}."
+    step_s = fixes.step_s[first:last]
+    if unheard_s := step_s[step_s > HOUR_S].sum():
+        sentence += f" It was not heard for {duration_text(unheard_s)} of that time."
+    return Event(fixes.row[first], fixes.time_s[first], fixes.time_s[last], sentence)
+
+
+def _manoeuvre(turned_deg: np.ndarray, ends_on: complex) -> str:
+    """From the angles off the passage's course while under way, and the last velocity against it."""
+    widest_deg = np.abs(turned_deg).max(initial=0)
+    if widest_deg < np.degrees(DEPARTS):
+        return "Slowed on passage for"
+    mostly_back = (np.abs(turned_deg) >= TURNED_BACK_DEG).mean() > 0.6
+    if abs(geo.wrap_deg(np.diff(turned_deg, prepend=0, append=0)).sum()) >= LOOP_DEG and not mostly_back:
+        return "Sailed a loop for"
+    if widest_deg < TURNED_BACK_DEG:
+        return "Left its course for"
+    return "Turned back for at least" if abs(np.angle(ends_on, deg=True)) >= TURNED_BACK_DEG else "Doubled back for"
+
+
+def _passage_beside(passage: Passage, first: int, last: int) -> str:
+    """What the ship made good in the hour before the episode or, if that was not heard, after it."""
+    clock_s = passage.clock_s
+    before = Stretches(np.searchsorted(clock_s, clock_s[first] - HOUR_S), first - 1)
+    after = Stretches(last + 1, np.searchsorted(clock_s, clock_s[last] + HOUR_S, "right") - 1)
+    for side, when in ((before, "before"), (after, "after")):
+        if side.last > side.first and passage.fixes.knots(side) > UNDER_WAY_KN:
+            return f", against {_made_good(passage.fixes, side)} {when}"
+    return ""
+
+
+def _made_good(fixes: Fixes, span: Stretches) -> str:
+    first, last = span
+    east, north = geo.offset_nm(fixes.lat[first], fixes.lon[first], fixes.lat[last], fixes.lon[last])
+    knots, course_deg = fixes.knots(span), round(float(geo.course_deg(east, north))) % 360
+    return f"{knots:.1f} kn" + (f" on {course_deg:03d}°" if knots >= MOVING_KN else "")

@@ -1,0 +1,97 @@
+"""A passage interrupted, judged against the ship's own passage and against other ships."""
+
+import numpy as np
+import polars as pl
+import pytest
+from events.scenes import POSITIONS_ONLY, during, ship
+
+from cases.waters import MID_OCEAN, cases_in, listed, minutes, mmsi, ocean_voyage, through_traffic
+
+LOOP = [(5, 12, 90 + 30 * n) for n in range(1, 12)]
+
+
+def interruptions(*tracks, **options):
+    return listed(cases_in(*tracks, **options)).filter(pl.col("kinds").list.first() == "interrupted")
+
+
+@pytest.mark.parametrize("columns", [None, POSITIONS_ONLY])
+@pytest.mark.parametrize(
+    ("legs", "opening"),
+    [
+        ([(90, 0.8, 200)], "Stopped or drifted on passage at 10:0"),
+        ([(3 * 1440, 1.2, 10)], "Stopped or drifted on passage at 10:0"),
+        (LOOP, "Sailed a loop at "),
+        ([(45, 12, 20), (45, 12, 160)], "Left its course at "),
+        ([(60, 12, 270)], "Doubled back at "),
+        ([(150, 5, 90)], "Slowed on passage at "),
+    ],
+)
+def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, columns):
+    cases = listed(cases_in(ocean_voyage(*legs), columns=columns))
+    assert len(cases) == 1 and cases["sentence"][0].startswith(opening)
+    assert minutes(cases["start"][0]) == pytest.approx(360, abs=11)
+    assert minutes(cases["end"][0]) == pytest.approx(360 + sum(leg[0] for leg in legs), abs=11)
+
+
+def test_a_turn_back_counts_only_if_it_was_heard():
+    voyage = ocean_voyage((400, 12, 270), hours_after=0)
+    assert interruptions(voyage)["sentence"][0].startswith("Turned back at ")
+    assert interruptions(voyage.filter(~during(300, 420))).is_empty()
+
+
+@pytest.mark.parametrize("legs", [[(400, 12, 150)], [(400, 8, 90)], [(15, 12, 120), (15, 12, 60), (300, 12, 90)]])
+def test_a_waypoint_a_new_speed_and_giving_way_are_no_interruption(legs):
+    assert interruptions(ocean_voyage(*legs, hours_after=0)).is_empty()
+
+
+def test_a_silence_is_no_evidence():
+    assert interruptions(ocean_voyage((120, 0, 90)).filter(~during(355, 485))).is_empty()
+
+
+def test_reported_speed_and_course_refute_positions_that_hang_back():
+    voyage = ocean_voyage((60, 2, 90), (60, 22, 90))
+    assert len(interruptions(voyage)) == 1
+    assert interruptions(voyage.with_columns(sog=12.0)).is_empty()
+
+
+def test_positions_refute_a_faulty_speed():
+    voyage = ocean_voyage().with_columns(sog=pl.when(during(360, 480)).then(0.0).otherwise("sog"))
+    assert interruptions(voyage).is_empty()
+
+
+def test_corrupt_positions_are_called_jumps():
+    voyage = ocean_voyage()
+    error_deg = np.random.default_rng(0).normal(0, 0.3, len(voyage))
+    corrupt = voyage.with_columns(pl.col("lat") + during(300, 400) * pl.Series(error_deg))
+    kinds = {kind for each in cases_in(corrupt, columns=POSITIONS_ONLY)["kinds"] for kind in each}
+    assert "jump" in kinds and "interrupted" not in kinds
+
+
+def test_status_confirms_or_explains():
+    def case(status):
+        return cases_in(ocean_voyage((90, 0.3, 90)).with_columns(
+            status=pl.when(during(360, 450)).then(pl.lit(status)).otherwise(pl.lit("Under way"))
+        )).row(0, named=True)
+
+    assert case("Not under command")["priority"] > case("Under way")["priority"]
+    assert case("At anchor")["set_aside"] == "waiting at anchor"
+
+
+def test_a_dog_leg_that_every_ship_makes_is_the_route():
+    def voyage(number):
+        return ocean_voyage((45, 12, 20), (45, 12, 160), number=number, start=120 * number)
+
+    assert interruptions(voyage(1), *through_traffic(8, 13, origin=MID_OCEAN, every_s=300))["mmsi"].to_list() == [mmsi(1)]
+    assert interruptions(*map(voyage, range(1, 9))).is_empty()
+
+
+def test_a_loop_near_land_counts_where_others_are_seen_to_pass_straight():
+    skagerrak = {"origin": (57.85, 9.6), "every_s": 120}
+    looping = ship(1, [(100, 12, 90), *LOOP, (80, 12, 90)], **skagerrak)
+    assert interruptions(looping).is_empty()
+    assert interruptions(looping, *through_traffic(40, **skagerrak))["mmsi"].to_list() == [mmsi(1)]
+
+
+def test_a_voyage_may_have_several_cases_also_across_the_date_line():
+    voyage = ocean_voyage((90, 0.5, 0), (600, 12, 90), *LOOP, origin=(10.0, 178.79))
+    assert sorted(round(minutes(start), -2) for start in interruptions(voyage)["start"]) == [400, 1000]

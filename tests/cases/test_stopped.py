@@ -1,0 +1,77 @@
+"""A ship stopped where traffic passes through."""
+
+import polars as pl
+import pytest
+from events.scenes import POSITIONS_ONLY, during, ship
+
+from cases.waters import DESERT, cases_in, listed, minutes, mmsi, through_traffic, traffic_of
+from trajad_core.cases.finding import find_cases
+from trajad_core.events.finding import find_events, record_of
+
+CANAL = {"origin": DESERT, "every_s": 600}
+
+
+def stops(*tracks, **options):
+    return listed(cases_in(*tracks, **options)).filter(pl.col("kinds").list.contains("stopped"))
+
+
+def convoy():
+    return through_traffic(30, knots=8, width_nm=0.04, **CANAL)
+
+
+def test_a_blocked_canal_is_one_case_led_by_the_ship_that_blocks_it():
+    queue = [
+        ship(1 + n, [(90 - 10 * n, 8, 90), (1800, 0, 90)], start=700 + 30 * n, **CANAL).with_columns(length=100 + 80 * n)
+        for n in range(4)
+    ]
+    cases = listed(cases_in(*convoy(), *queue, columns=[*POSITIONS_ONLY, "length"]))
+    assert cases["mmsi"].to_list() == [mmsi(1)]
+    assert cases["sentence"][0].startswith("Stopped in the channel at 17:10, 25°00.0′N 010°13.2′E, ")
+    assert cases["sentence"][0].endswith(
+        "for 29 h 50 min. At least 30 ships passed within 370 m, and none stopped there at other times. "
+        "3 more ships then stopped in the same channel."
+    )
+
+
+def test_a_quay_beside_the_channel_is_not_in_it():
+    def lying(north_nm):
+        return ship(1, [(90, 8, 90), (600, 0, 90)], north=north_nm, start=700, **CANAL)
+
+    assert len(stops(*convoy(), lying(0))) == 1
+    assert stops(*convoy(), lying(0.12)).is_empty()
+
+
+def test_a_place_where_ships_wait_in_turn_is_routine():
+    waiting = [ship(n, [(90, 8, 90), (120, 0, 90), (60, 8, 90)], start=300 * n, **CANAL) for n in range(1, 8)]
+    assert stops(*convoy(), *waiting).is_empty()
+
+
+def test_a_spot_that_one_ship_comes_back_to_is_its_own_berth():
+    calls = [ship(1, [(90, 8, 90), (300, 0, 90), (60, 8, 90)], start=1500 * day, **CANAL) for day in (1, 2)]
+    cases = cases_in(*convoy(), *calls).filter(pl.col("kinds").list.contains("stopped"))
+    assert cases.select("count", "set_aside").rows() == [(2, "the ship's own berth")]
+
+
+def test_a_frozen_position_at_a_reported_speed_is_no_stop():
+    frozen = ship(1, [(90, 8, 90), (120, 0, 90)], start=700, **CANAL).with_columns(sog=8.0)
+    assert stops(*convoy(), frozen).is_empty()
+
+
+def test_a_stop_that_was_not_heard_is_none():
+    stopping = ship(1, [(90, 8, 90), (120, 0, 90), (60, 8, 90)], start=700, **CANAL)
+    assert stops(*convoy(), stopping.filter(~during(790, 910))).is_empty()
+
+
+@pytest.mark.parametrize("columns", [None, POSITIONS_ONLY])
+def test_a_stop_in_a_lane_is_listed_within_a_quarter_of_an_hour_and_keeps_its_id(columns):
+    history = record_of(traffic_of(*through_traffic(30, every_s=60), columns=columns))
+    stopping = ship(1, [(60, 12, 90), (200, 0.8, 20)], start=1500, every_s=60)
+
+    def heard_until(minute):
+        window = traffic_of(stopping.filter(during(0, 1560 + minute)), columns=columns)
+        return listed(find_cases(window, None, find_events(window, record=history)))
+
+    assert heard_until(0).is_empty()
+    soon, late = heard_until(14), heard_until(200)
+    assert soon["kinds"].to_list() == [["stopped"]] and minutes(soon["start"][0]) == pytest.approx(1560, abs=2)
+    assert late["case_id"].to_list() == soon["case_id"].to_list()

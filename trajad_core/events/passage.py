@@ -1,0 +1,117 @@
+"""Each ship's passage: the speed and course that it holds, and where it departs from them.
+
+Velocities are complex numbers in knots, north + east·i, so that the angle of one is its course.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from trajad_core import geo
+from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
+from trajad_core.events.fixes import Fixes, Stretches
+from trajad_core.events.scene import Scene
+
+HOUR_S = 3600
+EVERY_S = 300  # a merchant ship needs several times this long for a loop or a stop
+PASSAGE_KN = 4.0  # a ship adrift in a strong current makes less
+HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
+NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
+TURNED_BACK_DEG = 120  # a smaller alteration of course is a waypoint
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    fixes: Fixes  # one in five minutes
+    number: np.ndarray  # of the passage that each fix belongs to
+    heard: np.ndarray  # whether the step to the next fix says what the ship did
+    heard_s: np.ndarray  # the time that each fix stands for: none of a silence
+    tracked: np.ndarray  # the velocity that the positions show
+    reported: np.ndarray  # the velocity that the ship reports, or else the tracked one
+
+    @classmethod
+    def of(cls, scene: Scene) -> Passage:
+        fixes = scene.fixes.thinned.one_in(EVERY_S)
+        heard = (fixes.step_s <= scene.settings.bridge_minutes * 60) & (fixes.step_kn < MAX_SPEED_KN)
+        heard &= ~np.isin(fixes.row, scene.fixes.row[scene.displaced.fixes()[0]], kind="table")
+        fix = np.arange(len(fixes))
+        before, after = fix - np.roll(heard, 1), fix + heard
+        east, north = geo.offset_nm(fixes.lat[before], fixes.lon[before], fixes.lat[after], fixes.lon[after])
+        seconds = fixes.time_s[after] - fixes.time_s[before]
+        tracked = reported = (north + 1j * east) * (HOUR_S / np.maximum(seconds, 1))
+        derived = scene.traffic.summary.derived
+        if "sog" not in derived:
+            course = np.angle(tracked) if "cog" in derived else np.radians(fixes.numbers("cog"))
+            reported = fixes.numbers("sog") * np.exp(1j * course)
+            reported = np.where(np.isnan(reported), tracked, reported)
+        number = np.cumsum(np.roll(fixes.step_s > NEW_PASSAGE_S, 1))
+        return cls(fixes, number, heard, seconds / 2, tracked, reported)
+
+    @cached_property
+    def clock_s(self) -> np.ndarray:
+        """Time that runs only while a ship is heard, and leaps a year from one passage to the next."""
+        return _clock_s(self.heard_s, self.number)
+
+    @cached_property
+    def held(self) -> np.ndarray:
+        """The velocity that the ship would have at each fix if it carried on; NaN if it never makes way.
+
+        It is the nearest to the reported one on the way from the velocity before to the one after, so that
+        altering course at a waypoint is no departure.
+        """
+        before, after = self._median_under_way(1), self._median_under_way(-1)
+        before = np.where(np.isnan(before), after, before)
+        turned_back = np.abs(np.angle(after * before.conj(), deg=True)) >= TURNED_BACK_DEG
+        # A ship that comes back out of a silence may have called at a port.
+        fix = np.arange(len(before))
+        heard_since = np.maximum.accumulate(np.where(np.roll(self.heard, 1), 0, fix))
+        last_going_on = np.maximum.accumulate(np.where((self.reported * before.conj()).real > 0, fix, -1))
+        seen_turning = turned_back & (last_going_on >= heard_since)
+        change = np.where(seen_turning | np.isnan(after), 0, after - before)
+        share = ((self.reported - before) * change.conj()).real / np.maximum(np.abs(change) ** 2, 1e-9)
+        return before + np.clip(share, 0, 1) * change
+
+    @cached_property
+    def departure(self) -> np.ndarray:
+        """0 on passage, 1 stopped or 60° off course, 2 going back.
+
+        Positions and reports must agree: a late time stamp fakes a change of speed in one, a faulty sensor
+        in the other.
+        """
+
+        def departure(velocity: np.ndarray) -> np.ndarray:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                ratio = velocity / self.held
+                return np.abs(ratio / np.maximum(np.abs(ratio), 1) - 1)  # going faster interrupts nothing
+
+        least = np.minimum(departure(self.tracked), departure(self.reported))
+        return np.where(self.heard_s > 0, np.nan_to_num(least), 0)
+
+    def total(self, per_second: np.ndarray | float, stretches: Stretches) -> np.ndarray:
+        """The sum over the heard time of each stretch, which may be empty."""
+        running = np.append(0, np.cumsum(per_second * self.heard_s))
+        return running[stretches.last + 1] - running[stretches.first]
+
+    def _median_under_way(self, direction: int) -> np.ndarray:
+        """The median velocity in the hours under way before each fix, or with -1 after it."""
+        velocity, heard_s, number = (each[::direction] for each in (self.reported, self.heard_s, self.number))
+        under_way = (np.abs(velocity) > PASSAGE_KN) & (heard_s > 0)
+        at = np.flatnonzero(under_way)
+        clock_s = _clock_s(heard_s[at], number[at] * direction).astype(np.int64)
+        medians = pl.DataFrame({"north": velocity[at].real, "east": velocity[at].imag, "clock": clock_s}).select(
+            pl.col("north", "east").rolling_median_by("clock", f"{HELD_OVER_S}i")
+        )
+        median = np.append(np.nan, medians["north"].to_numpy() + 1j * medians["east"].to_numpy())
+        # Through a stop, however long, the last velocity under way stands.
+        latest = np.cumsum(under_way)
+        same_passage = np.append(-1, number[at])[latest] == number
+        return np.where(same_passage, median[latest], np.nan)[::direction]
+
+
+def _clock_s(heard_s: np.ndarray, passage: np.ndarray) -> np.ndarray:
+    # Whole seconds add up exactly, so no result depends on which other ships are in the arrays.
+    return np.cumsum(np.ceil(heard_s)) + passage * (365.0 * 24 * HOUR_S)
