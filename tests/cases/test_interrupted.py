@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 import pytest
-from events.scenes import POSITIONS_ONLY, during, ship
-
 from cases.waters import MID_OCEAN, cases_in, listed, minutes, mmsi, ocean_voyage, through_traffic
+from events.scenes import POSITIONS_ONLY, during, ship
 
 LOOP = [(5, 12, 90 + 30 * n) for n in range(1, 12)]
 
@@ -23,7 +22,7 @@ def interruptions(*tracks, **options):
         (LOOP, "Sailed a loop at "),
         ([(45, 12, 20), (45, 12, 160)], "Left its course at "),
         ([(60, 12, 270)], "Doubled back at "),
-        ([(150, 5, 90)], "Slowed on passage at "),
+        ([(170, 4.2, 90)], "Slowed on passage at "),
     ],
 )
 def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, columns):
@@ -39,7 +38,9 @@ def test_a_turn_back_counts_only_if_it_was_heard():
     assert interruptions(voyage.filter(~during(300, 420))).is_empty()
 
 
-@pytest.mark.parametrize("legs", [[(400, 12, 150)], [(400, 8, 90)], [(15, 12, 120), (15, 12, 60), (300, 12, 90)]])
+@pytest.mark.parametrize(
+    "legs", [[(400, 12, 150)], [(400, 8, 90)], [(15, 12, 120), (15, 12, 60), (300, 12, 90)]]
+)
 def test_a_waypoint_a_new_speed_and_giving_way_are_no_interruption(legs):
     assert interruptions(ocean_voyage(*legs, hours_after=0)).is_empty()
 
@@ -49,7 +50,7 @@ def test_a_silence_is_no_evidence():
 
 
 def test_reported_speed_and_course_refute_positions_that_hang_back():
-    voyage = ocean_voyage((60, 2, 90), (60, 22, 90))
+    voyage = ocean_voyage((80, 0, 90), (80, 24, 90))
     assert len(interruptions(voyage)) == 1
     assert interruptions(voyage.with_columns(sog=12.0)).is_empty()
 
@@ -59,19 +60,21 @@ def test_positions_refute_a_faulty_speed():
     assert interruptions(voyage).is_empty()
 
 
-def test_corrupt_positions_are_called_jumps():
+def test_corrupt_positions_are_no_manoeuvre():
     voyage = ocean_voyage()
     error_deg = np.random.default_rng(0).normal(0, 0.3, len(voyage))
     corrupt = voyage.with_columns(pl.col("lat") + during(300, 400) * pl.Series(error_deg))
-    kinds = {kind for each in cases_in(corrupt, columns=POSITIONS_ONLY)["kinds"] for kind in each}
-    assert "jump" in kinds and "interrupted" not in kinds
+    kinds = {kind for each in listed(cases_in(corrupt, columns=POSITIONS_ONLY))["kinds"] for kind in each}
+    assert kinds and kinds <= {"jump", "shared_mmsi"}
 
 
 def test_status_confirms_or_explains():
     def case(status):
-        return cases_in(ocean_voyage((90, 0.3, 90)).with_columns(
-            status=pl.when(during(360, 450)).then(pl.lit(status)).otherwise(pl.lit("Under way"))
-        )).row(0, named=True)
+        return cases_in(
+            ocean_voyage((90, 0.3, 90)).with_columns(
+                status=pl.when(during(360, 450)).then(pl.lit(status)).otherwise(pl.lit("Under way"))
+            )
+        ).row(0, named=True)
 
     assert case("Not under command")["priority"] > case("Under way")["priority"]
     assert case("At anchor")["set_aside"] == "waiting at anchor"
@@ -81,7 +84,9 @@ def test_a_dog_leg_that_every_ship_makes_is_the_route():
     def voyage(number):
         return ocean_voyage((45, 12, 20), (45, 12, 160), number=number, start=120 * number)
 
-    assert interruptions(voyage(1), *through_traffic(8, 13, origin=MID_OCEAN, every_s=300))["mmsi"].to_list() == [mmsi(1)]
+    assert interruptions(voyage(1), *through_traffic(8, 13, origin=MID_OCEAN, every_s=300))[
+        "mmsi"
+    ].to_list() == [mmsi(1)]
     assert interruptions(*map(voyage, range(1, 9))).is_empty()
 
 

@@ -2,9 +2,9 @@
 
 import polars as pl
 import pytest
+from cases.waters import DESERT, cases_in, listed, minutes, mmsi, through_traffic, traffic_of
 from events.scenes import POSITIONS_ONLY, during, ship
 
-from cases.waters import DESERT, cases_in, listed, minutes, mmsi, through_traffic, traffic_of
 from trajad_core.cases.finding import find_cases
 from trajad_core.events.finding import find_events, record_of
 
@@ -21,7 +21,9 @@ def convoy():
 
 def test_a_blocked_canal_is_one_case_led_by_the_ship_that_blocks_it():
     queue = [
-        ship(1 + n, [(90 - 10 * n, 8, 90), (1800, 0, 90)], start=700 + 30 * n, **CANAL).with_columns(length=100 + 80 * n)
+        ship(1 + n, [(90 - 10 * n, 8, 90), (1800, 0, 90)], start=700 + 30 * n, **CANAL).with_columns(
+            length=100 + 80 * n
+        )
         for n in range(4)
     ]
     cases = listed(cases_in(*convoy(), *queue, columns=[*POSITIONS_ONLY, "length"]))
@@ -65,7 +67,7 @@ def test_a_stop_that_was_not_heard_is_none():
 @pytest.mark.parametrize("columns", [None, POSITIONS_ONLY])
 def test_a_stop_in_a_lane_is_listed_within_a_quarter_of_an_hour_and_keeps_its_id(columns):
     history = record_of(traffic_of(*through_traffic(30, every_s=60), columns=columns))
-    stopping = ship(1, [(60, 12, 90), (200, 0.8, 20)], start=1500, every_s=60)
+    stopping = ship(1, [(56, 12, 90), (2, 7, 90), (2, 3, 90), (200, 0.8, 20)], start=1500, every_s=60)
 
     def heard_until(minute):
         window = traffic_of(stopping.filter(during(0, 1560 + minute)), columns=columns)
@@ -73,5 +75,7 @@ def test_a_stop_in_a_lane_is_listed_within_a_quarter_of_an_hour_and_keeps_its_id
 
     assert heard_until(0).is_empty()
     soon, late = heard_until(14), heard_until(200)
-    assert soon["kinds"].to_list() == [["stopped"]] and minutes(soon["start"][0]) == pytest.approx(1560, abs=2)
+    assert soon["kinds"].to_list() == [["stopped"]] and minutes(soon["start"][0]) == pytest.approx(
+        1560, abs=2
+    )
     assert late["case_id"].to_list() == soon["case_id"].to_list()

@@ -5,12 +5,11 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from cases.waters import cases_in, mmsi, ocean_voyage, through_traffic
 from events.scenes import POSITIONS_ONLY, during, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import Geod
-
-from cases.waters import cases_in, mmsi, ocean_voyage, through_traffic
 
 EARTH = Geod(a=1852 * 60 * 180 / np.pi, f=0)
 DURATION = r"((?:\d+ h ?)?(?:\d+ min)?)"
@@ -34,27 +33,35 @@ def check_time_and_place(case, track):
     assert lon_deg * 60 + lon_min == pytest.approx(abs(span["lon"][0]) * 60, abs=0.051)
     waits = span["time"].diff().dt.total_seconds() / 60
     assert minutes_in(r", for (?:at least )?{}\.", sentence) == pytest.approx(waits.sum(), abs=0.51)
-    assert minutes_in("not heard for {} of", sentence) == pytest.approx(waits.filter(waits > 45).sum(), abs=0.51)
+    assert minutes_in("not heard for {} of", sentence) == pytest.approx(
+        waits.filter(waits > 45).sum(), abs=0.51
+    )
     return span
 
 
 @quickly
 @given(
     st.lists(
-        st.tuples(st.integers(70, 120), st.sampled_from([0.3, 1.5, 12]), st.integers(170, 359)), min_size=2, max_size=2
+        st.tuples(st.integers(70, 120), st.sampled_from([0.3, 1.5, 12]), st.integers(170, 359)),
+        min_size=2,
+        max_size=2,
     ),
     SILENCES,
     st.sampled_from([None, POSITIONS_ONLY]),
 )
 def test_an_interrupted_passage(legs, silence, columns):
     voyage = ocean_voyage(*legs).filter(~during(360 + silence[0], 360 + sum(silence)))
-    cases = cases_in(voyage, columns=columns, watched=[mmsi(1)]).filter(pl.col("kinds").list.first() == "interrupted")
+    cases = cases_in(voyage, columns=columns, watched=[mmsi(1)]).filter(
+        pl.col("kinds").list.first() == "interrupted"
+    )
     assert len(cases)
     for case in cases.iter_rows(named=True):
         span, sentence = check_time_and_place(case, voyage), case["sentence"]
         course_deg, _, metres = EARTH.inv(span["lon"][0], span["lat"][0], span["lon"][-1], span["lat"][-1])
         knots, on_deg = re.search(r"made good ([\d.]+) kn(?: on (\d+)°)?", sentence).groups()
-        assert float(knots) == pytest.approx(metres / 1852 * 3600 / (case["end"] - case["start"]).total_seconds(), abs=0.06)
+        assert float(knots) == pytest.approx(
+            metres / 1852 * 3600 / (case["end"] - case["start"]).total_seconds(), abs=0.06
+        )
         assert on_deg is None or abs((int(on_deg) - course_deg + 180) % 360 - 180) < 1
         assert re.search(r"against 1(2\.0|1\.\d) kn on 0(90|89|91)° (before|after)", sentence)
         if sentence.startswith("Stopped or drifted"):

@@ -21,6 +21,7 @@ EVERY_S = 300  # a merchant ship needs several times this long for a loop or a s
 PASSAGE_KN = 4.0  # a ship adrift in a strong current makes less
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
 NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
+CORRUPT_TIMES = 2.5  # positions that show so many times the passage's speed are wrong
 TURNED_BACK_DEG = 120  # a smaller alteration of course is a waypoint
 
 
@@ -42,9 +43,12 @@ class Passage:
         before, after = fix - np.roll(heard, 1), fix + heard
         east, north = geo.offset_nm(fixes.lat[before], fixes.lon[before], fixes.lat[after], fixes.lon[after])
         seconds = fixes.time_s[after] - fixes.time_s[before]
-        tracked = reported = (north + 1j * east) * (HOUR_S / np.maximum(seconds, 1))
+        # By the miles sailed and not the miles made good, or a sharp turn would read as a stop.
+        heard_nm = np.where(heard, fixes.step_nm, 0)
+        knots = (heard_nm + np.roll(heard_nm, 1)) * HOUR_S / np.maximum(seconds, 1)
+        tracked = reported = knots * np.exp(1j * np.arctan2(east, north))
         derived = scene.traffic.summary.derived
-        if "sog" not in derived:
+        if not scene.speeds_derived:
             course = np.angle(tracked) if "cog" in derived else np.radians(fixes.numbers("cog"))
             reported = fixes.numbers("sog") * np.exp(1j * course)
             reported = np.where(np.isnan(reported), tracked, reported)
@@ -89,7 +93,8 @@ class Passage:
                 return np.abs(ratio / np.maximum(np.abs(ratio), 1) - 1)  # going faster interrupts nothing
 
         least = np.minimum(departure(self.tracked), departure(self.reported))
-        return np.where(self.heard_s > 0, np.nan_to_num(least), 0)
+        credible = np.abs(self.tracked) < CORRUPT_TIMES * np.abs(self.held)
+        return np.where(credible & (self.heard_s > 0), least, 0)
 
     def total(self, per_second: np.ndarray | float, stretches: Stretches) -> np.ndarray:
         """The sum over the heard time of each stretch, which may be empty."""
@@ -102,9 +107,9 @@ class Passage:
         under_way = (np.abs(velocity) > PASSAGE_KN) & (heard_s > 0)
         at = np.flatnonzero(under_way)
         clock_s = _clock_s(heard_s[at], number[at] * direction).astype(np.int64)
-        medians = pl.DataFrame({"north": velocity[at].real, "east": velocity[at].imag, "clock": clock_s}).select(
-            pl.col("north", "east").rolling_median_by("clock", f"{HELD_OVER_S}i")
-        )
+        medians = pl.DataFrame(
+            {"north": velocity[at].real, "east": velocity[at].imag, "clock": clock_s}
+        ).select(pl.col("north", "east").rolling_median_by("clock", f"{HELD_OVER_S}i"))
         median = np.append(np.nan, medians["north"].to_numpy() + 1j * medians["east"].to_numpy())
         # Through a stop, however long, the last velocity under way stands.
         latest = np.cumsum(under_way)

@@ -22,6 +22,7 @@ SAME_EPISODE_S = HOUR_S  # half-way round a loop a ship is briefly on its course
 HALF_SIZE_HOURS = 1.0  # an hour stopped counts half as much as the longest stop
 FULL_DEPARTURE = 1.5  # 100° off course; beyond it, more says nothing new
 STEADY_OVER_S = 4 * HOUR_S  # on each side; half of it is enough to show a passage
+STEAMING_KN = 8.0  # a slower ship is at work or in heavy weather, and its speed wavers anyway
 UNSTEADY = 0.3  # a velocity that scatters by this share of itself halves the evidence
 STEADIER_SIDE = 0.75  # its weight: the other side may be a port, or not have happened yet
 NOT_UNDER_COMMAND = 1.5  # the ship itself confirms that something is wrong
@@ -77,7 +78,7 @@ def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
         seconds = np.maximum(passage.total(1, side), 1)
         mean_kn2 = np.abs(passage.total(passage.reported, side) / seconds) ** 2
         scatter_kn2 = passage.total(np.abs(passage.reported) ** 2, side) / seconds - mean_kn2
-        seen = np.minimum(2 * seconds / STEADY_OVER_S, 1) * (mean_kn2 > UNDER_WAY_KN**2)
+        seen = np.minimum(2 * seconds / STEADY_OVER_S, 1) * np.minimum(np.sqrt(mean_kn2) / STEAMING_KN, 1)
         return seen / (1 + scatter_kn2 / np.maximum(mean_kn2, 1) / UNSTEADY**2)
 
     sides = np.array([steadiness(before), steadiness(after)])
@@ -89,11 +90,14 @@ def _mostly_says(passage: Passage, episodes: Stretches, *statuses: str) -> np.nd
 
 
 def _share_that_break_off(scene: Scene, passage: Passage, episodes: Stretches) -> np.ndarray:
-    """Of the other ships that came where each episode is sharpest, the share that turned, slowed or lay."""
+    """Of the other ships that came where each episode sets in, the share that turned, slowed or lay."""
     fixes, count = passage.fixes, len(episodes.first)
-    sharpest = np.array([a + passage.departure[a : b + 1].argmax() for a, b in zip(*episodes, strict=True)], int)
-    lat, lon = fixes.lat[sharpest], fixes.lon[sharpest]
-    mmsi = fixes.reports["mmsi"].gather(fixes.row[sharpest]).cast(pl.String)
+    departures = (passage.departure[first : last + 1] for first, last in zip(*episodes, strict=True))
+    onset = episodes.first + np.array(
+        [np.argmax(each >= min(each.max(), 1) * 0.8) for each in departures], int
+    )
+    lat, lon = fixes.lat[onset], fixes.lon[onset]
+    mmsi = fixes.reports["mmsi"].gather(fixes.row[onset]).cast(pl.String)
 
     def others(near: pl.DataFrame) -> pl.DataFrame:
         return near.filter(near["mmsi"] != mmsi.gather(near["at"]))
@@ -103,7 +107,8 @@ def _share_that_break_off(scene: Scene, passage: Passage, episodes: Stretches) -
     scatter = (east.var(ddof=0) + north.var(ddof=0)).sqrt() / knots.mean()
     passed = (
         others(scene.passing.near(lat, lon, PLACE_NM))
-        .group_by("at", "mmsi", pl.col("time_s") // HOUR_S)
+        .sort("at", "mmsi", "time_s")
+        .group_by("at", "mmsi", visit=(pl.col("time_s").diff() > HOUR_S).fill_null(False).cum_sum())
         .agg(broke_off=(scatter > DEPARTS).cast(pl.Float64))
         .group_by("at", "mmsi")
         .agg(pl.col("broke_off").mean())
@@ -157,7 +162,11 @@ def _manoeuvre(turned_deg: np.ndarray, ends_on: complex) -> str:
         return "Sailed a loop for"
     if widest_deg < TURNED_BACK_DEG:
         return "Left its course for"
-    return "Turned back for at least" if abs(np.angle(ends_on, deg=True)) >= TURNED_BACK_DEG else "Doubled back for"
+    return (
+        "Turned back for at least"
+        if abs(np.angle(ends_on, deg=True)) >= TURNED_BACK_DEG
+        else "Doubled back for"
+    )
 
 
 def _passage_beside(passage: Passage, first: int, last: int) -> str:

@@ -46,7 +46,9 @@ def find(scene: Scene) -> list[Event]:
     stops = _with_halts_there(stops, known)
     stops = _with_passers(stops.filter(pl.col("stopped") < CROWDED), scene)
     odds = pl.col("through") / (1 + pl.col("stopped"))
-    by_place = (odds / CHANCE_ODDS).log(STRONG_ODDS / CHANCE_ODDS) * (pl.col("through") / pl.col("passed")).sqrt()
+    by_place = (odds / CHANCE_ODDS).log(STRONG_ODDS / CHANCE_ODDS) * (
+        pl.col("through") / pl.col("passed")
+    ).sqrt()
     # In open water a stopped ship drifts. By the shore, one that creeps on is swinging or going alongside.
     creeping = pl.when(reach_nm=CHANNEL_NM).then(pl.col("made_good_kn") / STEERAGE_KN).otherwise(0)
     by_place *= 1 - creeping
@@ -63,10 +65,19 @@ def _conduct(scene: Scene, halts: Stretches) -> pl.DataFrame:
     approach = Stretches(np.searchsorted(clock_s, clock_s[first] - APPROACH_S), first)
     by_approach = np.clip(fixes.knots(approach) / ON_PASSAGE_KN, UNSEEN_APPROACH, 1)
     start_s = clock_s[first]
-    that_day = np.searchsorted(start_s, start_s + 12 * HOUR_S) - np.searchsorted(start_s, start_s - 12 * HOUR_S)
+    that_day = np.searchsorted(start_s, start_s + 12 * HOUR_S) - np.searchsorted(
+        start_s, start_s - 12 * HOUR_S
+    )
     by_habit = np.minimum(CALLS_A_DAY / that_day, 1) ** 0.5
     by_hearing = (heard_s / fixes.seconds(halts)) ** 0.5  # ships switch off when they have berthed
+    # In open water a ship is judged where it stopped, as it may drift out of the lane. By the shore it is
+    # judged where it lay, as it slows in the channel before it goes alongside.
+    in_channel = near_shore(fixes.lat[first], fixes.lon[first], SHORE_M, still=True)
+    judged = np.where(in_channel, (first + last) // 2, first)
     stops = places.table_of(fixes, halts).with_columns(
+        lat=fixes.lat[judged],
+        lon=fixes.lon[judged],
+        reach_nm=np.where(in_channel, CHANNEL_NM, LANE_NM),
         first=first,
         last=last,
         made_good_kn=halts.total(np.where(scene.heard, fixes.step_nm, 0)) * HOUR_S / heard_s,
@@ -79,18 +90,24 @@ def _conduct(scene: Scene, halts: Stretches) -> pl.DataFrame:
 def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """With the number of other ships that have `stopped` there, and whether it is the ship's `own_spot`."""
     lat, lon = stops["lat"].to_numpy(), stops["lon"].to_numpy()
-    stops = stops.with_columns(
-        at=np.arange(len(stops)), reach_nm=np.where(near_shore(lat, lon, SHORE_M, True), CHANNEL_NM, LANE_NM)
-    )
+    stops = stops.with_columns(at=np.arange(len(stops)))
     there = places.near(known, lat, lon, LANE_ANCHORAGE_NM, most=64).join(stops, "at", suffix="_asked")
-    own, start_s, end_s = pl.col("mmsi") == pl.col("mmsi_asked"), pl.col("start_s_asked"), pl.col("end_s_asked")
+    own, start_s, end_s = (
+        pl.col("mmsi") == pl.col("mmsi_asked"),
+        pl.col("start_s_asked"),
+        pl.col("end_s_asked"),
+    )
     # Ships that stop while this one lies there may be held up by it, or have come to help.
     in_channel = pl.col("reach_nm") == CHANNEL_NM
     meanwhile = in_channel & pl.col("start_s").is_between(start_s - APPROACH_S, end_s)
     another_time = (pl.col("end_s") < start_s - HOUR_S) | (pl.col("start_s") > end_s + HOUR_S)
-    counts = there.filter(~in_channel | (pl.col("apart_nm") <= CHANNEL_BERTHS_NM)).group_by("at").agg(
-        stopped=pl.col("mmsi").filter(~own & ~meanwhile).n_unique(),
-        own_spot=(own & another_time & (pl.col("apart_nm") <= OWN_SPOT_NM)).any(),
+    counts = (
+        there.filter(~in_channel | (pl.col("apart_nm") <= CHANNEL_BERTHS_NM))
+        .group_by("at")
+        .agg(
+            stopped=pl.col("mmsi").filter(~own & ~meanwhile).n_unique(),
+            own_spot=(own & another_time & (pl.col("apart_nm") <= OWN_SPOT_NM)).any(),
+        )
     )
     stops = stops.join(counts, "at", "left", maintain_order="left")
     return stops.with_columns(pl.col("stopped").fill_null(0), pl.col("own_spot").fill_null(False))
@@ -106,7 +123,9 @@ def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
         for reach_nm in (CHANNEL_NM, LANE_NM)
         for some in [stops.filter(reach_nm=reach_nm)]
     )
-    paths = paths.filter(paths["mmsi"] != stops["mmsi"].gather(paths["at"]), pl.col("knots") >= UNDER_POWER_KN)
+    paths = paths.filter(
+        paths["mmsi"] != stops["mmsi"].gather(paths["at"]), pl.col("knots") >= UNDER_POWER_KN
+    )
     nearest = paths.sort("apart_nm", "time_s").unique(["at", "mmsi"], keep="first")
     # Doubled, opposite courses are the same angle, and their mean gives the line of the traffic.
     doubled = 2 * pl.col("course_deg").radians()
@@ -123,9 +142,11 @@ def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
 
 
 def _with_queues(stops: pl.DataFrame) -> pl.DataFrame:
-    """With the `cause` of each stop that began behind an earlier one, and the ships `held_up` by each cause."""
+    """With the `cause` of each stop that began behind another, and the ships `held_up` by each cause."""
     stops = stops.sort("start_s", "mmsi").with_columns(at=np.arange(len(stops)))
-    ahead = places.near(stops.rename({"at": "ahead"}), stops["lat"].to_numpy(), stops["lon"].to_numpy(), QUEUE_NM, 32)
+    ahead = places.near(
+        stops.rename({"at": "ahead"}), stops["lat"].to_numpy(), stops["lon"].to_numpy(), QUEUE_NM, 32
+    )
     ahead = ahead.join(stops.select("at", "mmsi", "start_s", "rarity"), "at", suffix="_behind").filter(
         pl.col("ahead") < pl.col("at"),
         pl.col("mmsi") != pl.col("mmsi_behind"),
