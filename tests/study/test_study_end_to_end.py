@@ -14,7 +14,7 @@ from seas import OFF_LANE, lane_traffic, voyage
 from typer.testing import CliRunner
 
 from trajad_core import cli
-from trajad_core.ais.loading import load, load_frame
+from trajad_core.ais.loading import load
 from trajad_core.errors import Cancelled
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
@@ -81,18 +81,19 @@ def test_the_page_shows_every_view_and_a_click_on_a_cell_trains_it(traffic_file,
     workspace().remember("visited", True)
     workspace().add_dataset(load([traffic_file]), "Lanes")
     page.goto(f"{server.start().url}/compare")
-    shown(page.get_by_text("Table 7: 4D"))
+    expect(shown(page.get_by_role("tab", selected=True))).to_have_text("Manoeuvres caught")
+    expect(page.get_by_role("columnheader").first).to_contain_text("Manoeuvres caught")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert "table_1.csv" in zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist()
 
     for tab, text in {
-        "Ranking": "Many settings tie",
+        "By detector": "Position, speed and course (4D; the paper's table 7)",
         "Scores and maps": "Auto-encoder only",
-        "Networks": "Prediction error",
+        "Neural networks": "Prediction error",
         "The paper's conclusions": "The auto-encoder is the best detector",
         "Your trained detectors": "two trained detectors",
-        "Representations": "Table 5: 4D, K=400",
+        "By representation": "4D, K=400; the paper's table 5",
     }.items():
         page.get_by_role("tab", name=tab).click()
         expect(page.get_by_role("tabpanel", name=tab).get_by_text(text).first).to_be_visible()
@@ -104,7 +105,7 @@ def test_the_page_shows_every_view_and_a_click_on_a_cell_trains_it(traffic_file,
 
 
 def test_the_page_compares_trained_detectors_without_a_study(app):
-    traffic = load_frame(lane_traffic(12))
+    traffic = load(lane_traffic(12))
     data_id = workspace().add_dataset(traffic, "Few")
     workspace().add_model(train(traffic.trajectories, Settings(("dbscan", "som"))).model, "Two", data_id)
     app.session_state["compare_tab_2"] = "Your trained detectors"
