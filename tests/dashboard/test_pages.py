@@ -22,6 +22,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.paths import APP_DIR
 from trajad_core.progress import silent
 from trajad_core.services import jobs, training
+from trajad_core.services.datasets import FileSource, ImportAttempt
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.training import train_and_save
 from trajad_core.workspace import backups
@@ -239,3 +240,13 @@ def test_a_tab_follows_a_refresh_unless_it_chose_the_older_model(app):
     workspace().remember(f"successor/{data.id}/{old}", new := add_model(data))
     assert app.run().session_state["open"]["model"] == new
     assert app.button(key=f"use_{old}").click().run().run().session_state["open"]["model"] == old
+
+
+def test_an_import_that_ends_does_not_change_the_data_under_review(app):
+    other, reviewed = add_data(count=2), add_data(count=3)
+    app.run().switch_page("pages/review.py").run()
+    job = jobs.start(lambda progress: ImportAttempt(FileSource.of_path(APP_DIR), data_id=other.id))
+    job.wait()
+    app.session_state["jobs"]["import"] = job
+    assert app.run().session_state["open"]["data"] == reviewed.id
+    assert app.button(key="show_import").click().run().session_state["open"]["data"] == other.id

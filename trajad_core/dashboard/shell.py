@@ -66,7 +66,7 @@ def show(page: st.Page) -> None:
         if not state.restore():
             st.toast("The data set in this link is not in this workspace.")
         with notices:
-            follow_import(on_data_page=page.title == "Data")
+            follow_import(page.title)
             follow_training(on_a_training_page=page.title in ("Train", "Compare"))
             _show_deletion()
             show_appearances()

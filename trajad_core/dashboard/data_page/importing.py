@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from trajad_core.ais.options import ImportOptions
-from trajad_core.dashboard import state, tab_jobs
+from trajad_core.dashboard import actions, state, tab_jobs
 from trajad_core.dashboard.text import plain
 from trajad_core.services import jobs
 from trajad_core.services.datasets import FileSource, ImportAttempt, import_files
@@ -41,13 +41,20 @@ def is_importing() -> bool:
     return tab_jobs.followed("import") is not None
 
 
-def follow_import(on_data_page: bool) -> None:
+def follow_import(page: str) -> None:
     """Show this tab's import while it runs, and open its data when it ends."""
     if (job := tab_jobs.followed("import")) is None:
         return
     if job.running:
         tab_jobs.show_progress(job, "import")
         return
+    # Other data must not slip in under the keys that give verdicts.
+    if page == "Review" and st.session_state["open"]["data"]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info("The import has ended.")
+            if not actions.button("Show the result", "show_import"):
+                return
+        st.switch_page("pages/data.py")
     tab_jobs.follow("import", None)
     jobs.forget(job)
     if attempt := tab_jobs.result_or_notice(job, "The import was cancelled. Nothing has changed."):
@@ -56,6 +63,6 @@ def follow_import(on_data_page: bool) -> None:
             state.use_data(attempt.data_id)
             if attempt.added:
                 st.success(plain(f"{attempt.source.name}: {attempt.added}"))
-        elif not on_data_page:
+        elif page != "Data":
             st.warning(plain(f"{attempt.source.name} was not imported. {attempt.problem}"))
             st.page_link("pages/data.py", label="Go to the Data page", icon=":material/arrow_forward:")
