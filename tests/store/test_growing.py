@@ -147,7 +147,9 @@ def test_a_period_is_opened_from_its_own_days_alone(store):
 
 def test_thinning_keeps_each_ship_evenly(store):
     store.append(load([sailing(261000001 + ship, hours=10, every_min=1, lat=30 + ship) for ship in range(2)]))
-    reports = store.open(most_reports=300).reports
+    traffic = store.open(most_reports=300)
+    reports = traffic.reports
+    assert (traffic.summary.rows_kept, traffic.summary.dropped) == (240, {"thinned out": 960})
     assert reports["time"].to_list() == [START + timedelta(minutes=5 * step) for step in range(120)] * 2
     rows = store.rows(Period(START, START + timedelta(hours=1)), every_s=1800).kept
     assert rows["time"].to_list() == [START, START + timedelta(minutes=30)] * 2

@@ -65,8 +65,15 @@ def open_traffic(
     reports = reports.select(name for name in REPORT_COLUMNS if name in reports.columns)
 
     wild = read("left_out", lambda rows: within(rows).filter(reason=str(Reason.WILD)).drop("reason"))
-    summary = _summary_of(reports, manifest.summary)
-    if step_s:
+    unopened = {Reason.OUTSIDE_PERIOD: manifest.summary.rows_kept - len(reports) if mmsis is None else 0}
+    if step_s and reports.height:
+        thinned_out = read("reports", lambda rows: within(rows).select(pl.len())).sum().item() - len(reports)
+        unopened = {
+            Reason.OUTSIDE_PERIOD: unopened[Reason.OUTSIDE_PERIOD] - thinned_out,
+            Reason.THINNED: thinned_out,
+        }
+    summary = _summary_of(reports, manifest.summary, unopened)
+    if step_s and Reason.THINNED in summary.dropped:
         summary.note(f"Thinned to one report every {duration_text(step_s)} for each ship.")
     return Traffic(reports, summary, in_order(joined([WILD_FIX_SCHEMA.to_frame(), wild])))
 
@@ -108,14 +115,15 @@ def _without_lone_fixes(reports: pl.DataFrame) -> pl.DataFrame:
     return reports.with_columns(pl.when(pl.Series(~lone[voyage])).then("trajectory_id").name.keep())
 
 
-def _summary_of(reports: pl.DataFrame, whole: Summary) -> Summary:
-    """The data set's account, in which reports that were not opened count as outside the period."""
+def _summary_of(reports: pl.DataFrame, whole: Summary, unopened: dict[Reason, int]) -> Summary:
+    """The data set's account, with the reports that were not opened among the dropped ones."""
     summary = Summary.from_dict(whole.to_dict())
-    if not (unopened := whole.rows_kept - len(reports)):
+    if len(reports) == whole.rows_kept:
         return summary
-    reason = str(Reason.OUTSIDE_PERIOD)
-    summary.dropped[reason] = summary.dropped.get(reason, 0) + unopened
-    summary.examples.setdefault(reason, [])
+    for reason, count in unopened.items():
+        if count > 0:
+            summary.dropped[reason.value] = summary.dropped.get(reason, 0) + count
+            summary.examples.setdefault(reason.value, [])
     ends = reports.select(first=pl.min("time"), last=pl.max("time"))
     first, last = (
         ends.select(pl.all().dt.strftime("%Y-%m-%dT%H:%M:%SZ")).row(0) if whole.timed else (None, None)
