@@ -1,112 +1,171 @@
-"""The main job in a real browser, which may not reach beyond loopback."""
+"""The Map page in a real browser, which may not reach beyond loopback."""
 
+import io
 import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import polars as pl
-from browsing import go, guard, hover, pixels, settle, shown, until
+import pytest
+from browsing import guard, settle, shown, until
+from map_pages import chosen_row, exactly, hover, places_of, type_into
+from PIL import Image
 from playwright.sync_api import expect
 from seas import HOME, lane_traffic, voyage
 
+from trajad_core.ais.loading import load
+from trajad_core.features.choices import Encoding
+from trajad_core.model.settings import Settings
+from trajad_core.progress import silent
 from trajad_core.services.opened import open_data, open_run, workspace
+from trajad_core.services.training import train_and_save
 
-# Training goes on for as long as a file exists, so that the test and not the clock decides when it ends.
-HOLD_TRAINING = """
-import os, time
-from trajad_core.model import training
-
-def held(*given, train=training.train):
-    run = train(*given)
-    while os.path.exists({!r}):
-        time.sleep(0.05)
-    return run
-
-training.train = held
-"""
+TILE_COLOUR = (200, 255, 200)
 
 
-def map_pixels(page):
-    return pixels(page.locator(".st-key-score_map"), less_bottom_px=70)  # the legend has every colour
-
-
-def flagged_pixels(page, accept):
-    """Where the map shows the flagged colours, once `accept` takes those places."""
-
-    def places():
-        rgb, corner = map_pixels(page)
-        return np.argwhere((rgb[..., 0] > rgb[..., 2] + 100) & (rgb[..., 1] < 170))[:, ::-1] + corner
-
-    return until(page, places, accept)
+def is_flagged(rgb):
+    return (rgb[..., 0] > rgb[..., 2] + 100) & (rgb[..., 1] < 170)
 
 
 def spans(size_px):
     return lambda places: len(places) > 50 and np.allclose(np.ptp(places, axis=0), size_px, atol=3)
 
 
-def test_first_visit_shows_the_scored_sample_without_a_click(server, page):
-    page.goto(server.start().url)
-    counts = shown(page.locator(".counts"))
-    run = open_run(open_data(workspace().datasets()[0].id), workspace().models()[0].id)
-    flagged = run.table()["flagged"].sum()
-    assert 11 <= flagged < 20  # the default share is 2%
-    expect(counts).to_contain_text(f"{flagged} of 534")
-    expect(page.locator(".st-key-what_is_open")).to_contain_text("simulated")
-    flagged_pixels(page, lambda places: len(places) > 500)
-    until(
-        page,
-        lambda: (np.abs(map_pixels(page)[0] - (222, 219, 208)).sum(axis=2) < 4).mean(),
-        lambda land: land > 0.1,
-    )
-    assert page.locator(".st-key-ranked").bounding_box()["y"] + 35 + 5 * 28 <= 900  # five rows are in view
-
-
-def test_upload_train_tune_and_click(server, page, tmp_path):
+def train_on_lanes(count, detectors):
+    """With one odd ship, which sails 7 nm north and then 7 nm east at 12 kn from midnight on 15 November."""
     odd = voyage([(-9, 2), (-9, 9), (-2, 9)], 999, origin=HOME).with_columns(name=pl.lit("@@=( <b>x</b>"))
-    pl.concat([lane_traffic(40), odd], how="diagonal").write_csv(tmp_path / "lanes.csv")
+    traffic = load(pl.concat([lane_traffic(count), odd], how="diagonal"))
     workspace().remember("visited", True)
-    (hold := tmp_path / "hold").touch()
+    settings = Settings(detectors, Encoding(representation="dist", k=25))
+    return train_and_save(open_data(workspace().add_dataset(traffic, "Lanes")), settings, silent)
 
-    # A link straight to a page, as the server's first request.
-    page.goto(server.start(HOLD_TRAINING.format(str(hold))).url + "/data")
-    shown(page.locator("[class*=st-key-drop_box]")).locator("input").set_input_files(tmp_path / "lanes.csv")
-    shown(page.get_by_role("link", name="Train on this data"))
-    expect(page.locator(".st-key-what_is_open")).to_contain_text("lanes")
-    go(page, "Train")
-    shown(page.get_by_role("button", name="Auto-encoder")).click()
-    shown(page.get_by_text("learns to rebuild the vectors"))
-    page.get_by_role("button", name="Train on 41 trajectories").click()
-    expect(page.get_by_role("button", name="Cancel").first).to_be_visible()
-    page.reload()  # training carries on, and the map opens when it ends
-    expect(page.get_by_role("button", name="Cancel").first).to_be_visible()
-    hold.unlink()
-    count = shown(page.locator("#real-flagged"))
-    expect(count).to_have_text("1")
-    at_first = flagged_pixels(page, lambda places: len(places) > 100)
+
+def px_per_nm(page):
+    bar = page.locator(".map-scale")
+    return bar.bounding_box()["width"] / float(bar.text_content().removesuffix(" nm"))
+
+
+@pytest.fixture
+def tile_server():
+    """Plain green tiles. Its `asked` lists the paths fetched."""
+    Image.new("RGB", (256, 256), TILE_COLOUR).save(tile := io.BytesIO(), "PNG")
+
+    class Tiles(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path)
+            self.send_response(200)
+            self.send_header("Content-Type", "image/png")
+            self.send_header("Access-Control-Allow-Origin", "*")
+            self.end_headers()
+            self.wfile.write(tile.getvalue())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tiles) as server:
+        server.asked = []
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+
+
+def test_first_visit_shows_the_scored_sample_and_says_where(server, page):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto(server.start().url)
+    counts = shown(page.locator(".tallies"))
+    scores = open_run(open_data(workspace().datasets()[0].id), workspace().models()[0].id).table()
+    assert 0.01 < scores["flagged"].mean() < 0.04  # the default share is 2%
+    expect(counts).to_contain_text(f"{scores['flagged'].sum()} of {len(scores)}")
+    expect(page.locator(".st-key-what_is_open")).to_contain_text("simulated")
+    places_of(page, is_flagged, lambda places: len(places) > 500)
+    places_of(page, exactly((222, 219, 208)), lambda land: len(land) > 40_000)
+    for reason in scores.sort("score", descending=True)["reason"][:3]:
+        expect(page.get_by_text(reason).first).to_be_in_viewport(ratio=1)
+
+    expect(page.locator(".map-marks")).to_contain_text("54°30′N")
+    gdynia = page.locator(".town").filter(has_text="Gdynia").locator("xpath=preceding-sibling::*[1]")
+    gdynia.hover(force=True)
+    expect(page.locator(".map-position")).to_have_text(re.compile(r"^54°31\.\d′N 018°3[12]\.\d′E$"))
+
+
+def test_tune_zoom_click_and_replay(server, page):
+    model_id = train_on_lanes(40, ("dbscan",))
+    page.goto(server.start().url)
+    type_into(page.get_by_role("spinbutton", name="% to review"), "2")
+    until(page, lambda: workspace().tuning(model_id)[1], bool)
+    expect(count := page.locator("#real-flagged")).to_have_text("1")
+    size_px = np.ptp(places_of(page, is_flagged, lambda at: len(at) > 100 and np.ptp(at[:, 1]) < 250), axis=0)
+    assert size_px / px_per_nm(page) == pytest.approx(7, abs=0.25)
 
     page.get_by_role("button", name="Zoom out").click()
-    odd_track = flagged_pixels(page, spans(half := np.ptp(at_first, axis=0) / 2))
-    slider = page.get_by_role("slider", name="Threshold")
+    odd_track = places_of(page, is_flagged, spans(size_px / 2))
+    assert size_px / 2 / px_per_nm(page) == pytest.approx(7, abs=0.25)
+    saved, slider = workspace().tuning(model_id), page.get_by_role("slider", name="Threshold")
     box = slider.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     page.mouse.down()
     page.mouse.move(box["x"], box["y"] + box["height"] / 2, steps=5)
     expect(count).to_have_text("41")  # before the button is let go
-    flagged_pixels(page, lambda places: len(places) > 2 * len(odd_track))
+    places_of(page, is_flagged, lambda places: len(places) > 2 * len(odd_track))
+    assert workspace().tuning(model_id) == saved
     page.mouse.up()
-    until(page, lambda: workspace().tuning(workspace().models()[0].id)[1], bool)  # only now is it saved
+    until(page, lambda: workspace().tuning(model_id), lambda tuning: tuning != saved)
     settle(page)
     slider.press("End")
     shown(page.get_by_text("Nothing is flagged at this threshold"))
-    flagged_pixels(page, lambda places: len(places) == 0)
-    page.get_by_role("button", name="Default").click()
-    expect(count).to_have_text("1")
-    odd_track = flagged_pixels(page, spans(half))  # still zoomed out
+    places_of(page, is_flagged, lambda places: len(places) == 0)
 
-    on_the_track = odd_track[len(odd_track) * 4 // 5].tolist()
+    on_the_track = odd_track[len(odd_track) * 4 // 5].tolist()  # still zoomed out
     hover(page, *on_the_track, "@@=( <b>x</b> (999)")
     page.mouse.click(*on_the_track)
-    expect(shown(page.locator(".st-key-selected_card"))).to_contain_text("@\u2060@\u2060=( <b>x</b> (999)")
+    expect(chosen_row(page)).to_contain_text("@@=( <b>x</b>")
     expect(page).to_have_url(re.compile("trajectory=999-"))
+
+    type_into(page.get_by_label("From (UTC)"), "2023-11-15 00:00")
+    type_into(page.get_by_label("To (UTC)"), "2023-11-15 1:10")
+    shown(page.get_by_text("1 to 6 of 6"))  # ships 0, 9, 18, 27 and 36 sail that day too
+    page.get_by_role("button", name="Replay").click()
+    page.get_by_role("button", name="Pause").click()
+    page.locator(".time-chart").click()  # half way, when the odd ship turns its corner
+    expect(page.locator(".time-now")).to_have_text("2023-11-15 00:35")
+    hover(page, *odd_track.min(axis=0).tolist(), "12.0 kn between its reports")
+
+
+def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page, tile_server):
+    model_id = train_on_lanes(70, ("dbscan", "som"))
+    page.goto(server.start().url + "/?detector=som")
+    first_ship = page.locator(".row a").first
+    for first in ("261000000", "@@=( <b>x</b>"):
+        shown(page.get_by_role("button", name="Ship")).click()
+        expect(first_ship).to_have_text(first)
+    expect(page.locator(".row a").nth(1)).to_have_text("261000069")
+
+    ranked = (
+        open_run(open_data(workspace().datasets()[0].id), model_id)
+        .table("som")
+        .sort("score", descending=True)
+    )
+    page.goto(f"{server.url}/?detector=som&model={model_id}&trajectory={ranked['trajectory_id'][65]}")
+    expect(chosen_row(page)).to_contain_text(ranked["mmsi"][65])
+    expect(chosen_row(page)).to_be_in_viewport(ratio=0.95)
+    page.get_by_role("button", name="Close").click()
+    expect(chosen_row(page)).to_have_count(0)
+    shown(page.get_by_text("51 to 71 of 71"))
+
+    workspace().set_threshold(model_id, "dbscan", 1.25)  # as another tab does
+    page.get_by_role("slider", name="Threshold").press("End")
+    tuned = until(page, lambda: workspace().tuning(model_id)[1], lambda tuned: "som" in tuned)
+    assert tuned["dbscan"] == 1.25
+
+    assert tile_server.asked == []
+    shown(page.get_by_role("button", name="Tiles")).click()
+    page.get_by_role("textbox", name="Online tiles").fill(
+        f"http://127.0.0.1:{tile_server.server_port}/{{z}}/{{x}}/{{y}}.png"
+    )
+    page.get_by_role("textbox", name="Credit").fill("© Our own")
+    page.get_by_role("button", name="Show tiles").click()
+    places_of(page, exactly(TILE_COLOUR), lambda places: len(places) > 100_000)
+    expect(page.locator(".map-sources")).to_contain_text("© Our own")
+    zoom, column, _ = map(int, re.findall(r"\d+", tile_server.asked[0]))
+    assert column / 2**zoom * 360 - 180 == pytest.approx(HOME[1], abs=1.5)
 
 
 def test_the_guard_notices_a_request_that_would_leave_loopback(chromium, server):

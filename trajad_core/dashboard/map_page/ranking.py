@@ -75,17 +75,12 @@ class Ranking:
         return int(self.run.flagged(self.detector, threshold).sum())
 
     def threshold_for(self, share: float, flagged_now: int) -> float:
-        """The threshold that flags about this share, and none at 0.
-
-        Where rounding or tied scores would leave the count as it is, it moves one score on.
-        """
+        """The threshold that flags this share, and none at 0. Tied scores give way as the share moves."""
         falling = np.sort(self.table["score"].to_numpy())[::-1]
-        wanted = share * len(falling)
-        if wanted > flagged_now:
-            return float(falling[min(max(round(wanted), flagged_now + 1), len(falling)) - 1])
-        count = min(round(wanted), flagged_now - 1)
-        # The lowest score above the first one that is to pass.
-        higher = falling[falling > falling[max(count, 0)]]
+        count = round(share * len(falling))
+        if count >= max(flagged_now, 1):
+            return float(falling[count - 1])
+        higher = falling[falling > falling[count]]  # than the first score that is to pass
         return float(higher[-1]) if len(higher) else self.axis.score_at(1)
 
 

@@ -1,0 +1,125 @@
+"""The Map page, without a browser."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from map_pages import cells_of, layers_of, sent_to
+from seas import DAY_S, FIRST_DAY_S, OFF_LANE, lane_traffic, voyage
+
+from trajad_core.ais.loading import load
+from trajad_core.ais.trajectories import as_times
+from trajad_core.calibration.random_tracks import random_trajectories
+from trajad_core.dashboard.maps.tiles import checked_tile_url
+from trajad_core.dashboard.maps.timeline import timeline_of
+from trajad_core.dashboard.maps.track_layers import during
+from trajad_core.errors import TrajadError
+from trajad_core.features.choices import Encoding
+from trajad_core.model.settings import Settings
+from trajad_core.progress import silent
+from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.training import train_and_save
+from trajad_core.store.period import Period
+
+
+def add_data(*more, origin=(54.5, 19.0), count=30):
+    odd = voyage(OFF_LANE, 999, origin=origin).with_columns(name=pl.lit("Żółć"))
+    reports = pl.concat([lane_traffic(count, origin=origin), odd, *more], how="diagonal")
+    return open_data(workspace().add_dataset(load(reports), "Lanes"))
+
+
+def add_model(data):
+    return train_and_save(data, Settings(("dbscan", "som"), Encoding(representation="dist", k=25)), silent)
+
+
+def flagged(app):
+    return sum(bool(row["colour"]) for row in sent_to(app, "ranked_table")["rows"])
+
+
+def test_the_share_sets_the_threshold_of_the_chosen_detector_and_is_saved(app):
+    data = add_data(count=39)
+    model_id = add_model(data)
+    app.run().segmented_control(key="detector").set_value("dbscan").run()
+    app.number_input(key="share").set_value(10.0).run()
+    assert flagged(app) == 4
+    assert "rank < 4" in layers_of(app, "score_map")["scores"]["getColor"]
+    saved = workspace().open_model(model_id)
+    assert (saved.chosen, saved.score(data.trajectories)["flagged"].sum()) == ("dbscan", 4)
+
+
+def test_each_step_of_the_share_moves_the_count_on_small_data_and_zero_flags_nothing(app):
+    add_model(add_data(count=39))
+    app.run().number_input(key="share").set_value(0.0).run()
+    counts = [flagged(app)]
+    for step in ("increment", "increment", "decrement", "decrement"):
+        getattr(app.number_input(key="share"), step)().run()
+        counts.append(flagged(app))
+    assert counts == [0, 1, 2, 1, 0]
+
+
+def test_search_finds_every_ship_and_the_exact_one_first(app):
+    moored = voyage([(0, 0), (0.01, 0)], 10, speed_kn=0.01)
+    add_model(add_data(moored, voyage(OFF_LANE[::-1], 103)))
+    app.run().text_input(key="search").set_value("żó").run()
+    assert cells_of(app, "ranked_table", 1) == ["Żółć"]
+    assert "selected" in layers_of(app, "score_map")
+
+    app.text_input(key="search").set_value("10").run()
+    table = sent_to(app, "ranked_table")
+    assert cells_of(app, "ranked_table", 1)[:2] == ["10", "103"]
+    assert table["chosen"] == table["rows"][0]["id"]
+    assert "Never under way" in table["rows"][0]["detail"]
+    west, south, east, north = sent_to(app, "score_map")["look_at"]
+    assert west < 19 < east < 19.1 and south < 54.5 < north
+
+    app.text_input(key="search").set_value("(").run()
+    assert cells_of(app, "ranked_table", 1) == []
+
+
+def test_a_period_narrows_the_table_and_cuts_the_tracks(app):
+    data = add_data()
+    add_model(data)
+    start = datetime.fromtimestamp(FIRST_DAY_S + 2 * DAY_S, UTC) + timedelta(minutes=30)
+    period = Period(start, start + timedelta(minutes=20))
+    app.run().session_state[f"period/{timeline_of(data).name}"] = period
+    # Ship n sails on day n % 9, from midnight.
+    assert sorted(cells_of(app.run(), "ranked_table", 1)) == [str(261_000_000 + n) for n in (2, 11, 20, 29)]
+    assert set(sent_to(app, "score_map")["time"]["ships"]) == {4}
+    cut = during(data.trajectories, period)
+    assert np.diff(cut.offsets).tolist() == [21] * 4  # a report a minute
+
+
+def test_a_map_across_the_date_line_opens_on_the_traffic(app, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    add_model(add_data(origin=(-17.5, 179.95)))
+    west, south, east, north = sent_to(app.run(), "score_map")["frame"]
+    assert (abs(west + east) / 2, (south + north) / 2) == pytest.approx((179.95, -17.5), abs=0.05)
+    assert east - west < 0.5
+
+
+def test_the_map_says_when_a_detector_cannot_tell_random_tracks_from_the_traffic(app):
+    def warns():
+        return any("hardly tells" in caption.value for caption in app.run().caption)
+
+    data = add_data(count=100)
+    add_model(data)
+    assert not warns()
+    scribbles = random_trajectories(data.trajectories, 60, seed=3)
+    columns = {
+        "mmsi": scribbles.owner,
+        "time": as_times(scribbles.time_s + 1e9),
+        "lat": scribbles.lat,
+        "lon": scribbles.lon,
+    }
+    chaos = open_data(workspace().add_dataset(load(pl.DataFrame(columns)), "Scribbles"))
+    app.session_state["open"] |= {"data": chaos.id, "model": add_model(chaos)}
+    assert warns()
+
+
+@pytest.mark.parametrize(
+    "url", ["", "tiles/{z}/{x}/{y}.png", "http://127.0.0.1/tile.png", "http://[/{z}/{x}/{y}"]
+)
+def test_an_address_that_is_no_tile_template_is_refused(url):
+    with pytest.raises(TrajadError, match="tile server's address"):
+        checked_tile_url(url)
