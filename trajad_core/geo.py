@@ -27,7 +27,8 @@ def offset_nm(
 
 
 def distance_nm(lat: ArrayLike, lon: ArrayLike, to_lat: ArrayLike, to_lon: ArrayLike) -> np.ndarray:
-    return np.hypot(*offset_nm(lat, lon, to_lat, to_lon))
+    east, north = offset_nm(lat, lon, to_lat, to_lon)
+    return np.sqrt(east * east + north * north)  # several times faster than np.hypot
 
 
 def course_deg(east: ArrayLike, north: ArrayLike) -> np.ndarray:

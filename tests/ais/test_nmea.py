@@ -94,7 +94,7 @@ def test_a_damaged_line_is_counted_and_never_read_as_another_report():
         read.select("mmsi", "lat", "lon").unique().rows()
         == decode([sound]).select("mmsi", "lat", "lon").rows()
     )
-    assert read["time"].drop_nulls().unique().to_list() == [str(NOW_S)]
+    assert read["time"].drop_nulls().unique().to_list() == [NOW_S]
     for line in ("", "!", "!AIVDM,", "\\", "*", "$GPRMC", *cut[::9]):  # also at the very end of a block
         assert decode([line])["lat"].count() == 0
 
@@ -122,7 +122,7 @@ def test_the_clock_may_be_in_other_sentences(signal, tmp_path):
 
 def test_a_clock_that_has_stopped_is_not_believed():
     rows = decode([base_station(START), *map(position, REPORTS.iter_rows(named=True))])
-    assert rows["time"][1:].to_list() == [str(NOW_S + 7 * at) for at in range(9)] + [None] * 21
+    assert rows["time"][1:].to_list() == [NOW_S + 7 * at for at in range(9)] + [None] * 21
 
 
 def test_stamps_may_begin_late(tmp_path):

@@ -35,7 +35,7 @@ class FeedReader:
             messages.append(self._decoder.decode(lines, arrival_s))
         if not messages:
             return Rows(pl.DataFrame(), pl.DataFrame(), summary)
-        table = table_of(self._name, pl.concat(messages))
+        table = table_of(self._name, pl.concat(messages, how="vertical_relaxed"))
         table.standard = True
         order = partial(self._date_order, arrival_s)
         reader = RowReader(table, recognise(table, self._options), self._options, order, summary)

@@ -49,8 +49,17 @@ class Steps:
         first[offsets[:-1]] = True
         return cls(first, time_s * 1000, lat, lon)
 
+    def where(self, keep: np.ndarray) -> Steps:
+        """The steps between the fixes that are kept."""
+        at = np.flatnonzero(keep)
+        first = np.zeros(len(at) + 1, bool)
+        first[np.searchsorted(at, np.flatnonzero(self.first))] = True
+        return Steps(first[:-1], self.time_ms[at], self.lat[at], self.lon[at])
+
     def _from_previous(self, values: np.ndarray) -> np.ndarray:
-        return np.where(self.first, 0.0, np.concatenate([[0.0], values]))
+        values = np.concatenate([[0.0], values])[: len(self.first)]
+        values[self.first] = 0
+        return values
 
     @cached_property
     def seconds(self) -> np.ndarray:

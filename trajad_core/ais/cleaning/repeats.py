@@ -12,6 +12,11 @@ LEAST_HOP_NM = 0.03
 HOP_CELLS = 1.5  # a rounded position also stands still, and then hops to the next cell
 
 
+def echoes(steps: Steps) -> np.ndarray:
+    """The same position again within one second: one message, heard by another receiver."""
+    return ~(steps.first | changes(steps.time_ms // 1000) | changes(steps.lat) | changes(steps.lon))
+
+
 def later_in_the_minute(steps: Steps) -> np.ndarray:
     """Where times have lost their seconds: all of a minute's fixes but the one that the ship passed first."""
     later = np.zeros(len(steps.first), bool)

@@ -4,12 +4,15 @@
 and looks at nothing else, so parts can be cleaned in any order, or anywhere.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
 
+from trajad_core import ragged
 from trajad_core.ais.cleaning import repeats, segments
 from trajad_core.ais.cleaning.tracks import LATE_COPY, WILD, assign_tracks, impossible
 from trajad_core.ais.motion import as_if_reported
@@ -44,14 +47,10 @@ class _LeftOut:
         self.summary = Summary()
         self._frames = [rows.select(FIX_COLUMNS).clear().with_columns(reason=pl.lit(""))]
 
-    def add(self, rows: pl.DataFrame, dropped: np.ndarray, reason: Reason) -> None:
-        fixes = rows.select(FIX_COLUMNS).filter(dropped)
+    def add(self, rows: pl.DataFrame, reason: Reason) -> None:
+        fixes = rows.select(FIX_COLUMNS)
         self.summary.drop(reason, fixes)
         self._frames.append(fixes.with_columns(reason=pl.lit(reason.value)))
-
-    def without(self, rows: pl.DataFrame, dropped: np.ndarray, reason: Reason) -> pl.DataFrame:
-        self.add(rows, dropped, reason)
-        return rows.filter(~dropped)
 
     def beside(self, reports: pl.DataFrame, derived: dict[str, int]) -> Cleaned:
         return Cleaned(reports, pl.concat(self._frames), self.summary, derived)
@@ -77,7 +76,8 @@ def clean(rows: pl.DataFrame, particulars: pl.DataFrame, options: ImportOptions)
     left_out = _LeftOut(rows)
     if options.ship_types:
         wanted = rows["ship_type"].is_in(options.ship_types).fill_null(False)
-        rows = left_out.without(rows, ~wanted.to_numpy(), Reason.OTHER_TYPE)
+        left_out.add(rows.filter(~wanted), Reason.OTHER_TYPE)
+        rows = rows.filter(wanted)
     rows = rows.with_columns(track=pl.lit(0, pl.UInt8))
     if rows.is_empty():
         return left_out.beside(rows, {})
@@ -94,30 +94,49 @@ def clean(rows: pl.DataFrame, particulars: pl.DataFrame, options: ImportOptions)
 
 def _with_tracks(rows: pl.DataFrame, steps: Steps, left_out: _LeftOut) -> tuple[pl.DataFrame, Steps]:
     """The rows that are no repeats and not wild, in order of ship, track and time."""
-    # One wild fix can hide another, so look again until nothing more goes.
+    fixes, sog_kn = rows.select(FIX_COLUMNS), rows["sog"].to_numpy() if "sog" in rows.columns else None
+    kept, tracks = np.ones(rows.height, bool), np.zeros(rows.height, np.uint8)
+    every, at = steps, np.arange(rows.height)  # `steps` and `at` narrow to the fixes still in question
+
+    def drop(dropped: np.ndarray, reason: Reason) -> None:
+        left_out.add(fixes[at[dropped]], reason)
+        kept[at[dropped]] = False
+
+    rules: list[tuple[Reason, Callable[[Steps], np.ndarray]]] = [
+        (Reason.REPEAT, repeats.echoes),
+        (Reason.REPEAT, repeats.later_in_the_minute),
+        (Reason.LATE_COPY, lambda steps: repeats.held(steps, None if sog_kn is None else sog_kn[at])),
+    ]
+    # One wild fix can hide another, so look again at each ship that has lost one.
     for _ in range(_MOST_PASSES):
-        echo = ~(changes(steps.time_ms // 1000) | changes(steps.lat) | changes(steps.lon) | steps.first)
-        if echo.any():
-            steps = _steps(rows := left_out.without(rows, echo, Reason.REPEAT))
-        if (later := repeats.later_in_the_minute(steps)).any():
-            steps = _steps(rows := left_out.without(rows, later, Reason.REPEAT))
-        if (held := repeats.held(steps, rows["sog"].to_numpy() if "sog" in rows.columns else None)).any():
-            steps = _steps(rows := left_out.without(rows, held, Reason.LATE_COPY))
-        track = assign_tracks(steps)
+        for reason, rule in rules:
+            if (dropped := rule(steps)).any():
+                drop(dropped, reason)
+                steps, at = steps.where(~dropped), at[~dropped]
+        tracks[at] = track = assign_tracks(steps)
         # Not sooner, because of two positions at one time, one may be wild or another ship's.
         moment, repeat = np.cumsum(steps.first | (steps.seconds > 0)), np.zeros(len(track), dtype=bool)
         if moment[-1] < len(moment):
             repeat = ~pl.Series(moment * 256 + track).is_first_distinct().to_numpy() & (track >= 0)
-        if (keep := (track >= 0) & ~repeat).all():
+        if not (lost := (track < 0) | repeat).any():
             break
-        left_out.add(rows, track == WILD, Reason.WILD)
-        left_out.add(rows, track == LATE_COPY, Reason.LATE_COPY)
-        left_out.add(rows, repeat, Reason.REPEAT)
-        steps, track = _steps(rows := rows.filter(keep)), track[keep]
-    if track.any():
-        rows = rows.with_columns(track=pl.Series(track.astype(np.uint8)))
-        steps = _steps(rows := rows.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True))
-    return rows, steps
+        drop(track == WILD, Reason.WILD)
+        drop(track == LATE_COPY, Reason.LATE_COPY)
+        drop(repeat, Reason.REPEAT)
+        ships = runs(steps.first)
+        again = spread(np.logical_or.reduceat(lost, ships[:-1]), ships) & ~lost
+        steps, at = steps.where(again), at[again]
+        if not len(at):
+            break
+    if tracks[kept].any():
+        rows = rows.with_columns(track=tracks).filter(kept)
+        rows = rows.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True)
+        return rows, _steps(rows)
+    return (
+        (rows, every)
+        if kept.all()
+        else (rows.filter(kept), steps if len(at) == kept.sum() else every.where(kept))
+    )
 
 
 def _codes(column: pl.Series) -> np.ndarray:
@@ -149,12 +168,10 @@ def _in_time_order(rows: pl.DataFrame) -> pl.DataFrame:
     # Most are exact copies, whose order does not matter.
     content = [name for name in REPORT_COLUMNS[4:] if name in rows.columns]
     cells = rows.select(pl.col("lat", "lon", *content).to_physical())
-    differs = pl.any_horizontal(
-        one.ne_missing(other) for one, other in zip(cells[again], cells[again - 1], strict=True)
-    )
+    differs = reduce(or_, (column[1:].ne_missing(column[:-1]) for column in cells)).to_numpy()
     moment = np.cumsum(first | changes(time_ms))
     in_doubt = np.zeros(moment[-1] + 1, bool)
-    in_doubt[moment[again[pl.select(differs).to_series().to_numpy()]]] = True
+    in_doubt[moment[again[differs[again - 1]]]] = True
     tied, order = np.flatnonzero(in_doubt[moment]), np.arange(rows.height, dtype=np.uint32)
     if not len(tied):
         return rows
@@ -178,29 +195,49 @@ def _with_placeholder_times(rows: pl.DataFrame) -> pl.DataFrame:
 def _with_particulars(rows: pl.DataFrame, particulars: pl.DataFrame) -> pl.DataFrame:
     """Name, type and the like come in other messages than positions: give each report the latest known."""
     ships = runs(changes(_codes(rows["mmsi"])))
-    for name in SHIP_COLUMNS:
-        if name in rows.columns and 0 < rows[name].null_count() < rows.height:
-            rows = rows.with_columns(_filled(rows[name], ships))
-        if name not in particulars.columns or (name in rows.columns and not rows[name].has_nulls()):
+    rows = rows.with_columns(
+        _filled(rows.select(name for name in SHIP_COLUMNS if name in rows.columns), ships)
+    )
+    lacking = [
+        name
+        for name in SHIP_COLUMNS
+        if name in particulars.columns and (name not in rows.columns or rows[name].has_nulls())
+    ]
+    if not lacking:
+        return rows
+    numbers = rows.select("mmsi")[ships[:-1]].with_row_index("ship")
+    told = particulars.join(numbers, on="mmsi").sort("ship", "time", *lacking)
+    told_ship = _codes(told["ship"])
+    known = told.select(lacking)
+    known = known.with_columns(_filled(known, runs(changes(told_ship))))
+    # Ship and time as one number, to find for all reports at once the last message before each.
+    ship = ragged.owners(ships)
+    at = (
+        np.searchsorted(told_ship << 43 | _codes(told["time"]), ship << 43 | _codes(rows["time"]), "right")
+        - 1
+    )
+    own = np.searchsorted(told_ship, np.arange(len(ships)))
+    at = np.where(spread(np.diff(own) > 0, ships), np.maximum(at, spread(own[:-1], ships)), told.height)
+    latest = pl.concat([known, known.clear(1)], rechunk=True)[at]
+    return rows.with_columns(
+        rows[cells.name].fill_null(cells) if cells.name in rows else cells for cells in latest
+    )
+
+
+def _filled(columns: pl.DataFrame, ships: np.ndarray) -> Iterator[pl.Series]:
+    """The columns with blanks. Each blank takes its ship's value before it, or else the first after it."""
+    given = at = pl.Series(dtype=pl.Boolean)
+    for cells in columns:
+        if not 0 < cells.null_count() < len(cells):
             continue
-        told = particulars.select("mmsi", "time", name).drop_nulls().sort("time", name)
-        when = rows.select("mmsi", "time")
-        sources = [
-            when.join_asof(told, on="time", by="mmsi", strategy=strategy, check_sortedness=False)[name]
-            for strategy in ("backward", "forward")
-        ]
-        rows = rows.with_columns(pl.coalesce(*([name] if name in rows.columns else []), *sources).alias(name))
-    return rows
-
-
-def _filled(cells: pl.Series, ships: np.ndarray) -> pl.Series:
-    """Each blank takes its ship's value before it, or else the first after it."""
-    given = cells.is_not_null().to_numpy()
-    before = np.append(np.int32(0), np.cumsum(given, dtype=np.int32))
-    own = before[ships]  # where each ship's values begin among all that are given
-    at = np.maximum(before[1:] - 1, spread(own[:-1], ships))
-    at[spread(np.diff(own) == 0, ships)] = own[-1]
-    return cells.drop_nulls().extend_constant(None, 1).rechunk().gather(at.astype(np.uint32))
+        if not cells.is_not_null().equals(given):  # most are blank in the same rows
+            given = cells.is_not_null()
+            before = np.append(np.int32(0), np.cumsum(given.to_numpy(), dtype=np.int32))
+            own = before[ships]  # where each ship's values begin among all that are given
+            places = np.maximum(before[1:] - 1, spread(own[:-1], ships))
+            places[spread(np.diff(own) == 0, ships)] = own[-1]
+            at = pl.Series(places.astype(np.uint32))
+        yield cells.drop_nulls().extend_constant(None, 1).rechunk().gather(at)
 
 
 def _with_trajectories(

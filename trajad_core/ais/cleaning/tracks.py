@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from trajad_core.ais.steps import Steps, changes, runs, spread
+from trajad_core.ais.steps import Steps, runs, spread
 from trajad_core.compiling import compiled
 
 MAX_SPEED_KN = 60.0  # the fastest ferries make 45 kn, and 58 on trials
@@ -30,11 +30,21 @@ def assign_tracks(steps: Steps) -> np.ndarray:
     broken = impossible(steps.sure_nm, steps.seconds)
     track[_spikes(steps, broken)] = WILD
     if broken.any():
-        ships = runs(steps.first)
-        at = np.flatnonzero(spread(np.logical_or.reduceat(broken, ships[:-1]), ships) & (track != WILD))
-        ship = np.searchsorted(ships, at, side="right")
-        track[at] = _untangle(Steps(changes(ship), steps.time_ms[at], steps.lat[at], steps.lon[at]))
+        tangled = _ships_with(broken, steps) & (track != WILD)
+        rest = steps.where(tangled)
+        # Without its spikes, nearly every ship is in one piece again.
+        if (still := _ships_with(_is_doubtful(rest), rest)).any():
+            track[np.flatnonzero(tangled)[still]] = _untangle(rest.where(still))
     return track
+
+
+def _ships_with(marked: np.ndarray, steps: Steps) -> np.ndarray:
+    ships = runs(steps.first)
+    return spread(np.logical_or.reduceat(marked, ships[:-1]), ships)
+
+
+def _is_doubtful(steps: Steps) -> np.ndarray:
+    return steps.sure_nm > SUSPECT_SPEED_KN / 3600 * np.maximum(steps.seconds, CLOCK_SLACK_S)
 
 
 def _spikes(steps: Steps, broken: np.ndarray) -> np.ndarray:
@@ -66,8 +76,7 @@ def _spikes(steps: Steps, broken: np.ndarray) -> np.ndarray:
 
 def _untangle(steps: Steps) -> np.ndarray:
     """Cut at every doubtful step, chain the pieces up again, and judge each chain."""
-    doubtful = steps.sure_nm > SUSPECT_SPEED_KN / 3600 * np.maximum(steps.seconds, CLOCK_SLACK_S)
-    pieces = runs(steps.first | doubtful)
+    pieces = runs(steps.first | _is_doubtful(steps))
     chain_pieces = _compiled_chaining() if len(pieces) > _COMPILE_FROM_RUNS else _chain_pieces
     chain = spread(
         chain_pieces(pieces, steps.first, steps.time_ms, steps.lat, steps.lon, steps.hop_nm), pieces

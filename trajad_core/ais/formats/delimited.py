@@ -4,13 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.columns.names import HEADER_WITHIN, column_names, header_row, is_units_row
+from trajad_core.ais.columns.names import HEADER_WITHIN, column_names, field_of, header_row, is_units_row
 from trajad_core.ais.formats.table import BLANK, HEAD_ROWS, Batches, Table, is_blank, with_fault
 from trajad_core.ais.formats.text import blocks, text_head
 from trajad_core.ais.summary import Reason
@@ -19,6 +20,7 @@ from trajad_core.errors import TrajadError
 
 _SEPARATORS = ",;\t| "
 _LOT_BYTES = 1 << 20  # stay in the cache
+_MEASURES = ("lat", "lon", "sog", "cog", "heading", "length", "width", "draught")
 _OVERFLOW = "trajad overflow"
 
 
@@ -27,6 +29,7 @@ class _Dialect:
     separator: str
     names: list[str]
     lines_above: int  # the data
+    numbers: Collection[str] = ()  # columns that the first rows show to be plain numbers
 
     def parse(self, block: bytes, columns: list[str], categories: Collection[str] = ()) -> pl.DataFrame:
         """One row per line, with a FAULT column if any line has more cells than the header."""
@@ -52,7 +55,10 @@ class _Dialect:
         return not (spaced and self.separator.encode() + b' "' in block)
 
     def _read(self, block: bytes, columns: list[str], categories: Collection[str]) -> pl.DataFrame:
-        kinds = {name: pl.Categorical if name in categories else pl.String for name in self.names}
+        kinds: dict[str, Any] = {
+            name: pl.Float64 if name in self.numbers else pl.String for name in self.names
+        }
+        kinds |= dict.fromkeys(categories, pl.Categorical)
         rows = pl.scan_csv(
             block,
             has_header=False,
@@ -99,9 +105,14 @@ def open_delimited(path: Path, name: str) -> Table:
                 yield block, share
 
     def batches(columns: list[str], categories: Collection[str]) -> Batches:
+        numbers = [name for name in columns if field_of(name) in _MEASURES and _is_plain(head[name])]
+
         def parse(item: tuple[bytes, float]) -> tuple[pl.DataFrame, float]:
             block, share = item
-            frame = dialect.parse(block, columns, categories)
+            try:  # numbers are read fastest as numbers, but one odd cell makes the block's text
+                frame = replace(dialect, numbers=numbers).parse(block, columns, categories)
+            except pl.exceptions.ComputeError:
+                frame = dialect.parse(block, columns, categories)
             if dialect.is_cut_off(block):
                 frame = with_fault(frame, pl.int_range(pl.len()) == pl.len() - 1, Reason.CUT_OFF)
                 notes.append(f"{name} ends in the middle of a row. It may be cut off: check the download.")
@@ -112,6 +123,11 @@ def open_delimited(path: Path, name: str) -> Table:
     first, _ = next(data(1 << 18), (b"", 1))
     head = dialect.parse(first, dialect.names).head(HEAD_ROWS)
     return Table(name, head, batches, dialect.lines_above + 1, notes=notes)
+
+
+def _is_plain(cells: pl.Series) -> bool:
+    """Not 05430.5, whose zeros and length say that it is degrees and minutes."""
+    return bool(cells.count() and cells.str.contains(r"^-?(0|[1-9]\d{0,2})(\.\d+)?$").all())
 
 
 def _dialect(lines: list[str], name: str) -> _Dialect:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from trajad_core.errors import TrajadError
 
@@ -39,13 +40,24 @@ def _encoding_of(block: bytes) -> str:
     return chardet.detect(b"".join(beyond_ascii), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
+def _to_a_line_end(file: IO[bytes], least: int) -> bytes:
+    """In one read, which spares copying the block to join its last line."""
+    if least < 0:
+        return file.read()
+    start = file.tell()
+    file.seek(start + least)
+    further = len(file.readline(1 << 12))
+    file.seek(start)
+    return file.read(least + further)
+
+
 def _in_utf8(
     path: Path, block_bytes: int, found: Callable[[str], None] = lambda _: None
 ) -> Iterator[tuple[bytes, float]]:
     """The first letters beyond ASCII show the encoding, and they may come late."""
     size, encoding = max(path.stat().st_size, 1), None
     with path.open("rb") as file:
-        while block := file.read(block_bytes):
+        while block := _to_a_line_end(file, block_bytes):
             if encoding is None and not block.isascii():
                 found(encoding := _encoding_of(block))
                 decoder = codecs.getincrementaldecoder(encoding)("replace")
@@ -67,7 +79,7 @@ def blocks(
             block = block.replace(b"\r", b"\n")
         end = _last_line_end(block) if share < 1 else len(block)
         if end:
-            yield b"".join([rest, memoryview(block)[:end]]), share
+            yield rest + block[:end], share
             rest = block[end:]
         elif len(rest := rest + block) > LONGEST_LINE_BYTES:
             raise TrajadError(f"{name} has a line longer than 1 MB, so it is not a table of reports.")

@@ -45,6 +45,8 @@ class Decoder:
         rows = rows.select("time", "gps_s").hstack(decoded(rows))
         if rows.height:
             rows = rows.with_columns(time=self.clock.times(rows, arrival_s))
+        if (counts := rows["time"].cast(pl.Int64, strict=False)).count() == rows["time"].count():
+            rows = rows.with_columns(counts)
         return rows.select(*COLUMNS, pl.col(FAULT).cast(pl.String))
 
     def _with_announced_times(self, sentences: pl.DataFrame, announcements: pl.DataFrame) -> pl.DataFrame:

@@ -33,7 +33,7 @@ class Fragments:
 
     def joined(self, sentences: pl.DataFrame, next_line: int | None) -> pl.DataFrame:
         """A row for each message that these sentences end, or that is given up. None says the input ends."""
-        around = pl.concat_str("before", "after")
+        around = pl.col("around")
         fragments = sentences.lazy().select(
             "line",
             "time",

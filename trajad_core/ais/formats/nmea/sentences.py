@@ -1,6 +1,6 @@
 """The AIS sentences in a block of lines, and what stands around each. Nothing here looks beyond a line."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from trajad_core.ais.summary import Reason
 
 FAULTS = pl.Enum([reason.value for reason in Reason])
 _ASCII = bytes(range(128)) + b"\x7f" * 128
-_PADDING = b"\n" * 8  # so that looking a few bytes past a cut-off sentence stays inside the block
+_PADDING = b"\n" * 32  # so that looking a few bytes past a cut-off sentence stays inside the block
 _HEX = np.full(256, -256, np.int16)
 _HEX[list(b"0123456789ABCDEFabcdef")] = [*range(16), *range(10, 16)]
 _WRITTEN_TIME = (
@@ -21,8 +21,8 @@ _WRITTEN_TIME = (
 
 
 class Lines(NamedTuple):
-    # line, FAULT, time (as written), parts, part, payload, fill_bits, and the text around the payload: before
-    # (the sentence), opening (of the sentence) and after
+    # line, FAULT, time (as written), parts, part, payload, fill_bits, and for one part of several, the text
+    # `around` the sentence and its `opening` up to the payload
     sentences: pl.DataFrame
     others: (
         pl.DataFrame
@@ -32,30 +32,36 @@ class Lines(NamedTuple):
 def split_lines(block: bytes, line_times: pl.Series | None = None) -> Lines:
     """`line_times` gives each line's time, where a table holds it beside the sentences."""
     text = _Text(block)
-    start, end, fields = text.sentences()
-    line = np.searchsorted(text.line_ends, start)
+    start, end, line, fields = text.sentences()
     is_comment = text.bytes[text.line_starts] == ord("#")
     line_start, line_end = text.line_starts[line], text.line_ends[line]
     follows = np.diff(line, prepend=-1) == 0
+    is_followed = np.roll(follows, -1)
+    time = text.counted_times(line_start, start, line_end, alone=~(follows | is_followed))
+    # Only where no plain count of seconds was found is the text around the sentence searched.
+    at = np.flatnonzero(time.is_null().to_numpy() | (fields["parts"] > 1))
+    before = text.pieces(np.where(follows, np.roll(end, 1), line_start)[at], start[at])
+    after = text.pieces(end[at], np.where(is_followed, np.roll(start, -1), line_end)[at])
+    around = before + " " + after
+    written = around
+    if follows.any():
+        # Where a line end is lost between two stamped sentences, neither's time is sure.
+        parts = pl.DataFrame({"line": line[at], "follows": follows[at], "before": before, "after": after})
+        unsure = (pl.col("follows") & pl.col("before").str.contains(r"\d{4}")).any()
+        whole = pl.col("before").first() + " " + pl.col("after").last()
+        written = parts.select(pl.when(~unsure.over("line")).then(whole.over("line"))).to_series()
+    written = written.zip_with(time.gather(at).is_null(), written.clear(len(at)))
+    time = time.fill_null(_placed(_times_in(written), at, len(line)))
+    if line_times is not None:
+        time = line_times.gather(line).fill_null(time)
     sentences = pl.DataFrame(
         {
             "line": line,
             **fields,
-            "before": text.pieces(np.where(follows, np.roll(end, 1), line_start), start),
-            "after": text.pieces(end, np.where(np.roll(follows, -1), np.roll(start, -1), line_end)),
+            "around": _placed(around, at, len(line)),
             "bad_tags": text.has_bad_tags(line_start, start),
         }
     )
-    around = pl.concat_str("before", pl.lit(" "), "after")
-    if follows.any():
-        # Where a line end is lost between two stamped sentences, neither's time is sure.
-        follower = pl.col("line") == pl.col("line").shift()
-        unsure = (follower & pl.col("before").str.contains(r"\d{4}")).any().over("line")
-        whole = pl.concat_str(pl.col("before").first(), pl.lit(" "), pl.col("after").last()).over("line")
-        around = pl.when(~unsure).then(whole)
-    time = _times_in(sentences.select(around).to_series())
-    if line_times is not None:
-        time = line_times.gather(line).fill_null(time)
     fault = (
         pl.when(~pl.col("well_formed"))
         .then(pl.lit(Reason.MALFORMED.value, FAULTS))
@@ -68,6 +74,13 @@ def split_lines(block: bytes, line_times: pl.Series | None = None) -> Lines:
     is_other = ~is_comment
     is_other[line] = False
     return Lines(sentences, _other_lines(text, np.flatnonzero(is_other)))
+
+
+def _placed(values: pl.Series, at: np.ndarray, count: int) -> pl.Series:
+    """A column of `count` rows with these values in the rows `at`, and nulls in the others."""
+    if len(at) == count:
+        return values
+    return values.gather(pl.Series(dtype=pl.UInt32).clear(count).scatter(at, np.arange(len(at))))
 
 
 class _Text:
@@ -98,13 +111,37 @@ class _Text:
         cut = pa.LargeStringArray.from_buffers(len(edges) - 1, pa.py_buffer(edges), pa.py_buffer(self.bytes))
         return pl.Series(cut).gather_every(2)
 
-    def sentences(self) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray | pl.Series]]:
-        """Where each `!AIVDM,parts,part,number,channel,payload,fill*hh` starts and ends, and its fields."""
+    def counted_times(
+        self, line_start: np.ndarray, start: np.ndarray, line_end: np.ndarray, alone: np.ndarray
+    ) -> pl.Series:
+        """For each sentence `alone` on its line, the seconds since 1970 in its tag block or at either end."""
+        windows = np.lib.stride_tricks.sliding_window_view(self.bytes, 14)
+        found = np.full(len(start), -1)
+
+        def look(at: np.ndarray, likely: np.ndarray) -> None:
+            which = np.flatnonzero(likely & alone & (found < 0) & self._is(at, "1"))
+            digits = (windows[at[which]] - ord("0") < 10).argmin(axis=1)
+            which = which[(digits == 10) | (digits == 13)]
+            found[which] = at[which]
+
+        tags = np.flatnonzero((self.bytes[:-1] == ord("c")) & (self.bytes[1:] == ord(":")))
+        tags = np.append(tags[self._is(tags - 1, "\\,")], 0)
+        tag = tags[np.searchsorted(tags[:-1], line_start)]
+        look(tag + 2, (tag > line_start) & (tag < start) & self._is(line_start, "\\"))
+        look(line_start, self._is(line_start, "1"))
+        line_end = line_end - self._is(line_end - 1, "\r")
+        for length in (10, 13):
+            at = np.maximum(line_end - length, start)
+            look(at, self._is(at - 1, ",; \t") & ~self._is(line_start, "\\"))
+        at = np.flatnonzero(found >= 0)
+        return _placed(self.pieces(found[at], found[at] + 10), at, len(start))
+
+    def sentences(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """The start, end, line and fields of each `!AIVDM,parts,part,number,channel,payload,fill*hh`."""
         start = np.flatnonzero((self.bytes[3:-1] == ord("V")) & (self.bytes[4:] == ord("D")))
         start = start[self._is(start, "!$") & self._is(start + 5, "MO") & self._is(start + 6, ",")]
-        limit = np.minimum(
-            self.line_ends[np.searchsorted(self.line_ends, start)], np.append(start[1:], 2**62)
-        )
+        line = np.searchsorted(self.line_ends, start)
+        limit = np.minimum(self.line_ends[line], np.append(start[1:], len(self.bytes)))
         stars = np.append(self._places("*"), len(self.bytes))
         star = np.minimum(stars[np.searchsorted(stars, start)], limit)
         commas = np.append(self._places(","), [len(self.bytes)] * 6)
@@ -117,16 +154,17 @@ class _Text:
         fill_bits = np.where(payload_end + 1 < star, self.bytes[payload_end + 1] - ord("0"), 0)
         well_formed = (commas[first + 2] == start + 10) & (payload_end < star) & (star - payload_end <= 2)
         well_formed &= (part >= 1) & (part <= parts) & (parts <= 9) & (fill_bits <= 5)
-        fields: dict[str, np.ndarray | pl.Series] = {
+        several = np.flatnonzero(parts > 1)
+        fields = {
             "well_formed": well_formed,
             "checked": self._checked(start, star),
             "parts": parts,
             "part": part,
             "fill_bits": fill_bits,
-            "opening": self.pieces(start, payload_start),
+            "opening": _placed(self.pieces(start[several], payload_start[several]), several, len(start)),
             "payload": self.pieces(payload_start, payload_end),
         }
-        return start, np.minimum(star + 3, limit), fields
+        return start, np.minimum(star + 3, limit), line, fields
 
     def has_bad_tags(self, line_start: np.ndarray, start: np.ndarray) -> np.ndarray:
         """For each sentence, whether its line opens with a tag block that is damaged."""
@@ -150,10 +188,11 @@ def _times_in(around: pl.Series) -> pl.Series:
     """Times are cut to the second, since several receivers log one message milliseconds apart."""
     text = pl.col("text")
     untagged = text.str.replace_all(r"\\[^\\]*\\", " ")
-    written = untagged.str.extract_groups(_WRITTEN_TIME)
+    written = untagged.str.extract_all(_WRITTEN_TIME).list.first()
+    to_the_second = written.str.head(11) + written.str.slice(11).str.replace(r"[.,]\d+", "")
     ways = (
         (r"c:\d{10}", text.str.extract(r"[\\,]c:(\d{10})(?:\d{3}){0,3}(?:\.\d+)?[,*\\]")),
-        (_WRITTEN_TIME, written.struct[0] + written.struct[1].fill_null("")),
+        (_WRITTEN_TIME, pl.when(written.str.contains(":")).then(to_the_second).otherwise(written)),
         (r"\d{14}", untagged.str.extract(r"(?:^|[^\w.])((?:19|20)\d{12})(?:\W|$)")),
         (r"1\d{9}", untagged.str.extract(r"^(?:.*[^\w.])?(1\d{9})(?:\d{3})?(?:\.\d+)?(?:\W|$)")),
     )
