@@ -173,7 +173,7 @@ def test_a_lone_flag_shows_with_its_reason_and_changes_no_model(visit, data):
     shown(tab.get_by_text("At its threshold on the map")).click()
     shown(tab.get_by_text("Flagged by only one: 21"))
     tab.get_by_role("button", name="Open on the Map page").click()
-    expect(shown(tab.locator(".st-key-selected_card"))).not_to_contain_text("Not flagged")
+    shown(tab.get_by_text(re.compile("Flagged, p")))
     assert workspace().tuning(model_id) == saved
     tab.go_back()
     shown(tab.get_by_text("Flagged by only one: 21"))

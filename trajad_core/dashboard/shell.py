@@ -63,8 +63,7 @@ def show(page: st.Page) -> None:
         if "open" not in st.session_state:
             with notices, st.spinner("Training on the simulated Gulf of Gdansk sample"):
                 prepare_first_visit()
-        if not state.restore():
-            st.toast("The data set in this link is not in this workspace.")
+        state.restore()
         with notices:
             follow_import(page.title)
             follow_training(on_a_training_page=page.title in ("Train", "Compare"))

@@ -41,8 +41,8 @@ class Deleted:
     name: str
 
 
-def restore() -> bool:
-    """Settle what is open, at the start of every full run. False if the URL named something that is gone."""
+def restore() -> None:
+    """Settle what is open, at the start of every full run."""
     is_new_tab = "open" not in st.session_state
     wanted = {key: (st.query_params if is_new_tab else st.session_state["open"]).get(key) for key in _IN_URL}
     wanted["model"] = _refreshed(wanted["data"], wanted["model"])
@@ -64,9 +64,12 @@ def restore() -> bool:
     model_id = _first_of((named, workspace().recall(f"model/{data_id}"), *its_own), model_ids)
     detector = wanted["detector"] if model_id == wanted["model"] else None
     period = wanted["period"] if data_id == wanted["data"] else None
-    st.session_state["open"] = {}
-    _set(data=data_id, period=period, model=model_id, detector=detector, trajectory=wanted["trajectory"])
-    return not is_new_tab or wanted["data"] in (None, data_id)
+    settled = wanted | {"data": data_id, "period": period, "model": model_id, "detector": detector}
+    st.session_state["open"] = settled  # in one step: a click can interrupt the run at any use of the state
+    _set(**settled)
+    for kind, what in {"data": "data set", "model": "model"}.items():
+        if is_new_tab and wanted[kind] and wanted[kind] not in names:
+            st.toast(f"The {what} in this link is not in this workspace.")
 
 
 def _refreshed(data_id: str | None, model_id: str | None) -> str | None:

@@ -1,5 +1,7 @@
 """The background work that this tab follows: one import and one training, on whichever page it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
@@ -22,6 +24,17 @@ def followed(kind: str) -> Job | None:
     known = st.session_state.get("jobs", {})
     follow(kind, job := known[kind] if kind in known else jobs.find(st.query_params.get(kind)))
     return job
+
+
+@contextmanager
+def collecting(kind: str) -> Iterator[None]:
+    """Stop following a job once its result is dealt with. After an interruption, the next run does so."""
+    try:
+        yield
+    except Exception:  # which Streamlit's interruptions are not
+        follow(kind, None)
+        raise
+    follow(kind, None)
 
 
 def result_or_notice(job: Job, cancelled: str) -> Any:

@@ -55,14 +55,18 @@ def follow_import(page: str) -> None:
             if not actions.button("Show the result", "show_import"):
                 return
         st.switch_page("pages/data.py")
-    tab_jobs.follow("import", None)
+    with tab_jobs.collecting("import"):
+        if attempt := tab_jobs.result_or_notice(job, "The import was cancelled. Nothing has changed."):
+            _take_up(attempt, page)
     jobs.forget(job)
-    if attempt := tab_jobs.result_or_notice(job, "The import was cancelled. Nothing has changed."):
-        st.session_state["import_attempt"] = attempt
-        if attempt.data_id:
-            state.use_data(attempt.data_id)
-            if attempt.added:
-                st.success(plain(f"{attempt.source.name}: {attempt.added}"))
-        elif page != "Data":
-            st.warning(plain(f"{attempt.source.name} was not imported. {attempt.problem}"))
-            st.page_link("pages/data.py", label="Go to the Data page", icon=":material/arrow_forward:")
+
+
+def _take_up(attempt: ImportAttempt, page: str) -> None:
+    st.session_state["import_attempt"] = attempt
+    if attempt.data_id:
+        state.use_data(attempt.data_id)
+        if attempt.added:
+            st.success(plain(f"{attempt.source.name}: {attempt.added}"))
+    elif page != "Data":
+        st.warning(plain(f"{attempt.source.name} was not imported. {attempt.problem}"))
+        st.page_link("pages/data.py", label="Go to the Data page", icon=":material/arrow_forward:")

@@ -43,9 +43,9 @@ def follow_training(on_a_training_page: bool) -> None:
     if (job := tab_jobs.followed("training")) and job.running:
         tab_jobs.show_progress(job, "training")
     elif job:
-        tab_jobs.follow("training", None)
-        if model_id := tab_jobs.result_or_notice(job, "Training was cancelled. Nothing has changed."):
-            _take_up(model_id, on_a_training_page and not st.session_state.get("stay_after_training"))
+        with tab_jobs.collecting("training"):
+            if model_id := tab_jobs.result_or_notice(job, "Training was cancelled. Nothing has changed."):
+                _take_up(model_id, on_a_training_page and not st.session_state.get("stay_after_training"))
     else:
         _follow_default_training()
     if st.session_state.pop("map_is_due", False) and on_a_training_page:
