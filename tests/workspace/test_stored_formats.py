@@ -2,11 +2,17 @@
 
 import re
 import shutil
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+from trajad_core.ais.loading import load
+from trajad_core.calibration.thresholds import flagged
 from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.model import file as model_file
@@ -52,6 +58,42 @@ def test_a_stored_workspace_opens_and_its_model_scores_as_it_did(folder, home):
     for name in set(model.detectors) - {"habits"}:
         its = then.filter(detector=name)["score"].to_list()
         assert now[name]["score"].to_list() == pytest.approx(its, 1e-3, 1e-6), name
+
+
+def test_a_released_data_set_keeps_every_report_and_can_grow(home):
+    (released,) = shutil.copytree(STORED[0], home).glob("datasets/*")
+    reports = pl.read_parquet(released / "reports.parquet")
+    (released / "reports").mkdir()
+    (released / "reports" / "left-by-a-kill.parquet").write_bytes(b"PAR1")
+    workspace = Workspace(home)
+    traffic = workspace.open_dataset(released.name)
+    assert_frame_equal(traffic.reports.cast({pl.Categorical: pl.String}), reports, check_exact=True)
+    assert traffic.summary.segmentation == workspace.dataset(released.name).options["segmentation"]
+    assert not (released / "reports.parquet").exists()
+
+    again = reports.drop("track", "trajectory_id")
+    assert workspace.append(released.name, load(again)).new_reports == 0
+    later = again.with_columns(pl.col("time") + timedelta(days=100))
+    assert workspace.append(released.name, load(later)).reports == 2 * len(reports)
+    assert not (released / "reports" / "left-by-a-kill.parquet").exists()
+
+
+def test_a_threshold_tuned_before_a_refit_flags_the_same_share_and_is_carried_once(home):
+    shutil.copytree(STORED[0], home)
+    (path,) = home.glob("models/*")
+    before = model_file.load(path).replaced["habits"].real
+    threshold = float(sorted(before)[-3])
+    with closing(sqlite3.connect(home / "workspace.sqlite")) as released, released:
+        released.execute("INSERT INTO thresholds VALUES (?, 'habits', ?)", (path.stem, threshold))
+
+    chosen, tuned = Workspace(home).tuning(path.stem)
+    model = Workspace(home).open_model(path.stem)
+    assert (chosen, tuned["kmeans"], model.tuned, model.replaced) == ("kmeans", 0.5, tuned, {})
+    assert tuned["habits"] != threshold
+    assert flagged(model.calibrations["habits"].real, tuned["habits"]).mean() == pytest.approx(
+        flagged(before, threshold).mean(), abs=0.03
+    )
+    assert len(list(home.glob("models/*"))) == 1
 
 
 def test_a_released_workspace_takes_new_tables_and_columns_and_keeps_its_rows(home):

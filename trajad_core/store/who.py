@@ -29,6 +29,7 @@ from trajad_core.store.store import Store
 SILENT_FROM = timedelta(minutes=15)  # five missed reports of the slowest transponder
 LONGEST_SILENCE = timedelta(hours=48)  # a ship that is unheard for longer has been somewhere else
 REPORTS_AT_ONCE = 3_000_000
+NEAREST_FIRST = ("closest_nm", "time", "mmsi")
 FOUND = pl.Schema(
     {"mmsi": pl.String(), "closest_nm": pl.Float64(), "time": UTC_TIME, "sog": pl.Float32()}
     | {"lat": pl.Float64(), "lon": pl.Float64(), "silent": pl.Boolean(), "silent_min": pl.Float64()}
@@ -61,7 +62,7 @@ def who_was_here(
         pl.col("sog", "silent_min").round(1),
         pl.col("lat", "lon").round(6),
     )
-    return found.with_columns(*rounded, flag=flags).sort("closest_nm", "time", "mmsi")
+    return found.with_columns(*rounded, flag=flags).sort(NEAREST_FIRST)
 
 
 def _in_store(

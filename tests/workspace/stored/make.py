@@ -7,6 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import polars as pl
+
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions
 from trajad_core.cases.review.verdicts import Subject
@@ -36,11 +38,16 @@ def make():
     trajectories = traffic.trajectories
     run = train(trajectories, Settings(tuple(DETECTORS), Encoding("regular", "gauss", 9), random_count=10))
     model_id = workspace.add_model(run.model, "Every detector", data_id)
-    workspace.save_scores(data_id, model_id, run.scores)
+    (
+        folder / "scores"
+    ).mkdir()  # as a table for the tests to compare with: a cache lasts only until the code changes
+    scores = pl.concat(frame.with_columns(detector=pl.lit(name)) for name, frame in run.scores.items())
+    scores.write_parquet(folder / "scores" / f"{data_id}-{model_id}.parquet")
     workspace.set_threshold(model_id, "kmeans", 0.5)
     workspace.verdicts.record(Subject.of(trajectories, len(trajectories) - 1), "anomaly", "Żółć", "Two lanes")
     workspace.mutes.add("ship_type", "Pilot")
     workspace.remember("data", data_id)
+    shutil.rmtree(folder / "backups")
 
 
 if __name__ == "__main__":
