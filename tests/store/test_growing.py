@@ -1,6 +1,7 @@
 """A data set that grows holds what one load of all its files would."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
@@ -109,6 +110,21 @@ def test_a_name_reaches_reports_long_before_and_after_it(store, as_if_large):
     for visit in visits:
         store.append(read_rows(visit))
     assert store.open().reports["name"].to_list() == ["ALBA"] * sum(map(len, visits))
+
+
+@pytest.mark.parametrize("listed_at", [0, 2])
+def test_a_list_of_ships_names_them_on_every_day(store, tmp_path, listed_at):
+    files = [tmp_path / "march.parquet", tmp_path / "may.parquet"]
+    sailing(261000001, hours=2).write_parquet(files[0])
+    sailing(261000002, hours=2, after_h=24 * 70).write_parquet(files[1])
+    files.insert(listed_at, listed := tmp_path / "ships.csv")
+    listed.write_text(
+        "mmsi,name,ship_type\n261000001,ALBA,Tanker\n261000002,MEWA,Cargo\n261000003,NOVA,Tug\n"
+    )
+    rows = read_rows(files)
+    for file in files:
+        store.append(replace(rows, kept=pl.DataFrame()) if file == listed else read_rows(file))
+    assert_same(store.open(), load(files), counts=False)
 
 
 def test_two_ships_on_one_mmsi_keep_their_tracks_across_files(store, as_if_large):

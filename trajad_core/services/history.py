@@ -45,8 +45,11 @@ def search_ships(text: str, most: int = MOST_FOUND) -> pl.DataFrame:
     registers = [register for _, register in _registers([])]
     value, wanted = pl.col("value").str.to_uppercase(), " ".join(text.upper().split())
     searched = pl.col("field").is_in(["mmsi", "name", "imo"]) & value.str.contains(wanted, literal=True)
+    is_heard = pl.col("mmsi").is_in(pl.col("mmsi").filter(pl.col("field") == "mmsi").implode())
     matches = (
-        pl.concat([ships.REGISTER.to_frame(), *(register.filter(searched) for register in registers)])
+        pl.concat(
+            [ships.REGISTER.to_frame(), *(register.filter(searched & is_heard) for register in registers)]
+        )
         .group_by("mmsi")
         .agg(exact=(value == wanted).any(), begins=value.str.starts_with(wanted).any(), last=pl.max("last"))
         .sort("exact", "begins", "last", "mmsi", descending=[True, True, True, False])
@@ -96,10 +99,13 @@ def ship_history(mmsi: str) -> ShipHistory | None:
         return None
     register = ships.merged(*registers)
     heard, voyages, stays, outline = map(pl.concat, tables.values())
+    values = register.filter(pl.col("field") != "mmsi").drop("mmsi")
+    # What a list of ships gave has no time of its own.
+    values = values.with_columns(pl.col("first", "last").clip(heard.select(pl.min("first")).item()))
     return ShipHistory(
         mmsi,
         _latest(register).drop("mmsi").row(0, named=True) | {"flag": flag_state(mmsi)},
-        register.filter(pl.col("field") != "mmsi").drop("mmsi").sort("first", "field"),
+        values.sort("first", "field"),
         heard.sort("first"),
         voyages.sort("start"),
         stays.sort("start"),

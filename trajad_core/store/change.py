@@ -41,7 +41,7 @@ CLEANED: tuple[DayTable, ...] = ("reports", "left_out", "hours")
 
 
 @dataclass(frozen=True)
-class Window:
+class DaysToClean:
     """The days that are cleaned together, and those among them that are far enough from the edge to keep."""
 
     cleaned: Period
@@ -62,7 +62,9 @@ class Change:
             self._write("rows", ((day, in_order(rows)) for day, rows in _by_time(changed)))
             self._write("particulars", self._particulars_by_day(uncleaned.particulars, uncleaned.kept))
         self._write_cleaned(reports, hours_of(reports), uncleaned.left_out)
-        self._write_register(ships.register_of(reports))
+        self._write_register(
+            ships.merged(ships.register_of(reports), ships.register_of_lists(uncleaned.particulars))
+        )
         manifest.summary = Summary.from_dict(traffic.summary.to_dict())
         manifest.summary.trajectories = reports["trajectory_id"].unique().count()
         manifest.cleaning_notes = [
@@ -93,6 +95,8 @@ class Change:
         summary.files = list(dict.fromkeys(summary.files + rows.summary.files))[-MOST_FILES_NAMED:]
         summary.columns = rows.summary.columns | summary.columns
         summary.notes = summary.notes[-MOST_NOTES:]
+        if (listed := ships.register_of_lists(rows.particulars)).height:
+            self._write_register(ships.merged(read_register(self.folder, self.manifest), listed))
         for window in windows_round(self.manifest, touched):
             self._clean_again(window)
         return True
@@ -108,8 +112,13 @@ class Change:
             {Reason.OUTSIDE_PERIOD: sum(manifest.days.pop(day).count("reports") for day in old)}
         )
         manifest.summary.trajectories += self._trajectories_in(up_to_oldest)
-        register = read_register(self.folder, manifest).filter(pl.col("last") >= midnight(oldest))
-        self._write_register(register.with_columns(pl.col("first").clip(midnight(oldest))))
+        listed = pl.col("first").dt.epoch() == 0
+        register = read_register(self.folder, manifest).filter(listed | (pl.col("last") >= midnight(oldest)))
+        self._write_register(
+            register.with_columns(
+                first=pl.when(listed).then("first").otherwise(pl.col("first").clip(midnight(oldest)))
+            )
+        )
         manifest.days_deleted = True
         return True
 
@@ -169,7 +178,7 @@ class Change:
                 rows = in_order(as_read.rows_of_day(self.folder, its))
                 its.pieces["rows"], its.read_columns = write_pieces(rows, self.folder, f"rows/{day}"), []
 
-    def _clean_again(self, window: Window) -> None:
+    def _clean_again(self, window: DaysToClean) -> None:
         self._complete_rows(window.cleaned)
         manifest, summary = self.manifest, self.manifest.summary
         rows, particulars = (manifest.pieces(table, window.cleaned) for table in ("rows", "particulars"))
@@ -274,7 +283,7 @@ class Change:
 
     def _write_register(self, register: pl.DataFrame) -> None:
         self.manifest.ships = write_pieces(register, self.folder, "ships/ships")
-        self.manifest.summary.ships = register["mmsi"].n_unique()
+        self.manifest.summary.ships = len(register.filter(field="mmsi"))
 
 
 def read_register(folder: Path, manifest: Manifest) -> pl.DataFrame:
@@ -283,7 +292,7 @@ def read_register(folder: Path, manifest: Manifest) -> pl.DataFrame:
     )
 
 
-def windows_round(manifest: Manifest, touched: Iterable[date]) -> list[Window]:
+def windows_round(manifest: Manifest, touched: Iterable[date]) -> list[DaysToClean]:
     """One for each run of days that lie close together, oldest first."""
     runs: list[list[date]] = []
     for day in sorted(touched):
@@ -294,7 +303,7 @@ def windows_round(manifest: Manifest, touched: Iterable[date]) -> list[Window]:
     return [_window(manifest, run[0], run[-1]) for run in runs]
 
 
-def _window(manifest: Manifest, first: date, last: date) -> Window:
+def _window(manifest: Manifest, first: date, last: date) -> DaysToClean:
     rows = defaultdict(int, {day: its.rows_read for day, its in manifest.days.items()})
     earliest, latest = min([first, *rows]), max([last, *rows])
     days = MOST_CONTEXT_DAYS
@@ -310,7 +319,7 @@ def _window(manifest: Manifest, first: date, last: date) -> Window:
     keep_to = end if end >= latest else last + days // 2 * DAY
     if manifest.days_deleted and earliest < first:  # the oldest day has lost the day before it
         keep_from = max(keep_from, earliest + DAY)
-    return Window(Period.of_days(start, end), Period.of_days(keep_from, keep_to))
+    return DaysToClean(Period.of_days(start, end), Period.of_days(keep_from, keep_to))
 
 
 def _stitched(

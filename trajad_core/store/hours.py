@@ -18,15 +18,18 @@ def codes(column: pl.Series) -> np.ndarray:
     return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
+def by_track(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows in order of ship and time, with those of ships that share an MMSI put apart."""
+    return rows.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True) if rows["track"].max() else rows
+
+
 def hours_of(reports: pl.DataFrame) -> pl.DataFrame:
     """From reports in order of ship and time; in order of ship, track and time.
 
     `start, start_lat, start_lon` and `end, end_lat, end_lon` are the first and the last report, `south,
     north, west, east` the box round all, and `nm` the miles sailed between them.
     """
-    reports = reports.select("mmsi", "track", "trajectory_id", "time", "lat", "lon")
-    if reports["track"].max():
-        reports = reports.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True)
+    reports = by_track(reports.select("mmsi", "track", "trajectory_id", "time", "lat", "lon"))
     first = changes(codes(reports["time"]) // HOUR_MS)
     for name in ("mmsi", "track", "trajectory_id"):
         first |= changes(codes(reports[name]))

@@ -17,7 +17,7 @@ from trajad_core.store.pieces import joined
 INBOX = "inbox"
 
 
-class Delivery(NamedTuple):
+class InboxFile(NamedTuple):
     """One file of the inbox. Its name holds all of this, so that it is known without reading."""
 
     path: Path
@@ -38,13 +38,13 @@ def deliver(folder: Path, rows: Rows) -> None:
     write_checked(folder / INBOX / name, content.getvalue())
 
 
-def deliveries(folder: Path) -> list[Delivery]:
+def deliveries(folder: Path) -> list[InboxFile]:
     """Oldest first."""
     named = ((path, path.stem.split("_")) for path in sorted((folder / INBOX).glob("[0-9]*.rows")))
-    return [Delivery(path, int(name[0]) / 1e9, int(name[1]), int(name[2])) for path, name in named]
+    return [InboxFile(path, int(name[0]) / 1e9, int(name[1]), int(name[2])) for path, name in named]
 
 
-def read_delivery(delivery: Delivery) -> Rows:
+def read_delivery(delivery: InboxFile) -> Rows:
     content = read_checked(delivery.path)
     about = json.loads(pl.read_parquet_metadata(content)["trajad"])
     both = pl.read_parquet(content).cast({pl.String: pl.Categorical})

@@ -15,7 +15,7 @@ from trajad_core.errors import TrajadError
 FARTHEST_NM = 1000
 
 
-class Lines(NamedTuple):
+class StraightLines(NamedTuple):
     """Straight steps. `to_lon` runs on past 180°, so that each goes the short way."""
 
     lat: np.ndarray
@@ -23,8 +23,8 @@ class Lines(NamedTuple):
     to_lat: np.ndarray
     to_lon: np.ndarray
 
-    def take(self, at: np.ndarray) -> "Lines":
-        return Lines(*(values[at] for values in self))
+    def take(self, at: np.ndarray) -> "StraightLines":
+        return StraightLines(*(values[at] for values in self))
 
     def point(self, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.lat + share * (self.to_lat - self.lat), self.lon + share * (self.to_lon - self.lon)
@@ -66,7 +66,7 @@ class Surroundings:
         beside = apart <= half_width + (east - west) / 2 + 1e-9
         return beside & (north >= own_south - reach_deg) & (south <= own_north + reach_deg)
 
-    def distance_nm(self, lines: Lines) -> np.ndarray:
+    def distance_nm(self, lines: StraightLines) -> np.ndarray:
         """How near each line comes. Beyond `within_nm` it may be given as infinite."""
         if isinstance(self.shape, shapely.Point):
             return geo.distance_nm(self.shape.y, self.shape.x, *lines.point(self.nearest_share(lines)))
@@ -77,7 +77,7 @@ class Surroundings:
         nm[outside[near]] = shapely.distance(self._flat, drawn[near])
         return nm
 
-    def nearest_share(self, lines: Lines) -> np.ndarray:
+    def nearest_share(self, lines: StraightLines) -> np.ndarray:
         """How far along each line it is first at its nearest, from 0 to 1."""
         if isinstance(self.shape, shapely.Point):
             start = np.array(geo.offset_nm(self.shape.y, self.shape.x, lines.lat, lines.lon))
@@ -106,7 +106,7 @@ class Surroundings:
     def _in_miles(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         return np.column_stack([lon, lat]) * self._miles_per_degree
 
-    def _drawn(self, lines: Lines) -> np.ndarray:
+    def _drawn(self, lines: StraightLines) -> np.ndarray:
         start, end = self._in_miles(lines.lat, lines.lon), self._in_miles(lines.to_lat, lines.to_lon)
         drawn = shapely.linestrings(np.stack([start, end], axis=1))
         still = (start == end).all(axis=1)  # a line of no length is not a valid shape

@@ -8,8 +8,9 @@ import polars as pl
 from trajad_core.ais.steps import changes, runs, spread
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME
 from trajad_core.store.hours import codes
+from trajad_core.store.pieces import in_order
 
-# Every ship has a row for the field "mmsi", which says when it was first and last heard.
+# Every ship that has been heard has a row for the field "mmsi", which says when it first and last was.
 REGISTER = pl.Schema(
     {"mmsi": pl.String(), "field": pl.String(), "value": pl.String(), "first": UTC_TIME, "last": UTC_TIME}
 )
@@ -24,6 +25,14 @@ def register_of(reports: pl.DataFrame) -> pl.DataFrame:
         spell = began.with_columns(field=pl.lit(field), last=reports["time"].gather(offsets[1:] - 1))
         spells.append(spell.drop_nulls("value").select(REGISTER.names()).cast(REGISTER))
     return merged(*spells)
+
+
+def register_of_lists(particulars: pl.DataFrame) -> pl.DataFrame:
+    """From lists of ships, whose rows have no time. They hold for every day, also for ships not heard yet."""
+    listed = particulars.filter(pl.col("time").dt.epoch() == 0) if particulars.height else particulars
+    if listed.is_empty():
+        return REGISTER.to_frame()
+    return register_of(in_order(listed)).filter(pl.col("field") != "mmsi")
 
 
 def merged(*registers: pl.DataFrame) -> pl.DataFrame:

@@ -227,7 +227,7 @@ class Store:
         with self._lock():
             return reading(self.manifest)
 
-    def _waiting(self, manifest: Manifest, since: datetime) -> list[inbox.Delivery]:
+    def _waiting(self, manifest: Manifest, since: datetime) -> list[inbox.InboxFile]:
         since_s, settled = int(since.timestamp()), set(manifest.settled)
         return [
             each
@@ -235,7 +235,7 @@ class Store:
             if each.last_s >= since_s and each.path.name not in settled
         ]
 
-    def _settle(self, deliveries: Sequence[inbox.Delivery]) -> Added:
+    def _settle(self, deliveries: Sequence[inbox.InboxFile]) -> Added:
         summary, received, damaged = Summary(), [], []
         settled = set(self.manifest.settled)
         for delivery in deliveries:
@@ -331,8 +331,9 @@ class Store:
 
 def _uncleaned(traffic: Traffic, options: ImportOptions) -> Uncleaned:
     """Where the rows as read are not known, the reports and wild fixes stand in for them."""
-    if traffic.uncleaned:
-        return traffic.uncleaned
+    known = traffic.uncleaned
+    if known and len(known.kept) == len(traffic.reports) + len(known.left_out):  # not filtered since
+        return known
     summary = traffic.summary
     own = ["track", *summary.derived, *([] if "trajectory_id" in summary.columns else ["trajectory_id"])]
     kept = joined([traffic.reports.drop(own, strict=False), traffic.wild_fixes])

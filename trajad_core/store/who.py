@@ -19,11 +19,11 @@ from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME, as_times
 from trajad_core.errors import TrajadError
 from trajad_core.store import ships
 from trajad_core.store.change import read_register
-from trajad_core.store.hours import codes
+from trajad_core.store.hours import by_track, codes
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import ALL_TIME, Period, in_utc, midnight
 from trajad_core.store.pieces import in_order, joined, read_pieces, read_ships
-from trajad_core.store.places import Lines, Surroundings
+from trajad_core.store.places import StraightLines, Surroundings
 from trajad_core.store.store import Store
 
 SILENT_FROM = timedelta(minutes=15)  # five missed reports of the slowest transponder
@@ -115,14 +115,14 @@ def _hours_near(folder: Path, manifest: Manifest, place: Surroundings, period: P
     hours = in_order(read_pieces(folder, manifest.pieces("hours", period.widened(LONGEST_SILENCE))))
     if hours.is_empty():
         return hours
-    hours = _by_track(hours)
+    hours = by_track(hours)
     start, end = hours["start"].dt.epoch("ms").to_numpy(), hours["end"].dt.epoch("ms").to_numpy()
     first_ms, last_ms = period.start.timestamp() * 1000, period.end.timestamp() * 1000
     following = _following(hours)
     lat, lon, to_lat, to_lon = (
         hours[name].to_numpy() for name in ("end_lat", "end_lon", "start_lat", "start_lon")
     )
-    links = Lines(lat, lon, to_lat[following], lon + geo.wrap_deg(to_lon[following] - lon))
+    links = StraightLines(lat, lon, to_lat[following], lon + geo.wrap_deg(to_lon[following] - lon))
     boxes = (hours[name].to_numpy() for name in ("west", "south", "east", "north"))
     near = (place.may_meet(*boxes) & (end >= first_ms) & (start <= last_ms)) | (
         place.may_meet(*links.boxes()) & (start[following] >= first_ms) & (end <= last_ms)
@@ -136,7 +136,7 @@ def _approaches(reports: pl.DataFrame, place: Surroundings, start: datetime, end
     """From reports in order of ship and time."""
     if reports.is_empty():
         return FOUND.to_frame()
-    reports = _by_track(reports)
+    reports = by_track(reports)
     time_s = reports["time"].dt.epoch("ms").to_numpy() / 1000
     lat, lon = reports["lat"].to_numpy(), reports["lon"].to_numpy()
 
@@ -144,7 +144,7 @@ def _approaches(reports: pl.DataFrame, place: Surroundings, start: datetime, end
     following = _following(reports)
     at = np.flatnonzero((time_s[following] >= start.timestamp()) & (time_s <= end.timestamp()))
     to = following[at]
-    lines = Lines(lat[at], lon[at], lat[to], lon[at] + geo.wrap_deg(lon[to] - lon[at]))
+    lines = StraightLines(lat[at], lon[at], lat[to], lon[at] + geo.wrap_deg(lon[to] - lon[at]))
     near = place.may_meet(*lines.boxes())
     at, to, lines = at[near], to[near], lines.take(near)
     step_nm, step_s = geo.distance_nm(*lines), time_s[to] - time_s[at]
@@ -154,7 +154,7 @@ def _approaches(reports: pl.DataFrame, place: Surroundings, start: datetime, end
     # Only the part of a step between the two times counts.
     from_s, until_s = np.maximum(time_s[at], start.timestamp()), np.minimum(time_s[to], end.timestamp())
     shares = [(moment_s - time_s[at]) / np.where(step_s, step_s, np.inf) for moment_s in (from_s, until_s)]
-    lines = Lines(*lines.point(shares[0]), *lines.point(shares[1]))
+    lines = StraightLines(*lines.point(shares[0]), *lines.point(shares[1]))
     closest_nm = place.distance_nm(lines)
     steps = pl.DataFrame({"mmsi": reports["mmsi"].gather(at), "closest_nm": closest_nm, "time": from_s})
     there = pl.Series((closest_nm <= place.within_nm) & (from_s <= until_s))
@@ -191,10 +191,6 @@ def _closest_of_each(found: pl.DataFrame) -> pl.DataFrame:
     """The earliest, where a ship came equally near more than once."""
     closest = found.filter(pl.col("closest_nm") <= pl.col("closest_nm").min().over("mmsi") + 1e-9)
     return closest.sort("time", maintain_order=True).unique("mmsi", keep="first", maintain_order=True)
-
-
-def _by_track(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.sort(pl.col("mmsi").rle_id(), "track", maintain_order=True) if rows["track"].max() else rows
 
 
 def _following(rows: pl.DataFrame) -> np.ndarray:
