@@ -46,6 +46,15 @@ def test_both_ships_of_an_encounter_share_its_case():
     assert cases["kinds"].to_list() == [["rendezvous", "sudden_stop"], ["sudden_stop"]]
 
 
+def test_a_sudden_stop_lasts_as_long_as_the_ship_then_lies():
+    lying = event(1, "stopped", 1, 400, sentence="Stopped for 6.6 h. Others passed.")
+    case = ranked(event(1, "sudden_stop", 0, 2, 1.2), lying).row(0, named=True)
+    assert minutes(case["end"]) == 400
+    assert case["sentence"].startswith("Did sudden_stop. From 04:00") and case["sentence"].endswith(
+        ". Stopped for 6.6 h."
+    )
+
+
 def test_size_type_and_zone_order_equally_rare_cases():
     ships = {
         1: {"length": 20},

@@ -31,7 +31,7 @@ def test_a_blocked_canal_is_one_case_led_by_the_ship_that_blocks_it():
     assert cases["sentence"][0].startswith("Stopped in the channel at 17:10, 25°00.0′N 010°13.2′E, ")
     assert cases["sentence"][0].endswith(
         "for 29 h 50 min. At least 30 ships passed within 370 m, and none stopped there at other times. "
-        "3 more ships then stopped in the same channel."
+        "3 more ships then stopped nearby."
     )
 
 
@@ -79,3 +79,20 @@ def test_a_stop_in_a_lane_is_listed_within_a_quarter_of_an_hour_and_keeps_its_id
         1560, abs=2
     )
     assert late["case_id"].to_list() == soon["case_id"].to_list()
+
+
+def test_trawlers_that_haul_in_a_lane_do_not_excuse_a_ship_that_stops_there():
+    trawlers = [
+        ship(
+            10 + n,
+            [(60, 2.5, 0), (20, 0.5, 0), (30, 2.5, 0)],
+            east=12,
+            north=-2.5,
+            start=1000 + 90 * n,
+            every_s=120,
+        )
+        for n in range(7)
+    ]
+    stopping = ship(1, [(60, 12, 90), (30, 0, 90)], start=900, every_s=120)
+    cases = stops(*through_traffic(20, 2, every_s=120), *trawlers, stopping, columns=POSITIONS_ONLY)
+    assert cases["mmsi"].to_list() == [mmsi(1)] and "and 7 stopped nearby." in cases["sentence"][0]

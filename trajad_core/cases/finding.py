@@ -22,6 +22,7 @@ COLUMNS = (
 LISTED_FROM = 0.5  # half the priority of a strong sign by an ordinary ship
 EXPLAINED = 0.25  # what is left of its priority to a sign with an ordinary reason
 HABIT = 3  # this many times at one spot, a movement is the ship's own routine
+MOMENTS, STOPS = ("close_encounter", "sudden_stop"), ("stopped", "interrupted", "loitering", "drift")
 MINOR, OWN_HABIT, CALLED_NORMAL = "minor", "the ship's own habit", "marked normal"
 
 
@@ -92,10 +93,14 @@ def _episodes(signs: pl.DataFrame) -> pl.DataFrame:
     # Several rules see the same movement, so a word on one of them covers the others, and no more.
     something_else = (listed & ~pl.col("normal") & ~kind.is_in((*MOVEMENTS, "zone"))).any()
     own_event = (pl.col("mmsi") == pl.col("mmsi").first()) & (kind != ODD_TRACK)
+    # A collision or a grounding is over in a minute, but the episode lasts as long as the ship lies there.
+    lay_after = (
+        own_event & kind.is_in(STOPS) & kind.first().is_in(MOMENTS) & (pl.col("end") > pl.col("end").first())
+    )
     return (
         signs.group_by(episode=pl.Series(episodes.leaders(signs)), maintain_order=True)
         .agg(
-            pl.col("kind", "mmsi", "other_mmsi", "start", "end", "lat", "lon", "sentence").first(),
+            pl.col("kind", "mmsi", "other_mmsi", "start", "lat", "lon", "sentence").first(),
             pl.col("name", "ship_type", "trajectory_id").first(),
             pl.col("zone").drop_nulls().first(),
             pl.col("watched").any(),
@@ -103,6 +108,8 @@ def _episodes(signs: pl.DataFrame) -> pl.DataFrame:
             set_aside=pl.when(pl.col("normal").first() & ~something_else)
             .then(pl.lit(CALLED_NORMAL))
             .otherwise(pl.col("set_aside").first()),
+            end=pl.coalesce(pl.col("end").filter(lay_after).first(), pl.col("end").first()),
+            sequel=pl.col("sentence").filter(lay_after).first(),
             kinds=kind,
             event_ids=pl.col("event_id").drop_nulls(),
             odd_trajectory_ids=pl.col("trajectory_id").filter(kind == ODD_TRACK),

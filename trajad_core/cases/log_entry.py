@@ -10,7 +10,7 @@ PLACED_AT_THE_START = ("interrupted", "stopped")
 
 
 def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
-    """From the leading sign's `kind, sentence, began, lat, lon`, and the `count` of repeats."""
+    """From the leading sign's `kind, sentence, began, lat, lon`, the `sequel` or null, and the `count`."""
     lat, lon = cases["lat"].to_numpy(), cases["lon"].to_numpy()
     cases = cases.with_columns(
         position=pl.Series(map(position_text, lat.tolist(), lon.tolist()), dtype=pl.String),
@@ -28,5 +28,6 @@ def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
         )
     else:
         entry = pl.format("{} Near {}.", sentence, where)
-    times = pl.when(repeated).then(pl.format(" It did so {} times here.", "count")).otherwise(pl.lit(""))
-    return cases.select(entry + times).to_series()
+    sequel = pl.col("sequel").str.extract(r"^(.*?\.)(?: |$)")  # its first sentence
+    times = pl.when(repeated).then(pl.format("It did so {} times here.", "count"))
+    return cases.select(pl.concat_str(entry, sequel, times, separator=" ", ignore_nulls=True)).to_series()

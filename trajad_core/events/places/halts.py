@@ -12,6 +12,7 @@ LEAST_S = 4 * 60  # a ferry's call at a landing
 SAME_HALT_NM = 0.2  # a ship that moves less in between, heard or not, has not left
 LONGEST_SILENCE_S = 24 * 3600
 UNDER_POWER_KN = 4.0  # a position that stands still at a higher reported speed is a frozen receiver
+APPROACH_S = 30 * 60  # a large ship needs about half of it to lose its way
 SPOTS = geo.Grid(0.1)
 KEPT_OF_A_SHIP, KEPT_AT_A_SPOT = 3, 48  # more say nothing new, and would fill memory over a year
 NEAREST = 256
@@ -31,8 +32,9 @@ def halts_in(fixes: Fixes, heard: np.ndarray, speeds_derived: bool) -> Stretches
 
 
 def table_of(fixes: Fixes, halts: Stretches) -> pl.DataFrame:
-    """`mmsi, lat, lon, start_s, end_s`, placed where the ship lay half-way through."""
+    """`mmsi, lat, lon, start_s, end_s, approach_kn`, placed where the ship lay half-way through."""
     midway = (halts.first + halts.last) // 2
+    approach = Stretches(fixes.reach(halts.first, -APPROACH_S, 2 * APPROACH_S), halts.first)
     return pl.DataFrame(
         {
             "mmsi": fixes.reports["mmsi"].gather(fixes.row[midway]).cast(pl.String),
@@ -40,13 +42,14 @@ def table_of(fixes: Fixes, halts: Stretches) -> pl.DataFrame:
             "lon": fixes.lon[midway],
             "start_s": fixes.time_s[halts.first],
             "end_s": fixes.time_s[halts.last],
+            "approach_kn": fixes.knots(approach),  # 0 if it was not heard
         }
     )
 
 
 def few_at_each_spot(halts: pl.DataFrame) -> pl.DataFrame:
     """The earliest halts at each spot."""
-    halts = halts.unique().sort("start_s", "mmsi", "end_s")
+    halts = halts.unique().sort("start_s", "mmsi", "end_s", "approach_kn")
     number = pl.int_range(pl.len())
     return (
         halts.with_columns(spot=SPOTS.cells(halts["lat"].to_numpy(), halts["lon"].to_numpy()))

@@ -21,9 +21,10 @@ DEPARTS = 0.25  # a quarter slower or 15° off course: wind, current and giving 
 SAME_EPISODE_S = HOUR_S  # half-way round a loop a ship is briefly on its course again
 HALF_SIZE_HOURS = 1.0  # an hour stopped counts half as much as the longest stop
 FULL_DEPARTURE = 1.5  # 100° off course; beyond it, more says nothing new
-STEADY_OVER_S = 4 * HOUR_S  # on each side; half of it is enough to show a passage
+STEADY_OVER_S = 8 * HOUR_S  # on each side: a shift between two drifts or anchorages is shorter
+SHOWS_PASSAGE_S = 2 * HOUR_S  # a crossing of a strait is heard for little longer
 STEAMING_KN = 8.0  # a slower ship is at work or in heavy weather, and its speed wavers anyway
-UNSTEADY = 0.3  # a velocity that scatters by this share of itself halves the evidence
+UNSTEADY = 0.45  # a velocity that scatters by this share of itself halves the evidence
 STEADIER_SIDE = 0.75  # its weight: the other side may be a port, or not have happened yet
 NOT_UNDER_COMMAND = 1.5  # the ship itself confirms that something is wrong
 
@@ -78,7 +79,7 @@ def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
         seconds = np.maximum(passage.total(1, side), 1)
         mean_kn2 = np.abs(passage.total(passage.reported, side) / seconds) ** 2
         scatter_kn2 = passage.total(np.abs(passage.reported) ** 2, side) / seconds - mean_kn2
-        seen = np.minimum(2 * seconds / STEADY_OVER_S, 1) * np.minimum(np.sqrt(mean_kn2) / STEAMING_KN, 1)
+        seen = np.minimum(seconds / SHOWS_PASSAGE_S, 1) * np.minimum(np.sqrt(mean_kn2) / STEAMING_KN, 1)
         return seen / (1 + scatter_kn2 / np.maximum(mean_kn2, 1) / UNSTEADY**2)
 
     sides = np.array([steadiness(before), steadiness(after)])

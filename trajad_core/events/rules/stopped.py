@@ -8,135 +8,135 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.stops import STEERAGE_KN
-from trajad_core.events.fixes import Fixes, Stretches
+from trajad_core.events.fixes import Fixes
 from trajad_core.events.kinds import Event
-from trajad_core.events.places import halts as places
+from trajad_core.events.places import halts
 from trajad_core.events.places.shore import near_shore
 from trajad_core.events.scene import Scene
 from trajad_core.words import count_text, distance_text, duration_text
 
 HOUR_S = 3600
+
+# The stop
 LEAST_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
 LEAST_STEPS = 2  # one may be a position that was sent twice
-CHANNEL_NM, LANE_NM = 0.2, 0.5  # how near a path is "here": by the shore, and in open water
-CHANNEL_BERTHS_NM, LANE_ANCHORAGE_NM = 0.2, 1.5  # and how near another stop: large ships anchor a mile apart
-SHORE_M = 1000
-UNDER_POWER_KN = 5.0  # slower ships may be making for the very spot
-CUT_CORNER = 0.03  # the straight line between two reports misses the ship's path by this share of its length
-OWN_SPOT_NM = 0.1
-CROWDED = 6  # where so many other ships have stopped, traffic of any density makes it no event
+BY_HOURS = 0.2  # as a power: ten minutes count 0.7 times as much as an hour, and a day twice
+PASSING_KN = 5.0  # a slower ship is manoeuvring or fishing, and may be making for the very spot
+UNSEEN_APPROACH = 0.25  # what a stop counts if the ship came slowly, or was not heard coming
+CALLS_A_DAY = 2  # a ship that stops more often is a ferry or a workboat, and each stop says less
 
+# The place
+SHORE_M = 1000  # water this near land, or taken for land, is a channel
+CHANNEL_NM, LANE_NM = 0.2, 0.5  # how near a path is "here": half the width of a channel, and of a lane
+ANCHORAGE_NM = 1.5  # how near another stop is "here" in open water: large ships anchor a mile apart
+OWN_BERTH_NM = 0.1  # about a ship's length
+CUT_CORNER = 0.03  # the straight line between two reports misses the ship's path by this share of its length
+EITHER_SIDE = 1 / 3  # traffic goes through a spot, and not beside it, if this share passes on each side
+CROWDED = 6  # where so many other ships have stopped, no amount of traffic makes it an event
 # Ships through, for each that stopped: so few are chance, and so many give an hour's stop a rarity of 1.
 CHANCE_ODDS, STRONG_ODDS = 2, 14
-BY_HOURS = 0.2  # as a power: ten minutes count 0.7 times as much as an hour, and a day twice
-APPROACH_S = 30 * 60
-ON_PASSAGE_KN = 6.0  # made good on the approach; a ship that comes more slowly was manoeuvring already
-UNSEEN_APPROACH = 0.25
-CALLS_A_DAY = 2  # a ship that stops more often is a ferry or a workboat, and each stop says less
 LEAST_RARITY = 0.25  # fainter stops are no events
 
+# The queue
 QUEUE_NM = 5.0  # convoys keep about a mile between ships
-BEHIND = 0.9  # a ship in the queue is a little less odd than its cause
+BEHIND = 0.9  # a ship in the queue is a little less odd than the one that holds it up
 
 
 def find(scene: Scene) -> list[Event]:
-    fixes, every = scene.fixes.thinned, scene.halts
-    stops = _conduct(scene, every)
-    known = scene.learnt("halts")
-    stops = _with_halts_there(stops, known)
-    stops = _with_passers(stops.filter(pl.col("stopped") < CROWDED), scene)
-    odds = pl.col("through") / (1 + pl.col("stopped"))
-    by_place = (odds / CHANCE_ODDS).log(STRONG_ODDS / CHANCE_ODDS) * (
-        pl.col("through") / pl.col("passed")
-    ).sqrt()
-    # In open water a stopped ship drifts. By the shore, one that creeps on is swinging or going alongside.
-    creeping = pl.when(reach_nm=CHANNEL_NM).then(pl.col("made_good_kn") / STEERAGE_KN).otherwise(0)
-    by_place *= 1 - creeping
-    stops = stops.with_columns(rarity=(pl.col("conduct") * by_place).fill_nan(0))
-    stops = _with_queues(stops.filter(pl.col("rarity") >= LEAST_RARITY))
-    return [_described(fixes, stop) for stop in stops.iter_rows(named=True)]
-
-
-def _conduct(scene: Scene, halts: Stretches) -> pl.DataFrame:
-    """The stops that are long enough, with how odd each is wherever it may be."""
-    fixes, (first, last) = scene.fixes.thinned, halts
-    heard_s = halts.total(np.where(scene.heard, fixes.step_s, 0))
-    clock_s = fixes.time_s + fixes.track * 1e10
-    approach = Stretches(np.searchsorted(clock_s, clock_s[first] - APPROACH_S), first)
-    by_approach = np.clip(fixes.knots(approach) / ON_PASSAGE_KN, UNSEEN_APPROACH, 1)
-    start_s = clock_s[first]
-    that_day = np.searchsorted(start_s, start_s + 12 * HOUR_S) - np.searchsorted(
-        start_s, start_s - 12 * HOUR_S
+    stops = _with_halts_there(_stops(scene), scene.learnt("halts"))
+    stops = _with_passers(stops.filter(pl.col("precedents") < CROWDED), scene)
+    through = pl.col("through")
+    by_odds = (through / (1 + pl.col("precedents")) / CHANCE_ODDS).log(STRONG_ODDS / CHANCE_ODDS)
+    stops = stops.filter(through > 0).with_columns(
+        rarity=pl.col("conduct") * by_odds * (through / pl.col("passed")).sqrt()
     )
-    by_habit = np.minimum(CALLS_A_DAY / that_day, 1) ** 0.5
-    by_hearing = (heard_s / fixes.seconds(halts)) ** 0.5  # ships switch off when they have berthed
-    # In open water a ship is judged where it stopped, as it may drift out of the lane. By the shore it is
-    # judged where it lay, as it slows in the channel before it goes alongside.
+    stops = _with_queues(stops.filter(pl.col("rarity") >= LEAST_RARITY))
+    return [_described(scene.fixes.thinned, stop) for stop in stops.iter_rows(named=True)]
+
+
+def _stops(scene: Scene) -> pl.DataFrame:
+    """The halts that are long enough, with their `conduct`: how odd each is, whatever other ships do."""
+    fixes, spans = scene.fixes.thinned, scene.halts
+    stops, (first, last) = halts.table_of(fixes, spans), spans
+    heard_s, heard_nm = (
+        spans.total(np.where(scene.heard, each, 0)) for each in (fixes.step_s, fixes.step_nm)
+    )
     in_channel = near_shore(fixes.lat[first], fixes.lon[first], SHORE_M, still=True)
+
+    by_length = (heard_s / HOUR_S) ** BY_HOURS
+    by_approach = np.clip(stops["approach_kn"].to_numpy() / PASSING_KN, UNSEEN_APPROACH, 1)
+    by_habit = np.minimum(CALLS_A_DAY / _halts_that_day(fixes, first), 1) ** 0.5
+    by_hearing = (heard_s / fixes.seconds(spans)) ** 0.5  # ships switch off when they have berthed
+    # In open water a stopped ship drifts. In a channel, one that creeps on is swinging or going alongside.
+    by_stillness = 1 - in_channel * (heard_nm * HOUR_S / heard_s) / STEERAGE_KN
+    # For the same reasons, the one is judged where it stopped and the other where it lay.
     judged = np.where(in_channel, (first + last) // 2, first)
-    stops = places.table_of(fixes, halts).with_columns(
+    return stops.with_columns(
+        first=first,
         lat=fixes.lat[judged],
         lon=fixes.lon[judged],
-        reach_nm=np.where(in_channel, CHANNEL_NM, LANE_NM),
-        first=first,
-        last=last,
-        made_good_kn=halts.total(np.where(scene.heard, fixes.step_nm, 0)) * HOUR_S / heard_s,
-        unheard_s=fixes.seconds(halts) - heard_s,
-        conduct=(heard_s / HOUR_S) ** BY_HOURS * by_approach * by_habit * by_hearing,
-    )
-    return stops.filter((heard_s >= LEAST_S) & (last - first >= LEAST_STEPS))
+        in_channel=in_channel,
+        unheard_s=spans.total(np.where(scene.heard, 0, fixes.step_s)),
+        conduct=by_length * by_approach * by_habit * by_hearing * by_stillness,
+    ).filter((heard_s >= LEAST_S) & (last - first >= LEAST_STEPS))
+
+
+def _halts_that_day(fixes: Fixes, first: np.ndarray) -> np.ndarray:
+    """For halts that begin at these fixes, how many of the same ship begin within twelve hours."""
+    start_s = fixes.time_s[first] + fixes.track[first] * 1e10
+    earliest, latest = (np.searchsorted(start_s, start_s + hours * HOUR_S) for hours in (-12, 12))
+    return latest - earliest
 
 
 def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
-    """With the number of other ships that have `stopped` there, and whether it is the ship's `own_spot`."""
-    lat, lon = stops["lat"].to_numpy(), stops["lon"].to_numpy()
+    """With how many others `stopped` there, the `precedents` among them, and if it is its `own_berth`."""
     stops = stops.with_columns(at=np.arange(len(stops)))
-    there = places.near(known, lat, lon, LANE_ANCHORAGE_NM, most=64).join(stops, "at", suffix="_asked")
-    own, start_s, end_s = (
-        pl.col("mmsi") == pl.col("mmsi_asked"),
-        pl.col("start_s_asked"),
-        pl.col("end_s_asked"),
-    )
-    # Ships that stop while this one lies there may be held up by it, or have come to help.
-    in_channel = pl.col("reach_nm") == CHANNEL_NM
-    meanwhile = in_channel & pl.col("start_s").is_between(start_s - APPROACH_S, end_s)
-    another_time = (pl.col("end_s") < start_s - HOUR_S) | (pl.col("start_s") > end_s + HOUR_S)
+    there = halts.near(known, stops["lat"].to_numpy(), stops["lon"].to_numpy(), ANCHORAGE_NM, most=64)
+    there = there.join(stops.select("at", "in_channel", ship="mmsi", from_s="start_s", until_s="end_s"), "at")
+    in_channel, own, apart_nm = pl.col("in_channel"), pl.col("mmsi") == pl.col("ship"), pl.col("apart_nm")
+    start_s, end_s, from_s, until_s = map(pl.col, ("start_s", "end_s", "from_s", "until_s"))
+
+    # Ships that stop in a channel while this one lies there may be held up by it, or have come to help.
+    other = ~own & ~(in_channel & start_s.is_between(from_s - halts.APPROACH_S, until_s))
+    # A trawler that hauls its net in a lane does not make that a place to stop.
+    hauling = ~in_channel & (pl.col("approach_kn") < PASSING_KN) & (end_s - start_s < 2 * HOUR_S)
+    another_time = (end_s < from_s - HOUR_S) | (start_s > until_s + HOUR_S)
     counts = (
-        there.filter(~in_channel | (pl.col("apart_nm") <= CHANNEL_BERTHS_NM))
+        there.filter(~in_channel | (apart_nm <= CHANNEL_NM))
         .group_by("at")
         .agg(
-            stopped=pl.col("mmsi").filter(~own & ~meanwhile).n_unique(),
-            own_spot=(own & another_time & (pl.col("apart_nm") <= OWN_SPOT_NM)).any(),
+            stopped=pl.col("mmsi").filter(other).n_unique(),
+            precedents=pl.col("mmsi").filter(other & ~hauling).n_unique(),
+            own_berth=(own & another_time & (apart_nm <= OWN_BERTH_NM)).any(),
         )
     )
     stops = stops.join(counts, "at", "left", maintain_order="left")
-    return stops.with_columns(pl.col("stopped").fill_null(0), pl.col("own_spot").fill_null(False))
+    return stops.with_columns(pl.col("stopped", "precedents", "own_berth").fill_null(strategy="zero"))
 
 
 def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
     """With the number of other ships that `passed` there, and how many count as `through` and not beside."""
     stops = stops.with_columns(at=np.arange(len(stops)))
-    paths = pl.concat(
-        scene.passing.near(some["lat"].to_numpy(), some["lon"].to_numpy(), reach_nm).pipe(
-            lambda near, some=some: near.with_columns(at=some["at"].gather(near["at"]))
-        )
-        for reach_nm in (CHANNEL_NM, LANE_NM)
-        for some in [stops.filter(reach_nm=reach_nm)]
+
+    def paths(some: pl.DataFrame, within_nm: float) -> pl.DataFrame:
+        near = scene.passing.near(some["lat"].to_numpy(), some["lon"].to_numpy(), within_nm)
+        near = near.filter(near["mmsi"] != some["mmsi"].gather(near["at"]), pl.col("knots") >= PASSING_KN)
+        return near.with_columns(at=some["at"].gather(near["at"]))
+
+    passes = pl.concat(
+        [paths(stops.filter(in_channel=True), CHANNEL_NM), paths(stops.filter(in_channel=False), LANE_NM)]
     )
-    paths = paths.filter(
-        paths["mmsi"] != stops["mmsi"].gather(paths["at"]), pl.col("knots") >= UNDER_POWER_KN
-    )
-    nearest = paths.sort("apart_nm", "time_s").unique(["at", "mmsi"], keep="first")
+    nearest = passes.sort("apart_nm", "time_s").unique(["at", "mmsi"], keep="first", maintain_order=True)
     # Doubled, opposite courses are the same angle, and their mean gives the line of the traffic.
     doubled = 2 * pl.col("course_deg").radians()
     line = pl.arctan2(doubled.sin().sum().over("at"), doubled.cos().sum().over("at")) / 2
     abeam_nm = pl.col("east_nm") * line.cos() - pl.col("north_nm") * line.sin()
     doubt_nm = CUT_CORNER * pl.col("step_nm")
     sides = nearest.with_columns(left=abeam_nm < doubt_nm, right=abeam_nm > -doubt_nm)
+    # Along a quay or the edge of an anchorage, all ships pass on one side.
+    fewer_side = pl.min_horizontal(pl.sum("left"), pl.sum("right"))
     counts = sides.group_by("at").agg(
-        passed=pl.len(),
-        # Along a quay or the edge of an anchorage, all ships pass on one side.
-        through=pl.min_horizontal(pl.len(), 3 * pl.col("left").sum(), 3 * pl.col("right").sum()),
+        passed=pl.len(), through=pl.min_horizontal(pl.len(), fewer_side / EITHER_SIDE)
     )
     return stops.join(counts, "at", maintain_order="left")
 
@@ -144,16 +144,16 @@ def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
 def _with_queues(stops: pl.DataFrame) -> pl.DataFrame:
     """With the `cause` of each stop that began behind another, and the ships `held_up` by each cause."""
     stops = stops.sort("start_s", "mmsi").with_columns(at=np.arange(len(stops)))
-    ahead = places.near(
+    ahead = halts.near(
         stops.rename({"at": "ahead"}), stops["lat"].to_numpy(), stops["lon"].to_numpy(), QUEUE_NM, 32
     )
     ahead = ahead.join(stops.select("at", "mmsi", "start_s", "rarity"), "at", suffix="_behind").filter(
         pl.col("ahead") < pl.col("at"),
         pl.col("mmsi") != pl.col("mmsi_behind"),
         pl.col("start_s_behind") <= pl.col("end_s"),
-        pl.col("reach_nm") == CHANNEL_NM,  # in open water, ships go round
+        pl.col("in_channel"),  # in open water, ships go round
         pl.col("rarity") >= pl.col("rarity_behind") / 2,
-        ~pl.col("own_spot"),
+        ~pl.col("own_berth"),
     )
     cause = np.arange(len(stops))
     np.minimum.at(cause, ahead["at"].to_numpy(), ahead["ahead"].to_numpy())
@@ -168,16 +168,16 @@ def _with_queues(stops: pl.DataFrame) -> pl.DataFrame:
 
 
 def _described(fixes: Fixes, stop: dict) -> Event:
-    where = "in the channel" if stop["reach_nm"] == CHANNEL_NM else "in the way of traffic"
+    where, within_nm = ("the channel", CHANNEL_NM) if stop["in_channel"] else ("the way of traffic", LANE_NM)
     stopped = f"{stop['stopped']} stopped nearby" if stop["stopped"] else "none stopped there at other times"
     sentence = (
-        f"Stopped {where} for {duration_text(stop['end_s'] - stop['start_s'])}. "
-        f"At least {count_text(stop['passed'], 'ship')} passed within {distance_text(stop['reach_nm'])}, "
+        f"Stopped in {where} for {duration_text(stop['end_s'] - stop['start_s'])}. "
+        f"At least {count_text(stop['passed'], 'ship')} passed within {distance_text(within_nm)}, "
         f"and {stopped}."
     )
     if stop["held_up"]:
-        sentence += f" {count_text(stop['held_up'], 'more ship')} then stopped in the same channel."
-    if stop["unheard_s"] >= 60:
+        sentence += f" {count_text(stop['held_up'], 'more ship')} then stopped nearby."
+    if stop["unheard_s"]:
         sentence += f" It was not heard for {duration_text(stop['unheard_s'])} of that time."
     return Event(
         fixes.row[stop["first"]],
@@ -187,5 +187,5 @@ def _described(fixes: Fixes, stop: dict) -> Event:
         other_row=None if stop["cause_fix"] is None else fixes.row[stop["cause_fix"]],
         ships=1 + stop["held_up"],
         rarity=stop["rarity"],
-        routine="the ship's own berth" if stop["own_spot"] else None,
+        routine="the ship's own berth" if stop["own_berth"] else None,
     )
