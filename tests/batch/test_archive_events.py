@@ -7,13 +7,13 @@ from archives import CABLE, MIDNIGHT, both_ways, daily, during, eventful, moved,
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trajad_core.batch import shelf
+from trajad_core.batch import merging
 from trajad_core.events.kinds import KINDS
 from trajad_core.samples import SAMPLES
 
 
 def test_events_across_midnight_parts_and_windows_are_told_once_and_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "MOST_RUNS", 3)  # so that files, sketches and meetings are all merged
+    monkeypatch.setattr(merging, "MOST_RUNS", 3)  # so that files, sketches and meetings are all merged
     (zones := tmp_path / "zones.geojson").write_text(CABLE)
     summary, output = both_ways(
         "events", daily(eventful(), tmp_path / "days"), "--zones", zones, part_rows=1500

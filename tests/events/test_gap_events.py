@@ -109,3 +109,12 @@ def test_a_slow_ship_that_strays_over_the_edge_of_the_file(out):
     edge = ship(2, EASTBOUND, north=1.99)
     heard = pl.col("lat") < 56 + 2 / 60
     assert found(*(track.filter(heard) for track in (trawler, edge, *lane()))) == []
+
+
+@pytest.mark.parametrize(("others_lost", "routine"), [(0, None), (6, "poor reception")])
+def test_a_stretch_where_many_ships_go_unheard_is_poor_reception(others_lost, routine):
+    ships = [ship(n, EASTBOUND, start=20 * n) for n in range(24)]
+    for n in range(0, 4 * others_lost + 1, 4)[:6]:
+        ships[n] = ships[n].filter(~during(20 * n + 50 + n, 20 * n + 130 + n))
+    event = log_of(*ships).rated.filter(kind="gap").row(0, named=True)
+    assert event["routine"] == routine

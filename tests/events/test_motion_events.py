@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from scenes import POSITIONS_ONLY, during, found, is_one, log_of, ship
+from scenes import OPEN_SEA, POSITIONS_ONLY, during, found, is_one, log_of, ship
 
 
 def test_drift_beam_on():
@@ -73,3 +73,29 @@ def test_sudden_stop_in_an_anchorage():
     anchored = [ship(n, [(400, 0, 0)], east=0.1 * n - 0.3, north=6.4) for n in range(2, 6)]
     track = ship(1, [(30, 13, 0), (10, 0, 0)], every_s=10)
     is_one(found(track, *anchored), "sudden_stop", 1, 30, 31, within=1)
+
+
+RIVER = (37.0, -89.2)
+
+
+@pytest.mark.parametrize(
+    ("legs", "origin"),
+    [
+        pytest.param([(25, 2.5, 270, 90)], OPEN_SEA, id="going astern"),
+        pytest.param([(1, 2, 0, heading) for heading in range(20, 340, 12)], OPEN_SEA, id="being swung"),
+        pytest.param([(15, 2, 0, 70)], RIVER, id="crabbing in a river"),
+    ],
+)
+def test_manoeuvres_are_no_drift(legs, origin):
+    assert found(ship(1, [(10, 6, 90), *legs, (10, 6, 90)], origin=origin), kind="drift") == []
+
+
+def test_stern_first_at_anchor_is_dragging_and_a_long_drift_counts_inland():
+    is_one(found(ship(1, [(25, 1.5, 270, 90)]).with_columns(status=1)), "drift", 1, 0, 25)
+    is_one(found(ship(1, [(60, 2, 0, 90)], origin=(47.6, -87.5)), kind="drift"), "drift", 1, 0, 60)
+
+
+def test_a_few_quick_reports_do_not_turn_a_rule_on():
+    sparse = [ship(n, [(600, 10, 0)], east=n, every_s=720) for n in (1, 2)]
+    quick = ship(1, [(1, 10, 0)], east=1).slice(1)
+    assert {"sudden_stop", "close_encounter"} <= log_of(*sparse, quick).off.keys()

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import POSITIONS_ONLY, found, is_one, lane, log_of, ship
+from scenes import POSITIONS_ONLY, during, found, is_one, lane, log_of, ship
 
 from trajad_core.events.settings import PRESETS
 
@@ -86,7 +86,7 @@ def test_side_by_side_where_ships_usually_stay():
 @given(lat=st.floats(-58, -45), lon=st.sampled_from([-150, 179.77, 179.9, -179.99]), seed=st.integers(0, 99))
 def test_place_on_earth_and_order_of_rows_do_not_matter(lat, lon, seed):
     rows = pl.concat(meeting(150, 100, origin=(lat, lon))).sample(fraction=1, shuffle=True, seed=seed)
-    assert [event[:2] for event in sorted(found(rows)) if event[0] != "sudden_stop"] == [
+    assert [event[:2] for event in sorted(found(rows)) if event[0] in ("loitering", "rendezvous")] == [
         ("loitering", 1),
         ("loitering", 2),
         ("rendezvous", 1),
@@ -149,3 +149,16 @@ def test_hourly_reports_get_the_open_sea_thresholds_by_default():
     waiting = ship(1, [(600, 12, 90), (360, 0.8, 0), (600, 12, 90)], every_s=3600, origin=(40, -40))
     is_one(found(waiting), "loitering", 1, 600, 960)
     assert found(waiting, settings=PRESETS["coastal"]) == []
+
+
+def test_a_meeting_ends_when_one_ship_runs_off():
+    errand = [(60, 10, 270), (40, 0, 0), (6, 17, 0), (6, 17, 180), (40, 0, 0), (60, 10, 270)]
+    meetings = found(waits(1, 92), ship(2, errand, east=20.02), kind="rendezvous")
+    assert [event[2:] for event in meetings] == [
+        pytest.approx(span, abs=3) for span in ((60, 100), (112, 152))
+    ]
+
+
+def test_a_silence_is_no_meeting():
+    one, other = meeting(44, 80, 0)
+    assert found(one, other.filter(~during(63, 101)), kind="rendezvous") == []

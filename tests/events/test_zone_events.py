@@ -1,8 +1,9 @@
 import json
 
+import polars as pl
 import pytest
 import shapely
-from scenes import found, is_one, log_of, ship
+from scenes import POSITIONS_ONLY, during, found, is_one, lane, log_of, ship
 
 from trajad_core.events.zones import read_zones
 
@@ -69,3 +70,45 @@ def test_zone_across_180():
 def test_only_a_ship_that_was_faster_has_slowed(came_kn, words):
     track = ship(1, [(10.5 / came_kn * 60, came_kn, 90), (60, 2, 90)])
     assert words in log_of(track, zones=zones(BOX)).table.filter(kind="zone")["sentence"].item()
+
+
+def test_time_inside_leaves_out_the_time_between_two_crossings():
+    strip = shapely.box(4 + 1.9 * MILE, 55.9, 4 + 2.2 * MILE, 56.1)
+    track = ship(1, [(17, 12, 90), (17, 12, 270)], every_s=10, noise_m=0)
+    sentence = log_of(track, zones=zones(strip)).table.filter(kind="zone")["sentence"].item()
+    assert sentence == "Entered Zone 1 at 12.0 kn and was inside 2 times, for 3 min in all."
+
+
+def cable_events(*tracks, **options):
+    return log_of(*tracks, zones=zones(CABLE, name="NordBalt"), **options).rated.filter(kind="zone")
+
+
+@pytest.mark.parametrize("columns", [None, POSITIONS_ONLY])
+@pytest.mark.parametrize(("knots", "every_s"), [(6, 30), (6, 360), (2.5, 360), (2.5, 900)])
+def test_an_anchor_dragged_over_a_cable(knots, every_s, columns):
+    drags = ship(1, [(45, 12, 90), (240 / knots, knots, 90), (60, 12, 90)], north=0.2, every_s=every_s)
+    event = cable_events(drags, *lane(), columns=columns).row(by_predicate=pl.lit(True), named=True)
+    assert (event["mmsi"], event["zone"], event["rarity"]) == ("219000001", "NordBalt", 1.5)
+    assert f"{knots:.1f} kn" in event["sentence"] and "ships there usually make 12.0 kn" in event["sentence"]
+
+
+def test_a_drag_is_found_as_soon_as_the_ship_reaches_the_cable():
+    drags = ship(1, [(52, 12, 90), (7, 6, 90)], start=400)
+    assert cable_events(drags, *lane())["rarity"].to_list() == [1.5]
+
+
+def test_no_drag_where_every_ship_slows_or_by_one_that_is_always_slow():
+    slowing = [ship(n, [(45, 12, 90), (40, 6, 90), (45, 12, 90)], start=30 * n) for n in range(6)]
+    assert cable_events(*slowing).is_empty()
+    assert cable_events(ship(1, [(240, 6, 90)], north=0.2), *lane()).is_empty()
+
+
+def test_a_trawler_over_a_cable_is_reported_but_not_as_a_drag():
+    trawls = ship(1, [(80, 7, 90), *[(70, 2.5, 90), (70, 2.5, 270)] * 2], north=0.2)
+    events = cable_events(trawls, *lane())
+    assert len(events) == 4 and not events["sentence"].str.contains("anchor").any()
+
+
+def test_a_silence_across_a_cable_is_no_drag():
+    detour = ship(1, [(45, 12, 90), (14, 12, 30), (14, 12, 150), (60, 12, 90)]).filter(~during(45, 73))
+    assert cable_events(detour, *lane(), columns=POSITIONS_ONLY).is_empty()

@@ -12,7 +12,7 @@ import shapely
 from trajad_core.ais.cleaning.reports import by_ships
 from trajad_core.ais.traffic import Traffic
 from trajad_core.batch.archive import Part
-from trajad_core.batch.shelf import Keys, gather, write_sorted
+from trajad_core.batch.merging import gather, write_run
 from trajad_core.events.finding import RULES, apply
 from trajad_core.events.fixes import Fixes
 from trajad_core.events.places.passings import LONGEST_STEP_S, passings_of
@@ -22,6 +22,7 @@ from trajad_core.events.rules import close_encounter, gap, rendezvous
 from trajad_core.events.scene import Scene, clearances_of
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
+from trajad_core.store.pieces import KeyRange, Piece
 
 ACROSS_SHIPS = ("gap", "jump", "rendezvous", "close_encounter")
 FIX = ("mmsi", "track", "time")  # what tells one fix from all others
@@ -64,11 +65,11 @@ def judge(
         usual_s=usual_s,
         suspect=np.isin(np.arange(len(thinned)), gap.unexplained(scene)),
     )
-    write_sorted(sketch, "hour", folder / "sketch.parquet")
+    write_run(sketch, "hour", folder, "sketch")
     reports = scene.traffic.reports.select(
         pl.selectors.by_name(*TOLD, *PARTICULARS, require_all=False), hour=hour
     )
-    write_sorted(reports, "hour", folder / "reports.parquet")
+    write_run(reports, "hour", folder, "reports")
     return {
         "off": off,
         "rendezvous": fixes.tracks_heard_every(settings.bridge_minutes * 60),
@@ -76,12 +77,12 @@ def judge(
     }
 
 
-def _window(files: Sequence[Path], hours: Keys, settings: EventSettings) -> Scene:
-    reports = pl.concat(by_ships(gather(files, "hour", hours).drop("hour")), rechunk=True)
+def _window(pieces: Sequence[Piece], hours: tuple[int, int], settings: EventSettings) -> Scene:
+    reports = pl.concat(by_ships(gather(pieces, "hour", hours).drop("hour")), rechunk=True)
     return Scene(Traffic(reports), settings)
 
 
-def passings(folder: Path, window: tuple[Keys, list[Path]], settings: EventSettings) -> None:
+def passings(folder: Path, window: tuple[KeyRange, list[Piece]], settings: EventSettings) -> None:
     """Write how close ships passed in these hours, and the close passings with the reports that they cite."""
     (first_hour, last_hour), files = window
     scene = _window(files, (first_hour - 1, last_hour + 1), settings)
@@ -103,13 +104,13 @@ def close_encounters(close: pl.DataFrame, settings: EventSettings, record: Traff
     return apply({"close_encounter": lambda scene: close_encounter.described(scene, close)}, scene)[0]
 
 
-def reach(hours: Keys, settings: EventSettings) -> Keys:
+def reach(hours: KeyRange, settings: EventSettings) -> tuple[int, int]:
     """The hours that bear on what begins in these."""
     margin_h = 1 + math.ceil(max(settings.bridge_minutes, settings.gap_minutes) / 60)
     return hours[0] - margin_h, hours[1] + margin_h + math.ceil(settings.gap_longest_hours)
 
 
-def compare(folder: Path, window: tuple[Keys, list[Path]], settings: EventSettings) -> None:
+def compare(folder: Path, window: tuple[KeyRange, list[Piece]], settings: EventSettings) -> None:
     """Write the witnessed silences, and the steps of ships that lie together, that begin in these hours."""
     hours, sketches = window
     first_hour, last_hour = reach(hours, settings)
@@ -135,10 +136,10 @@ def compare(folder: Path, window: tuple[Keys, list[Path]], settings: EventSettin
     paired = _excerpt(fixes, at, silent=marks(fixes, "silent")[at]).with_columns(
         first_ship=pl.concat([first_ship] * 2)
     )
-    write_sorted(paired, "first_ship", folder / "rendezvous.parquet")
+    write_run(paired, "first_ship", folder, "rendezvous")
 
 
-def meetings(folder: Path, group: tuple[Keys, list[Path]], settings: EventSettings) -> None:
+def meetings(folder: Path, group: tuple[KeyRange, list[Piece]], settings: EventSettings) -> None:
     """Write the rendezvous whose first ship is among these."""
     ships, excerpts = group
     scene = Scene(Traffic(merged(gather(excerpts, "first_ship", ships))), settings, ())

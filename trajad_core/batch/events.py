@@ -22,7 +22,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.batch import event_steps as steps
 from trajad_core.batch.archive import Archive, open_archive, stage
 from trajad_core.batch.batching import Batching
-from trajad_core.batch.shelf import Shelf, scan
+from trajad_core.batch.merging import holding, merged_pieces, ranges
 from trajad_core.batch.work import Done, Work, working
 from trajad_core.events.finding import EventLog, apply, find_events, in_order
 from trajad_core.events.kinds import KINDS, Event
@@ -71,27 +71,27 @@ def _find(
         steps.judge, archive.parts, settings, areas, work.share(record.to_bytes()), progress=judging
     )
 
-    sketches = Shelf.of(_files(judged, "sketch"), "hour", work, stage(progress, 0.6, 0.65, "Sorting by time"))
+    sketches = merged_pieces(judged, "sketch", "hour", work, stage(progress, 0.6, 0.65, "Sorting by time"))
     # A window reads on for two days, so it takes half of what a part holds.
-    spans = sketches.ranges("hour", max(work.part_rows // 2, 1))
-    windows = [(hours, sketches.holding(steps.reach(hours, settings))) for hours in spans]
+    spans = ranges(sketches, "hour", max(work.part_rows // 2, 1))
+    windows = [(hours, holding(sketches, steps.reach(hours, settings))) for hours in spans]
     compared = work.map(
         steps.compare, windows, settings, progress=stage(progress, 0.65, 0.8, "Comparing ships")
     )
 
     passing = stage(progress, 0.8, 0.95, "Finding close encounters")
-    by_hour = Shelf.of(_files(judged, "reports"), "hour", work, passing)
+    by_hour = merged_pieces(judged, "reports", "hour", work, passing)
     windows = [
-        (hours, by_hour.holding((hours[0] - 1, hours[1] + 1)))
-        for hours in by_hour.ranges("hour", work.part_rows)
+        (hours, holding(by_hour, (hours[0] - 1, hours[1] + 1)))
+        for hours in ranges(by_hour, "hour", work.part_rows)
     ]
     passed = work.map(steps.passings, windows, settings, progress=passing)
     record = replace(record, tables={**record.tables, "clearances": _reduced(passed, "clearances", sampled)})
 
     joining = stage(progress, 0.95, 1, "Joining meetings")
-    paired = Shelf.of(_files(compared, "rendezvous"), "first_ship", work, joining)
+    paired = merged_pieces(compared, "rendezvous", "first_ship", work, joining)
     groups = [
-        (ships, paired.holding(ships)) for ships in paired.ranges("first_ship", max(work.part_rows // 4, 1))
+        (ships, holding(paired, ships)) for ships in ranges(paired, "first_ship", max(work.part_rows // 4, 1))
     ]
     tables = [_all([*judged, *work.map(steps.meetings, groups, settings, progress=joining)], "events")]
     for kind, done, rule in (("jump", judged, _jumps), ("gap", compared, _gaps)):
@@ -120,7 +120,7 @@ def _files(done: Sequence[Done], name: str) -> list[Path]:
 
 
 def _all(done: Sequence[Done], name: str) -> pl.DataFrame:
-    return pl.concat([scan([path]).collect() for path in _files(done, name)], how="diagonal")
+    return pl.concat([pl.read_parquet(path.read_bytes()) for path in _files(done, name)], how="diagonal")
 
 
 def _reduced(done: Sequence[Done], name: str, merge: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps, changes
 from trajad_core.ais.threads import in_threads
-from trajad_core.events.once import computed_once
+from trajad_core.events.once import computed_once, once
 from trajad_core.geo import Grid, distance_nm, points_nm
 from trajad_core.words import ship_label
 
@@ -189,16 +189,19 @@ class Fixes:
         """
         if not len(at):
             return at
-        clock_s, ends = self._clock_s, np.flatnonzero(self.step_s > longest_step_s)
-        spell = np.searchsorted(ends, at)
-        later = np.searchsorted(clock_s, clock_s[at] + seconds).clip(at, ends[spell])
-        earlier = np.searchsorted(clock_s, clock_s[at] + seconds, "right") - 1
-        return np.where(np.greater(seconds, 0), later, earlier.clip(np.append(-1, ends)[spell] + 1, at))
+        clock_s = self._clock_s
+        ends = once(self, f"_ends_{longest_step_s}", lambda: np.flatnonzero(self.step_s > longest_step_s))
+        spell, wanted_s = np.searchsorted(ends, at), clock_s[at] + seconds
+        found = np.searchsorted(clock_s, wanted_s).clip(max=len(self) - 1)
+        found -= np.less(seconds, 0) & (clock_s[found] > wanted_s)
+        return found.clip(np.append(-1, ends)[spell] + 1, ends[spell])
 
     @computed_once
     def _clock_s(self) -> np.ndarray:
         """The tracks laid end to end."""
-        return np.append(0, np.cumsum(np.minimum(self.step_s[:-1], 1e5)))
+        clock_s = np.zeros(len(self))
+        np.minimum(self.step_s[:-1], 1e5, out=clock_s[1:])
+        return np.cumsum(clock_s, out=clock_s)
 
     def on_clock(
         self, steps: np.ndarray, tick_s: float

@@ -35,6 +35,7 @@ AFTERMATH_S = 120.0  # a collision shows in the speed within this
 SLOWED_TO = 0.6  # of the speed before: more than an engine takes off a ship in that time
 APPROACH_S = 240.0
 STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
+TOUCHING = 0.5  # of what is close for the two ships
 LANDING_NM = 0.3
 HABIT = 3  # a boat that goes this close to so many ships is at work
 
@@ -102,30 +103,29 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
 
 def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
     """Those of the `close_passings` that are unusual where they happened."""
+    pairs = close.select("mmsi", "other_mmsi").unique()
+    partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
+    workboats = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
+    at_work = pl.any_horizontal(pl.col("mmsi", "other_mmsi").is_in(workboats))
+    # In a crowded harbour every distance is usual, so there only what follows tells a collision.
+    collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < TOUCHING)
+    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_")).filter(collided | ~at_work)
     if close.is_empty():
         return []
+
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
     others, kept_nm = _distance_kept_nm(scene, close, lat, lon)
     angle_deg = np.abs(wrap_deg((close["course_deg"] - close["other_course_deg"]).to_numpy()))
     ashore = near_shore(lat, lon, CHANNEL_M, still=True)
     close = close.with_columns(others=others, kept_nm=kept_nm, angle_deg=angle_deg, ashore=ashore)
-
-    pairs = close.select("mmsi", "other_mmsi").unique()
-    partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
-    at_work = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
+    overtaking, head_on = pl.col("angle_deg") < SAME_COURSE_DEG, pl.col("angle_deg") > 180 - SAME_COURSE_DEG
+    collided &= ~(overtaking & pl.col("ashore"))  # ships in a line slow down together
     far_closer = pl.col("apart_nm") * FAR_CLOSER <= pl.col("kept_nm")
     unusual = pl.when(pl.col("others") >= FEW_PASSINGS).then(far_closer).otherwise(~pl.col("ashore"))
-    unusual &= ~pl.any_horizontal(pl.col("mmsi", "other_mmsi").is_in(at_work))
-    # In a crowded harbour every distance is usual, so there only what follows tells a collision.
-    overtaking, head_on = pl.col("angle_deg") < SAME_COURSE_DEG, pl.col("angle_deg") > 180 - SAME_COURSE_DEG
-    collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < 0.5)
-    collided &= ~(overtaking & pl.col("ashore"))  # ships in a line slow down together
-    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_")).filter(unusual | collided)
+    close = close.filter(collided | (unusual & ~at_work))
 
-    in_channel = close["ashore"] | pl.Series(_in_narrow_lane(scene, close))
-    close = close.with_columns(in_channel=in_channel).filter(
-        collided | ~((overtaking | head_on) & pl.col("in_channel"))
-    )
+    close = close.with_columns(in_channel=close["ashore"] | pl.Series(_in_narrow_lane(scene, close)))
+    close = close.filter(collided | ~((overtaking | head_on) & pl.col("in_channel")))
     return [
         _event(scene.fixes, row) for row in close.filter(~_at_landing(scene, close)).iter_rows(named=True)
     ]

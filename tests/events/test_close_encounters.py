@@ -1,0 +1,97 @@
+import polars as pl
+import pytest
+from scenes import POSITIONS_ONLY, during, found, is_one, log_of, ship
+
+BY_THE_BEACH = (54.8335, 18.1)
+
+
+def crossing(apart_m=0, every_s=30, numbers=(1, 2), start=0, after=((30, 12),), **where):
+    """One bound east and one bound north at 12 kn. They are `apart_m` apart after 30 minutes, and never closer."""
+    abeam = apart_m / 1852 / 2**0.5
+    eastbound, northbound = ([(30, 12, course), *((*leg, course) for leg in after)] for course in (90, 0))
+    return (
+        ship(numbers[0], eastbound, east=-6, every_s=every_s, start=start, noise_m=1, **where),
+        ship(
+            numbers[1],
+            northbound,
+            east=abeam,
+            north=abeam - 6,
+            every_s=every_s - 3,
+            start=start,
+            noise_m=1,
+            **where,
+        ),
+    )
+
+
+def encounters(*tracks, **options):
+    return found(*tracks, kind="close_encounter", **options)
+
+
+@pytest.mark.parametrize("columns", [None, POSITIONS_ONLY])
+@pytest.mark.parametrize("every_s", [10, 170])
+def test_the_closest_point_lies_between_reports(every_s, columns):
+    log = log_of(*crossing(60, every_s), columns=columns)
+    event = log.table.row(by_predicate=pl.col("kind") == "close_encounter", named=True)
+    assert event["sentence"].startswith(
+        "Came within about 60 m of 219000002, at 12.0 and 12.0 kn on courses 90°"
+    )
+    assert (event["start"].minute * 60 + event["start"].second) == pytest.approx(1800, abs=3)
+    assert (event["lat"], event["lon"]) == pytest.approx((56, 4), abs=0.001)
+
+
+def test_across_180():
+    is_one(encounters(*crossing(40, origin=(-50, 180))), "close_encounter", 1, 30, 30, within=0.1)
+
+
+@pytest.mark.parametrize(("length_m", "events"), [(300, 1), (80, 0)])
+def test_what_is_close_depends_on_size(length_m, events):
+    assert len(encounters(*(each.with_columns(length=length_m) for each in crossing(200)))) == events
+
+
+def test_tugs_and_pilots_are_at_work():
+    one, other = crossing(30)
+    assert encounters(one.with_columns(ship_type=70), other.with_columns(ship_type=50)) == []
+
+
+def test_a_boat_that_goes_close_to_many_is_at_work():
+    visits = [each for n in range(3) for each in crossing(30, numbers=(1, 10 + n), start=300 * n)]
+    assert encounters(*visits) == []
+
+
+@pytest.mark.parametrize(("others_m", "events"), [(600, 1), (130, 0)])
+def test_it_is_judged_against_how_close_ships_pass_there(others_m, events):
+    others = [
+        each for n in range(1, 13) for each in crossing(others_m, numbers=(10 + n, 50 + n), start=90 * n)
+    ]
+    assert len(encounters(*crossing(60), *others)) == events
+
+
+@pytest.mark.parametrize(("origin", "events"), [((56, 4), 1), (BY_THE_BEACH, 0)])
+def test_overtaking_is_routine_in_a_channel(origin, events):
+    slow = ship(1, [(20, 6, 90)], east=-1, origin=origin)
+    fast = ship(2, [(20, 12, 90)], east=-2, north=0.03, origin=origin)
+    assert len(encounters(slow, fast)) == events
+
+
+def test_a_collision_counts_where_ships_always_pass_close():
+    others = [each for n in range(1, 13) for each in crossing(30, numbers=(10 + n, 50 + n), start=90 * n)]
+    log = log_of(*crossing(20, after=[(4, 1)]), *others)
+    event = log.rated.row(by_predicate=pl.col("kind") == "close_encounter", named=True)
+    assert "This ship then slowed to 1.0 kn. 219000002 then slowed to 1.0 kn." in event["sentence"]
+    assert event["rarity"] > 2
+
+
+def test_a_ship_that_sinks_sends_no_more():
+    one, other = crossing(0, 60, after=[(3, 4)])
+    events = log_of(one, other.filter(~during(29.5, 99))).table.filter(kind="close_encounter")
+    assert "219000002 was last heard 3" in events["sentence"].item()
+
+
+def test_a_silence_is_no_evidence():
+    one, other = crossing(0)
+    assert encounters(one, other.filter(~during(25, 35))) == []
+
+
+def test_rounded_positions_are_no_evidence():
+    assert encounters(*(each.with_columns(pl.col("lat", "lon").round(2)) for each in crossing(0))) == []
