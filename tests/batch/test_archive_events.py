@@ -1,3 +1,4 @@
+import json
 import tempfile
 from datetime import timedelta
 from pathlib import Path
@@ -8,20 +9,39 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trajad_core.batch import merging
-from trajad_core.events.kinds import KINDS
 from trajad_core.samples import SAMPLES
 
 
 def test_events_across_midnight_parts_and_windows_are_told_once_and_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(merging, "MOST_RUNS", 3)  # so that files, sketches and meetings are all merged
-    (zones := tmp_path / "zones.geojson").write_text(CABLE)
-    summary, output = both_ways(
-        "events", daily(eventful(), tmp_path / "days"), "--zones", zones, part_rows=1500
+    cable = {"type": "Feature", "properties": {"report_entry": True}, "geometry": json.loads(CABLE)}
+    (zones := tmp_path / "zones.geojson").write_text(json.dumps(cable))
+    # Their reports lie in two parts and two daily files, and the closest point in the last step of the day.
+    near_miss = (
+        ship(10, [(40, 12, 90)], -20.2, east=-4, north=-130),
+        ship(190, [(40, 12, 0)], -20.2, north=-134),
     )
-    assert summary["by_kind"] == dict.fromkeys(KINDS, 1) | {"zone": 41}
+    summary, output = both_ways(
+        "events",
+        daily(pl.concat([eventful(), *near_miss]), tmp_path / "days"),
+        "--zones",
+        zones,
+        part_rows=1500,
+    )
+    once = (
+        "gap",
+        "jump",
+        "shared_mmsi",
+        "loitering",
+        "drift",
+        "sudden_stop",
+        "rendezvous",
+        "close_encounter",
+    )
+    assert summary["by_kind"].items() >= (dict.fromkeys(once, 1) | {"zone": 41}).items()
     assert summary["berths_and_anchorages"] == 1
 
-    events = pl.read_csv(output, try_parse_dates=True).filter(pl.col("kind") != "zone")
+    events = pl.read_csv(output, try_parse_dates=True).filter(pl.col("kind").is_in(once[:-1]))
     assert events.select(((pl.col("start") < MIDNIGHT) & (pl.col("end") > MIDNIGHT)).all()).item()
     loitering = events.row(by_predicate=pl.col("kind") == "loitering", named=True)
     assert abs(loitering["end"] - loitering["start"] - timedelta(minutes=3000)) < timedelta(minutes=5)

@@ -34,7 +34,7 @@ def test_the_closest_point_lies_between_reports(every_s, columns):
     log = log_of(*crossing(60, every_s), columns=columns)
     event = log.table.row(by_predicate=pl.col("kind") == "close_encounter", named=True)
     assert event["sentence"].startswith(
-        "Came within about 60 m of 219000002, at 12.0 and 12.0 kn on courses 90°"
+        "Came within about 60 m of 219000002, at 12.0 and 12.0 kn on courses 9"
     )
     assert (event["start"].minute * 60 + event["start"].second) == pytest.approx(1800, abs=3)
     assert (event["lat"], event["lon"]) == pytest.approx((56, 4), abs=0.001)

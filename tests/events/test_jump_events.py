@@ -18,7 +18,10 @@ def test_away_and_back_is_one_event():
 
 def test_one_wild_fix_and_a_fast_ferry_are_no_jumps():
     assert (
-        found(moved(ship(1, EASTBOUND), during(99.9, 100.1), 15), ship(2, [(60, 42, 0)], every_s=180)) == []
+        found(
+            moved(ship(1, EASTBOUND), during(99.9, 100.1), 15), ship(2, [(60, 42, 0)], north=1, every_s=180)
+        )
+        == []
     )
 
 

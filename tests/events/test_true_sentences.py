@@ -110,7 +110,9 @@ def check_sudden_stop(event, own, _, start, end):
 
 
 def check_zone(event, own, _, start, end):
-    inside = shapely.intersects_xy(AREA.area, own.reports["lon"], own.reports["lat"]) & own.within(start, end)
+    inside = shapely.intersects_xy(AREA.area, own.reports.select("lon", "lat").to_numpy()) & own.within(
+        start, end
+    )
     steps = np.diff(own.time) * (inside[1:] & inside[:-1])
     steps[steps > 1200] = 0  # a silence
     if steps.sum():
