@@ -1,15 +1,18 @@
 """Named events on the New York week: how many it raises, how many planted ones are found, and how fast.
 
-python -m benchmarks.events
+python -m benchmarks.events [detection] [zones] [speed]
 """
 
+import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import shapely
 
 from benchmarks.measuring import print_table, trajad
 from trajad_core.ais.loading import Traffic, load
@@ -17,7 +20,8 @@ from trajad_core.events.finding import RULES, apply, find_events
 from trajad_core.events.places.shore import near_shore
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings
-from trajad_core.geo import course_deg, distance_nm, offset_nm
+from trajad_core.events.zones import read_zones
+from trajad_core.geo import course_deg, distance_nm, moved, offset_nm
 from trajad_core.samples import SAMPLES
 
 ROUNDS = 20
@@ -77,6 +81,22 @@ def drifted(before: pl.DataFrame, after: pl.DataFrame) -> list[pl.DataFrame]:
     return [before, slow, after.slice(last).with_columns(TIME + delay)]
 
 
+def crossed(before: pl.DataFrame, after: pl.DataFrame) -> list[pl.DataFrame]:
+    """Another ship runs into its side at 10 kn, and both lie stopped for ten minutes."""
+    lat, lon = before["lat"][-1], before["lon"][-1]
+    abeam = np.radians(course_deg(*offset_nm(lat, lon, after["lat"][0], after["lon"][0])) + 90)
+    seconds = np.arange(-630, 600, 70)
+    miles = np.minimum(seconds, 0) * 10 / 3600
+    lat, lon = moved(lat, lon, miles * np.sin(abeam), miles * np.cos(abeam))
+    other = before[[-1] * len(seconds)].with_columns(
+        pl.col("mmsi") + 400_000_000,
+        TIME + pl.Series(seconds * 1000).cast(pl.Duration("ms")),
+        lat=lat,
+        lon=lon,
+    )
+    return [*paused(before, after, 10, 0), other]
+
+
 PLANTINGS: dict[str, tuple[str, Planting]] = {
     "gap": (
         "40 minutes of reports removed",
@@ -98,6 +118,7 @@ PLANTINGS: dict[str, tuple[str, Planting]] = {
     "drift": ("A mile at 2 kn, beam on", drifted),
     "sudden_stop": ("A dead stop for 10 minutes", lambda before, after: paused(before, after, 10, 0)),
     "rendezvous": ("An hour 80 m from another ship", met),
+    "close_encounter": ("Rammed from abeam, and both stop", crossed),
 }
 
 
@@ -170,13 +191,37 @@ def speed(week: pl.DataFrame, folder: Path) -> Iterator[list[object]]:
         yield [what, *costs, f"{costs[1].seconds / costs[0].seconds:.1f}"]
 
 
+def zones(week: pl.DataFrame) -> Iterator[list[object]]:
+    """10,000 zones of about 330 m, strewn over the harbour."""
+    from geopandas import GeoSeries
+
+    traffic, rng = load(week), np.random.default_rng(0)
+    lat, lon = (rng.uniform(*np.quantile(week[axis], [0, 1]), 10_000) for axis in ("lat", "lon"))
+    find_events(traffic)  # unpacks the coastline
+    for what, shapes in (
+        ("None", None),
+        ("10,000 boxes", shapely.box(lon, lat, lon + 0.004, lat + 0.003)),
+        ("10,000 lines", shapely.linestrings(np.c_[lon, lon + 0.004], np.c_[lat, lat + 0.003])),
+    ):
+        began = time.process_time()
+        log = find_events(traffic, zones=() if shapes is None else read_zones(GeoSeries(shapes)))
+        yield [what, f"{len(log.table):,}", f"{time.process_time() - began:.1f}"]
+
+
 def main() -> None:
     week = pl.read_parquet(SAMPLES["new_york"].path, columns=["mmsi", "time", "lat", "lon"])
-    print_table(
-        ["Kind", "In the real week", "Planted", "Found in open water", "Found anywhere"], detection(week)
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(["10 million rows", "trajad import", "trajad events", "Ratio"], speed(week, Path(folder)))
+    wanted = sys.argv[1:] or ["detection", "zones", "speed"]
+    if "detection" in wanted:
+        print_table(
+            ["Kind", "In the real week", "Planted", "Found in open water", "Found anywhere"], detection(week)
+        )
+    if "zones" in wanted:
+        print_table(["Zones", "Events", "CPU seconds, reading the zones included"], zones(week))
+    if "speed" in wanted:
+        with tempfile.TemporaryDirectory() as folder:
+            print_table(
+                ["10 million rows", "trajad import", "trajad events", "Ratio"], speed(week, Path(folder))
+            )
 
 
 if __name__ == "__main__":

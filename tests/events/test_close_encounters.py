@@ -6,7 +6,7 @@ BY_THE_BEACH = (54.8335, 18.1)
 
 
 def crossing(apart_m=0, every_s=30, numbers=(1, 2), start=0, after=((30, 12),), **where):
-    """One bound east and one bound north at 12 kn. They are `apart_m` apart after 30 minutes, and never closer."""
+    """One bound east and one bound north at 12 kn. They are closest, `apart_m`, after 30 minutes."""
     abeam = apart_m / 1852 / 2**0.5
     eastbound, northbound = ([(30, 12, course), *((*leg, course) for leg in after)] for course in (90, 0))
     return (

@@ -18,6 +18,8 @@ from trajad_core.words import duration_text
 
 CHUNK = 32  # steps that share one bounding box
 STEPS_AT_ONCE = 100_000  # each is a Python object while it is tested
+SAMPLE_FIXES, FIXES_AT_ONCE = 2000, 3_000_000
+MANY_ZONES = 8  # over one chunk: its steps are then quicker to test than its box
 SAME_VISIT_S = 15 * 60  # a ship on the boundary wavers in and out
 SILENT_VISIT_S = 24 * 3600  # unheard inside a zone, a ship is still on the same visit
 SLOW_FOR_S = 60
@@ -45,7 +47,15 @@ RARITY = {"entry": 0.3, "slow like others": 0.2, "at work": 0.3, "slow": 0.6, "d
 def find(scene: Scene) -> list[Event]:
     if not scene.zones:
         raise RuleOff("It needs zones.")
-    visits = _with_speeds(scene, _visits(scene, _touches(scene)))
+    areas = np.array([zone.area for zone in scene.zones])
+    shapely.prepare(areas)
+    # Large zones that overlap hold the same fixes many times over, so they are taken a few at a time.
+    sample = np.arange(0, len(scene.fixes), len(scene.fixes) // SAMPLE_FIXES + 1)
+    zone, _ = shapely.STRtree(shapely.points(scene.fixes.lon[sample], scene.fixes.lat[sample])).query(areas)
+    fixes_inside = np.bincount(zone, minlength=len(areas)) * len(scene.fixes) / len(sample)
+    lots = np.split(np.arange(len(areas)), runs(changes(np.cumsum(fixes_inside) // FIXES_AT_ONCE))[1:-1])
+    touches = (_touches(scene, areas[lot]).with_columns(pl.col("zone") + lot[0]) for lot in lots)
+    visits = _with_speeds(scene, pl.concat(_visits(scene, each) for each in touches))
     slow = pl.max_horizontal("stopped_s", "slow_s") >= SLOW_FOR_S
     crept = (pl.col("held_kn") < scene.settings.zone_slow_kn) & pl.col("seen")
     visits = visits.with_columns(slow=slow | crept).filter(
@@ -56,10 +66,9 @@ def find(scene: Scene) -> list[Event]:
     ]
 
 
-def _touches(scene: Scene) -> pl.DataFrame:
+def _touches(scene: Scene, areas: np.ndarray) -> pl.DataFrame:
     """The fixes `inside` each `zone`, and both ends of each step that crosses one with no fix in it."""
-    fixes, areas = scene.fixes, np.array([zone.area for zone in scene.zones])
-    shapely.prepare(areas)
+    fixes = scene.fixes
     starts = np.arange(0, len(fixes), CHUNK)
     chunks = Stretches(starts, np.minimum(starts + CHUNK, len(fixes)) - 1)
     following = np.minimum(chunks.last + 1, len(fixes) - 1)
@@ -72,9 +81,7 @@ def _touches(scene: Scene) -> pl.DataFrame:
     zone, chunk = shapely.STRtree(boxes).query(areas)
 
     # Most chunks are far from every zone, or deep inside one. Only the others are tested step by step.
-    on_edge = (
-        np.bincount(chunk, minlength=len(starts)) > 2
-    )  # among many zones, the steps are the quicker test
+    on_edge = np.bincount(chunk, minlength=len(starts)) > MANY_ZONES
     zone, chunk = zone[~on_edge[chunk]], chunk[~on_edge[chunk]]
     deep = shapely.contains_properly(areas[zone], boxes[chunk])
     on_edge[chunk[~deep & shapely.intersects(areas[zone], boxes[chunk])]] = True
