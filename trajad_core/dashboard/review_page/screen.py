@@ -20,6 +20,7 @@ from trajad_core.dashboard.review_page.exporting import choices_of
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.reviewing import review_of
+from trajad_core.services.watch.status import STILL_LEARNING, health_of
 from trajad_core.words import time_span
 from trajad_core.workspace.database import now
 
@@ -60,10 +61,12 @@ def draw(view: DeskView) -> Screen:
     """`slots` holds the HTML of the parts of the page. Nothing is drawn if the tab's screen is current."""
     view = replace(view, since_s=view.since_s or now().timestamp())
     data, review = view.open()
-    if (stamp := _stamp(data, review)) == view.stamp:
+    health = health_of(data.id)
+    advice = [STILL_LEARNING] if health and health.is_learning else review.advice
+    if (stamp := _stamp(data, review, advice)) == view.stamp:
         return {}
     queue = view.queue(review)
-    shared = {"timed": data.traffic.timed, "scored": review.model is not None, "advice": review.advice}
+    shared = {"timed": data.traffic.timed, "scored": review.model is not None, "advice": advice}
     here = view.case(review)
     case, said = _destination(view, review, queue, here)
     if case:
@@ -93,11 +96,11 @@ def warm_up(data: Data, model_id: str | None) -> None:
         draw_map(review, evidence, whole_of(evidence), TO_EXPLORE)
 
 
-def _stamp(data: Data, review: Review) -> str:
+def _stamp(data: Data, review: Review, advice: list[str]) -> str:
     """Differs whenever the screen would: new reports, another threshold, or another tab's verdict."""
     found = review.found.select("case_id", "sentence", "set_aside", "watched", "provisional")
     saved = (review.standing["id"].to_list(), workspace().mutes.all(), workspace().normal_rules.all())
-    return str(hash(repr((data.view, found.hash_rows().to_list(), review.tuning, saved))))
+    return str(hash(repr((data.view, found.hash_rows().to_list(), review.tuning, advice, saved))))
 
 
 def _destination(view: DeskView, review: Review, queue: Queue, here: Case | None) -> tuple[Case | None, str]:

@@ -9,12 +9,14 @@ const MOVES = { j: "next", arrowright: "next", k: "previous", arrowleft: "previo
 const TEXT_FIELD = 'textarea, input:not([type="range"], [type="checkbox"], [type="radio"]), [contenteditable="true"]';
 const STREAMLIT_MENU = '[role="dialog"], [role="listbox"], [role="menu"], [data-testid="stPopoverBody"]';
 const NO_FILTER = { scope: "Cases", set_aside: null, verdict: "", ship: "", ship_types: [], first_day: "", last_day: "" };
+const NOT_ON_SCREEN = "the next case was not on screen yet";
 const POLL_MS = 2500;
 const SEARCH_AFTER_MS = 200;
 const MOST_UNDONE = 200;
 
 // Within a sentence, a name keeps its writing direction to itself.
 const isolated = (name) => (/^[ -~]*$/.test(name) ? name : `\u2068${name.replace(/[\u202a-\u202e\u2066-\u2069]/g, "")}\u2069`);
+const linkedCase = () => new URLSearchParams(location.search).get("case");
 const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
 
 export default function ({ data, parentElement, setTriggerValue }) {
@@ -32,7 +34,7 @@ class Desk {
     this.slots = {};
     this.ticked = new Set();
     this.moves = []; // while one is under way, no key may judge: the analyst has not seen where it leads
-    this.requests = 0;
+    this.requests = this.unanswered = 0;
     this.filters = this.find(".filters");
     this.exporter = this.find(".export");
     this.drafts = new Stored(localStorage, `trajad/${workspace}/drafts/`);
@@ -62,7 +64,11 @@ class Desk {
       }, capture);
     whileShown("keydown", (event) => this.key(event));
     whileShown("pagehide", () => this.saveNote());
-    whileShown("pointerdown", (event) => this.closeMenus(event.composedPath()), true);
+    whileShown("pointerdown", (event) => {
+      const path = event.composedPath();
+      this.closeMenus(path);
+      if (!path.includes(note.field) && !document.querySelector(STREAMLIT_MENU)) note.isBeingWritten = false;
+    }, true);
     whileShown("click", ({ target }) => {
       // A rerun that was asked for now would take the tab back to this page.
       if (target.closest?.("[data-testid=stHeader] a")) this.leftMs = performance.now();
@@ -96,7 +102,11 @@ class Desk {
     this.filter = this.kept.get("filter") ?? NO_FILTER;
     const { title = "", summary = "" } = this.kept.get("cover") ?? {};
     [this.exporter.elements.title.value, this.exporter.elements.summary.value] = [title, summary];
-    this.go(linked && !before ? { move: "open", case_ids: [linked] } : { case_ids: [] });
+    this.goToLink(before ? null : (linked ?? linkedCase()));
+  }
+
+  goToLink(id) {
+    return this.go(id ? { move: "open", case_ids: [id] } : { case_ids: [] });
   }
 
   get filter() {
@@ -147,7 +157,7 @@ class Desk {
     this.root.ariaBusy = "false";
     this.root.dataset.mode = this.case ? "case" : this.screen.slots ? "brief" : "none";
     if (this.case) this.note.enter(this.case);
-    if (!this.note.isFocused) this.saveNote();
+    if (!this.note.isBeingWritten) this.saveNote();
     this.paintState();
     this.announce();
   }
@@ -172,25 +182,23 @@ class Desk {
     await new Promise((done) => setTimeout(done, POLL_MS));
     if (!this.root.isConnected) return;
     // A hidden tab does not ask, or new cases would count as seen.
-    if (!document.hidden && !this.unanswered) await (this.screen.slots ? this.refresh(true) : this.retryFirstScreen());
+    if (!document.hidden && !this.unanswered && this.opened.data_id) {
+      await (this.screen.slots ? this.refresh(true) : this.goToLink(linkedCase()));
+    }
     this.poll();
-  }
-
-  retryFirstScreen() {
-    const linked = new URLSearchParams(location.search).get("case");
-    if (this.opened?.data_id && !this.moves.length) return this.go(linked ? { move: "open", case_ids: [linked] } : {});
   }
 
   async fetchScreen(changes) {
     this.requests += 1;
-    this.unanswered = (this.unanswered ?? 0) + 1;
+    this.unanswered += 1;
     try {
-      await this.outbox.send();
-      if (this.outbox.trouble) throw new Error(this.outbox.trouble);
-      if (!this.opened.data_id) throw new Error("The data set has been deleted.");
-      const actions = this.outbox.lastMs;
-      const screen = await (await ask("screen", { ...this.view, ...changes })).json();
-      return actions === this.outbox.lastMs ? screen : await this.fetchScreen(changes);
+      for (;;) {
+        await this.outbox.sendOrFail();
+        if (!this.opened.data_id) throw new Error("The data set has been deleted.");
+        const lastAction = this.outbox.lastMs;
+        const screen = await (await ask("screen", { ...this.view, ...changes })).json();
+        if (lastAction === this.outbox.lastMs) return screen; // or else it is out of date already
+      }
     } finally {
       this.unanswered -= 1;
     }
@@ -385,7 +393,7 @@ class Desk {
   settleDraft(what, id) {
     const { case: its, note } = this.drafts.get(id);
     if (what === "open") return this.opened.data_id && this.go({ move: "open", case_ids: its.ids });
-    if (what === "save") this.record([its], `the note on ${isolated(its.label)}`, { verdict: its.verdict ?? "unsure", note });
+    if (what === "save") this.record([{ ...its, verdict: its.verdict ?? "unsure" }], `the note on ${isolated(its.label)}`, { note });
     this.drafts.set(id, undefined);
     this.paintState();
     this.refresh();
@@ -395,8 +403,7 @@ class Desk {
     const request = { view: this.view, format, ...this.cover };
     this.say("Exporting…");
     try {
-      await this.outbox.send();
-      if (this.outbox.trouble) throw new Error(this.outbox.trouble);
+      await this.outbox.sendOrFail();
       const href = URL.createObjectURL(await (await ask("export", request)).blob());
       const download = format === "html" ? "trajad-report.html" : `trajad-cases.${format}`;
       Object.assign(document.createElement("a"), { href, download }).click();
@@ -416,15 +423,19 @@ class Desk {
   key(event) {
     const [target] = event.composedPath();
     const key = event.key?.toLowerCase();
+    const endsText = key === "escape" || (key === "enter" && !event.shiftKey);
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey || !this.kept) return;
     if (document.querySelector(STREAMLIT_MENU)) return;
-    if (this.find("details[open]")) return key === "escape" && (this.closeMenus(), target.blur());
-    if (target.matches(TEXT_FIELD)) {
-      if (!this.root.contains(target) || !(key === "escape" || (key === "enter" && !event.shiftKey))) return;
-      event.preventDefault();
-      if (target.name === "ship") this.refilter();
+    if (this.find("details[open]")) {
+      if (key !== "escape") return;
+      this.closeMenus();
       return target.blur();
     }
+    if (target.matches(TEXT_FIELD) && target !== this.note.field) {
+      if (target.name === "ship" && endsText) this.endSearch(event, target);
+      return;
+    }
+    if (this.note.isBeingWritten) return this.write(event, target, endsText);
     if (key === "enter" && target.matches(".line")) return target.click();
     if (key === "enter" && (this.case || target.matches("button, a, summary"))) return;
     if (target.type === "range" && key.startsWith("arrow")) return;
@@ -432,6 +443,20 @@ class Desk {
     if (!work) return;
     event.preventDefault();
     if (!event.repeat || (MOVES[key] && !this.moves.length)) work();
+  }
+
+  endSearch(event, field) {
+    event.preventDefault();
+    field.blur();
+    this.refilter();
+  }
+
+  write(event, target, endsText) {
+    if (event.key === "Tab") this.note.isBeingWritten = false;
+    else if (!endsText && target !== this.note.field) this.note.focus();
+    if (!endsText) return;
+    event.preventDefault();
+    this.note.finish();
   }
 
   workOf(key) {
@@ -444,16 +469,16 @@ class Desk {
   }
 
   press(key) {
-    const isVerdict = KEYS[key].includes("data-verdict") || key === "h";
-    if (this.moves.length) this.ignore(key, "the next case was not on screen yet");
+    const [button, name] = [this.find(KEYS[key]), key.toUpperCase()];
+    if (this.moves.length) this.ignore(name, NOT_ON_SCREEN);
     // The key was most likely meant for the next case, which cannot come.
-    else if (isVerdict && this.isCaseUnsaved) this.ignore(key, "this case has its verdict, and the next needs a connection");
-    else this.find(KEYS[key])?.click();
+    else if (button?.dataset.verdict && this.isCaseUnsaved) this.ignore(name, "the next case needs a connection");
+    else button?.click();
   }
 
-  ignore(key, why) {
+  ignore(what, why) {
     const notice = this.find("#ignored");
-    notice.textContent = `${key.toUpperCase()} did nothing: ${why}.`;
+    notice.textContent = `${what} did nothing: ${why}.`;
     clearTimeout(this.noticing);
     this.noticing = setTimeout(() => (notice.textContent = ""), 5000);
   }
@@ -465,11 +490,13 @@ class Desk {
     if (!control || (this.map.wasDragged && target.closest(".stage"))) return;
     const on = control.dataset;
     // The second click of a double click would land on whatever has taken the first one's place.
-    if (event.detail > 1 && !/zoom|play/.test(on.do) && !on.move && !on.tick) return;
+    const isRepeatable = on.move || on.tick || /zoom|play|tick/.test(on.do);
+    if (event.detail > 1 && !isRepeatable) return on.verdict && this.ignore("The second click", "it was a double click");
+    if ((on.verdict || on.do === "mute") && this.moves.length) return this.ignore("The click", NOT_ON_SCREEN);
     if (on.ship) this.openShip(event, control);
     else if (on.tick) this.tick([on.tick], control.checked);
     else if (on.case) this.go({ move: "open", case_ids: [on.case] });
-    else if (on.verdict) this.moves.length || this.judge(on.verdict, on.do ? this.case.rule : undefined);
+    else if (on.verdict) this.judge(on.verdict, on.do ? this.case.rule : undefined);
     else if (on.move) this.go({ move: on.move });
     else if (on.first) this.turnTo(Number(on.first));
     else if (on.scope) this.refilter({ ...this.filter, scope: on.scope, set_aside: on.name ?? null });
@@ -486,9 +513,9 @@ class Desk {
     const commands = {
       brief: () => this.go({ case_ids: [] }),
       reset: () => this.refilter(NO_FILTER),
-      seen: () => (this.kept.set("since_s", undefined), this.refresh()),
+      seen: () => this.markAsSeen(),
       undo: () => this.undo(),
-      mute: () => this.moves.length || this.mute("mmsi", shown.mmsi, shown.label, !shown.is_muted),
+      mute: () => this.mute("mmsi", shown.mmsi, shown.label, !shown.is_muted),
       "tick-all": () => this.tick(this.screen.lines.filter((line) => !control.checked || !line.verdict || line.in_part).map(({ id }) => id), control.checked),
       "close-up": () => map.look(map.view ? null : this.screen.close_up),
       "zoom-in": () => map.zoom(2),
@@ -496,6 +523,11 @@ class Desk {
       play: () => this.player.toggle(),
     };
     commands[name]?.();
+  }
+
+  markAsSeen() {
+    this.kept.set("since_s", undefined);
+    this.refresh();
   }
 
   tick(ids, isTicked) {

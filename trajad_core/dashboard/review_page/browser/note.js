@@ -4,11 +4,10 @@ class Note {
   constructor(field, drafts) {
     Object.assign(this, { field, drafts });
     this.case = null; // between two cases the field has none, and what is typed goes to the next
+    // From the focus until the analyst ends it. A dialog can take the focus away in the middle of a word.
+    this.isBeingWritten = false;
+    field.addEventListener("focus", () => (this.isBeingWritten = true));
     field.addEventListener("input", () => this.keep());
-  }
-
-  get isFocused() {
-    return this.field.getRootNode().activeElement === this.field;
   }
 
   // Undefined if it is as saved: another tab may have written a newer one since.
@@ -32,16 +31,20 @@ class Note {
   }
 
   enter(shown) {
-    const before = this.case;
-    const typedAhead = before ? "" : this.field.value;
-    // A case that is joined to another while its note is being written takes the note along.
-    const draft = before ? this.changed : this.drafts.get(shown.id)?.note;
-    if (before && before.id !== shown.id) this.drafts.set(before.id, undefined);
+    const typedAhead = this.case ? "" : this.field.value;
+    // A case that has been joined to another has a new id, and takes its draft along.
+    const kept = this.drafts.values().find((each) => each.case.ids.some((id) => shown.ids.includes(id)));
+    const draft = this.case ? this.changed : kept?.note;
+    if (kept && draft !== undefined) this.drafts.set(kept.case.id, undefined);
     const text = [draft ?? shown.note, typedAhead].filter(Boolean).join("\n");
-    const isAsTyped = before && this.isFocused && this.field.value.trim() === text.trim();
-    if (!isAsTyped && text !== this.field.value) this.field.value = text;
+    if (text.trim() !== this.field.value.trim()) this.field.value = text;
     this.case = shown;
     if (draft !== undefined || typedAhead) this.keep();
+  }
+
+  finish() {
+    this.isBeingWritten = false;
+    this.field.blur();
   }
 
   focus() {

@@ -69,6 +69,11 @@ class Outbox {
     return (this.sending = this.sending.then(() => this.sendWaiting()));
   }
 
+  async sendOrFail() {
+    await this.send();
+    if (this.trouble) throw new Error(this.trouble);
+  }
+
   async sendWaiting() {
     clearTimeout(this.resending);
     for (let action; (action = this.waiting[0]); ) {
