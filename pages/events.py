@@ -8,15 +8,15 @@ from trajad_core.dashboard import state
 from trajad_core.dashboard.events_page import event_controls, event_layers, event_list
 from trajad_core.dashboard.events_page.zone_editor import zone_editor
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map
-from trajad_core.dashboard.maps.timeline import overlaps, timeline_of
+from trajad_core.dashboard.maps.time_bar import overlaps, time_bar_of
 from trajad_core.dashboard.maps.track_layers import traffic_layers
 from trajad_core.dashboard.ships_page.search import search_box
 from trajad_core.services.findings import events_of
 from trajad_core.services.opened import workspace
 
 data = state.require_data()
-timeline = timeline_of(data)
-period = timeline.period if timeline else None
+time_bar = time_bar_of(data)
+period = time_bar.period if time_bar else None
 
 with (toolbar := st.container(horizontal=True, vertical_alignment="center")):
     event_controls.preset_switch(data)
@@ -48,7 +48,7 @@ with map_panel:
         look_at=event_list.view(data.id, around),
         note=f"The map shows {most:,} of {len(events):,} events." if len(events) > most else "",
         on_click=lambda clicked: event_list.choose(clicked.get("event_id"), look=False),
-        timeline=timeline,
+        time_bar=time_bar,
         highlighted=[chosen["mmsi"], chosen["other_mmsi"]] if chosen else [],
         replay_from=chosen["start"] - event_layers.CONTEXT if chosen else None,
     )

@@ -12,7 +12,7 @@ from trajad_core.dashboard.map_page.ranked_table import chosen_row, ranked_table
 from trajad_core.dashboard.map_page.ranking import ranking_of
 from trajad_core.dashboard.map_page.score_map import score_map
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
-from trajad_core.dashboard.maps.timeline import timeline_of
+from trajad_core.dashboard.maps.time_bar import time_bar_of
 from trajad_core.dashboard.shell import drawing
 from trajad_core.dashboard.text import plain
 from trajad_core.model.drift import retrain_advice
@@ -24,8 +24,8 @@ from trajad_core.services.opened import workspace
 def scores(verdicts: pl.Series) -> None:
     scored = state.require_run()
     data, ranking = scored.data, ranking_of(scored.data, scored.run, scored.detector)
-    threshold, timeline = panel.current_threshold(scored), timeline_of(data)
-    caught, period = ranking.calibration.at(threshold), timeline.period if timeline else None
+    threshold, time_bar = panel.current_threshold(scored), time_bar_of(data)
+    caught, period = ranking.calibration.at(threshold), time_bar.period if time_bar else None
 
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(horizontal=True, width="content", vertical_alignment="center"):
@@ -36,7 +36,7 @@ def scores(verdicts: pl.Series) -> None:
         options = map_options()
     map_panel, side_panel = map_and_side_panel()
     with map_panel:
-        score_map(data, ranking, threshold, options, timeline, chosen_row(rows))
+        score_map(data, ranking, threshold, options, time_bar, chosen_row(rows))
     with side_panel:
         panel.show_counts(ranking, threshold, caught)
         panel.threshold_slider(scored, ranking, threshold)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from trajad_core.dashboard import state
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
-from trajad_core.dashboard.maps.timeline import chosen_period, overlaps, timeline_of
+from trajad_core.dashboard.maps.time_bar import chosen_period, overlaps, time_bar_of
 from trajad_core.dashboard.ships_page import ship_list, ship_view, who_view
 from trajad_core.dashboard.ships_page.log import log_of
 from trajad_core.dashboard.ships_page.search import search_box
@@ -31,7 +31,7 @@ def show_ship(mmsi: str) -> None:
         with map_panel:
             watch_button(mmsi)
         return
-    period = chosen_period(ship_view.timeline_name(mmsi))
+    period = chosen_period(ship_view.time_bar_name(mmsi))
     with side_panel:
         ship_view.show_particulars(history)
         with st.container(), st.spinner("Looking for its meetings and cases"):
@@ -51,7 +51,7 @@ def show_list() -> None:
 def show_who() -> None:
     with map_panel:
         data = state.require_data()
-        if (all_time := timeline_of(data)) is None:
+        if (all_time := time_bar_of(data)) is None:
             state.stop_with(
                 "This data has no times, so it cannot say who was where.", "pages/data.py", "Load data"
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import astuple, dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trajad_core.geo import mean_lon, wrap_deg
 
@@ -27,8 +28,9 @@ class Frame:
     north: float
 
     @classmethod
-    def around(cls, lat: np.ndarray, lon: np.ndarray, trim: float = 0.0) -> Frame:
+    def around(cls, lat: ArrayLike, lon: ArrayLike, trim: float = 0.0) -> Frame:
         """Round some positions, less the outermost share `trim` on each side."""
+        lat, lon = np.atleast_1d(lat), np.atleast_1d(lon)
         middle = mean_lon(lon)
         west, east = (np.quantile(wrap_deg(lon - middle), [trim, 1 - trim]) + middle).tolist()
         south, north = np.clip(np.quantile(lat, [trim, 1 - trim]), -84, 84).tolist()

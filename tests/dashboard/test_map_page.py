@@ -1,5 +1,6 @@
 """The Map page, without a browser."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -11,8 +12,9 @@ from seas import DAY_S, FIRST_DAY_S, OFF_LANE, lane_traffic, voyage
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import as_times
 from trajad_core.calibration.random_tracks import random_trajectories
+from trajad_core.dashboard.maps import time_bar
 from trajad_core.dashboard.maps.tiles import checked_tile_url
-from trajad_core.dashboard.maps.timeline import timeline_of
+from trajad_core.dashboard.maps.time_bar import time_bar_of
 from trajad_core.dashboard.maps.track_layers import during
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import Encoding
@@ -59,8 +61,7 @@ def test_each_step_of_the_share_moves_the_count_on_small_data_and_zero_flags_not
 
 
 def test_search_finds_every_ship_and_the_exact_one_first(app):
-    moored = voyage([(0, 0), (0.01, 0)], 10, speed_kn=0.01)
-    add_model(add_data(moored, voyage(OFF_LANE[::-1], 103)))
+    add_model(add_data(moored_only(), voyage(OFF_LANE[::-1], 103)))
     app.run().text_input(key="search").set_value("żó").run()
     assert cells_of(app, "ranked_table", 1) == ["Żółć"]
     assert "selected" in layers_of(app, "score_map")
@@ -82,7 +83,7 @@ def test_a_period_narrows_the_table_and_cuts_the_tracks(app):
     add_model(data)
     start = datetime.fromtimestamp(FIRST_DAY_S + 2 * DAY_S, UTC) + timedelta(minutes=30)
     period = Period(start, start + timedelta(minutes=20))
-    app.run().session_state[f"period/{timeline_of(data).name}"] = period
+    app.run().session_state[f"period/{time_bar_of(data).name}"] = period
     # Ship n sails on day n % 9, from midnight.
     assert sorted(cells_of(app.run(), "ranked_table", 1)) == [str(261_000_000 + n) for n in (2, 11, 20, 29)]
     assert set(sent_to(app, "score_map")["time"]["ships"]) == {4}
@@ -123,3 +124,47 @@ def test_the_map_says_when_a_detector_cannot_tell_random_tracks_from_the_traffic
 def test_an_address_that_is_no_tile_template_is_refused(url):
     with pytest.raises(TrajadError, match="tile server's address"):
         checked_tile_url(url)
+
+
+def without_times():
+    return lane_traffic(12).drop("time", "sog", "cog", "trajectory_id")
+
+
+def moored_only():
+    return voyage([(0, 0), (0.01, 0)], 10, speed_kn=0.01)
+
+
+@pytest.mark.parametrize("reports", [without_times, moored_only, lambda: moored_only().head(1)])
+def test_the_pages_with_maps_cope_with_scant_data(app, reports):
+    data = open_data(workspace().add_dataset(load(reports()), "Scant"))
+    mmsi = data.traffic.reports["mmsi"][0]
+    if len(data.trajectories):
+        add_model(data)
+        assert sent_to(app.run().text_input(key="search").set_value(mmsi).run(), "ranked_table")["chosen"]
+    assert sent_to(app.run().switch_page("pages/events.py").run(), "event_table")["empty"]
+    app.switch_page("pages/ships.py").run().text_input(key="ship_search").set_value(mmsi).run()
+    assert not app.exception and not app.error
+    assert [heading.value for heading in app.subheader] == [mmsi] * data.traffic.timed
+
+
+def test_a_period_without_traffic_shows_empty_pages(app):
+    add_model(data := add_data())
+    start = datetime(2030, 1, 1, tzinfo=UTC)
+    app.run().session_state[f"period/{time_bar_of(data).name}"] = Period(start, start + timedelta(hours=1))
+    app.session_state["score_map_replay_at_s"] = start.timestamp()
+    assert sent_to(app.toggle(key="show_events").set_value(True).run(), "ranked_table")["rows"] == []
+    assert sent_to(app.switch_page("pages/events.py").run(), "event_table")["rows"] == []
+
+
+def test_a_long_replay_comes_in_parts_that_hold_every_report(monkeypatch):
+    monkeypatch.setattr(time_bar, "REPORTS_PER_PART", 1000)
+    data = add_data()
+    bar, seen, parts = time_bar_of(data), set(), 0
+    at_s = bar.whole.start.timestamp()
+    while at_s < bar.whole.end.timestamp():
+        part = json.loads(bar.replay_at(at_s, bar.whole).content)
+        assert part["start_s"] <= at_s < part["end_s"]
+        seen |= {(ship["mmsi"], time_s // 20) for ship in part["ships"] for time_s in ship["time_s"]}
+        at_s, parts = part["end_s"], parts + 1
+    assert seen == set(data.traffic.reports.select("mmsi", pl.col("time").dt.epoch("s") // 20).rows())
+    assert parts > 3

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+import shapely
 from browsing import save_download, shown
 from hypothesis import given
 from hypothesis import strategies as some
@@ -17,8 +18,10 @@ from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.dashboard.ships_page.who_view import position_of
 from trajad_core.errors import TrajadError
+from trajad_core.events.zones import read_zones
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.zones import use_zones
 from trajad_core.words import position_text
 
 ANNA, BO, CLEO = "219000001", "219000002", "219000003"
@@ -86,6 +89,21 @@ def test_a_watched_ship_is_news_when_it_appears_and_again_when_it_returns(app, d
         assert "DORA" in open_ships(app).info[0].value
         assert cells_of(app, "ship_table", 0)[0] == "DORA"
         assert not app.button(key="cancel_appearances").click().run().info
+
+
+def test_who_was_in_a_zone_across_the_date_line(app):
+    crossing = [voyage([(-5, north), (5, north)], 100 + north, origin=(-30, 180)) for north in (0, 3)]
+    workspace().add_dataset(load(pl.concat(crossing)), "Pacific")
+    use_zones(read_zones(shapely.box(179.99, -30.01, 180.01, -29.99)))
+    open_ships(app).segmented_control(key="ships_view").set_value("Who was here?").run()
+    app.selectbox(key="who_zone").set_value("Zone 1").run()
+    assert [cells_of(app, "who_table", column) for column in (0, 1)] == [["100"], ["inside"]]
+    west, _, east, _ = sent_to(app, "spot_map")["look_at"]
+    assert east - west < 0.2
+    assert cells_of(app.number_input(key="who_within_nm").set_value(2.5).run(), "who_table", 1) == [
+        "inside",
+        "2.4 nm",
+    ]
 
 
 @given(some.floats(-89, 89), some.floats(-179.9, 179.9))

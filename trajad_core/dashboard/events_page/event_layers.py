@@ -22,7 +22,7 @@ from trajad_core.dashboard.maps.layers import (
     ring_layer,
     rings_of,
 )
-from trajad_core.dashboard.maps.timeline import overlaps
+from trajad_core.dashboard.maps.time_bar import overlaps
 from trajad_core.dashboard.maps.track_layers import SHIP_LABEL, report_layers
 from trajad_core.events.finding import EventLog
 from trajad_core.events.kinds import KINDS

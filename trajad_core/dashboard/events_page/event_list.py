@@ -84,7 +84,7 @@ def downloads(events: pl.DataFrame) -> None:
         for format_ in FORMATS:
             name, make = (
                 f"events.{format_}",
-                partial(table_bytes, events.drop(RATINGS, strict=False), format_),
+                partial(table_bytes, events.drop(RATINGS), format_),
             )
             actions.download(name, make, name, f"download_{format_}", width="stretch")
 
@@ -106,7 +106,7 @@ def event_table(data: Data, events: pl.DataFrame, listing: Hashable, empty: str)
         return TableRow(
             [event["label"], ship_link(event["name"], event["mmsi"]), f"{event['start']:%d %b %H:%M}"],
             event["sentence"],
-            [badge for badge in (event["verdict"], event.get("routine")) if badge],
+            [badge for badge in (event["verdict"], event["routine"]) if badge],
             css(KINDS[event["kind"]].colour),
             facts,
             links,

@@ -7,7 +7,7 @@ import streamlit as st
 
 from trajad_core.dashboard import state
 from trajad_core.dashboard.map_page.ranking import Ranking
-from trajad_core.dashboard.maps.timeline import overlaps
+from trajad_core.dashboard.maps.time_bar import overlaps
 from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, ship_link
 from trajad_core.dashboard.ships_page.search import matching_ships, search_box
 from trajad_core.services.opened import Data, kept

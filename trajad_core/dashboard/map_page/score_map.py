@@ -15,7 +15,7 @@ from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
 from trajad_core.dashboard.maps.diagnostic_layers import area_layer, surprise_layer
 from trajad_core.dashboard.maps.layers import INK, Layer, css, css_line, hosted_rows, line_layer, ring_layer
-from trajad_core.dashboard.maps.timeline import Timeline, overlaps
+from trajad_core.dashboard.maps.time_bar import TimeBar, overlaps
 from trajad_core.dashboard.maps.track_layers import (
     MOST_LINES,
     density_layer,
@@ -39,14 +39,14 @@ def score_map(
     ranking: Ranking,
     threshold: float,
     options: MapOptions,
-    timeline: Timeline | None,
+    time_bar: TimeBar | None,
     chosen: dict[str, Any] | None,
 ) -> None:
     """`chosen` is the ranked table's row."""
     if event_id := st.session_state.pop("clicked_event", None):
         event_list.choose(event_id)
         st.switch_page("pages/events.py")
-    period = timeline.period if timeline else None
+    period = time_bar.period if time_bar else None
     layers, note = _scored_layers(data, ranking, threshold, period)
     layers.insert(0, area_layer(ranking.run.model.space.scaling.area, data.frame))
     if options.random:
@@ -59,9 +59,7 @@ def score_map(
         layers += _selected_layers(data, ranking, row)
     elif chosen:  # a ship that never gets under way
         layers.append(ring_layer("chosen-ship", data.frame, chosen["lat"], chosen["lon"]))
-        look_at = Frame.around(np.array([chosen["lat"]]), np.array([chosen["lon"]])).widened(
-            0, least_deg=0.02
-        )
+        look_at = Frame.around(chosen["lat"], chosen["lon"]).widened(0, least_deg=0.02)
     if (looked_up := data.rows.get(st.session_state.get("looked_up", ""))) is not None:
         span = data.trajectories.span(looked_up)
         look_at = Frame.around(data.trajectories.lat[span], data.trajectories.lon[span]).widened(0.1)
@@ -82,7 +80,7 @@ def score_map(
         look_at=look_at,
         note=note,
         on_click=clicked,
-        timeline=timeline,
+        time_bar=time_bar,
         highlighted=[chosen["mmsi"]] if chosen else [],
         replay_from=chosen["start"] if chosen else None,
     )

@@ -15,10 +15,10 @@ from trajad_core import coast, towns
 from trajad_core.dashboard import ASSETS
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps import backdrop
-from trajad_core.dashboard.maps.layers import Layer, Legend, layer  # noqa: F401
+from trajad_core.dashboard.maps.layers import Layer, Legend
 from trajad_core.dashboard.maps.mounting import mount
 from trajad_core.dashboard.maps.tiles import tiles_in_use
-from trajad_core.dashboard.maps.timeline import Timeline
+from trajad_core.dashboard.maps.time_bar import TimeBar
 from trajad_core.map_frame import Frame
 
 FULL_HEIGHT = "var(--full-height)"  # see map_pages.css
@@ -42,12 +42,11 @@ def show_map(
     height: int | str = 520,
     *,
     look_at: Frame | None = None,
-    width_hint: int = 0,
     legend: Legend | None = None,
     note: str = "",
     on_click: Callable[[dict[str, Any]], None] | None = None,
     on_spot: Callable[[float, float], None] | None = None,
-    timeline: Timeline | None = None,
+    time_bar: TimeBar | None = None,
     highlighted: Sequence[str] = (),
     replay_from: datetime | None = None,
 ) -> None:
@@ -55,7 +54,7 @@ def show_map(
 
     `height` is in pixels, or CSS. Objects of layers with `pickable=True` show their `title`, `subtitle` and
     `detail` on hover, and `on_click` gets the one clicked. `on_spot` instead gets the latitude and longitude
-    of any click. `legend` adds to the layers' own entries. A `timeline` brings the time bar and its replay,
+    of any click. `legend` adds to the layers' own entries. A `time_bar` brings a period and a replay,
     which starts at `replay_from`. In it the `highlighted` MMSIs stand out, and a clicked ship has an `mmsi`.
     """
     layers, tiles = [*backdrop.zone_layers(frame), *layers], tiles_in_use()
@@ -77,7 +76,7 @@ def show_map(
         "credit": ". ".join(filter(None, credit)),
         "takes_clicks": bool(on_click),
         "takes_spot": bool(on_spot),
-        "time": timeline and timeline.for_browser(st.session_state.get(replay_key), replay_from),
+        "time": time_bar and time_bar.for_browser(st.session_state.get(replay_key), replay_from),
         "highlighted": list(highlighted),
     }
 
@@ -87,7 +86,7 @@ def show_map(
         spec,
         click=on_click,
         spot=on_spot and (lambda spot: on_spot(spot["lat"], spot["lon"])),
-        period=timeline and (lambda sent: timeline.choose(sent["period"])),
+        period=time_bar and (lambda sent: time_bar.choose(sent["period"])),
         replay=lambda sent: st.session_state.update({replay_key: sent["at_s"]}),
     )
 

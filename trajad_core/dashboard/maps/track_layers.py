@@ -23,7 +23,7 @@ from trajad_core.dashboard.maps.layers import (
     line_layer,
     positions,
 )
-from trajad_core.dashboard.maps.timeline import overlaps
+from trajad_core.dashboard.maps.time_bar import overlaps
 from trajad_core.map_frame import Frame, mercator_deg
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
@@ -36,7 +36,6 @@ MOST_REPORTS = 50_000  # in the lines of `report_layers`
 DENSITY_PX = 1400
 DENSITY_SAMPLES = 3_000_000
 SHIP_LABEL = pl.coalesce(pl.format("{} ({})", "name", "mmsi"), "mmsi")
-served_rows = hosted_rows
 DETAIL = 4000  # a line keeps the bends that are wider than the frame divided by this
 
 

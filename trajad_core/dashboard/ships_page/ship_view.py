@@ -10,7 +10,7 @@ import streamlit as st
 
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
-from trajad_core.dashboard.maps.timeline import Timeline
+from trajad_core.dashboard.maps.time_bar import TimeBar
 from trajad_core.dashboard.maps.track_layers import TRAFFIC_COLOUR, report_layers
 from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table
 from trajad_core.dashboard.ships_page.log import CASE, MEETING, STAY, VERDICT, VOYAGE
@@ -128,7 +128,7 @@ def ship_map(history: ShipHistory, log: pl.DataFrame, period: Period | None) -> 
     known = pl.concat(
         [each.select("lat", "lon") for each in (history.outline, reports)], how="vertical_relaxed"
     )
-    frame = Frame.around(known["lat"].to_numpy(), known["lon"].to_numpy()).widened(0, least_deg=0.01)
+    frame = Frame.around(known["lat"], known["lon"]).widened(0, least_deg=0.01)
     drawn = report_layers("track", reports, frame, TRAFFIC_COLOUR, 1.5, "Its track")
     if len(earlier):
         earlier = earlier.with_columns(mmsi=pl.lit(history.mmsi), track="dataset_id")
@@ -164,8 +164,8 @@ def ship_map(history: ShipHistory, log: pl.DataFrame, period: Period | None) -> 
         look_at=look_at,
         note=f"The replay covers the last {IN_FULL.days} days of the period." if len(earlier) else "",
         on_click=lambda clicked: choose(clicked.get("id")),
-        timeline=Timeline(
-            timeline_name(history.mmsi),
+        time_bar=TimeBar(
+            time_bar_name(history.mmsi),
             reports.with_columns(name=pl.lit(history.particulars["name"])),
             frame,
             whole=whole,
@@ -175,7 +175,7 @@ def ship_map(history: ShipHistory, log: pl.DataFrame, period: Period | None) -> 
     )
 
 
-def timeline_name(mmsi: str) -> str:
+def time_bar_name(mmsi: str) -> str:
     return f"ship/{mmsi}"
 
 

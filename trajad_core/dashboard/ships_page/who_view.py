@@ -17,7 +17,7 @@ from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
-from trajad_core.dashboard.maps.timeline import Timeline, chosen_period, timeline_of
+from trajad_core.dashboard.maps.time_bar import TimeBar, chosen_period, time_bar_of
 from trajad_core.dashboard.maps.track_layers import SHIP_LABEL, report_layers, traffic_layers
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
 from trajad_core.dashboard.text import plain
@@ -50,7 +50,7 @@ _DECIMAL = re.compile(r"([-+]?\d+(?:\.\d+)?)[,;\s]+([-+]?\d+(?:\.\d+)?)")
 
 
 @dataclass(frozen=True)
-class Question:
+class PlaceAndTime:
     spot: tuple[float, float] | None
     zone: Zone | None
     within_nm: float
@@ -61,7 +61,7 @@ class Question:
 class ShipsFound:
     table: pl.DataFrame  # see `who`
     reports: pl.DataFrame  # theirs, in and round the period
-    timeline: Timeline
+    time_bar: TimeBar
 
 
 def position_of(text: str) -> tuple[float, float]:
@@ -88,7 +88,7 @@ def choose_spot(lat: float, lon: float) -> None:
     st.session_state.update(who_spot=(lat, lon), who_position=position_text(lat, lon), who_zone=None)
 
 
-def ask(all_time: Timeline) -> Question | None:
+def ask(all_time: TimeBar) -> PlaceAndTime | None:
     @callback
     def typed() -> None:
         st.session_state["who_spot"] = None
@@ -131,7 +131,7 @@ def ask(all_time: Timeline) -> Question | None:
     )
     spot, zone = st.session_state.get("who_spot"), _whole_zone(name)
     period = chosen_period(all_time.name) or all_time.whole
-    return Question(None if zone else spot, zone, within_nm, period) if spot or zone else None
+    return PlaceAndTime(None if zone else spot, zone, within_nm, period) if spot or zone else None
 
 
 def _whole_zone(name: str | None) -> Zone | None:
@@ -141,7 +141,7 @@ def _whole_zone(name: str | None) -> Zone | None:
 
 
 @kept(2)
-def answer(data: Data, question: Question) -> ShipsFound:
+def answer(data: Data, question: PlaceAndTime) -> ShipsFound:
     period = question.period
     found = who(data.id, question.spot, question.within_nm, question.zone, period.start, period.end)
     reports = data.traffic.reports.clear()
@@ -150,13 +150,13 @@ def answer(data: Data, question: Question) -> ShipsFound:
         margin = AROUND_CLOSEST + timedelta(minutes=found["silent_min"].fill_null(0).to_numpy().max())
         with workspace().using(data.id) as store:
             reports = store.open(period.widened(margin), found["mmsi"].to_list(), MOST_REPLAYED).reports
-    all_time = timeline_of(data)
+    all_time = time_bar_of(data)
     assert all_time, "`who` refuses data without times"
-    timeline = Timeline(all_time.name, reports, data.frame, data.traffic.summary.sparse, all_time.whole)
-    return ShipsFound(found, reports, timeline)
+    time_bar = TimeBar(all_time.name, reports, data.frame, data.traffic.summary.sparse, all_time.whole)
+    return ShipsFound(found, reports, time_bar)
 
 
-def show_summary(question: Question, found: pl.DataFrame) -> None:
+def show_summary(question: PlaceAndTime, found: pl.DataFrame) -> None:
     if question.spot:
         place = f"within {distance_text(question.within_nm)} of the spot {place_texts(*question.spot)[0]}"
     else:
@@ -188,7 +188,7 @@ def choose(mmsi: str | None) -> None:
     st.session_state["who_ship"] = mmsi
 
 
-def who_table(question: Question, found: pl.DataFrame) -> None:
+def who_table(question: PlaceAndTime, found: pl.DataFrame) -> None:
     def describe(ship: dict[str, Any], _: bool) -> TableRow:
         about = ", ".join(filter(None, [ship["name"] and ship["mmsi"], ship["ship_type"], ship["flag"]]))
         if ship["silent"]:
@@ -216,14 +216,14 @@ def who_table(question: Question, found: pl.DataFrame) -> None:
     )
 
 
-def spot_map(data: Data, question: Question | None = None, on_spot: Any = choose_spot) -> None:
+def spot_map(data: Data, question: PlaceAndTime | None = None, on_spot: Any = choose_spot) -> None:
     """The open data, and the answer to the question if there is one."""
-    timeline = timeline_of(data)
-    drawn, look_at, chosen = traffic_layers(data, 0.4, timeline.period if timeline else None), None, None
-    note = "Click a spot to see who was there." if timeline else ""
+    time_bar = time_bar_of(data)
+    drawn, look_at, chosen = traffic_layers(data, 0.4, time_bar.period if time_bar else None), None, None
+    note = "Click a spot to see who was there." if time_bar else ""
     if question:
         found, area = answer(data, question), _area_of(question)
-        timeline, look_at = found.timeline, Frame(*area.bounds).widened(0.5, least_deg=0.02)
+        time_bar, look_at = found.time_bar, Frame(*area.bounds).widened(0.5, least_deg=0.02)
         rings = HostedFile.json([{"rings": rings} for rings in layers.rings_of(area, data.frame)])
         drawn.append(
             layers.polygon_layer("place", rings, PLACE, legend={"The place": layers.css(PLACE, 0.3)})
@@ -243,14 +243,14 @@ def spot_map(data: Data, question: Question | None = None, on_spot: Any = choose
         FULL_HEIGHT,
         look_at=look_at,
         note=note,
-        on_spot=on_spot if timeline else None,
-        timeline=timeline,
+        on_spot=on_spot if time_bar else None,
+        time_bar=time_bar,
         highlighted=[chosen["mmsi"]] if chosen else [],
         replay_from=chosen["time"] - AROUND_CLOSEST if chosen else None,
     )
 
 
-def _area_of(question: Question) -> shapely.Geometry:
+def _area_of(question: PlaceAndTime) -> shapely.Geometry:
     """The place with its distance round it, as one piece even across 180°."""
     shape = question.zone.area if question.zone else shapely.Point(question.spot[::-1])  # type: ignore[index]
     lon, lat = shapely.get_coordinates(shape).T

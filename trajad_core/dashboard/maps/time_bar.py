@@ -28,19 +28,19 @@ def overlaps(period: Period | None, start: str = "start", end: str = "end") -> p
     return pl.lit(True) if period is None else (pl.col(start) < period.end) & (pl.col(end) >= period.start)
 
 
-def chosen_period(timeline_name: str) -> Period | None:
+def chosen_period(time_bar_name: str) -> Period | None:
     """What this tab has chosen; None for all of the time."""
-    return st.session_state.get(f"period/{timeline_name}")
+    return st.session_state.get(f"period/{time_bar_name}")
 
 
 def _period_of(times_s: list[int]) -> Period:
     return Period(*(datetime.fromtimestamp(time_s, UTC) for time_s in times_s))
 
 
-class Timeline:
+class TimeBar:
     """Over reports with `mmsi, time, lat, lon`, and perhaps `name` and `track`, each ship's in order of time.
 
-    Maps whose timelines have one `name` share the chosen period.
+    Maps whose time bars have one `name` share the chosen period.
     """
 
     def __init__(
@@ -72,16 +72,25 @@ class Timeline:
 
     def for_browser(self, replay_at_s: float | None, replay_from: datetime | None) -> dict[str, Any]:
         period = self.period or self.whole
-        start_s, end_s = int(period.start.timestamp()), int(period.end.timestamp())
-        ships, part_ends_s = self._traffic(start_s, end_s)
-        shown = {"name": self.name, "start_s": start_s, "end_s": end_s, "is_narrowed": bool(self.period)}
-        if replay_at_s is not None:
-            part = int(np.clip(np.searchsorted(part_ends_s, replay_at_s, "right"), 1, len(part_ends_s) - 1))
-            shown["replay"] = self._part(*part_ends_s[part - 1 : part + 1]).url("replay")
-        return shown | {"ships": ships, "replay_from_s": replay_from and replay_from.timestamp()}
+        return {
+            "name": self.name,
+            "start_s": period.start.timestamp(),
+            "end_s": period.end.timestamp(),
+            "is_narrowed": bool(self.period),
+            "ships": self._traffic(period)[0],
+            "replay": None if replay_at_s is None else self.replay_at(replay_at_s, period).url("replay"),
+            "replay_from_s": replay_from and replay_from.timestamp(),
+        }
 
-    def _count_traffic(self, start_s: int, end_s: int) -> tuple[list[int], list[int]]:
+    def replay_at(self, time_s: float, period: Period) -> HostedFile:
+        """The part of the period's replay that holds this moment."""
+        _, cuts_s = self._traffic(period)
+        end = int(np.clip(np.searchsorted(cuts_s, time_s, "right"), 1, len(cuts_s) - 1))
+        return self._part(cuts_s[end - 1], cuts_s[end])
+
+    def _count_traffic(self, period: Period) -> tuple[list[int], list[int]]:
         """The ships heard in each bar of the chart, and the times that cut the period's replay into parts."""
+        start_s, end_s = int(period.start.timestamp()), int(period.end.timestamp())
         heard = self._reports.select("mmsi", time_s=TIME_S).filter(
             pl.col("time_s").is_between(start_s, end_s)
         )
@@ -113,9 +122,9 @@ class Timeline:
 
 
 @kept()
-def timeline_of(data: Data) -> Timeline | None:
+def time_bar_of(data: Data) -> TimeBar | None:
     """None for data without times."""
     traffic = data.traffic
     if not (traffic.timed and len(traffic.reports)):
         return None
-    return Timeline(f"{data.id}/{data.period}", traffic.reports, data.frame, traffic.summary.sparse)
+    return TimeBar(f"{data.id}/{data.period}", traffic.reports, data.frame, traffic.summary.sparse)
