@@ -289,3 +289,8 @@ def test_options_survive_storing():
     options = ImportOptions({"lat": "lat"}, {"sog": "kn"}, area=parse_area("gdansk"), start=START.isoformat())
     assert ImportOptions.from_dict(options.to_dict()) == options
     assert options.period[0] == datetime(2025, 3, 14, 10, tzinfo=UTC)
+
+
+def test_a_visit_weeks_ago_says_nothing_of_how_often_a_ship_is_heard():
+    today = sail([12] * 80, start_min=30 * 1440).filter(~pl.int_range(80).is_between(3, 59))
+    assert sizes(load(pl.concat([sail([12] * 8, step_s=7200), today])))[1:] == sizes(load(today)) == [20]

@@ -98,6 +98,13 @@ def test_the_first_accent_may_come_late(tmp_path, monkeypatch):
     assert set(assert_same(path).reports["name"]) == set(names)
 
 
+def test_one_accent_far_into_one_long_line(tmp_path):
+    records = [record | {"remark": "x" * 20_000, "name": "MEWA"} for record in RECORDS]
+    records[-1]["name"] = "Café"
+    (path := tmp_path / "a.json").write_text(json.dumps(records, ensure_ascii=False), encoding="utf-8")
+    assert set(assert_same(path).reports["name"]) == {"MEWA", "Café"}
+
+
 def test_korean_headers(tmp_path):
     korean = AS_TEXT.rename({"time": "일시", "lat": "위도", "lon": "경도", "sog": "속력", "cog": "침로"})
     (path := tmp_path / "a.csv").write_bytes(f"조회 기간 : 20250314\n{korean.write_csv()}".encode("cp949"))

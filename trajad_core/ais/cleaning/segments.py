@@ -10,6 +10,7 @@ from trajad_core.ais.stops import find_stops
 
 _NEIGHBOURS = 10  # steps on each side that show how often the ship is heard
 _MISSED_REPORTS = 4  # a silence this many times the ship's usual long wait is a gap
+_AWAY_S = 86_400
 _UNDER_WAY_NM = 0.25  # swinging at anchor or jitter at a berth stays within this
 _RESTLESS_SHARE = 0.1  # a stay in which the ship moves about for this share of the fixes is worth judging
 # GPS scatter of 30 to 70 m reads as up to 4 kn, but over 20 minutes it adds up to nothing.
@@ -24,6 +25,8 @@ def gap_limit_s(seconds: np.ndarray, first: np.ndarray, settings: Segmentation) 
     raised towards `sparse_gap_min` where the steps around are long too. Satellites hear a ship in bursts,
     so the measure is the third longest of those steps and not their median.
     """
+    # A ship that was away for over a day was not waiting between reports, and may be heard differently now.
+    first = first | (seconds > max(_AWAY_S, settings.sparse_gap_min * 60))
     limit_s = np.full(len(seconds), settings.max_gap_min * 60.0)
     at = np.flatnonzero((seconds > limit_s) & ~first)
     tracks = runs(first)

@@ -154,32 +154,8 @@ class RowReader:
         layout.units |= found
 
     def _in_our_units(self, rows: pl.DataFrame) -> pl.DataFrame:
-        measures = {}
-        for name in ("lat", "lon", *_VALID):
-            if name not in rows.columns:
-                continue
-            value = pl.lit(None, pl.Float64) if self.layout.units.get(name) == units.NO_UNIT else pl.col(name)
-            if (factor := UNITS[name].get(self.layout.units.get(name, ""), 1.0)) != 1:
-                if name == "heading":  # 511 is "not available" in tenths too
-                    value = pl.when(value != 511).then(value)
-                value = (value * factor).round(7 if name in ("lat", "lon") else 2)
-            if name in ("sog", "cog") and self.layout.wrapped_negatives and factor == 1:
-                value = (
-                    pl.when(value < 0)
-                    .then((value + (409.6 if name == "cog" else 102.4)).round(1))
-                    .otherwise(value)
-                )
-            elif name == "cog":
-                value = pl.when(value.is_between(-180, 0, closed="left")).then(value + 360).otherwise(value)
-            if name == "lon":  # some files count 0 to 360, but 181 is "not available"
-                east = value.is_between(180, 360, closed="right") & (value != 181)
-                value = pl.when(east).then((value - 360).round(10)).otherwise(value)
-            if name == "sog":  # "not available" in long-range messages, and faster than any ship
-                value = pl.when(value != 63).then(value)
-            if name in _VALID:
-                value = pl.when(value.is_between(*_VALID[name])).then(value).cast(pl.Float32)
-            measures[name] = value
-        return rows.lazy().with_columns(**measures).collect(engine="in-memory")
+        measures = (name for name in ("lat", "lon", *_VALID) if name in rows.columns)
+        return rows.with_columns(_measure(rows[name], self.layout) for name in measures)
 
     def _screened(self, raw: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         rules = self._rules(raw, rows)
@@ -236,6 +212,33 @@ class RowReader:
         place = {"file": pl.lit(self.table.name), "row": pl.col("trajad row")}
         for (reason,), group in raw.group_by(FAULT, maintain_order=True):
             self.summary.drop(str(reason), group.select(**place, **shown))
+
+
+def _measure(value: pl.Series, layout: Layout) -> pl.Series:
+    """A field's numbers in our unit, null where they mean "not available"."""
+    name, unit = value.name, layout.units.get(value.name, "")
+
+    def replaced(odd: pl.Series, instead: pl.Expr | None = None) -> pl.Series:
+        if not odd.any():
+            return value
+        return value.to_frame().select(pl.when(odd).then(instead).otherwise(name).alias(name)).to_series()
+
+    if unit == units.NO_UNIT:
+        value = value.clear(len(value))
+    if (factor := UNITS[name].get(unit, 1.0)) != 1:
+        value = replaced(value == 511) if name == "heading" else value  # "not available" in tenths too
+        value = (value * factor).round(7 if name in ("lat", "lon") else 2)
+    if name in ("sog", "cog") and layout.wrapped_negatives and factor == 1:
+        value = replaced(value < 0, (pl.first() + (409.6 if name == "cog" else 102.4)).round(1))
+    elif name == "cog":
+        value = replaced((value >= -180) & (value < 0), pl.first() + 360)
+    if name == "lon":  # some files count 0 to 360, but 181 is "not available"
+        value = replaced((value > 180) & (value <= 360) & (value != 181), (pl.first() - 360).round(10))
+    if name == "sog":  # "not available" in long-range messages, and faster than any ship
+        value = replaced(value == 63)
+    if name in _VALID:
+        value = replaced((value < _VALID[name][0]) | (value > _VALID[name][1])).cast(pl.Float32)
+    return value
 
 
 def _ship_named_by(table: Table) -> str:

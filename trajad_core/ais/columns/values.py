@@ -6,6 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
 from trajad_core.ais.columns.vocabulary import is_unknown
@@ -84,6 +85,12 @@ def labels(cells: pl.Series, convert: Callable[[str], str | None] = str) -> pl.S
         return cells
     if not any(meant):
         return pl.Series(cells.name, dtype=pl.Categorical).extend_constant(None, len(cells))
+    if cells.dtype == pl.Categorical:  # its codes are small, so a table is quicker than a search
+        codes, unused = distinct.to_physical().to_numpy(), len(meant)
+        place = np.full(codes.max() + 2, unused, np.uint32)
+        place[codes] = np.arange(unused)
+        at = place[cells.to_physical().fill_null(len(place) - 1).to_numpy()]
+        return pl.Series(cells.name, [*meant, None], pl.Categorical).gather(at)
     return cells.to_physical().replace_strict(
         distinct.to_physical(), pl.Series(meant, dtype=pl.Categorical), default=None
     )

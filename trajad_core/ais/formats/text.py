@@ -1,7 +1,7 @@
 """Text files as blocks of whole lines, in UTF-8."""
 
 import codecs
-import io
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -36,8 +36,11 @@ def text_head(path: Path, size: int = 1 << 18) -> str:
 def _encoding_of(block: bytes) -> str:
     import chardet
 
-    beyond_ascii = islice((line for line in io.BytesIO(block) if not line.isascii()), 200)
-    return chardet.detect(b"".join(beyond_ascii), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    # The words with letters beyond ASCII, which may be few and far into the block.
+    found = islice(re.finditer(rb"[\x80-\xff][^\n]{0,200}[\x80-\xff]*.?", block), 200)
+    spans = ((block[max(each.start() - 60, 0) : each.start()], each[0]) for each in found)
+    sample = b"\n".join(before * before.isascii() + words for before, words in spans)
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
 
 
 def _to_a_line_end(file: IO[bytes], least: int) -> bytes:
