@@ -1,0 +1,44 @@
+import socket
+
+import polars as pl
+from browsing import go, shown
+from playwright.sync_api import expect
+from strait import at, nmea, ordinary, stopping
+
+from trajad_core.ais.loading import load
+from trajad_core.dashboard.live import starting
+from trajad_core.services.opened import workspace
+
+
+def test_a_feed_started_on_the_data_page_brings_a_case_without_a_reload(server, page):
+    workspace().remember("visited", True)
+    workspace().add_dataset(load(ordinary(0)), "Live")
+    day = pl.concat([ordinary(1), stopping(1500)])
+    with socket.create_server(("127.0.0.1", 0)) as receiver:
+        page.goto(server.start().url + "/data")
+        shown(page.get_by_role("button", name="Live feed")).click()
+        page.get_by_label("Your receiver's NMEA").fill(f"tcp://127.0.0.1:{receiver.getsockname()[1]}")
+        page.get_by_role("button", name="Start the feed").click()
+        with receiver.accept()[0] as connection:
+            connection.sendall(nmea(day.filter(pl.col("time") <= at(1550))))
+            expect(page.locator(".feed-facts")).to_contain_text("15 Mar 2025 01:50 UTC")
+            expect(page.locator(".map-scale:not(:empty)")).to_be_visible()
+
+            connection.sendall(nmea(day.filter(pl.col("time").is_between(at(1551), at(1590)))))
+            case = page.locator(".feed-cases li", has_text="219009001")
+            expect(case).to_contain_text("Provisional")
+
+            go(page, "Workspace")
+            go(page, "Map")
+            page.get_by_role("button", name="Stop the feed").click()
+            expect(page.locator(".feed-facts")).to_have_count(0)
+
+
+def test_a_server_that_others_can_reach_opens_no_address(app, monkeypatch):
+    def labels():
+        return [button.label for button in app.run().switch_page("pages/data.py").run().button]
+
+    monkeypatch.setattr(starting, "listens_on_loopback_alone", lambda: True)
+    assert "Start the feed" in labels()
+    monkeypatch.setattr(starting, "listens_on_loopback_alone", lambda: False)
+    assert "Start the feed" not in labels()
