@@ -82,7 +82,7 @@ def test_status_confirms_or_explains():
 
 def test_a_dog_leg_that_every_ship_makes_is_the_route():
     def voyage(number):
-        return ocean_voyage((45, 12, 20), (45, 12, 160), number=number, start=120 * number)
+        return ocean_voyage((45, 12, 20), (45, 12, 160), number=number, start=125 * number)
 
     assert interruptions(voyage(1), *through_traffic(8, 13, origin=MID_OCEAN, every_s=300))[
         "mmsi"

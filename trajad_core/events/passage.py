@@ -13,6 +13,7 @@ import polars as pl
 
 from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
+from trajad_core.ais.steps import changes
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.scene import Scene
 
@@ -20,6 +21,7 @@ HOUR_S = 3600
 EVERY_S = 300  # a merchant ship needs several times this long for a loop or a stop
 PASSAGE_KN = 4.0  # a ship adrift in a strong current makes less
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
+MEDIAN_EVERY_S = 900  # more values would change it little, and it is the dearest step
 NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
 CORRUPT_TIMES = 2.5  # positions that show so many times the passage's speed are wrong
 TURNED_BACK_DEG = 120  # a smaller alteration of course is a waypoint
@@ -104,15 +106,16 @@ class Passage:
     def _median_under_way(self, direction: int) -> np.ndarray:
         """The median velocity in the hours under way before each fix, or with -1 after it."""
         velocity, heard_s, number = (each[::direction] for each in (self.reported, self.heard_s, self.number))
-        under_way = (np.abs(velocity) > PASSAGE_KN) & (heard_s > 0)
-        at = np.flatnonzero(under_way)
+        at = np.flatnonzero((np.abs(velocity) > PASSAGE_KN) & (heard_s > 0))
         clock_s = _clock_s(heard_s[at], number[at] * direction).astype(np.int64)
+        sampled = changes(self.fixes.time_s[::direction][at] // MEDIAN_EVERY_S) | changes(number[at])
+        at, clock_s = at[sampled], clock_s[sampled]
         medians = pl.DataFrame(
             {"north": velocity[at].real, "east": velocity[at].imag, "clock": clock_s}
         ).select(pl.col("north", "east").rolling_median_by("clock", f"{HELD_OVER_S}i"))
         median = np.append(np.nan, medians["north"].to_numpy() + 1j * medians["east"].to_numpy())
         # Through a stop, however long, the last velocity under way stands.
-        latest = np.cumsum(under_way)
+        latest = np.cumsum(np.bincount(at, minlength=len(number)))
         same_passage = np.append(-1, number[at])[latest] == number
         return np.where(same_passage, median[latest], np.nan)[::direction]
 

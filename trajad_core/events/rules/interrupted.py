@@ -29,6 +29,8 @@ STEADIER_SIDE = 0.75  # its weight: the other side may be a port, or not have ha
 NOT_UNDER_COMMAND = 1.5  # the ship itself confirms that something is wrong
 
 PLACE_NM = 3.0  # about the width of a traffic lane
+PLACES = geo.Grid(PLACE_NM / 2)
+VISIT_S = 6 * HOUR_S  # long enough that few visits are cut in two
 USUAL_SHARE = 0.1  # where this share of ships break their passage, one more is half as rare
 COAST_NM = (3, 6, 12, 25, 50, 100)
 ALL_MANOEUVRE_NM = 5.0  # with no traffic to go by: all ships this near land manoeuvre, a tenth at 50 nm
@@ -91,38 +93,44 @@ def _mostly_says(passage: Passage, episodes: Stretches, *statuses: str) -> np.nd
 
 
 def _share_that_break_off(scene: Scene, passage: Passage, episodes: Stretches) -> np.ndarray:
-    """Of the other ships that came where each episode sets in, the share that turned, slowed or lay."""
-    fixes, count = passage.fixes, len(episodes.first)
-    departures = (passage.departure[first : last + 1] for first, last in zip(*episodes, strict=True))
-    onset = episodes.first + np.array(
-        [np.argmax(each >= min(each.max(), 1) * 0.8) for each in departures], int
+    """Of the other ships that came where each episode sets in, the share that turned, slowed or stopped."""
+    fixes = passage.fixes
+    departures = (np.minimum(passage.departure[a : b + 1], 1) for a, b in zip(*episodes, strict=True))
+    onset = episodes.first + np.array([np.argmax(each >= 0.8 * each.max()) for each in departures], int)
+    # Episodes crowd together in a port, and each place is asked about once.
+    cells, place = np.unique(PLACES.cells(fixes.lat[onset], fixes.lon[onset]), return_inverse=True)
+    ships = _ships_at(scene, *PLACES.centres(cells))
+    came, broke_off = (
+        np.bincount(ships["at"], each, len(cells))[place] for each in (None, ships["broke_off"])
     )
-    lat, lon = fixes.lat[onset], fixes.lon[onset]
-    mmsi = fixes.reports["mmsi"].gather(fixes.row[onset]).cast(pl.String)
+    asked = pl.DataFrame({"at": place, "mmsi": fixes.mmsi_of_ships.gather(fixes.ship[onset])})
+    own = asked.join(ships, ["at", "mmsi"], "left", maintain_order="left")["broke_off"]
+    came, broke_off = came - own.is_not_null().to_numpy(), broke_off - own.fill_null(0).to_numpy()
 
-    def others(near: pl.DataFrame) -> pl.DataFrame:
-        return near.filter(near["mmsi"] != mmsi.gather(near["at"]))
+    coast_nm = np.full(len(onset), 2.0 * COAST_NM[-1])
+    for reach_nm in reversed(COAST_NM):
+        land = land_around(fixes.lat[onset], fixes.lon[onset], reach_nm * geo.METRES_PER_NM)
+        coast_nm[land.any(axis=0)] = reach_nm
+    guess = np.minimum(ALL_MANOEUVRE_NM / coast_nm, 1)
+    return (broke_off + COAST_AS_SHIPS * guess) / (came + COAST_AS_SHIPS)
 
+
+def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
+    """`at, mmsi, broke_off`: each ship that came near each position, and on what share of its visits."""
     knots, course = pl.col("knots"), pl.col("course_deg").radians()
-    east, north = knots * course.sin(), knots * course.cos()
-    scatter = (east.var(ddof=0) + north.var(ddof=0)).sqrt() / knots.mean()
+    scatter_kn = (pl.col("east_kn").var(ddof=0) + pl.col("north_kn").var(ddof=0)).sqrt()
     passed = (
-        others(scene.passing.near(lat, lon, PLACE_NM))
-        .sort("at", "mmsi", "time_s")
-        .group_by("at", "mmsi", visit=(pl.col("time_s").diff() > HOUR_S).fill_null(False).cum_sum())
-        .agg(broke_off=(scatter > DEPARTS).cast(pl.Float64))
+        scene.passing.near(lat, lon, PLACE_NM)
+        .with_columns(east_kn=knots * course.sin(), north_kn=knots * course.cos())
+        .group_by("at", "mmsi", pl.col("time_s") // VISIT_S)
+        .agg(broke_off=scatter_kn > DEPARTS * knots.mean())
         .group_by("at", "mmsi")
         .agg(pl.col("broke_off").mean())
     )
-    lay = others(halts.near(scene.learnt("halts"), lat, lon, PLACE_NM)).select("at", "mmsi", broke_off=1.0)
-    ships = pl.concat([passed, lay], how="vertical_relaxed").group_by("at", "mmsi").max()
-    came, broke_off = (np.bincount(ships["at"], each, count) for each in (None, ships["broke_off"]))
-
-    coast_nm = np.full(count, 2.0 * COAST_NM[-1])
-    for reach_nm in reversed(COAST_NM):
-        coast_nm[land_around(lat, lon, reach_nm * geo.METRES_PER_NM).any(axis=0)] = reach_nm
-    guess = np.minimum(ALL_MANOEUVRE_NM / coast_nm, 1)
-    return (broke_off + COAST_AS_SHIPS * guess) / (came + COAST_AS_SHIPS)
+    stopped = halts.near(scene.learnt("halts"), lat, lon, PLACE_NM).select("at", "mmsi", broke_off=1.0)
+    return (
+        pl.concat([passed, stopped], how="vertical_relaxed").group_by("at", "mmsi").max().sort("at", "mmsi")
+    )
 
 
 def _described(passage: Passage, first: int, last: int) -> Event:
