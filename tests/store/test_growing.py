@@ -223,5 +223,6 @@ def test_open_data_follows_the_data_set_and_opens_the_latest_days_of_a_large_one
     assert (len(data.traffic.reports), data.period, opened.open_data(data_id)) == (288, None, data)
     workspace.append(data_id, load(days[2]))
     assert opened.open_data(data_id).period == Period.of_days(date(2025, 3, 2), date(2025, 3, 3))
+    assert opened.open_data(workspace.add_dataset(load(days), "Imported at once")).period is None
     chosen = opened.open_data(data_id, Period.of_days(date(2025, 3, 1), date(2025, 3, 1)))
     assert np.ptp(chosen.trajectories.time_s) == 86_400 - 600

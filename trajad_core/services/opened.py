@@ -15,10 +15,11 @@ from trajad_core.map_frame import Frame
 from trajad_core.model.model import Run
 from trajad_core.store.opening import open_traffic
 from trajad_core.store.period import Period
-from trajad_core.workspace.store import View, Workspace
+from trajad_core.workspace.store import DatasetEntry, View, Workspace
 
 MOST_RUNS = 4  # as many as the Compare page sets side by side
-REPORTS_OPENED = 4_000_000  # unless a period is chosen: with their scores, events and maps, under 2 GB
+REPORTS_OPENED = 1_500_000  # of a large data set: scoring and events take about 0.7 GB for each million
+WHOLE_IMPORT_REPORTS = 12_000_000  # whoever imports a file expects to see all of it
 MOST_REPORTS = 30_000_000  # a period with more is thinned
 FEED_STOPPED_AFTER_S = 60  # rows that have waited this long with none after them were left by a kill
 LONGEST_BEHIND_S = 300  # see `_is_current`
@@ -119,6 +120,13 @@ def open_data(data_id: str, period: Period | None = None) -> Data:
         return held[0]
 
 
+def usual_period(entry: DatasetEntry) -> Period | None:
+    """What opens unless the analyst chooses a period. None is all."""
+    if not entry.has_grown and entry.counts["reports"] <= WHOLE_IMPORT_REPORTS:
+        return None
+    return entry.latest_period(REPORTS_OPENED)
+
+
 def _is_current(data: Data) -> bool:
     """A live feed names the revision whose cases it has found, so that pages do not run ahead of it."""
     if data.revision == workspace().dataset(data.id).revision:
@@ -131,7 +139,7 @@ def _is_current(data: Data) -> bool:
 
 def _read(data_id: str, period: Period | None) -> Data:
     entry = workspace().dataset(data_id)
-    period = (period or entry.latest_period(REPORTS_OPENED)) if entry.days else None
+    period = (period or usual_period(entry)) if entry.days else None
     with workspace().using(data_id) as store:
         revision, traffic = store.read(
             lambda manifest: (

@@ -87,6 +87,7 @@ class Change:
         if not touched:
             return False
 
+        self.manifest.has_grown = True
         too_old = sum(len(its) for day, its in arrived["rows"].items() if day < oldest)
         summary.add(rows.summary)
         self._count_dropped(

@@ -45,6 +45,7 @@ class Manifest:
     days: dict[date, Day] = field(default_factory=dict)
     ships: list[Piece] = field(default_factory=list)
     revision: int = 0  # goes up whenever the reports change
+    has_grown: bool = False  # since it was made
     keep_days: int | None = None
     days_deleted: bool = False
     settled: list[str] = field(default_factory=list)  # the inbox files that the latest change took in

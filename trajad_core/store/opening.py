@@ -58,7 +58,7 @@ def open_traffic(
     )
     if reports.height:
         reports = _without_lone_fixes(reports)
-    if reports.height and manifest.revision > 1:
+    if reports.height and manifest.has_grown:
         reports = ships.with_blanks_filled(
             reports, ships.particulars_at(read_register(folder, manifest), period.start)
         )

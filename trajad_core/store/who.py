@@ -28,7 +28,7 @@ from trajad_core.store.store import Store
 
 SILENT_FROM = timedelta(minutes=15)  # five missed reports of the slowest transponder
 LONGEST_SILENCE = timedelta(hours=48)  # a ship that is unheard for longer has been somewhere else
-REPORTS_AT_ONCE = 3_000_000
+REPORTS_AT_ONCE = 1_000_000  # about 0.3 GB
 NEAREST_FIRST = ("closest_nm", "time", "mmsi")
 FOUND = pl.Schema(
     {"mmsi": pl.String(), "closest_nm": pl.Float64(), "time": UTC_TIME, "sog": pl.Float32()}

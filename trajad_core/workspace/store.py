@@ -56,6 +56,7 @@ class DatasetEntry:
     last: datetime | None = None
     days: dict[date, int] = field(default_factory=dict)  # reports on each UTC day that has any, in order
     keep_days: int | None = None  # None keeps all
+    has_grown: bool = False
 
     def latest_period(self, most_reports: int) -> Period | None:
         """The latest whole days with up to this many reports, or the last day alone; None if all fit."""
@@ -346,7 +347,13 @@ class Workspace:
         if not (summary.timed and (span := manifest.span)):
             return DatasetEntry(*listed, counts, manifest.revision, keep_days=manifest.keep_days)
         return DatasetEntry(
-            *listed, counts, manifest.revision, *span, manifest.reports_per_day, manifest.keep_days
+            *listed,
+            counts,
+            manifest.revision,
+            *span,
+            manifest.reports_per_day,
+            manifest.keep_days,
+            manifest.has_grown,
         )
 
     def _stored_tuning(self, model_id: str) -> tuple[str, dict[str, float]]:
