@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -67,7 +68,15 @@ def write_nmea(path: Path, trajectories: int = 9000) -> Path:
     reports = traffic.reports(trajectories)
     mmsi, lat, lon, sog, cog = (reports[name].to_numpy() for name in ("mmsi", "lat", "lon", "sog", "cog"))
     # Message 1: each field's value and its number of bits.
-    fields = [(1, 6), (0, 2), (mmsi, 30), (0, 12), (sog * 10, 10), (0, 1), (lon * 600_000, 28)]
+    fields: list[tuple[Any, int]] = [
+        (1, 6),
+        (0, 2),
+        (mmsi, 30),
+        (0, 12),
+        (sog * 10, 10),
+        (0, 1),
+        (lon * 600_000, 28),
+    ]
     fields += [(lat * 600_000, 27), (cog * 10, 12), (cog, 9), (0, 31)]
     six = np.zeros((28, reports.height), np.uint8)
     bits = (
@@ -85,7 +94,13 @@ def write_nmea(path: Path, trajectories: int = 9000) -> Path:
         return text + endings.gather(np.bitwise_xor.reduce(letters, axis=1))
 
     def static(ship: int) -> str:
-        told = {"type": 5, "mmsi": ship, "shipname": f"SIM {ship}", "ship_type": 70, "destination": "GDANSK"}
+        told: dict[str, Any] = {
+            "type": 5,
+            "mmsi": ship,
+            "shipname": f"SIM {ship}",
+            "ship_type": 70,
+            "destination": "GDANSK",
+        }
         return "\n".join(pyais.encode_dict(told, sentence_type="VDM", seq_id=ship % 10))
 
     stamps = "\\" + checked("s:2573235,c:" + reports["time"].dt.epoch("s").cast(pl.String)) + "\\"

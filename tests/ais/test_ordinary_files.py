@@ -56,6 +56,15 @@ def test_an_id_beside_a_features_properties(key, piece_bytes, tmp_path, monkeypa
     assert_same(path)
 
 
+def test_a_line_after_many_points_does_not_displace_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_text, "PIECE_BYTES", 1000)
+    monkeypatch.setattr(json_text, "SAMPLE_BYTES", 500)
+    line = {"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[18, 54]] * 20}}
+    collection = {"type": "FeatureCollection", "features": [*FEATURES, line]}
+    (path := tmp_path / "a.geojson").write_text(json.dumps(collection))
+    assert assert_same(path).summary.dropped == {"not a position report": 20}
+
+
 def test_an_mmsi_is_the_same_with_and_without_its_zero():
     ids = ["027699001"] * 10 + ["27699001"] * 8 + ["002611001", "0042"]
     traffic = load(SHIP.with_columns(mmsi=pl.Series(ids)))

@@ -28,13 +28,13 @@ def open_geojson(path: Path, name: str) -> Table:
     if not (sample := _features(text, text.sample())):
         raise EmptyFile(f"{name} holds no GeoJSON feature.")
     with naming_odd_records(name):
-        head = _rows(sample, Vertices(name))
+        head = _rows(sample, first := Vertices(name))
         if "longitude" not in head.columns and "lat" not in map(field_of, head.columns):
             raise TrajadError(f"{name} holds no points or lines. A polygon belongs in the area filter.")
     like = _schema_of_points(text)
 
     def batches(columns: list[str], _: Collection[str]) -> Batches:
-        vertices = Vertices(name)
+        vertices = Vertices(name, first.as_lines)
         with naming_odd_records(name):
             for piece, share in text.pieces():
                 rows = _points(text.alike_objects(piece, like), sample[0].get("crs")) if like else None
@@ -129,9 +129,9 @@ def _schema_of_points(text: JsonText) -> pl.Schema | None:
     """That of the features, if the file is nothing but a long run of them and the first are points."""
     if not (text.in_lines or text.spans):
         return None
-    values = text.values(text.sample())
-    if not text.in_lines:
-        values = values[0].get("features") if isinstance(values[0], dict) else values[0]
+    values: Any = text.values(text.sample())
+    if not text.in_lines and isinstance(values := values[0], dict):
+        values = None if "mmsi" in map(field_of, values) else values.get("features")  # or it names the ship
     if not (isinstance(values, list) and values and all(isinstance(each, dict) for each in values)):
         return None
     try:

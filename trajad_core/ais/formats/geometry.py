@@ -51,10 +51,10 @@ def _storage(cells: pl.Series) -> pl.Series:
 class Vertices:
     """Turns one layer's features, batch after batch, into a row per point or vertex with its attributes."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, as_lines: bool | None = None) -> None:
         self._name = name
         self._lines_before = 0
-        self._as_lines: bool | None = None  # a file may hold both; the first batch says which are the data
+        self.as_lines = as_lines  # a file may hold both; the first batch says which are the data
 
     def __call__(self, features: pl.DataFrame, shapes: np.ndarray, crs: Any) -> pl.DataFrame:
         nowhere = shapely.Point(np.inf, np.inf)
@@ -66,21 +66,21 @@ class Vertices:
         parts[~is_line & (shapely.get_type_id(parts) != POINT)] = nowhere
         xy, part = shapely.get_coordinates(parts, return_index=True)
         placed = np.isfinite(xy[:, 0])
-        if not placed.any() and features.width and self._as_lines is None:
+        if not placed.any() and features.width and self.as_lines is None:
             return features  # the attributes may still give positions
         xy[placed] = in_degrees(xy[placed], crs)
-        if self._as_lines is None:
-            self._as_lines = bool(is_line[part].mean() > 2 / 3)
+        if self.as_lines is None:
+            self.as_lines = bool(is_line[part].mean() > 2 / 3)
 
         attributes = [_storage(cells) for cells in features if field_of(cells.name) not in ("lat", "lon")]
         owner = feature[part]
-        if self._as_lines:
+        if self.as_lines:
             line = f"{self._name} " + pl.Series("trajectory id", part + self._lines_before).cast(pl.String)
             self._lines_before += len(parts)
             columns = [*_along_lines(attributes, owner), line.alias("trajectory id")]
         else:
             columns = [cells.gather(owner) for cells in attributes if not cells.dtype.is_nested()]
-        if (other_kind := (is_line[part] != self._as_lines) & placed).any():
+        if (other_kind := (is_line[part] != self.as_lines) & placed).any():
             columns = [cells for cells in columns if cells.name != FAULT]
             columns.append(pl.Series(FAULT, [None, Reason.NOT_A_REPORT.value]).gather(other_kind * 1))
         return pl.DataFrame([*columns, pl.Series("longitude", xy[:, 0]), pl.Series("latitude", xy[:, 1])])

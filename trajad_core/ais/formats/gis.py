@@ -173,7 +173,7 @@ def _layer(path: Path, file: str, driver: str, layer: str, name: str) -> Table:
         for frame, features in frames(BATCH_ROWS // 5):
             done += features
             yield picked(frame, columns), min(done / max(total, 1), 1)
-        if total > done:
+        if driver == "GPX" and total > done:
             yield picked(pl.DataFrame({FAULT: [Reason.MALFORMED.value] * (total - done)}), columns), 1
 
     head, _ = next(frames(HEAD_ROWS), (pl.DataFrame(), 1))

@@ -147,7 +147,7 @@ def naming_odd_records(name: str) -> Iterator[None]:
 def _text_fields(schema: pl.Schema | dict[str, Any]) -> list[pa.Field]:
     def kind_of(kind: Any) -> Any:
         if isinstance(kind, pl.Struct):
-            return pa.struct(_text_fields(kind.to_schema()))  # type: ignore[arg-type]
+            return pa.struct(_text_fields(kind.to_schema()))
         if isinstance(kind, pl.List):
             return None if (inner := kind_of(kind.inner)) is None else pa.list_(inner)
         return pa.string() if kind == pl.String else None

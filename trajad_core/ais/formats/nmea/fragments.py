@@ -1,6 +1,7 @@
 """Joining the sentences of a longer message, where many stations' sentences are mixed."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -11,7 +12,13 @@ from trajad_core.ais.summary import Reason
 _WAIT_LINES = 1000  # for a message's next part; this bounds the memory too
 _RIVAL_LINES = 8  # two messages begun within this may have their parts mixed; farther, the older lost its end
 _MOST_ALIKE = 64  # messages that wait under one number
-_JOINED = {"line": pl.Int64, FAULT: FAULTS, "time": pl.String, "payload": pl.String, "fill_bits": pl.UInt8}
+_JOINED: dict[str, Any] = {
+    "line": pl.Int64,
+    FAULT: FAULTS,
+    "time": pl.String,
+    "payload": pl.String,
+    "fill_bits": pl.UInt8,
+}
 
 
 @dataclass(slots=True)

@@ -227,7 +227,7 @@ def _other_lines(text: _Text, lines: np.ndarray) -> pl.DataFrame:
     )
     sound = text.is_sound(others["line"].to_numpy()) if others.height else np.zeros(0, bool)
     alone = _times_in(others.select(pl.when(is_stamp).then(content)).to_series())
-    others = (
+    timed = (
         others.with_columns(time=alone, sound=sound)
         .lazy()
         .with_columns(
@@ -243,4 +243,4 @@ def _other_lines(text: _Text, lines: np.ndarray) -> pl.DataFrame:
         .when(time.is_null())
         .then(pl.lit(Reason.MALFORMED.value, FAULTS))
     )
-    return others.select("line", fault.alias(FAULT), "time", "gps_s").collect()
+    return timed.select("line", fault.alias(FAULT), "time", "gps_s").collect()
