@@ -45,6 +45,11 @@ def test_a_waypoint_a_new_speed_and_giving_way_are_no_interruption(legs):
     assert interruptions(ocean_voyage(*legs, hours_after=0)).is_empty()
 
 
+def test_reports_two_hours_apart_show_one_drift_as_one_case():
+    voyage = ocean_voyage((900, 12, 90), (1200, 0.8, 0), hours_after=20, every_s=7200)
+    assert [round(minutes(start) / 60) for start in interruptions(voyage)["start"]] == [22]
+
+
 def test_a_silence_is_no_evidence():
     assert interruptions(ocean_voyage((120, 0, 90)).filter(~during(355, 485))).is_empty()
 

@@ -36,7 +36,7 @@ COAST_NM = (3, 6, 12, 25, 50, 100)
 ALL_MANOEUVRE_NM = 5.0  # with no traffic to go by: all ships this near land manoeuvre, a tenth at 50 nm
 COAST_AS_SHIPS = 5  # that guess weighs as much as this many ships seen to pass
 
-MOST_RARITY = 1.7  # puts an hour's stop in an ocean passage near 1
+MOST_RARITY = 1.7  # puts a stop of two hours in an ocean passage near 1
 LEAST_RARITY = 0.25  # fainter episodes are no events
 LOOP_DEG = 300
 
@@ -52,7 +52,7 @@ def find(scene: Scene) -> list[Event]:
     episodes, rarity = episodes.where(rarity >= LEAST_RARITY), rarity[rarity >= LEAST_RARITY]
     at_anchor = _mostly_says(passage, episodes, "At anchor", "Moored")
     return [
-        _described(passage, first, last)._replace(
+        _described(passage, first, last, scene.settings.bridge_minutes * 60)._replace(
             rarity=rarity[n], routine="waiting at anchor" if at_anchor[n] else None
         )
         for n, (first, last) in enumerate(zip(*episodes, strict=True))
@@ -61,7 +61,10 @@ def find(scene: Scene) -> list[Event]:
 
 def _episodes(passage: Passage) -> Stretches:
     departed = np.flatnonzero(passage.departure > DEPARTS)
-    return Stretches(departed, departed).joined(np.diff(passage.clock_s[departed]) <= SAME_EPISODE_S)
+    # Only the time back on passage parts two episodes, however far apart the reports are.
+    between = Stretches(departed[:-1] + 1, departed[1:] - 1)
+    same = (passage.total(1, between) < SAME_EPISODE_S) & (np.diff(passage.number[departed]) == 0)
+    return Stretches(departed, departed).joined(same)
 
 
 def _size(passage: Passage, episodes: Stretches) -> np.ndarray:
@@ -133,7 +136,7 @@ def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
     )
 
 
-def _described(passage: Passage, first: int, last: int) -> Event:
+def _described(passage: Passage, first: np.ndarray, last: np.ndarray, silence_s: float) -> Event:
     fixes = passage.fixes
     at = np.arange(first, last + 1)
     at = at[passage.heard_s[at] > 0]
@@ -148,15 +151,15 @@ def _described(passage: Passage, first: int, last: int) -> Event:
         did = "Stopped more than once on passage for" if got_going else "Stopped or drifted on passage for"
     else:
         # From the last fix on passage to the first one back on it.
-        first -= int(first > 0 and fixes.step_s[first - 1] <= SAME_EPISODE_S)
-        last += int(fixes.step_s[last] <= SAME_EPISODE_S)
+        first = first - passage.heard[first - 1]
+        last = last + passage.heard[last]
         did = _manoeuvre(turned_deg, passage.reported[last] * passage.held[at[0]].conj())
 
     span = Stretches(first, last)
     seconds = float(fixes.seconds(span))
     sentence = f"{did} {duration_text(seconds)}. It made good {_made_good(fixes, span)}{held}."
     step_s = fixes.step_s[first:last]
-    if unheard_s := step_s[step_s > HOUR_S].sum():
+    if unheard_s := step_s[step_s > silence_s].sum():
         sentence += f" It was not heard for {duration_text(unheard_s)} of that time."
     return Event(fixes.row[first], fixes.time_s[first], fixes.time_s[last], sentence)
 
@@ -178,7 +181,7 @@ def _manoeuvre(turned_deg: np.ndarray, ends_on: complex) -> str:
     )
 
 
-def _passage_beside(passage: Passage, first: int, last: int) -> str:
+def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> str:
     """What the ship made good in the hour before the episode or, if that was not heard, after it."""
     clock_s = passage.clock_s
     before = Stretches(np.searchsorted(clock_s, clock_s[first] - HOUR_S), first - 1)
