@@ -13,7 +13,7 @@ from benchmarks import traffic as simulated
 from benchmarks.dashboard import seconds
 from benchmarks.measuring import SIZES, print_table
 from tests.browsing import CHROMIUM_FLAGS, Server
-from trajad_core.ais.loading import Traffic, load, load_frame
+from trajad_core.ais.loading import Traffic, load
 from trajad_core.model.training import train
 from trajad_core.samples import SAMPLES
 from trajad_core.workspace.store import Workspace
@@ -33,8 +33,6 @@ def save(traffic: Traffic, home: Path) -> None:
     workspace, run = Workspace(home), train(traffic.trajectories)
     data_id = workspace.add_dataset(traffic, "Benchmark")
     model_id = workspace.add_model(run.model, "Benchmark", data_id)
-    calibration = run.model.calibrations[run.model.chosen]
-    workspace.set_threshold(model_id, run.model.chosen, calibration.share_threshold(0.1))
     workspace.save_scores(data_id, model_id, run.scores)
     workspace.remember(f"model/{data_id}", model_id)
 
@@ -57,13 +55,16 @@ def measure(page: Page, home: Path) -> Iterator[str]:
     server = Server(home).start()
     try:
         open_workspace()
-        yield open_page("Review", ".desk main")
+        yield open_page("Review", ".desk .brief")
         server.kill()
         page.goto("about:blank")
         server.start()
         open_workspace()
         page.wait_for_timeout(PAUSE_S * 1000)
-        yield open_page("Review", ".desk main")
+        yield open_page("Review", ".desk .brief")
+        page.get_by_label("Cases", exact=True).select_option("All trajectories")
+        page.get_by_text("Back to all cases").wait_for()
+        page.locator(".desk").evaluate(TIME_A_KEY, "j")
         for key in ("j", "n"):
             took_ms = []
             for _ in range(PRESSES):
@@ -71,7 +72,7 @@ def measure(page: Page, home: Path) -> Iterator[str]:
                 took_ms.append(page.locator(".desk").evaluate(TIME_A_KEY, key))
             yield f"{statistics.median(took_ms):.0f} ms (slowest {max(took_ms):.0f})"
         open_page("Workspace", "h3:has-text('Verdicts')")
-        yield open_page("Review", ".desk main")
+        yield open_page("Review", ".desk .brief")
     finally:
         server.kill()
 
@@ -85,7 +86,7 @@ def main() -> None:
         rows = []
         for size in (None, *sizes):
             home = Path(folder, str(size))
-            save(load_frame(simulated.reports(size)) if size else load([SAMPLES["new_york"].path]), home)
+            save(load(simulated.reports(size)) if size else load([SAMPLES["new_york"].path]), home)
             rows.append([f"{size:,} simulated" if size else "New York sample", *measure(page, home)])
     print_table(
         [

@@ -19,6 +19,7 @@ from trajad_core.cases.review.verdicts import DECISION, NormalRule
 from trajad_core.dashboard.review_page.exporting import choices_of
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.services.opened import Data, workspace
+from trajad_core.services.refreshing import model_id_of, refresh_note
 from trajad_core.services.reviewing import review_of
 from trajad_core.services.watch.status import STILL_LEARNING, health_of
 from trajad_core.words import time_span
@@ -79,6 +80,7 @@ def draw(view: DeskView) -> Screen:
     screen["slots"] |= _menu_slots(review)
     return screen | {
         "stamp": stamp,
+        "own_model_id": model_id_of(data.id),
         "since_s": view.since_s,
         "said": said,
         "timed": data.traffic.timed,
@@ -100,7 +102,11 @@ def _stamp(data: Data, review: Review, advice: list[str]) -> str:
     """Differs whenever the screen would: new reports, another threshold, or another tab's verdict."""
     found = review.found.select("case_id", "sentence", "set_aside", "watched", "provisional")
     saved = (review.standing["id"].to_list(), workspace().mutes.all(), workspace().normal_rules.all())
-    return str(hash(repr((data.view, found.hash_rows().to_list(), review.tuning, advice, saved))))
+    return str(
+        hash(
+            repr((data.view, found.hash_rows().to_list(), review.tuning, advice, saved, model_id_of(data.id)))
+        )
+    )
 
 
 def _destination(view: DeskView, review: Review, queue: Queue, here: Case | None) -> tuple[Case | None, str]:
@@ -135,6 +141,7 @@ def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any])
         overview=overview,
         extent=review.book.extent,
         voyage_count=len(review.voyages),
+        refreshed=refresh_note(view.model_id) if view.model_id else None,
         noun=nouns.get(wanted.scope, ("case",)),
         scope_note=" set aside" if wanted.scope == SET_ASIDE else "",
         is_narrowed=wanted != Filter(),

@@ -28,11 +28,19 @@ class ZoomableMap {
     this.overlay = stage.querySelector(".overlay"); // what moves is kept apart, so the rest is not painted again
     this.view = null; // as long as the analyst has not moved the map
     new ResizeObserver(() => this.paint()).observe(stage);
-    stage.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      const { left, top, width, height } = stage.getBoundingClientRect();
-      this.zoom(Math.exp(-event.deltaY / 400), event.clientX - left - width / 2, event.clientY - top - height / 2);
-    }, { passive: false });
+    stage.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        const { left, top, width, height } = stage.getBoundingClientRect();
+        this.zoom(
+          Math.exp(-event.deltaY / 400),
+          event.clientX - left - width / 2,
+          event.clientY - top - height / 2,
+        );
+      },
+      { passive: false },
+    );
     stage.addEventListener("pointerdown", () => (this.draggedPx = 0));
     stage.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
       if (!buttons || this.draggedPx === undefined) return;
@@ -72,7 +80,11 @@ class ZoomableMap {
   shift(rightPx, downPx, factor) {
     const [lat, lon, scale] = this.view ?? this.sheet;
     const degPerPx = this.unit / this.sheet[2];
-    const northing = clamp(northingOf(lat) - downPx * degPerPx, -FARTHEST_NORTHING_DEG, FARTHEST_NORTHING_DEG);
+    const northing = clamp(
+      northingOf(lat) - downPx * degPerPx,
+      -FARTHEST_NORTHING_DEG,
+      FARTHEST_NORTHING_DEG,
+    );
     this.look([latOf(northing), wrapDeg(lon + rightPx * degPerPx), scale * factor]);
   }
 
@@ -86,9 +98,12 @@ class ZoomableMap {
     if (!sheet || !stage.clientWidth) return;
     const [lat, lon, scale] = this.view ?? sheet;
     const [x, y] = this.place(lat, lon);
-    const unit = (sheet[2] / scale) * Math.max(this.size.width / stage.clientWidth, this.size.height / stage.clientHeight);
+    const unit =
+      (sheet[2] / scale) *
+      Math.max(this.size.width / stage.clientWidth, this.size.height / stage.clientHeight);
     const [width, height] = [unit * stage.clientWidth, unit * stage.clientHeight];
-    for (const each of [svg, this.overlay]) each.setAttribute("viewBox", [x - width / 2, y - height / 2, width, height].join(" "));
+    for (const each of [svg, this.overlay])
+      each.setAttribute("viewBox", [x - width / 2, y - height / 2, width, height].join(" "));
     svg.querySelector(".top-edge").setAttribute("transform", `translate(0 ${y - height / 2})`);
     svg.querySelector(".left-edge").setAttribute("transform", `translate(${x - width / 2} 0)`);
     stage.style.setProperty("--unit", (this.unit = unit));
@@ -110,7 +125,9 @@ class Player {
     this.timeline = root.querySelector(".timeline");
     this.slider.max = replay.duration_s;
     this.wake = addSvg(map.overlay, "path", "wake");
-    this.ships = replay.ships.map((ship) => this.addShip(ship, ship.involved ? "involved" : "", ship.name || ship.mmsi));
+    this.ships = replay.ships.map((ship) =>
+      this.addShip(ship, ship.involved ? "involved" : "", ship.name || ship.mmsi),
+    );
     this.own = this.addShip(replay.own, "own", "This ship");
     this.slider.oninput = () => this.go(Number(this.slider.value));
     this.slider.onkeydown = (event) => {
@@ -144,17 +161,25 @@ class Player {
   }
 
   move({ fixes, group, hull }, lostAfterS) {
-    const next = Math.max(fixes.t.findIndex((t) => t >= this.now), 0);
+    const next = Math.max(
+      fixes.t.findIndex((t) => t >= this.now),
+      0,
+    );
     const last = Math.max(next - 1, 0);
     const legS = fixes.t[next] - fixes.t[last];
     const isHeard = fixes.t[last] <= this.now && this.now <= fixes.t[next] && legS <= lostAfterS;
     group.style.display = isHeard ? "" : "none";
     if (!isHeard) return null;
     const share = legS ? (this.now - fixes.t[last]) / legS : 0;
-    const [lat, lon, sog] = [fixes.lat, fixes.lon, fixes.sog].map((of) => of[last] + share * (of[next] - of[last]));
+    const [lat, lon, sog] = [fixes.lat, fixes.lon, fixes.sog].map(
+      (of) => of[last] + share * (of[next] - of[last]),
+    );
     const cog = fixes.cog[share < 0.5 ? last : next];
     group.setAttribute("transform", `translate(${this.map.place(lat, lon).join(" ")}) rotate(${cog})`);
-    hull.setAttribute("d", sog < this.replay.moving_kn ? "M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0" : "M0-8 3.5-2V6h-7V-2z");
+    hull.setAttribute(
+      "d",
+      sog < this.replay.moving_kn ? "M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0" : "M0-8 3.5-2V6h-7V-2z",
+    );
     return { lat, lon, sog, cog, legS };
   }
 
@@ -164,7 +189,9 @@ class Player {
     this.timeline.style.setProperty("--now", `${(100 * this.now) / replay.duration_s}%`);
     const own = this.move(this.own, Infinity);
     const { t, lat, lon } = replay.own;
-    const behind = t.flatMap((then, i) => (then <= this.now && then >= this.now - WAKE_S ? map.place(lat[i], lon[i]) : []));
+    const behind = t.flatMap((then, i) =>
+      then <= this.now && then >= this.now - WAKE_S ? map.place(lat[i], lon[i]) : [],
+    );
     this.wake.setAttribute("d", `M${[...behind, ...map.place(own.lat, own.lon)].join(" ")}`);
     let nearest = null;
     for (const ship of this.ships) {
@@ -173,8 +200,14 @@ class Player {
       if (at && !(nearest?.nm < nm)) nearest = { nm, label: ship.label };
     }
     const time = new Date(this.momentS * 1000).toUTCString().slice(5, 22);
-    const motion = own.legS > replay.lost_after_s ? "silent" : `${own.sog.toFixed(1)} kn, ${String(own.cog % 360).padStart(3, "0")}°`;
-    const some = replay.ship_count > this.ships.length ? ` (closest ${this.ships.length} of ${replay.ship_count} drawn)` : "";
+    const motion =
+      own.legS > replay.lost_after_s
+        ? "silent"
+        : `${own.sog.toFixed(1)} kn, ${String(own.cog % 360).padStart(3, "0")}°`;
+    const some =
+      replay.ship_count > this.ships.length
+        ? ` (closest ${this.ships.length} of ${replay.ship_count} drawn)`
+        : "";
     root.querySelector("#moment").textContent = `${time} UTC: ${motion}`;
     root.querySelector("#nearest").textContent = nearest
       ? `Nearest ship: ${isolated(nearest.label)}, ${nearest.nm.toFixed(2)} nm${some}`

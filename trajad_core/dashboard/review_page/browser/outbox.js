@@ -3,20 +3,26 @@
 const RESEND_MS = 1500;
 const ACTION_TIMEOUT_MS = 8000;
 const KEEPALIVE_CHARACTERS = 15000; // browsers finish only small requests after a tab has closed
-const NEVER_VALID = 400;
+const [NEVER_VALID, NOT_NOW] = [400, 409]; // as in routes.py
 const NO_CONNECTION = "No connection to trajad.";
 
 async function ask(job, request, options = {}) {
   const body = JSON.stringify(request);
   const headers = { "Content-Type": "application/json" };
   const keepalive = job === "act" && body.length < KEEPALIVE_CHARACTERS;
-  const response = await fetch(`review-desk/${job}`, { method: "POST", headers, body, keepalive, ...options }).catch(() => {
+  const response = await fetch(`review-desk/${job}`, {
+    method: "POST",
+    headers,
+    body,
+    keepalive,
+    ...options,
+  }).catch(() => {
     throw new Error(NO_CONNECTION);
   });
   if (response.ok) return response;
   const unexpected = { error: "trajad could not answer. The details are in the terminal that runs it." };
   const { error } = await response.json().catch(() => unexpected);
-  throw Object.assign(new Error(error), { isFinal: response.status === NEVER_VALID });
+  throw Object.assign(new Error(error), { status: response.status });
 }
 
 // JSON values under a prefix. Each has a key of its own, so that two tabs never overwrite each other's.
@@ -36,7 +42,10 @@ class Stored {
 
   values() {
     const keys = Object.keys(this.storage).filter((key) => key.startsWith(this.prefix));
-    return keys.sort().map((key) => JSON.parse(this.storage.getItem(key))).filter(Boolean);
+    return keys
+      .sort()
+      .map((key) => JSON.parse(this.storage.getItem(key)))
+      .filter(Boolean);
   }
 }
 
@@ -76,12 +85,12 @@ class Outbox {
 
   async sendWaiting() {
     clearTimeout(this.resending);
-    for (let action; (action = this.waiting[0]); ) {
+    for (let action; (action = this.waiting[0]);) {
       let answer;
       try {
         answer = await (await ask("act", action, { signal: AbortSignal.timeout(ACTION_TIMEOUT_MS) })).json();
       } catch (error) {
-        if (!error.isFinal) {
+        if (error.status !== NEVER_VALID) {
           this.trouble = error.message;
           this.resending = setTimeout(() => this.send(), RESEND_MS);
           return this.onChange?.();
