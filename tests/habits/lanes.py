@@ -51,7 +51,7 @@ def at_sea(voyages, lat=55.0, lon=15.0, every_s=60.0, stretch=1.0, timed=True):
                 }
             ).with_columns(ship_type=pl.lit(ship_type, pl.String))
         )
-    return Trajectories.from_fixes(pl.concat(frames), timed)
+    return Trajectories.from_fixes(pl.concat(frames), timed).with_derived_motion()
 
 
 def fitted(trajectories):

@@ -8,9 +8,11 @@ from trajad_core.ais.steps import changes
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
 
 
-def first_fix_from(trajectories: Trajectories, time_s: np.ndarray) -> np.ndarray:
-    """For each trajectory, the index of its first fix at or after its `time_s`, or else of its last."""
-    low, high = trajectories.offsets[:-1], trajectories.offsets[1:] - 1
+def first_fix_from(
+    trajectories: Trajectories, time_s: np.ndarray, rows: np.ndarray | slice = np.s_[:]
+) -> np.ndarray:
+    """For each of the `rows`, the index of its first fix at or after its `time_s`, or else of its last."""
+    low, high = trajectories.offsets[:-1][rows], trajectories.offsets[1:][rows] - 1
     while (searching := low < high).any():
         middle = (low + high) // 2
         too_early = searching & (trajectories.time_s[middle] < time_s)

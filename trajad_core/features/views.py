@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Points, Scaling
 from trajad_core.features.representations import represent
 
+View = TypeVar("View")
 MOST_TO_CLUSTER = 5000  # trajectories whose points a clustering DPD samples from
 
 
@@ -46,6 +49,7 @@ class Features:
     def __init__(self, trajectories: Trajectories, space: Space | None = None) -> None:
         self.trajectories = trajectories
         self._space = space
+        self._views: dict[Callable[[Trajectories], Any], Any] = {}
 
     def __len__(self) -> int:
         return len(self.trajectories)
@@ -68,6 +72,12 @@ class Features:
         encoding = self.space.encoding
         return represent(self.points, self.space.diagnostic, encoding.representation, encoding.sigma)
 
+    def derived(self, read: Callable[[Trajectories], View]) -> View:
+        """A detector's own view of the trajectories, kept so that fitting and scoring share it."""
+        if read not in self._views:
+            self._views[read] = read(self.trajectories)
+        return self._views[read]
+
     def take(self, rows: np.ndarray) -> Features:
         """Some of the trajectories. The views are computed for the whole, so folds share that work."""
         return self if np.array_equal(rows, np.arange(len(self))) else _Subset(self, rows)
@@ -75,7 +85,7 @@ class Features:
 
 class _Subset(Features):
     def __init__(self, whole: Features, rows: np.ndarray) -> None:
-        self._whole, self._rows = whole, rows
+        self._whole, self._rows, self._views = whole, rows, {}
 
     def __len__(self) -> int:
         return len(self._rows)

@@ -62,6 +62,7 @@ def _tracks_in_atlas(arrays: Mapping[str, np.ndarray]) -> tuple[dict[str, Any], 
     keys = ship[first].tolist()
     types = _ship_types(arrays)
     columns = {"mmsi": list(map(str, keys)), "ship_type": [types.get(key) for key in keys], SHIP_KEY: keys}
+    columns["rounding_deg"] = [0.0] * len(keys)
     return {"timed": bool(arrays[f"{HABITS}all/scales/timed"][0]), "columns": columns}, fixes
 
 

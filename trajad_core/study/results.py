@@ -16,7 +16,7 @@ from trajad_core.features.choices import DPDS, REPRESENTATIONS
 from trajad_core.model.settings import Settings
 from trajad_core.study import paper, plan
 from trajad_core.study.cell import Measure, Outcome
-from trajad_core.study.store import Store
+from trajad_core.study.store import SavedTrials
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Results:
     full: bool
     outcomes: dict[Settings, Outcome]
     winners: dict[tuple[int, int], Settings]  # of phase 3, by dimensions and K
-    store: Store
+    store: SavedTrials
 
     @property
     def scope(self) -> str:

@@ -16,7 +16,7 @@ from trajad_core.progress import Progress, silent
 from trajad_core.study import plan
 from trajad_core.study.cell import Outcome
 from trajad_core.study.results import Results
-from trajad_core.study.store import Store
+from trajad_core.study.store import SavedTrials
 from trajad_core.study.workers import work_through
 
 FEWEST_TRAJECTORIES = 20  # with fewer, not one of them is within the oddest 5%
@@ -36,7 +36,7 @@ class Study:
             )
         self.loaded = len(trajectories)
         self.trajectories = _sample(trajectories)
-        self.store = Store(folder or paths.home() / "studies", self.trajectories)
+        self.store = SavedTrials(folder or paths.home() / "studies", self.trajectories)
         self._sizes = plan.sizes(trajectories.timed)
 
     def run(self, full: bool = False, progress: Progress = silent) -> Results:

@@ -48,7 +48,7 @@ def _row(tried: Tried) -> tuple[str, str, bytes]:
     return _key(tried.settings), json.dumps(asdict(tried.outcome)), safetensors.numpy.save(arrays)
 
 
-class Store:
+class SavedTrials:
     def __init__(self, folder: Path, trajectories: Trajectories) -> None:
         digest = hashlib.sha256(_method_digest())
         digest.update(json.dumps([trajectories.timed, trajectories.table["mmsi"].to_list()]).encode())

@@ -3,84 +3,72 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from trajad_core import geo
-from trajad_core.detectors.habits import grid
-from trajad_core.detectors.habits.motion import MINUTE_S, STEPS_PER_PROBE, Motion
+from trajad_core.detectors.habits import keys, tuning
+from trajad_core.detectors.habits.motion import Motion
+from trajad_core.detectors.habits.steps import MINUTE_S
 
-MOST_PROBES = 300_000
-TRAITS = ("lat", "lon", "speed_kn", "cruise_kn", "turning", "swing_deg", "winding", "bend", "slowness", "dip")
+MOST_PROBES = 300_000  # about 15 MB
+TRAITS = (
+    "ship",
+    "day",
+    "lat",
+    "lon",
+    "east",
+    "north",
+    "speed_kn",
+    "cruise_kn",
+    "turning",
+    "circling",
+    "slowness",
+    "dip",
+)
 # Lengths, here and wherever the atlas is read, are for steps of a minute and grow with the step.
 THINNING_CELL_NM = 0.5
-FAR_NM = 60.0
-COURSE_NM = 0.4  # a course that differs by a radian counts like this distance
-
-
-def probes_of(motion: Motion) -> pl.DataFrame:
-    spread = motion.runs.spread
-    return pl.DataFrame(
-        {name: getattr(motion, name) for name in TRAITS}
-        | {"east": motion.heading.real, "north": motion.heading.imag}
-        | {"restless": motion.runs.mean_around(motion.turning, 1)}
-        | {"ship": spread(motion.ship), "day": spread(motion.day)}
-    )
+FAR_NM = 60.0  # no witness is sought farther off
+NO_WITNESS = -1  # the index of a placeholder row, used where no other ship passed
 
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
-    """Columns with a row per probe. The last row is nobody: the witness where there is none."""
-
-    columns: dict[str, np.ndarray]
+    columns: dict[str, np.ndarray]  # a row per probe, and then the placeholder
     step_s: float
 
     @classmethod
-    def of(cls, probes: pl.DataFrame, step_s: float, seed: int) -> Atlas:
+    def of(cls, motion: Motion, probes: np.ndarray, step_s: float, seed: int) -> Atlas:
         if len(probes) > MOST_PROBES:
-            probes = _thinned(probes, THINNING_CELL_NM * step_s / MINUTE_S, seed)
-        with_nobody = pl.concat([probes, probes.clear(1).fill_null(strategy="zero")])
-        return cls({name: column.to_numpy() for name, column in with_nobody.to_dict().items()}, step_s)
+            probes = _thinned(motion, probes, THINNING_CELL_NM * step_s / MINUTE_S, seed)
+        return cls({name: np.pad(getattr(motion, name)[probes], (0, 1)) for name in TRAITS}, step_s)
 
     @property
     def scale(self) -> float:
         return self.step_s / MINUTE_S
 
-    @property
-    def nobody(self) -> int:
-        return len(self.columns["lat"]) - 1
-
-    @cached_property
-    def heading(self) -> np.ndarray:
-        return self.columns["east"] + 1j * self.columns["north"]
+    def of_probes(self, *traits: str) -> list[np.ndarray]:
+        """Columns without the placeholder."""
+        return [self.columns[name][:NO_WITNESS] for name in traits]
 
     def away_nm(self, rows: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """From places to the piece of track that each of these probes stands for, over `scale`."""
         columns, nm_per_deg = self.columns, geo.NM_PER_DEGREE / self.scale
-        east = geo.wrap_deg(lon - columns["lon"][rows]) * (np.cos(np.radians(lat)) * nm_per_deg)
-        north = (lat - columns["lat"][rows]) * nm_per_deg
-        along = np.abs(east * columns["east"][rows] + north * columns["north"][rows])
-        covered = np.minimum(along, columns["speed_kn"][rows] * (STEPS_PER_PROBE / 2 / 60))
+        east = geo.wrap_deg(lon - columns["lon"].take(rows)) * (np.cos(np.radians(lat)) * nm_per_deg)
+        north = (lat - columns["lat"].take(rows)) * nm_per_deg
+        along = np.abs(east * columns["east"].take(rows) + north * columns["north"].take(rows))
+        covered = np.minimum(along, columns["speed_kn"].take(rows) * (tuning.STEPS_PER_PROBE / 2 / 60))
         away_nm = np.sqrt(np.maximum(east**2 + north**2 - covered * (2 * along - covered), 0))
-        away_nm[rows == self.nobody] = FAR_NM
+        away_nm[rows == NO_WITNESS] = FAR_NM
         return away_nm
 
-    def unlike_nm(self, rows: np.ndarray, away_nm: np.ndarray, heading: np.ndarray) -> np.ndarray:
-        """Distance and difference of course in one."""
-        east, north = self.columns["east"][rows] - heading.real, self.columns["north"][rows] - heading.imag
-        return np.sqrt(away_nm**2 + COURSE_NM**2 * (east**2 + north**2))
 
-
-def _thinned(probes: pl.DataFrame, cell_nm: float, seed: int) -> pl.DataFrame:
+def _thinned(motion: Motion, probes: np.ndarray, cell_nm: float, seed: int) -> np.ndarray:
     """Keeps all of the quiet places, and of busy ones as many different ships as fit."""
-    lat, lon, east, north, ship = (
-        probes[name].to_numpy() for name in ("lat", "lon", "east", "north", "ship")
-    )
-    place = grid.mixed(grid.cells(lat, lon, cell_nm), grid.sectors(east + 1j * north))
+    cells = geo.Grid(cell_nm).cells(motion.lat[probes], motion.lon[probes])
+    place = keys.mixed(cells, keys.of_courses(motion.east[probes], motion.north[probes]))
     order = np.random.default_rng(seed).permutation(len(probes))
-    for keys in (grid.mixed(place, ship), place):
-        seen = np.minimum(grid.times_seen(keys[order]), 65_535).astype(np.uint16)
+    for key in (keys.mixed(place, motion.ship[probes]), place):
+        seen = np.minimum(keys.times_seen(key[order]), np.iinfo(np.uint16).max).astype(np.uint16)
         order = order[np.argsort(seen, kind="stable")]
     return probes[np.sort(order[:MOST_PROBES])]

@@ -1,101 +1,80 @@
-"""Each probe beside its witnesses: the other ships that passed nearest."""
-
-from functools import cached_property
+"""Each probe beside its witnesses: the ships that passed nearest, and the ship's own steady passage."""
 
 import numpy as np
 
+from trajad_core.detectors.habits import tuning
+from trajad_core.detectors.habits.atlas import NO_WITNESS
 from trajad_core.detectors.habits.motion import Motion
+from trajad_core.detectors.habits.runs import Runs
 from trajad_core.detectors.habits.witnesses import Search
 
-CRUISE_NM = 0.5  # cruising e times faster counts like this distance: a ferry is no guide to a tug
-CALL_NM = 1.5  # quays and landings lie about this near the traffic, or nearer
-SPACING_SHARE = 0.7  # of the log: in water ten times as loose, ships may stray five times as far
-
-
-def _shares(weights: np.ndarray) -> np.ndarray:
-    weights /= weights.sum(axis=0)
-    return weights
+LOOSEST_NM = 10.0
 
 
 class Comparison:
-    """Arrays about witnesses have a row per witness and a column per probe."""
+    """Arrays about witnesses have a row each, and a column per probe. Miles are over the atlas's scale."""
 
     def __init__(self, search: Search, motion: Motion, timed: bool) -> None:
-        self.atlas, self.motion, self.runs, self.timed = search.atlas, motion, motion.runs, timed
-        ship, day = motion.runs.spread(motion.ship), motion.runs.spread(motion.day)
-        found = search.witnesses(motion.lat, motion.lon, motion.heading, ship, day)
-        self.rows, self.away_nm, self.unlike_nm = found.rows, found.away_nm, found.unlike_nm
-        self._usual: dict[str, np.ndarray] = {}
+        self.atlas, self.motion, self.runs, self.timed = search.atlas, motion, Runs(motion.offsets), timed
+        self.rows, away_nm = search.witnesses(motion)
+        self.away_nm = np.maximum(away_nm - motion.doubt_nm / self.atlas.scale, 0)
+        self.nearest_nm = self.away_nm.min(axis=0)
+
+        east, north = self.theirs("east"), self.theirs("north")
+        course_gap = (east - motion.east) ** 2 + (north - motion.north) ** 2
+        gap_nm2 = self.away_nm**2 + tuning.COURSE_NM**2 * course_gap
+        unlike_nm = np.sqrt(gap_nm2)  # distance and difference of course in one
+        self.likest_nm, _, self.third_likest_nm, _, fifth_nm = np.sort(unlike_nm.T.copy())[:, :5].T
+        # Log of how closely ships follow each other there: lanes are tight, open water is loose.
+        self.spacing = np.log(np.minimum(fifth_nm - self.likest_nm, LOOSEST_NM) + tuning.SAME_TRACK_NM)
+
+        # The mean heading of the nearest ships, whichever way they go.
+        weights = self._weights(self.away_nm + tuning.SAME_TRACK_NM, power=1)
+        self.flow_east, self.flow_north = _weighted(east, weights), _weighted(north, weights)
+
+        if timed:
+            gap_nm2 += (
+                tuning.CRUISE_NM * (np.log1p(self.theirs("cruise_kn")) - np.log1p(motion.cruise_kn))
+            ) ** 2
+        # Near witnesses on the same course and of a like cruising speed count most.
+        self.alike = self._weights(np.sqrt(gap_nm2) + tuning.SAME_TRACK_NM, power=2)
+        self.own_weight = np.maximum(1 - self.alike.sum(axis=0), 0)
+        turning = self.theirs("turning")
+        self.usual_turning = _weighted(turning, self.alike)
+        self.restless = _weighted(turning, self._weights(unlike_nm + 1, power=2))  # the waters around
+        self.usual_circling = _weighted(self.theirs("circling"), self.alike)
+        # Flatter weights, so that two ships that stop side by side do not excuse each other.
+        self.usual_dip = _weighted(self.theirs("dip"), self._weights(self.away_nm + tuning.NEAR_NM, power=2))
+        self.usual_slowness, self.slowness_spread = self.usual(self.theirs("slowness"), own=0)
 
     def theirs(self, trait: str) -> np.ndarray:
         return self.atlas.columns[trait].take(self.rows)
 
-    @cached_property
-    def alike(self) -> np.ndarray:
-        """Weights that favour near witnesses on the same course and of a like cruising speed."""
-        gap_nm2 = self.unlike_nm**2
-        if self.timed:
-            theirs = np.log1p(self.theirs("cruise_kn"))
-            gap_nm2 += (CRUISE_NM * (theirs - np.log1p(self.motion.cruise_kn))) ** 2
-        return _shares(1 / (np.sqrt(gap_nm2) + 0.05) ** 2)
+    def _weights(self, distance_nm: np.ndarray, power: int) -> np.ndarray:
+        """They add up to less than 1. The rest is for the own passage, so it leads in thin traffic."""
+        weights = (self.rows != NO_WITNESS) / distance_nm**power
+        weights /= weights.sum(axis=0) + tuning.OWN_PASSAGE_NM**-power
+        return weights
 
-    @cached_property
-    def around(self) -> np.ndarray:
-        """Flatter weights, for what the place is like in general."""
-        return _shares(1 / (self.unlike_nm + 1) ** 2)
+    def usual(self, theirs: np.ndarray, own: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and spread of a log of speed, where `own` is its value at the ship's cruising speed."""
+        mean = _weighted(theirs, self.alike) + self.own_weight * own
+        variance = _weighted((theirs - mean) ** 2, self.alike) + self.own_weight * (own - mean) ** 2
+        return mean, np.sqrt(variance) + tuning.SPEED_SPREAD
 
-    def usual(self, trait: str) -> np.ndarray:
-        if trait not in self._usual:
-            self._usual[trait] = (self.theirs(trait) * self.alike).sum(axis=0)
-        return self._usual[trait]
-
-    def standardised(self, own: np.ndarray, theirs: np.ndarray, least_spread: float) -> np.ndarray:
-        usual = (theirs * self.alike).sum(axis=0)
-        return (own - usual) / (np.sqrt(((theirs - usual) ** 2 * self.alike).sum(axis=0)) + least_spread)
-
-    @cached_property
-    def spacing(self) -> np.ndarray:
-        return (self.theirs("spacing") * self.around).sum(axis=0)
-
-    @cached_property
-    def restless(self) -> np.ndarray:
-        return (self.theirs("restless") * self.around).sum(axis=0)
-
-    @cached_property
-    def remoteness(self) -> np.ndarray:
-        """Distance from any ship on a like course, against how closely ships follow each other there."""
-        return np.log(self.unlike_nm.min(axis=0) + 0.03) - SPACING_SHARE * self.spacing
-
-    @cached_property
-    def lag(self) -> np.ndarray:
-        return self.motion.slowness - self.usual("slowness")
-
-    @cached_property
-    def standard_slowness(self) -> np.ndarray:
-        return self.standardised(self.motion.slowness, self.theirs("slowness"), 0.15)
-
-    @cached_property
-    def flow(self) -> np.ndarray:
-        """The mean heading of the nearest ships, whichever way they go."""
-        weights = _shares(1 / (self.away_nm + 0.01))
-        return (self.theirs("east") * weights).sum(axis=0) + 1j * (self.theirs("north") * weights).sum(axis=0)
-
-    @cached_property
-    def calling(self) -> np.ndarray:
-        """1 where the ship goes back the way it came, unless it does so far out, away from other ships."""
-        third_nearest_nm = np.partition(self.away_nm, 2, axis=0)[2]
-        return (1 - (1 - self.motion.bend**2) ** 2) / (1 + (third_nearest_nm / CALL_NM) ** 4)
-
-    @cached_property
     def context(self) -> np.ndarray:
         """What sort of voyage each is, not whether it is odd: a column per trait, duration first."""
-        motion, runs = self.motion, self.runs
+        motion, runs, first = self.motion, self.runs, self.runs.offsets[:-1]
         traits = [
             np.log1p(runs.sum(motion.under_way)),
-            np.log1p(motion.cruise_kn[runs.offsets[:-1]]),
-            np.log1p(motion.extent_nm / self.atlas.scale),
+            np.log1p(motion.extent_nm[first] / self.atlas.scale),
             runs.mean(self.spacing),
             np.log(runs.mean(self.restless) + 0.01),
-            np.log(runs.mean(self.usual("dip")) + 0.02),
+            np.log(runs.mean(self.usual_dip) + 0.01),
+            runs.mean(motion.routine),
         ]
         return np.column_stack(traits)
+
+
+def _weighted(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", values, weights)

@@ -1,107 +1,98 @@
-"""What can be odd about one probe. Each cue is higher the odder, in whatever unit suits it."""
+"""What can be odd about one probe, and what can explain it. A cue is higher the odder, in any unit."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from trajad_core.detectors.habits import reasons
-from trajad_core.detectors.habits.comparison import SPACING_SHARE, Comparison
+from trajad_core.ais.stops import STEERAGE_KN
+from trajad_core.detectors.habits import tuning
+from trajad_core.detectors.habits.comparison import Comparison
+
+RESTLESS = 0.1  # radians a step: what ships turn in a winding harbour
 
 
 @dataclass(frozen=True)
 class Cue:
     measure: Callable[[Comparison], np.ndarray]
     least_unit: float  # in traffic without any spread, smaller differences are still no news
-    words: Callable[[reasons.Stretch], str]
-    needs_way: bool = False  # it reads the course, which means nothing at rest
-
-    @property
-    def needs_times(self) -> bool:
-        return self.words is reasons.speed
+    reads_course: bool = False  # which means nothing at rest
 
 
 def off_route(here: Comparison) -> np.ndarray:
     """Distance from any other ship's track, against how closely ships follow each other there."""
-    return np.log(here.away_nm.min(axis=0) + 0.02) - SPACING_SHARE * here.spacing
+    return np.log(here.nearest_nm + tuning.SAME_TRACK_NM) - tuning.SPACING_SHARE * here.spacing
 
 
 def off_course(here: Comparison) -> np.ndarray:
-    return here.remoteness
+    """The same, from ships on a like course."""
+    return np.log(here.likest_nm + tuning.SAME_TRACK_NM) - tuning.SPACING_SHARE * here.spacing
 
 
 def excursion(here: Comparison) -> np.ndarray:
-    """Off route between two stretches on it, unlike a ship bound for a quiet berth."""
-    return here.remoteness + here.runs.brim(-here.runs.mean_around(here.remoteness, 1))
+    """Off the routes between two stretches on them, unlike a ship bound for a quiet berth."""
+    off = np.log(here.likest_nm + tuning.SAME_TRACK_NM)
+    unfinished = here.motion.unfinished[here.runs.offsets[:-1]]
+    return off + here.runs.held_before_and_after(-here.runs.mean_around(off, 1), unfinished)
 
 
 def against_traffic(here: Comparison) -> np.ndarray:
-    return -(here.flow * here.motion.heading.conj()).real
+    return -(here.flow_east * here.motion.east + here.flow_north * here.motion.north)
 
 
 def turning(here: Comparison) -> np.ndarray:
-    return (here.motion.turning - here.usual("turning")) / (here.restless + 0.2)
+    return (here.motion.turning - here.usual_turning) / (here.restless + 2 * RESTLESS)
 
 
-def winding(here: Comparison) -> np.ndarray:
-    return here.motion.winding - here.usual("winding")
-
-
-def doubling_back(here: Comparison) -> np.ndarray:
-    """Bends more than any witness, even if it stops to turn round."""
-    return here.motion.bend - here.theirs("bend").max(axis=0)
-
-
-def slowing(here: Comparison) -> np.ndarray:
-    """The dip is capped at about half speed, so that this asks how long and not how deep."""
-    own, theirs = (np.minimum(dip, 0.75) for dip in (here.motion.dip, here.theirs("dip")))
-    return here.standardised(own, theirs, 0.15) + here.standard_slowness
+def circling(here: Comparison) -> np.ndarray:
+    return here.motion.circling - here.usual_circling
 
 
 def stopping(here: Comparison) -> np.ndarray:
-    return here.motion.dip - here.usual("dip")
+    """Drops below the speed that it held before and after, where others do not."""
+    return np.log((here.motion.dip + tuning.SPEED_SPREAD) / (here.usual_dip + tuning.SPEED_SPREAD))
 
 
-def lagging(here: Comparison) -> np.ndarray:
-    """Falls behind the pace of the place, which it kept both earlier and later."""
-    return here.lag + here.runs.brim(-here.runs.mean_around(here.lag, 1))
-
-
-def hurrying(here: Comparison) -> np.ndarray:
-    return -here.standard_slowness
-
-
-def spurting(here: Comparison) -> np.ndarray:
-    """Gains on the pace of the place, against the rest of its own voyage."""
-    motion = here.motion
-    own_lag = here.runs.spread(here.runs.mean(here.lag, motion.mid_voyage * motion.under_way))
-    return (own_lag - here.lag) / (here.usual("dip") + 0.15)
+def slower(here: Comparison) -> np.ndarray:
+    """Keeps less of its cruising speed than others keep of theirs."""
+    return (here.motion.slowness - here.usual_slowness) / here.slowness_spread
 
 
 def changing_speed(here: Comparison) -> np.ndarray:
-    before, after = here.runs.window(1)
-    return np.abs(here.lag[after] - here.lag[before]) / (here.usual("dip") + 0.1)
+    lag, (before, after) = here.motion.slowness - here.usual_slowness, here.runs.window(1)
+    return np.abs(lag[after] - lag[before]) / (here.usual_dip + tuning.SPEED_SPREAD)
 
 
 def other_speed(here: Comparison) -> np.ndarray:
     """In plain knots and either way, which also shows a whole voyage sailed at an odd speed."""
-    own, theirs = (np.log(kn + 1.5) for kn in (here.motion.speed_kn, here.theirs("speed_kn")))
-    return np.abs(here.standardised(own, theirs, 0.15))
+    speeds_kn = (here.motion.speed_kn, here.motion.cruise_kn, here.theirs("speed_kn"))
+    now, cruising, theirs = (np.log(kn + STEERAGE_KN) for kn in speeds_kn)
+    usual, spread = here.usual(theirs, own=cruising)
+    return np.abs(now - usual) / spread
 
 
 CUES = {
-    "off_route": Cue(off_route, 0.3, reasons.off_route),
-    "off_course": Cue(off_course, 0.4, reasons.off_route, needs_way=True),
-    "excursion": Cue(excursion, 0.4, reasons.off_route, needs_way=True),
-    "against_traffic": Cue(against_traffic, 0.1, reasons.against_traffic, needs_way=True),
-    "turning": Cue(turning, 0.1, reasons.turning, needs_way=True),
-    "winding": Cue(winding, 0.02, reasons.turning, needs_way=True),
-    "doubling_back": Cue(doubling_back, 0.02, reasons.turning, needs_way=True),
-    "slowing": Cue(slowing, 0.4, reasons.speed),
-    "stopping": Cue(stopping, 0.03, reasons.speed),
-    "lagging": Cue(lagging, 0.03, reasons.speed),
-    "hurrying": Cue(hurrying, 0.15, reasons.speed),
-    "spurting": Cue(spurting, 0.5, reasons.speed),
-    "changing_speed": Cue(changing_speed, 0.4, reasons.speed),
-    "other_speed": Cue(other_speed, 0.4, reasons.speed),
+    "off_route": Cue(off_route, 0.3),
+    "off_course": Cue(off_course, 0.4, reads_course=True),
+    "excursion": Cue(excursion, 0.4, reads_course=True),
+    "against_traffic": Cue(against_traffic, 0.1, reads_course=True),
+    "turning": Cue(turning, 0.1, reads_course=True),
+    "circling": Cue(circling, 0.01, reads_course=True),
+    "stopping": Cue(stopping, 0.1),
+    "slower": Cue(slower, 0.15),
+    "changing_speed": Cue(changing_speed, 0.4),
+    "other_speed": Cue(other_speed, 0.4),
 }
+
+
+def excuses(here: Comparison) -> dict[str, np.ndarray]:
+    """How far each of `tuning.EXCUSES` holds at each probe, from 0 to 1."""
+    motion = here.motion
+    return {
+        "voyage_ends": motion.voyage_ends,
+        "berthing": motion.berthing,
+        "routine": motion.routine,
+        # It goes back the way it came, as from a quay: but not far out, away from other ships.
+        "calling": motion.turning_back / (1 + (here.third_likest_nm / tuning.CALL_NM) ** 4),
+        "turning_place": here.restless / (here.restless + RESTLESS),
+    }

@@ -4,24 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from trajad_core.ais.trajectories import Trajectories
-from trajad_core.detectors.contract import Findings
-from trajad_core.detectors.habits import rarity, stretches
+from trajad_core.ais.threads import in_threads
+from trajad_core.detectors.habits import rarity
 from trajad_core.detectors.habits.atlas import Atlas
-from trajad_core.detectors.habits.batches import Result, in_batches, step_counts
 from trajad_core.detectors.habits.comparison import Comparison
 from trajad_core.detectors.habits.cues import CUES
-from trajad_core.detectors.habits.motion import STILL_KN, Motion
-from trajad_core.detectors.habits.signs import SIGNS
+from trajad_core.detectors.habits.motion import Motion
+from trajad_core.detectors.habits.runs import batches_of
+from trajad_core.detectors.habits.signs import Observed
+from trajad_core.detectors.habits.tuning import SIGNS
 from trajad_core.detectors.habits.witnesses import Search
 
-MOST_STEPS_TO_SCALE = 400_000  # of traffic, from which rarity is learnt
+MOST_PROBES_TO_SCALE = 70_000  # of traffic, from which rarity is learnt
 FEWEST_TO_SCALE = 200  # trajectories, however long they are
-NO_NEWS = 0.7  # the median surprise
+BATCH_PROBES = 12_000  # with their witnesses, they stay near the processor's cache
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    here: Comparison
+    evidence: np.ndarray  # a row per sign and a column per probe
+    oddness: np.ndarray  # a row per sign and a column per trajectory
+    score: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,89 +39,58 @@ class Fleet:
     scales: dict[str, np.ndarray]
 
     @classmethod
-    def fit(cls, trajectories: Trajectories, rows: np.ndarray, search: Search, seed: int) -> Fleet:
+    def fit(cls, motion: Motion, rows: np.ndarray, search: Search, timed: bool, seed: int) -> Fleet:
         """Learn what is rare from the trajectories at `rows`, which `search` knows."""
-        step_s = search.atlas.step_s
         shuffled = np.random.default_rng(seed).permutation(rows)
-        fitting = np.searchsorted(np.cumsum(step_counts(trajectories, shuffled, step_s)), MOST_STEPS_TO_SCALE)
-
-        def measure(motion: Motion) -> tuple[np.ndarray, np.ndarray, Motion, np.ndarray]:
-            here = Comparison(search, motion, trajectories.timed)
-            return _cues(here), here.context, motion, here.calling
-
+        fitting = np.searchsorted(np.cumsum(np.diff(motion.offsets)[shuffled]), MOST_PROBES_TO_SCALE)
         sample = np.sort(shuffled[: max(int(fitting), FEWEST_TO_SCALE)])
-        measured = [each for _, each in in_batches(measure, trajectories, sample, step_s)]
-        cues, context, *_ = zip(*measured, strict=True)
-        tails = rarity.fit_cues(np.hstack(cues), np.array([cue.least_unit for cue in CUES.values()]))
-        strength = [_strengths(_surprise(c, tails, m), m, calling) for c, _, m, calling in measured]
-        scales = {"tails": tails, "timed": np.array([trajectories.timed])}
-        return cls(search, scales | rarity.fit_signs(np.hstack(strength), np.vstack(context)))
+        parts = [
+            part for _, part in _compared(lambda _, here: Observed.of(here), search, motion, sample, timed)
+        ]
+        scales = {
+            f"cue/{name}": rarity.fit_cue(np.concatenate([part.cues[name] for part in parts]), cue.least_unit)
+            for name, cue in CUES.items()
+        }
+        strength = np.hstack(list(in_threads(lambda part: part.strength(part.evidence(scales)), parts)))
+        return cls(search, scales | rarity.fit_signs(strength, np.vstack([part.context for part in parts])))
 
     @classmethod
-    def restore(cls, arrays: Mapping[str, np.ndarray], name: str) -> Fleet:
+    def restore(cls, arrays: Mapping[str, np.ndarray], name: str, step_s: float) -> Fleet:
         def part(prefix: str) -> dict[str, np.ndarray]:
             return {key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)}
 
-        atlas = Atlas(part(f"{name}/atlas/"), float(arrays[f"{name}/step_s"][0]))
-        return cls(Search(atlas, part(f"{name}/search/")), part(f"{name}/scales/"))
+        return cls(
+            Search(Atlas(part(f"{name}/atlas/"), step_s), part(f"{name}/search/")), part(f"{name}/scales/")
+        )
 
     def stored(self, name: str) -> dict[str, np.ndarray]:
         parts = {"atlas": self.search.atlas.columns, "search": self.search.learnt, "scales": self.scales}
-        arrays = {f"{name}/{part}/{key}": each for part, held in parts.items() for key, each in held.items()}
-        return arrays | {f"{name}/step_s": np.array([self.search.atlas.step_s])}
+        return {f"{name}/{part}/{key}": each for part, held in parts.items() for key, each in held.items()}
 
     def judge(
-        self, trajectories: Trajectories, rows: np.ndarray, read: Callable[[Judgement], Result]
+        self, motion: Motion, rows: np.ndarray, timed: bool, read: Callable[[np.ndarray, Judgement], Result]
     ) -> Iterator[tuple[np.ndarray, Result]]:
         """Batches of rows, each with what `read` takes from their judgement."""
-        timed = trajectories.timed and bool(self.scales["timed"][0])
 
-        def work(motion: Motion) -> Result:
-            return read(Judgement(Comparison(self.search, motion, timed), self.scales))
+        def judged(batch: np.ndarray, here: Comparison) -> Result:
+            observed = Observed.of(here)
+            evidence = observed.evidence(self.scales)
+            oddness = rarity.oddness(observed.strength(evidence), observed.context, self.scales)
+            oddness += [
+                [-np.inf if sign.needs_times and not timed else sign.head_start] for sign in SIGNS.values()
+            ]
+            return read(batch, Judgement(here, evidence, oddness, rarity.combined(oddness)))
 
-        return in_batches(work, trajectories, rows, self.search.atlas.step_s)
-
-
-@dataclass(frozen=True, eq=False)
-class Judgement:
-    here: Comparison
-    scales: dict[str, np.ndarray]
-
-    @cached_property
-    def surprise(self) -> np.ndarray:
-        surprise = _surprise(_cues(self.here), self.scales["tails"], self.here.motion)
-        surprise[[cue.needs_times and not self.here.timed for cue in CUES.values()]] = 0
-        return surprise
-
-    @cached_property
-    def strength(self) -> np.ndarray:
-        return _strengths(self.surprise, self.here.motion, self.here.calling)
-
-    @cached_property
-    def oddness(self) -> np.ndarray:
-        oddness = rarity.oddness(self.strength, self.here.context, self.scales)
-        oddness += [[sign.head_start] for sign in SIGNS.values()]
-        oddness[[sign.needs_times and not self.here.timed for sign in SIGNS.values()]] = -np.inf
-        return oddness
-
-    def score(self) -> np.ndarray:
-        return rarity.combined(self.oddness)
-
-    def findings(self) -> Findings:
-        # Of two signs that are about as rare, the analyst would rather see the one that goes on for longer.
-        salience = (2 * self.oddness + self.strength) / 3
-        return stretches.explain(self.here, self.surprise, salience, self.score())
+        return _compared(judged, self.search, motion, rows, timed)
 
 
-def _cues(here: Comparison) -> np.ndarray:
-    return np.array([cue.measure(here) for cue in CUES.values()])
-
-
-def _surprise(cues: np.ndarray, tails: np.ndarray, motion: Motion) -> np.ndarray:
-    surprise = rarity.surprise(cues, tails)
-    surprise[np.outer([cue.needs_way for cue in CUES.values()], motion.speed_kn < STILL_KN)] = NO_NEWS
-    return surprise
-
-
-def _strengths(surprise: np.ndarray, motion: Motion, calling: np.ndarray) -> np.ndarray:
-    return np.array([sign.strength(surprise, motion, calling) for sign in SIGNS.values()])
+def _compared(
+    read: Callable[[np.ndarray, Comparison], Result],
+    search: Search,
+    motion: Motion,
+    rows: np.ndarray,
+    timed: bool,
+) -> Iterator[tuple[np.ndarray, Result]]:
+    batches = batches_of(rows, np.diff(motion.offsets)[rows], BATCH_PROBES)
+    results = in_threads(lambda batch: read(batch, Comparison(search, motion.take(batch), timed)), batches)
+    return zip(batches, results, strict=True)

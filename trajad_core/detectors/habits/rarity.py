@@ -2,37 +2,33 @@
 
 import numpy as np
 
+from trajad_core.detectors.habits.tuning import LEEWAY_LEVEL, SOFTNESS
+
 LEVELS = np.linspace(0, 0.8, 17)  # beyond the last, real oddities would set the ranks, so a curve takes over
 SURPRISES = -np.log1p(-LEVELS)
 TAIL_BEND = 2.0
 
 RIDGE = 40.0  # in trajectories: with fewer than this, the sort of voyage hardly counts
 LEAST_CONTEXT_SPREAD = 0.1
-# A sort of voyage that makes up only a few percent of the traffic is itself odd, and earns no more
-# leeway than the rest. Otherwise a handful of like anomalies would excuse each other.
-LEEWAY_LEVEL = 0.96
 HIGH_LEVEL = 0.93
 # In very orderly traffic a sign may never show, which must not make a trace of it sensational.
 LEAST_HIGH, LEAST_SPREAD, COMMON_SPREAD = 0.5, 0.5, 1.5
-SOFTNESS = 0.2
 
 
-def fit_cues(values: np.ndarray, least_units: np.ndarray) -> np.ndarray:
-    """A row per cue: its quantiles at LEVELS, and then its tail's unit."""
-    quantiles = np.quantile(values, [*LEVELS, (1 + LEVELS[-1]) / 2], axis=1).T
-    least_steps = np.outer(least_units, np.diff(SURPRISES) * np.where(LEVELS[1:] > 0.5, 1, 0.01))
-    steps = np.maximum(np.diff(quantiles[:, :-1]), least_steps)
-    knots = np.cumsum(np.column_stack([quantiles[:, 0], steps]), axis=1)
-    unit = np.maximum((quantiles[:, -1] - quantiles[:, -2]) / np.log(2), least_units)
-    return np.column_stack([knots, unit])
+def fit_cue(values: np.ndarray, least_unit: float) -> np.ndarray:
+    """Its quantiles at LEVELS, and then its tail's unit."""
+    levels = np.append(LEVELS, (1 + LEVELS[-1]) / 2)
+    *quantiles, beyond = np.sort(values)[(levels * len(values)).astype(np.intp)].astype(np.float64)
+    least_steps = least_unit * np.diff(SURPRISES) * np.where(LEVELS[1:] > 0.5, 1, 0.01)
+    knots = np.cumsum([quantiles[0], *np.maximum(np.diff(quantiles), least_steps)])
+    return np.append(knots, max((beyond - quantiles[-1]) / np.log(2), least_unit))
 
 
-def surprise(values: np.ndarray, tails: np.ndarray) -> np.ndarray:
+def surprise(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Minus the log of the share of all probes whose cue is as high."""
-    ranked = [np.interp(cue, tail[:-1], SURPRISES) for cue, tail in zip(values, tails, strict=True)]
-    knee, unit = tails[:, -2:].astype(np.float32).T[:, :, None]
-    beyond = np.maximum(values - knee, 0) / unit
-    return np.array(ranked, np.float32) + TAIL_BEND * np.log1p(beyond / TAIL_BEND)
+    knee, unit = scale[-2:].tolist()
+    beyond = np.maximum(values - knee, 0) / (unit * TAIL_BEND)
+    return np.interp(values, scale[:-1], SURPRISES).astype(np.float32) + TAIL_BEND * np.log1p(beyond)
 
 
 def fit_signs(strength: np.ndarray, context: np.ndarray) -> dict[str, np.ndarray]:

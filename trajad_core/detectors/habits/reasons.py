@@ -3,54 +3,46 @@
 import math
 from dataclasses import dataclass
 
-from trajad_core.detectors.habits.motion import STILL_KN
+from trajad_core.ais.stops import STOPPED_KN
+from trajad_core.detectors.habits.tuning import AGREEMENT_KN, SPEED_SPREAD, SWINGING_NM
+from trajad_core.words import count_text, distance_text, duration_text
+
+CORRUPT = "corrupt"  # stands in for any sign where the positions cannot be believed
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """The figures of one odd stretch. Those about other ships are NaN where few pass near."""
-
     timed: bool
-    minutes: float
+    # From its reports:
+    duration_s: float
     sailed_nm: float
     made_good_nm: float
-    speed_kn: float  # the median
-    still_share: float  # of its time
+    extent_nm: float  # across the box that holds it
+    as_reported: bool  # False: the reported speeds do not fit, so these come from the positions
+    mean_kn: float
     low_kn: float
     high_kn: float
-    outside_kn: float  # on the rest of the voyage, under way; 0 where only its ends remain
-    usual_low_kn: float
-    usual_high_kn: float
-    course_deg: float  # where it differs most from the flow
-    flow_deg: float
+    stop_s: float  # its longest stop
     turned_deg: float  # to either side
     net_turn_deg: float
-    usual_turned_deg: float
-    nearest_track_nm: float  # at its farthest
+    contradicted: float  # positions that the ship cannot have sailed to
+    worst_miss_nm: float
+    course_deg: float
+    cruise_kn: float  # of the whole voyage
+    # From other ships. NaN where few pass, and `flow_deg` also where they go both ways.
+    usual_low_kn: float
+    usual_high_kn: float
+    flow_deg: float
+    off_routes_nm: float  # at its farthest
+    among_routes: bool
 
     @property
-    def extent(self) -> str:
-        return _duration(self.minutes) if self.timed else _miles(self.sailed_nm)
+    def length(self) -> str:
+        return duration_text(self.duration_s) if self.timed else distance_text(self.sailed_nm)
 
     @property
-    def alone(self) -> bool:
-        return math.isnan(self.usual_turned_deg)
-
-    @property
-    def turns_more(self) -> bool:
-        return self.turned_deg > (0 if self.alone else 1.3 * self.usual_turned_deg) + 10
-
-    @property
-    def doubles_back(self) -> bool:
-        return self.turned_deg > 120 and self.made_good_nm < self.sailed_nm / 2
-
-
-def _duration(minutes: float) -> str:
-    return f"{max(minutes, 1):.0f} min" if minutes < 120 else f"{minutes / 60:.1f} h"
-
-
-def _miles(nm: float) -> str:
-    return f"{nm:.{2 if nm < 0.3 else 1 if nm < 10 else 0}f} nm"
+    def corrupt(self) -> bool:
+        return self.timed and self.contradicted >= 2  # one alone may be a manoeuvre between two reports
 
 
 def _knots(*speeds_kn: float) -> str:
@@ -62,71 +54,77 @@ def _course(degrees: float) -> str:
     return f"{round(degrees) % 360:03d}°"
 
 
-def _off_course_deg(stretch: Stretch) -> float:
+def _off_flow_deg(stretch: Stretch) -> float:
     return abs((stretch.course_deg - stretch.flow_deg + 180) % 360 - 180)
 
 
-def off_route(stretch: Stretch) -> str:
-    if math.isnan(stretch.nearest_track_nm):
-        return f"far from all known traffic for {stretch.extent}"
-    if not stretch.alone and stretch.nearest_track_nm < 0.15 and _off_course_deg(stretch) > 15:
-        return against_traffic(stretch)
-    farthest = _miles(stretch.nearest_track_nm)
-    return f"off the usual routes for {stretch.extent}, up to {farthest} from any other ship's track"
+def corrupt(stretch: Stretch) -> str:
+    jumps, miss = count_text(round(stretch.contradicted), "jump"), distance_text(stretch.worst_miss_nm)
+    return f"corrupt positions: {jumps} of up to {miss} in {stretch.length}, which it cannot have sailed"
 
 
-def against_traffic(stretch: Stretch) -> str:
-    if stretch.alone:
-        return off_route(stretch)
-    off_deg = _off_course_deg(stretch)
-    how = "against" if off_deg > 135 else "across" if off_deg > 45 else "at an angle to"
-    courses = f"steering {_course(stretch.course_deg)} where ships steer {_course(stretch.flow_deg)}"
-    return f"{how} the traffic for {stretch.extent}, {courses}"
+def route(stretch: Stretch) -> str:
+    """Also for the direction, as the one often comes with the other."""
+    if math.isnan(stretch.off_routes_nm):
+        return f"far from the usual routes for {stretch.length}"
+    if not stretch.among_routes:
+        return f"off the usual routes for {stretch.length}, by up to {distance_text(stretch.off_routes_nm)}"
+    if (off_deg := _off_flow_deg(stretch)) > 15:
+        how = "against" if off_deg > 135 else "across" if off_deg > 45 else "at an angle to"
+        courses = f"steering {_course(stretch.course_deg)} where ships steer {_course(stretch.flow_deg)}"
+        return f"{how} the traffic for {stretch.length}, {courses}"
+    return f"takes an unusual line among the routes for {stretch.length}"
 
 
 def turning(stretch: Stretch) -> str:
-    turned = f"{stretch.turned_deg:.0f}° in {stretch.extent}"
-    others = "where few ships pass" if stretch.alone else f"where ships turn {stretch.usual_turned_deg:.0f}°"
-    if stretch.doubles_back and not stretch.turns_more:
-        sailed = f"{_miles(stretch.sailed_nm)} in {stretch.extent}" if stretch.timed else stretch.extent
-        return f"doubles back, sailing {sailed} to make good {_miles(stretch.made_good_nm)}"
-    if abs(stretch.net_turn_deg) > max(300, stretch.turned_deg / 3):
-        return f"circles, turning {turned} {others}"
-    if stretch.doubles_back:
-        return f"doubles back, turning {turned} {others}"
-    if stretch.turned_deg > 150 and abs(stretch.net_turn_deg) < stretch.turned_deg / 3:
-        return f"weaves, turning {turned} {others}"
-    return f"turns {turned} {others}"
+    turned = f"{stretch.turned_deg:.0f}° in {stretch.length}"
+    if abs(stretch.net_turn_deg) > max(300, stretch.turned_deg / 2):
+        return f"circles, turning {turned}"
+    if stretch.made_good_nm < stretch.sailed_nm / 2:
+        sailed = distance_text(stretch.sailed_nm) + (f" in {stretch.length}" if stretch.timed else "")
+        return f"doubles back, sailing {sailed} to make good {distance_text(stretch.made_good_nm)}"
+    if stretch.turned_deg > max(120, 3 * abs(stretch.net_turn_deg)):
+        return f"weaves, turning {turned}"
+    return f"turns {turned}"
 
 
 def speed(stretch: Stretch) -> str:
+    source = "" if stretch.as_reported else " by its positions"
     band = _knots(stretch.usual_low_kn, stretch.usual_high_kn)
-    others = "where few ships pass" if stretch.alone else f"where ships do {band}"
-    held = _knots(stretch.speed_kn)
-    low_kn, high_kn = 0.8 * stretch.usual_low_kn, 1.2 * stretch.usual_high_kn
-    out_of_band = stretch.speed_kn < low_kn or stretch.speed_kn > high_kn
-    if stretch.speed_kn < STILL_KN or stretch.still_share > 0.25:
-        still_kn = stretch.speed_kn if stretch.speed_kn < STILL_KN else stretch.low_kn
-        return f"stopped ({_knots(still_kn)}) for {_duration(stretch.minutes * stretch.still_share)} {others}"
-    changed = stretch.outside_kn > 0 and not 0.87 < stretch.outside_kn / stretch.speed_kn < 1.15
-    elsewhere = _knots(stretch.outside_kn)
-    if not out_of_band and stretch.low_kn < min(stretch.speed_kn / 2, low_kn) and changed:
-        return f"slows from {elsewhere} to {_knots(stretch.low_kn)} within {stretch.extent} {others}"
-    if changed and stretch.usual_low_kn <= stretch.speed_kn <= stretch.usual_high_kn:
-        # Its speed is ordinary there, and only the change is odd.
-        how = "slows" if stretch.speed_kn < stretch.outside_kn else "speeds up"
-        return f"{how} to {held} for {stretch.extent}, against its own {elsewhere} elsewhere"
-    if changed and not (out_of_band and low_kn < stretch.outside_kn < high_kn):
-        return f"{held} for {stretch.extent} {others}, against its own {elsewhere} elsewhere"
-    if out_of_band:
-        return f"{held} for {stretch.extent} {others}"
-    if stretch.high_kn < 1.1 * stretch.low_kn:
-        return f"a steady {held} for {stretch.extent} {others}"
-    swings = f"speed swings from {_knots(stretch.low_kn, stretch.high_kn)} within {stretch.extent}"
-    in_band = stretch.usual_low_kn <= stretch.low_kn and stretch.high_kn <= stretch.usual_high_kn
-    return swings if in_band else f"{swings} {others}"
+    others = "" if math.isnan(stretch.usual_low_kn) else f", where most ships do {band}"
+    if stretch.stop_s >= stretch.duration_s / 4:
+        return f"stopped (under {STOPPED_KN:g} kn{source}) for {duration_text(stretch.stop_s)}{others}"
+    if stretch.extent_nm < min(SWINGING_NM, stretch.sailed_nm / 3):
+        return f"stays within {distance_text(SWINGING_NM)} for {stretch.length}{others}"
+    held = f"averages {_knots(stretch.mean_kn)}{source} for {stretch.length}"
+    if abs(stretch.mean_kn - stretch.cruise_kn) > SPEED_SPREAD * stretch.cruise_kn + AGREEMENT_KN:
+        faster = stretch.mean_kn > stretch.cruise_kn
+        utmost_kn = stretch.high_kn if faster else stretch.low_kn
+        if abs(utmost_kn - stretch.mean_kn) > abs(stretch.mean_kn - stretch.cruise_kn) / 2:
+            held = (
+                f"{'reaches' if faster else 'slows to'} {_knots(utmost_kn)}{source} within {stretch.length}"
+            )
+        return f"{held}, against its own {_knots(stretch.cruise_kn)} on passage{others}"
+    if stretch.high_kn - stretch.low_kn <= 2 * SPEED_SPREAD * stretch.mean_kn:
+        return held + others
+    varies = _knots(stretch.low_kn, stretch.high_kn)
+    return f"speed varies from {varies}{source} within {stretch.length}{others}"
 
 
-def sentence(clauses: list[str], stands_out: bool) -> str:
-    text = "; ".join(dict.fromkeys(clauses))
+WORDING = {
+    CORRUPT: corrupt,
+    "route": route,
+    "direction": route,
+    "turning": turning,
+    "circling": turning,
+    "slowing": speed,
+    "speed": speed,
+}
+
+
+def sentence(stretch: Stretch, signs: list[str], stands_out: bool) -> str:
+    """From the signs to name, the leading one first. It tells two things at most."""
+    wordings = list(dict.fromkeys(WORDING[sign] for sign in signs))[:2]
+    wordings.sort(key=lambda words: words is not route)  # leaving the route is what brings the turns with it
+    text = "; ".join(words(stretch) for words in wordings)
     return text[0].upper() + text[1:] if stands_out else f"Nothing stands out. Least usual: {text}"

@@ -11,7 +11,7 @@ TICKS = 2.0**24
 
 
 def _ticks(values: np.ndarray) -> np.ndarray:
-    return (values * TICKS).astype(np.int64)
+    return (values * np.float32(TICKS)).astype(np.int64)
 
 
 class Runs:
@@ -56,10 +56,8 @@ class Runs:
     def sum(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(_ticks(values), self.offsets[:-1]) / TICKS
 
-    def mean(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        if weights is None:
-            return self.sum(values) / self.counts
-        return self.sum(values * (weights + 1e-3)) / self.sum(weights + 1e-3)
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.sum(values) / self.counts
 
     def max(self, values: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(values, self.offsets[:-1])
@@ -70,12 +68,15 @@ class Runs:
         lift = self.spread(np.arange(len(self.counts)) * (np.ptp(ticks) + 1))
         return ticks + lift, lift
 
-    def brim(self, values: np.ndarray) -> np.ndarray:
-        """The level to which each hollow would fill: the lower of the highest before and after."""
+    def held_before_and_after(self, values: np.ndarray, unfinished: np.ndarray) -> np.ndarray:
+        """The lower of the highest value before each element and the highest after it.
+
+        In a run that is marked `unfinished`, what comes after is not known yet, and only the first counts.
+        """
         stacked, lift = self._stacked(values)
         before = np.maximum.accumulate(stacked) - lift
         after = np.maximum.accumulate((stacked - 2 * lift)[::-1])[::-1] + lift
-        return np.minimum(before, after).astype(np.float32) / TICKS
+        return np.where(self.spread(unfinished), before, np.minimum(before, after)).astype(np.float32) / TICKS
 
     def sorted(self, values: np.ndarray) -> np.ndarray:
         stacked, lift = self._stacked(values)
@@ -99,9 +100,18 @@ class Runs:
         lowest = minimum_filter1d(before - drop, longest, origin=(longest - 1) // 2, mode="nearest")
         return self.max(total - lowest - drop) / TICKS
 
-    def best_stretch(self, gains: np.ndarray, through: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """First and last element of the stretch with the highest sum that holds each run's `through`."""
-        ticks, centre = _ticks(gains), self.spread(through)
+    def best_stretch(
+        self, gains: np.ndarray, through: np.ndarray, reach: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Both ends of the stretch with the highest sum within `reach` of each run's `through`."""
+        ticks, offset = _ticks(gains), self.index - self.spread(through)
         total, barred = np.cumsum(ticks), np.iinfo(np.int64).min
-        first = ragged.argmax(np.where(self.index <= centre, ticks - total, barred), self.offsets)
-        return first, ragged.argmax(np.where(self.index >= centre, total, barred), self.offsets)
+        first = ragged.argmax(
+            np.where((offset <= 0) & (offset >= -reach), ticks - total, barred), self.offsets
+        )
+        return first, ragged.argmax(np.where((offset >= 0) & (offset <= reach), total, barred), self.offsets)
+
+
+def batches_of(rows: np.ndarray, sizes: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    """The rows, in pieces whose sizes add up to about `batch_size`."""
+    return np.split(rows, np.flatnonzero(np.diff(np.cumsum(sizes) // batch_size)) + 1)

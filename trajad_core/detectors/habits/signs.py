@@ -1,53 +1,56 @@
-"""The signs of odd behaviour: cues that point the same way, added up over a trajectory's worst stretch."""
+"""From the cues at each probe to the strength of each sign over a trajectory."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from trajad_core.detectors.habits.cues import CUES
-from trajad_core.detectors.habits.motion import Motion
+from trajad_core.ais.stops import STOPPED_KN
+from trajad_core.detectors.habits import rarity, tuning
+from trajad_core.detectors.habits.comparison import Comparison
+from trajad_core.detectors.habits.cues import CUES, excuses
+from trajad_core.detectors.habits.runs import Runs
 
-# How long a sign may add up: over a shuttle's whole working day, the faintest quirk would become an alarm.
-# An hour and a half, or four hours for what a ship can keep up for a whole passage.
-SHORT_PROBES, LONG_PROBES = 30, 80
-CALL_WEIGHT = 0.2  # of speed at a call, such as tugs and ferries make all day
-
-
-@dataclass(frozen=True)
-class Sign:
-    cues: tuple[str, ...]
-    # An ordinary probe's surprise averages 1. Only what exceeds the allowance adds up, so a high one
-    # asks for a sharp stretch and a low one lets a faint but long stretch count.
-    allowance: float
-    longest_probes: int = SHORT_PROBES
-    head_start: float = 0.0  # on the scale of scores, for a sign that ordinary quirks seldom raise
-
-    @property
-    def needs_times(self) -> bool:
-        return any(CUES[cue].needs_times for cue in self.cues)
-
-    @property
-    def rows(self) -> list[int]:
-        return [list(CUES).index(cue) for cue in self.cues]
-
-    def evidence(self, surprise: np.ndarray) -> np.ndarray:
-        return surprise[self.rows].mean(axis=0)
-
-    def strength(self, surprise: np.ndarray, motion: Motion, calling: np.ndarray) -> np.ndarray:
-        gains = (self.evidence(surprise) - self.allowance) * motion.mid_voyage
-        if self.needs_times:
-            gains *= 1 - (1 - CALL_WEIGHT) * calling
-        return np.log(np.maximum(motion.runs.best_sum(gains, self.longest_probes), 0) + 0.3)
+NO_NEWS = np.log(2)  # the median surprise
+LEAST_SUM = 0.3  # keeps the log of a sign that never shows near the others
 
 
-SIGNS = {
-    "route": Sign(("off_route", "excursion", "turning", "doubling_back"), 1.25, LONG_PROBES, head_start=0.2),
-    "remote": Sign(("off_route",), 4.25),  # also a ship that sails straight and never joins a route
-    "direction": Sign(("against_traffic", "against_traffic", "off_course"), 1.2, LONG_PROBES, head_start=0.1),
-    "turning": Sign(("turning",), 2.5),
-    "circling": Sign(("winding",), 2.0),
-    "slowing": Sign(("slowing", "stopping", "lagging"), 1.25, head_start=0.1),
-    "uneven_speed": Sign(("slowing", "hurrying", "changing_speed"), 1.25),
-    "spurt": Sign(("spurting", "changing_speed", "other_speed"), 1.5),
-    "speed": Sign(("other_speed",), 1.5),
-}
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """All that a score needs of a comparison, which is many times larger."""
+
+    runs: Runs
+    cues: dict[str, np.ndarray]
+    excuses: dict[str, np.ndarray]
+    seen: np.ndarray
+    weight: np.ndarray
+    stopped: np.ndarray
+    context: np.ndarray
+
+    @classmethod
+    def of(cls, here: Comparison) -> "Observed":
+        cues = {name: cue.measure(here) for name, cue in CUES.items()}
+        stopped = here.motion.speed_kn < STOPPED_KN
+        return cls(
+            here.runs, cues, excuses(here), here.motion.seen, here.motion.weight, stopped, here.context()
+        )
+
+    def evidence(self, scales: Mapping[str, np.ndarray]) -> np.ndarray:
+        """A row per sign and a column per probe."""
+        surprise = {
+            name: rarity.surprise(values, scales[f"cue/{name}"]) for name, values in self.cues.items()
+        }
+        for name in (name for name, cue in CUES.items() if cue.reads_course):
+            surprise[name][self.stopped] = NO_NEWS
+        evidence = np.empty((len(tuning.SIGNS), len(self.seen)), np.float32)
+        for row, sign in zip(evidence, tuning.SIGNS.values(), strict=True):
+            row[:] = np.mean([surprise[cue] for cue in sign.cues], axis=0) * self.seen
+            for excuse in sign.excuses:
+                row *= 1 - tuning.EXCUSES[excuse] * self.excuses[excuse]
+        return evidence
+
+    def strength(self, evidence: np.ndarray) -> np.ndarray:
+        """A row per sign and a column per trajectory: the log of the most that any stretch adds up to."""
+        gains = (row - sign.allowance for row, sign in zip(evidence, tuning.SIGNS.values(), strict=True))
+        sums = np.array([self.runs.best_sum(each * self.weight, tuning.LONGEST_PROBES) for each in gains])
+        return np.log(np.maximum(sums, 0) + LEAST_SUM)
