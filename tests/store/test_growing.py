@@ -138,6 +138,15 @@ def test_two_ships_on_one_mmsi_keep_their_tracks_across_files(store, as_if_large
     assert ships.select("track", "trajectory_id").rows() == [(1, 1), (1, 1)]
 
 
+def test_a_ship_passes_the_filter_of_types_once_it_gives_its_type():
+    workspace, rows = Workspace(), sailing(261000001, hours=4)
+    data_id = workspace.create_dataset("Tankers", options=ImportOptions(ship_types=("Tanker",)).to_dict())
+    assert workspace.append(data_id, read_rows(rows[:12])).reports == 0
+    assert workspace.open_dataset(data_id).summary.dropped == {"other ship type": 12}
+    assert workspace.append(data_id, read_rows(rows[12:].with_columns(ship_type=80))).new_reports == 24
+    assert workspace.open_dataset(data_id).summary.dropped == {}
+
+
 def test_later_files_are_split_as_the_first_was():
     options = ImportOptions(segmentation=Segmentation(max_gap_min=120))
     morning, noon = sailing(261000001, hours=3, every_min=1), sailing(261000001, hours=6, every_min=1)[270:]

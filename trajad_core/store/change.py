@@ -18,6 +18,7 @@ from trajad_core.ais.loading import Rows
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.threads import in_threads
 from trajad_core.ais.traffic import Traffic, Uncleaned
+from trajad_core.ais.trajectories import UTC_TIME
 from trajad_core.store import as_read, ships, stitching
 from trajad_core.store.hours import hours_of
 from trajad_core.store.manifest import Day, DayTable, Manifest
@@ -37,6 +38,7 @@ ROWS_AT_ONCE = 2_000_000  # about 0.5 GB while they are cleaned
 # round it, so it looks back furthest where reports are few, and there that costs little.
 LEAST_CONTEXT_DAYS, MOST_CONTEXT_DAYS, CHEAP_CONTEXT_ROWS = 2, 8, 400_000
 MOST_FILES_NAMED, MOST_NOTES = 1000, 50
+NO_TYPES = pl.Schema({"mmsi": pl.Categorical(), "time": UTC_TIME, "ship_type": pl.Categorical()})
 CLEANED: tuple[DayTable, ...] = ("reports", "left_out", "hours")
 
 
@@ -191,6 +193,8 @@ class Change:
 
         registers = [read_register(self.folder, manifest)]
         known = _as_particulars(registers[0], window.cleaned.start)
+        if manifest.options.ship_types:  # a feed's ships wait for their types, which cleaning would refuse
+            known = joined([known, pl.DataFrame(schema=NO_TYPES)])
         tallies = []
         outdated: dict[str, str] = {}
         for keys in key_ranges(self.folder, rows, ROWS_AT_ONCE):
@@ -344,7 +348,7 @@ def _as_particulars(register: pl.DataFrame, moment: datetime) -> pl.DataFrame:
     known = ships.particulars_at(register.filter(pl.col("first") < moment), moment)
     if known.is_empty():
         return pl.DataFrame()
-    return known.with_columns(time=pl.lit(moment, ships.REGISTER["first"])).cast({pl.String: pl.Categorical})
+    return known.with_columns(time=pl.lit(moment, UTC_TIME)).cast({pl.String: pl.Categorical})
 
 
 def _by_time(rows: pl.DataFrame, column: str = "time") -> Iterator[tuple[date, pl.DataFrame]]:

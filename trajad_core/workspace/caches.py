@@ -11,7 +11,6 @@ from typing import Any
 
 import polars as pl
 
-import trajad_core
 from trajad_core.errors import TrajadError
 from trajad_core.events.finding import EventLog
 from trajad_core.events.places.stays import OUTLINES
@@ -23,7 +22,7 @@ MOST_KEPT = 4  # of one name: a few periods or settings to go back and forth bet
 @cache
 def code_digest() -> str:
     """Of the whole package, so that no change to what makes a result is overlooked."""
-    files = sorted(Path(trajad_core.__file__).parent.rglob("*.py"))
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
