@@ -177,6 +177,17 @@ def test_a_lane_has_a_usual_speed_and_similar_voyages_and_an_odd_track_has_none(
     assert ([opinion.flagged for opinion in odd.opinions], odd.similar) == ([True], [])
 
 
+def test_a_case_of_repeats_is_drawn_on_one_occasion_and_lists_them_all():
+    use_zones([RANGE])
+    review = harbour.review(added(pl.concat(voyage([(-5, 0), (5, 0)], 1, day) for day in range(3))))
+    (case,) = review.cases.filter("is_case").to_dicts()
+    evidence = evidence_of(review, case)
+    assert [start.day for start in evidence.repeats] == [15, 16, 17]
+    ((start, _),) = evidence.odd_spans
+    assert f"on {start.day} Nov" in case["sentence"]
+    assert np.ptp(evidence.track.time_s) <= 50 * 60
+
+
 def test_the_course_chart_of_a_drift_shows_where_the_bow_points():
     adrift = voyage([(0, 0), (3, 0)], 1, speed_kn=2.0).with_columns(heading=180.0)
     review = harbour.review(added(adrift))

@@ -60,7 +60,7 @@ def whole_of(evidence: Evidence) -> Sheet:
 
 def close_up_of(evidence: Evidence) -> Sheet:
     stretches = evidence.odd_stretches()
-    return Sheet.around(*np.hstack(stretches)) if stretches else whole_of(evidence)
+    return Sheet.around(*stretches[0]) if stretches else whole_of(evidence)
 
 
 def draw_map(review: Review, evidence: Evidence, sheet: Sheet, detail: Detail) -> CaseMap:

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.trajectories import SHIP_COLUMNS, Trajectories
-from trajad_core.cases.review.casebook import Case, Review
+from trajad_core.cases.review.casebook import Case, Review, leading_kind
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.similar import Likeness, similar_voyages
-from trajad_core.cases.review.verdicts import DECISION
+from trajad_core.cases.review.verdicts import DECISION, TRAJECTORY
 from trajad_core.detectors import catalogue
 from trajad_core.detectors.habits import Usual
 from trajad_core.geo import distance_nm
@@ -44,7 +44,8 @@ class Evidence:
     sender: int  # which of the ships that send on its MMSI it is: the reports' `track`
     heading_deg: np.ndarray | None  # at each fix of the track, for a drift; NaN where it was not reported
     partner: Trajectories | None  # the other ship in a case of two
-    odd_spans: list[Span]  # several where the ship did the same again
+    odd_spans: list[Span]  # on the track; several where the ship did the same again
+    repeats: list[datetime]  # when each began, if there are several
     usual: Usual | None
     events: list[dict[str, Any]]  # of this ship, during the track
     opinions: list[Opinion]
@@ -68,15 +69,15 @@ class Evidence:
     @property
     def here_nm(self) -> float:
         lat, lon = self.case["lat"], self.case["lon"]
-        reach_nm = max((distance_nm(lat, lon, *each).max() for each in self.odd_stretches()), default=0)
+        reach_nm = max((distance_nm(lat, lon, *each).max() for each in self.odd_stretches()[:1]), default=0)
         return round(float(np.clip(reach_nm, *HERE_NM)), 1)
 
 
 def evidence_of(review: Review, case: Case) -> Evidence:
     book, ship, row = review.book, case["mmsi"], case["row"]
-    own, partner = _reports_of(review, case)
-    is_one_voyage = not case["event_ids"] and len(case["trajectory_ids"]) == 1
-    track = book.trajectories.take([row]) if is_one_voyage else _as_track(own)
+    occasions = _occasions(review, case)
+    own, partner = _reports_of(review, case, occasions[0] if occasions else (case["start"], case["end"]))
+    track = _as_track(own) if case["event_ids"] else book.trajectories.take([row])
     start, end = track.table.select("start", "end").row(0)
     shows_heading = "drift" in case["kinds"] and "heading" in own.columns
     events = review.events.filter(
@@ -93,7 +94,8 @@ def evidence_of(review: Review, case: Case) -> Evidence:
         own["track"][0],
         _at_least_two(own)["heading"].cast(pl.Float64).to_numpy() if shows_heading else None,
         _as_track(partner) if len(partner) else None,
-        _odd_spans(review, case),
+        [(since, until) for since, until in occasions if since <= end and until >= start],
+        sorted(since for since, _ in occasions) if case["count"] > 1 else [],
         book.habits.usual(track, 0) if track.timed and book.habits else None,
         events.sort(~pl.col("event_id").is_in(case["event_ids"]), "start").head(MOST_EVENTS).to_dicts(),
         _opinions(review, row) if is_scored else [],
@@ -106,12 +108,16 @@ def evidence_of(review: Review, case: Case) -> Evidence:
     )
 
 
-def _odd_spans(review: Review, case: Case) -> list[Span]:
+def _occasions(review: Review, case: Case) -> list[Span]:
+    """When it happened. For a ship that did the same again, the occasion in the sentence comes first."""
     if case["is_case"] and case["count"] == 1 and review.book.traffic.timed:
         return [(case["start"], case["end"])]
-    events = review.events.filter(pl.col("event_id").is_in(case["event_ids"])).select("start", "end")
-    voyages = review.voyages.filter(pl.col("trajectory_id").is_in(case["trajectory_ids"]))
-    return sorted(events.rows() + voyages.select("odd_start", "odd_end").drop_nulls().rows())
+    if leading_kind(case) == TRAJECTORY:
+        ids, table = case["trajectory_ids"], review.voyages.select("odd_start", "odd_end", id="trajectory_id")
+    else:
+        alike = review.events.filter(kind=leading_kind(case))
+        ids, table = case["event_ids"], alike.select("start", "end", id="event_id")
+    return pl.DataFrame({"id": ids}).join(table, "id", maintain_order="left").drop("id").drop_nulls().rows()
 
 
 def _opinions(review: Review, row: int) -> list[Opinion]:
@@ -142,11 +148,11 @@ def _earlier_verdicts(review: Review, case: Case) -> pl.DataFrame:
     return verdict_table(review.standing.filter(on_ship, ~on_this_case))
 
 
-def _reports_of(review: Review, case: Case) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _reports_of(review: Review, case: Case, span: Span) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Of the ship and of its partner. Cases also happen outside trajectories, at rest or in a silence."""
-    lead_up = min(max(case["end"] - case["start"], LEAD_UP[0]), LEAD_UP[1])
-    since, until = case["start"] - lead_up, case["end"] + lead_up
-    if case["trajectory_ids"] and case["row"] is not None:
+    lead_up = min(max(span[1] - span[0], LEAD_UP[0]), LEAD_UP[1])
+    since, until = span[0] - lead_up, span[1] + lead_up
+    if case["trajectory_id"] in case["trajectory_ids"]:
         since, until = min(since, case["voyage_start"]), max(until, case["voyage_end"])
 
     def heard_then(mmsi: str) -> pl.DataFrame:

@@ -16,7 +16,6 @@ from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence, evidence_of
 from trajad_core.cases.review.queue import IS_REVIEWED, IS_SET_ASIDE, UNREVIEWED
 from trajad_core.cases.review.verdicts import ANOMALY, UNSURE, VERDICTS
-from trajad_core.towns import place_texts
 
 MOST_CASE_PAGES = 100
 LEAST_CLOSE_UP = 3  # magnification; the close-up is printed at half the width
@@ -34,8 +33,7 @@ def html_report(
     review: Review, cases: pl.DataFrame, cover: Cover, settings: Mapping[str, Mapping[str, Any]]
 ) -> str:
     """A report on these rows of `review.cases`. All are listed, and the gravest get a page each."""
-    places = place_texts(cases["lat"].to_numpy(), cases["lon"].to_numpy()) if len(cases) else []
-    cases = cases.with_row_index("number", 1).with_columns(place=pl.Series(places, dtype=pl.String))
+    cases = cases.with_row_index("number", 1)
     gravest = cases.sort(
         pl.col("verdict").ne_missing(ANOMALY), pl.col("verdict").ne_missing(UNSURE), maintain_order=True
     )

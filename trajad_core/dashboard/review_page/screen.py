@@ -15,7 +15,7 @@ from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence, evidence_of
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.queue import ALL_TRAJECTORIES, NEW, NO_TYPE, SET_ASIDE, Filter, Queue
-from trajad_core.cases.review.verdicts import DECISION, NormalRule
+from trajad_core.cases.review.verdicts import DECISION, DISMISSED, NormalRule
 from trajad_core.dashboard.review_page.exporting import choices_of
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.services.opened import Data, workspace
@@ -137,6 +137,7 @@ def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any])
         "brief.html",
         **shared,
         queue=queue,
+        dismissed=DISMISSED,
         window=window,
         overview=overview,
         extent=review.book.extent,
@@ -170,7 +171,8 @@ def _case(view: DeskView, review: Review, queue: Queue, case: Case, shared: dict
         "sheet": astuple(sheet),
         "close_up": astuple(close_up_of(evidence)),
         "replay": replay(review.book.traffic.reports, evidence, whole) if timed else None,
-        "case": to_judge | {"is_muted": is_muted, "rule": _rule_for(evidence)},
+        "case": to_judge
+        | {"is_muted": is_muted, "rule": _rule_for(evidence), "previous_id": queue.step(case["case_id"], -1)},
     }
 
 

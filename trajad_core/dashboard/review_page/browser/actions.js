@@ -48,7 +48,8 @@ class Actions {
     this.record([shown], label, { verdict, note, rule }, { ids: shown.ids, draft });
     shown.verdict = verdict;
     this.desk.note.markSaved();
-    this.desk.go({ move: "onward" });
+    // A rule moves its case to the end of the list, so the next case is the one after the previous.
+    this.desk.go({ move: "onward", ...(rule && shown.previous_id && { case_ids: [shown.previous_id] }) });
   }
 
   saveNote() {

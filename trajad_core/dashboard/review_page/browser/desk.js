@@ -298,7 +298,8 @@ class Desk {
     const [bulk, count] = [this.find(".bulk"), this.tickedLines.length];
     if (!bulk) return;
     for (const box of this.all("[data-tick]")) box.checked = this.ticked.has(box.dataset.tick);
-    this.find('[data-do="tick-all"]').checked = count > 0;
+    const isPart = count > 0 && count < this.screen.lines.length;
+    Object.assign(this.find('[data-do="tick-all"]'), { checked: count > 0, indeterminate: isPart });
     bulk.hidden = !count;
     bulk.querySelector("b").textContent = count;
   }
