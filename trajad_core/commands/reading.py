@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -119,7 +119,8 @@ class Reading:
         from trajad_core.ais.loading import load
 
         with naming_options():
-            return load(files, self.options(usual), progress)
+            # Without the rows as read, which only a data set in the workspace needs.
+            return replace(load(files, self.options(usual), progress), uncleaned=None)
 
     def trajectories(
         self, files: Sequence[Path], progress: Progress, usual: ImportOptions | None = None

@@ -24,7 +24,7 @@ STILL_SAILING = timedelta(minutes=30)  # a trajectory that ends this near the fe
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSize:
     """How much traffic is looked at to find the cases of a period."""
 
     context: timedelta  # before and after it: a ship is judged against its own passage
@@ -36,8 +36,8 @@ class Search:
         return self.context / 4
 
 
-WHOLE_DAYS = Search(DAY, 5_000_000)
-LATEST_HOURS = Search(timedelta(hours=12), 1_000_000)  # runs again and again, so it must be quick
+WHOLE_DAYS = SearchSize(DAY, 5_000_000)
+LATEST_HOURS = SearchSize(timedelta(hours=12), 1_000_000)  # runs again and again, so it must be quick
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def show_revision(dataset_id: str, revision: int | None) -> None:
     workspace().remember(f"revision_to_show/{dataset_id}", revision)
 
 
-def _search(dataset_id: str, changed: Period, search: Search, clock: datetime | None = None) -> int:
+def _search(dataset_id: str, changed: Period, search: SearchSize, clock: datetime | None = None) -> int:
     affected, window = changed.widened(search.reach), changed.widened(search.context)
     # A case that is still running is seen from its start, or its sentence would give too short a time.
     running = KnownCases(workspace().database).during(dataset_id, affected.start, affected.end)

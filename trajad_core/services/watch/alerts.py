@@ -99,7 +99,7 @@ class Webhook:
             raise OSError(f"it answered with status {answer.status}")
 
 
-class Delivery:
+class Courier:
     """Brings the new cases of one data set to one recipient, from its first watch of that data set on."""
 
     def __init__(self, dataset_id: str, recipient: Recipient, notice: Callable[[str], None]) -> None:
@@ -151,9 +151,9 @@ def delivering(
     dataset_id: str, recipients: Sequence[Recipient], notice: Callable[[str], None]
 ) -> Iterator[None]:
     """Each recipient has a thread, so that a slow one holds up neither the feed nor the other."""
-    deliveries = [Delivery(dataset_id, recipient, notice) for recipient in recipients]
+    couriers = [Courier(dataset_id, recipient, notice) for recipient in recipients]
     ending = threading.Event()
-    threads = [threading.Thread(target=each.run, args=(ending,), daemon=True) for each in deliveries]
+    threads = [threading.Thread(target=each.run, args=(ending,), daemon=True) for each in couriers]
     for thread in threads:
         thread.start()
     try:
@@ -161,9 +161,7 @@ def delivering(
     finally:
         ending.set()
         deadline_s = time.monotonic() + LAST_TRIES_S
-        for thread, delivery in zip(threads, deliveries, strict=True):
+        for thread, courier in zip(threads, couriers, strict=True):
             thread.join(max(deadline_s - time.monotonic(), 0))
-            if thread.is_alive() and (left := len(delivery.waiting())):
-                notice(
-                    f"{delivery.recipient.title} is owed {count_text(left, 'alert')}: watch again to send."
-                )
+            if thread.is_alive() and (left := len(courier.waiting())):
+                notice(f"{courier.recipient.title} is owed {count_text(left, 'alert')}: watch again to send.")
