@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from trajad_core.words import time_span
+from trajad_core.words import position_text, time_span
 
 
 @pytest.mark.parametrize(
@@ -15,3 +15,17 @@ from trajad_core.words import time_span
 )
 def test_a_span_ends_with_as_much_of_the_date_as_has_changed(end, until):
     assert time_span(datetime(2016, 12, 13), end) == f"13 Dec 2016 00:00 to {until} UTC"
+
+
+def test_a_span_within_one_minute_is_one_time():
+    assert (
+        time_span(datetime(2016, 12, 13, 9, 5), datetime(2016, 12, 13, 9, 5, 40)) == "13 Dec 2016 09:05 UTC"
+    )
+
+
+@pytest.mark.parametrize(
+    ("position", "text"),
+    [((54.52, 18.675), "54°31.2′N 018°40.5′E"), ((-0.99999, -179.5), "01°00.0′S 179°30.0′W")],
+)
+def test_a_position_reads_as_on_a_chart(position, text):
+    assert position_text(*position) == text

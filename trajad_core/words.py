@@ -10,6 +10,8 @@ def ship_label(name: str | None, mmsi: str) -> str:
 
 
 def time_span(start: datetime, end: datetime) -> str:
+    if f"{start:%Y%m%d%H%M}" == f"{end:%Y%m%d%H%M}":
+        return f"{start:%d %b %Y %H:%M} UTC"
     day = "" if end.date() == start.date() else f"{end:%d %b} "
     year = "" if end.year == start.year else f"{end:%Y} "
     return f"{start:%d %b %Y %H:%M} to {day}{year}{end:%H:%M} UTC"
