@@ -7,8 +7,10 @@ import pytest
 
 from tests.commanding import trajad_command
 from tests.voyages import sail
-from trajad_core.ais.loading import load
+from trajad_core.ais.loading import load, read_rows
 from trajad_core.ais.options import ImportOptions
+from trajad_core.errors import TrajadError
+from trajad_core.samples import SAMPLES
 
 
 def medians(reports, column):
@@ -65,3 +67,16 @@ def test_one_faulty_log_among_sound_ones_changes_nothing(tmp_path):
     for ship, reported in enumerate([40, 12, 12, 12]):
         sail([12] * 60, mmsi=261000001 + ship).with_columns(sog=reported).write_csv(tmp_path / f"{ship}.csv")
     assert medians(load(tmp_path).reports, "sog") == [40, 12, 12, 12]
+
+
+def test_real_harbour_traffic_heard_once_an_hour_keeps_its_speeds():
+    reports = load(SAMPLES["new_york"].path).reports.select("mmsi", "time", "lat", "lon", "sog", "cog")
+    hourly = reports.filter(pl.struct("mmsi", pl.col("time").dt.truncate("1h")).is_first_distinct())
+    assert read_rows(hourly).summary.notes == []
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_too_few_reports_to_judge_are_taken_as_they_are(rows):
+    assert load(sail([12] * rows).with_columns(sog=30)).reports["sog"].to_list() == [30] * rows
+    with pytest.raises(TrajadError, match="no valid position"):
+        load(sail([12] * rows).with_columns(lat=None))

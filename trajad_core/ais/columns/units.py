@@ -17,7 +17,8 @@ SAMPLE_ROWS = 30_000
 # Fixes are compared this far apart. Slow ships need the long times, and short recordings the short.
 _SPACINGS_S = (60, 240, 600, 1800)
 _LEAST_RUN_NM = 0.15  # more than GPS scatter
-_LONGEST_RUN_S = 13 * 3600
+# Within a long run a ferry can call at a port, so such a run counts only if its reports agree as well.
+_SHORT_RUN_S, _LONGEST_RUN_S = 25 * 60, 13 * 3600
 _RUNS_OF_A_SHIP = 50  # so that one ship's faulty log does not decide for all
 _TO_CHANGE, _TO_REJECT, _TO_BE_SURE = 2, 8, 30  # runs
 _NOT_AVAILABLE = {"sog": (0, 102.2, 102.3, 1022, 1023), "cog": (360, 511, 3600), "heading": (511,)}
@@ -54,7 +55,7 @@ def shown_by_positions(sample: pl.DataFrame, layout: Layout, fields: list[str]) 
         known &= (pl.col(name) >= 0) | (name != "sog" and not layout.wrapped_negatives)
         its = runs.filter(known).filter(pl.int_range(pl.len()).over("mmsi") < _RUNS_OF_A_SHIP)
         unit = _fitting_unit(name, its, layout.units.get(name, next(iter(UNITS[name]))))
-        if unit and its.height >= (_TO_REJECT if unit == NO_UNIT else _TO_CHANGE):
+        if unit and its.height >= _TO_CHANGE:
             units[name] = unit
         # One file may hold one ship with a faulty log: only all of them together can reject a column.
         if name != "heading" and sample.select(known.any()).item():
@@ -80,10 +81,20 @@ def _fitting_unit(name: str, runs: pl.DataFrame, stated: str) -> str | None:
 
     usual = {unit: np.median(errors(unit)) for unit in UNITS[name]}
     best = min(usual, key=usual.__getitem__)
-    # Miles an hour are only 15% from knots, so another unit must fit far better.
-    if usual[best] < 1 and (usual[stated] > 1.5 or usual[stated] > max(4 * usual[best], 0.75)):
+    # Miles an hour are only 15% from knots, so they must fit far better, and often.
+    far_better = usual[stated] > max(4 * usual[best], 0.75) and runs.height >= _TO_REJECT
+    if usual[best] < 1 and (usual[stated] > 1.5 or far_better):
         return best
-    return stated if usual[stated] < 1.5 else NO_UNIT if (errors(stated) < 2).mean() < 0.4 else None
+    if usual[stated] < 1.5:
+        return stated
+    short = runs["short"].to_numpy()
+    if short.sum() >= _TO_REJECT:
+        return NO_UNIT if (errors(stated)[short] < 2).mean() < 0.4 else None
+    # Long runs may mislead, unless all show the same factor.
+    if name != "sog" or runs.height < _TO_REJECT or usual[stated] < 2:
+        return None
+    factor = np.log(runs["sog"].to_numpy() / runs["sailed_kn"].to_numpy())
+    return NO_UNIT if (np.abs(factor - np.median(factor)) < 0.15).mean() > 0.7 else None
 
 
 def _straight_runs(sample: pl.DataFrame) -> pl.DataFrame:
@@ -96,11 +107,9 @@ def _straight_runs(sample: pl.DataFrame) -> pl.DataFrame:
         changes(sample["mmsi"].to_physical().to_numpy()),
         sample["time"].dt.epoch("ms").to_numpy(),
     )
-    middles, knots, degrees = [], [], []
+    found = []
     for spacing_s in _SPACINGS_S:
         at = np.flatnonzero(first | changes(time_ms // (spacing_s * 1000)))
-        if len(at) < 3:
-            continue
         steps = Steps(first[at], time_ms[at], sample["lat"].to_numpy()[at], sample["lon"].to_numpy()[at])
         east_nm, north_nm = geo.offset_nm(steps.lat[:-2], steps.lon[:-2], steps.lat[2:], steps.lon[2:])
         run_nm, run_s = np.hypot(east_nm, north_nm), np.maximum(steps.seconds[1:-1] + steps.seconds[2:], 1)
@@ -111,15 +120,24 @@ def _straight_runs(sample: pl.DataFrame) -> pl.DataFrame:
             & (run_nm > 0.95 * (steps.nm[1:-1] + steps.nm[2:]))
             & (np.abs(steps.kn[1:-1] - steps.kn[2:]) < 0.25 * run_kn)
             & (run_kn < MAX_SPEED_KN)
-            & (run_s <= _LONGEST_RUN_S)
+            & ((run_s <= _SHORT_RUN_S) | ((run_s <= _LONGEST_RUN_S) & _is_steady(sample[at])[1:-1]))
         )
-        middles.append(at[usable + 1])
-        knots.append(run_kn[usable])
-        degrees.append(geo.course_deg(east_nm[usable], north_nm[usable]))
+        shown = {"at": at[1:-1], "sailed_kn": run_kn, "sailed_deg": geo.course_deg(east_nm, north_nm)}
+        found.append(pl.DataFrame(shown | {"short": run_s <= _SHORT_RUN_S})[usable])
     # The shortest run round each report is the truest.
-    rows, kept = np.unique(np.concatenate([np.zeros(0, int), *middles]), return_index=True)
-    sailed_kn, sailed_deg = (np.concatenate([[], *each])[kept] for each in (knots, degrees))
-    return sample[rows].with_columns(sailed_kn=sailed_kn, sailed_deg=sailed_deg)
+    runs = pl.concat(found).unique("at", keep="first").sort("at")
+    return sample[runs["at"]].hstack(runs)
+
+
+def _is_steady(reports: pl.DataFrame) -> np.ndarray:
+    """Whether the reports before and after each give much the same speed and course, in whatever unit."""
+    steady = np.ones(reports.height, bool)
+    for name in {"sog", "cog"} & set(reports.columns):
+        values = reports[name].to_numpy()
+        three = np.stack([np.roll(values, 1), values, np.roll(values, -1)])
+        leeway = 0.25 * values if name == "sog" else 0.08 * (reports[name].abs().quantile(0.9) or 0)
+        steady &= ~(np.ptp(three, axis=0) > leeway)
+    return steady
 
 
 def shown_by_size(rows: pl.DataFrame) -> dict[str, str]:
