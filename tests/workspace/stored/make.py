@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from trajad_core.ais.loading import load
+from trajad_core.ais.loading import load, read_rows
 from trajad_core.ais.options import ImportOptions
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.detectors.catalogue import DETECTORS
@@ -32,15 +32,16 @@ def make():
     folder = HERE / "workspace{}-model{}-data{}".format(*versions)
     shutil.rmtree(folder, ignore_errors=True)
     workspace = Workspace(folder)
-    traffic = load(lane_traffic(16).gather_every(3).vstack(voyage(OFF_LANE, 261_999_999, every_s=180)))
+    rows = lane_traffic(16).gather_every(3).vstack(voyage(OFF_LANE, 261_999_999, every_s=180))
+    traffic = load(rows)
     data_id = workspace.add_dataset(traffic, "Two lanes", "Simulated.", ImportOptions().to_dict())
+    workspace.store(data_id).receive(read_rows(rows.head(20)))  # stored already, so they change no score
 
     trajectories = traffic.trajectories
     run = train(trajectories, Settings(tuple(DETECTORS), Encoding("regular", "gauss", 9), random_count=10))
     model_id = workspace.add_model(run.model, "Every detector", data_id)
-    (
-        folder / "scores"
-    ).mkdir()  # as a table for the tests to compare with: a cache lasts only until the code changes
+    # A table for the tests to compare with: a cache lasts only until the code changes.
+    (folder / "scores").mkdir()
     scores = pl.concat(frame.with_columns(detector=pl.lit(name)) for name, frame in run.scores.items())
     scores.write_parquet(folder / "scores" / f"{data_id}-{model_id}.parquet")
     workspace.set_threshold(model_id, "kmeans", 0.5)
