@@ -149,7 +149,7 @@ def planted(week: pl.DataFrame, moments: pl.DataFrame, kind: str, seed: int) -> 
         not events.filter(
             pl.any_horizontal(pl.col("mmsi", "other_mmsi") == str(mmsi)),
             pl.col("start") < moment + timedelta(minutes=30),
-            pl.col("end") >= moment,
+            pl.col("end") >= moment - timedelta(minutes=1),  # a closest point may come just before it
         ).is_empty()
         for mmsi, moment, *_ in chosen.rows()
     ]
@@ -158,7 +158,8 @@ def planted(week: pl.DataFrame, moments: pl.DataFrame, kind: str, seed: int) -> 
 
 def detection(week: pl.DataFrame) -> Iterator[list[object]]:
     traffic = load(week)
-    real, places = find_events(traffic).counts(), moments_under_way(traffic)
+    # The sample as users load it, with the types and lengths that excuse some stops.
+    real, places = find_events(load(SAMPLES["new_york"].path)).counts(), moments_under_way(traffic)
     for kind, (what, _) in PLANTINGS.items():
         cases = [
             pl.concat(planted(week, moments, kind, seed) for seed in range(ROUNDS)) for moments in places

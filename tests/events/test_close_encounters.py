@@ -95,3 +95,9 @@ def test_a_silence_is_no_evidence():
 
 def test_rounded_positions_are_no_evidence():
     assert encounters(*(each.with_columns(pl.col("lat", "lon").round(2)) for each in crossing(0))) == []
+
+
+@pytest.mark.parametrize("every_s", [10, 47, 110])
+def test_ships_that_lie_together_afterwards_met_at_speed(every_s):
+    tracks = crossing(0, every_s, after=[(5, 0)])
+    is_one(encounters(*tracks, columns=POSITIONS_ONLY), "close_encounter", 1, 30, 30, within=2)

@@ -15,14 +15,14 @@ LONGEST_STEP_S = 200.0  # between reports farther apart, a straight line no long
 RECKONED_S = 60.0  # a ship that sinks sends no more, so its last course is carried on for this long
 TICK_S = 120.0  # how often ships are paired, and how far before and after that a pair is followed
 SEARCH_NM = 1.5  # ships that close at 30 kn come within PASSING_NM in one tick
+JITTER_NM = 0.01
 SAMPLE_S = 4.0  # over so short a time, both ships sail straight
 
 
 def passings_of(fixes: Fixes, usable: np.ndarray) -> pl.DataFrame:
     """One row for each passing, at its closest. `usable` marks the thinned steps that may take part.
 
-    `fix` and `other_fix` are each ship's last before `time_s`. `apart_nm` is between their antennas, and
-    `relative_kn` the speed of one as seen from the other.
+    `fix` and `other_fix` are each ship's last before `time_s`. `apart_nm` is between their antennas.
     """
     thinned = fixes.thinned
     under_way = (thinned.step_kn > UNDER_WAY_KN) & (thinned.step_kn < MAX_SPEED_KN)
@@ -58,7 +58,7 @@ def passings_of(fixes: Fixes, usable: np.ndarray) -> pl.DataFrame:
     fix, other_fix = (
         fixes.at_rows(thinned.row[seen[name]]).astype(np.int64) for name in ("step", "other_step")
     )
-    time_s, apart_nm, relative_kn = _closest(
+    time_s, apart_nm = _closest(
         fixes.time_s,
         fixes.step_s,
         fixes.lat,
@@ -72,7 +72,6 @@ def passings_of(fixes: Fixes, usable: np.ndarray) -> pl.DataFrame:
         "other_fix": other_fix,
         "time_s": time_s,
         "apart_nm": apart_nm,
-        "relative_kn": relative_kn,
     }
     return pl.DataFrame(columns).filter(pl.col("apart_nm") <= PASSING_NM)
 
@@ -154,12 +153,12 @@ def _closest(
     fix: np.ndarray,
     other_fix: np.ndarray,
     about_s: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The time, distance and relative speed at which each pair is closest, by all their reports.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The time and distance at which each pair is closest, by all their reports.
 
     `fix` and `other_fix` come as any fix of each ship near `about_s`, and are moved to the last before then.
     """
-    when_s, apart_nm, relative_kn = about_s.copy(), np.full(len(fix), np.inf), np.zeros(len(fix))
+    when_s, apart_nm = about_s.copy(), np.full(len(fix), np.inf)
     for pair in range(len(fix)):
         one, other = fix[pair], other_fix[pair]
         nm_per_lon = NM_PER_DEGREE * np.cos(np.radians(lat[one]))
@@ -185,7 +184,9 @@ def _closest(
                 east_nm, north_nm = east_nm + east * hours, north_nm + north * hours
                 east_kn, north_kn = east_kn + east, north_kn + north
             miles, seconds = _approach(east_nm, north_nm, east_kn, north_kn, SAMPLE_S / 2)
-            if miles < apart_nm[pair]:
+            # Ships that have collided lie together. Their closest point is when they met, not some later jitter.
+            together = east_kn**2 + north_kn**2 < UNDER_WAY_KN**2
+            if miles < apart_nm[pair] - together * JITTER_NM:
                 when_s[pair], apart_nm[pair] = moment_s + seconds, miles
-                relative_kn[pair], fix[pair], other_fix[pair] = np.hypot(east_kn, north_kn), one, other
-    return when_s, apart_nm, relative_kn
+                fix[pair], other_fix[pair] = one, other
+    return when_s, apart_nm

@@ -43,12 +43,14 @@ def sampled(rows: pl.DataFrame) -> pl.DataFrame:
 
     A row's draw depends on its ship and time alone. So a sample of samples is the sample of the whole.
     """
-    busy = rows.select(pl.len().over("cell") > MOST_OF_A_SHIP).to_series()
-    ordered = rows.filter(busy).sort("cell", "draw", "time_s")
     cell, ship = pl.col("cell"), pl.col("draw") // 2**32
+    keys = rows.select("cell", "draw", "time_s").with_row_index("row")
+    busy = keys.select(pl.len().over("cell") > MOST_OF_A_SHIP).to_series()
     new_cell = cell != cell.shift()
+    ordered = keys.filter(busy).sort("cell", "draw", "time_s")
     kept = ordered.filter(_place_in_run(new_cell | (ship != ship.shift())) < MOST_OF_A_SHIP)
-    return pl.concat([rows.filter(~busy), kept.filter(_place_in_run(new_cell) < MOST_IN_A_CELL)])
+    kept = kept.filter(_place_in_run(new_cell) < MOST_IN_A_CELL)
+    return rows.filter((~busy).scatter(kept["row"], True))
 
 
 def _place_in_run(begins: pl.Expr) -> pl.Expr:

@@ -7,6 +7,7 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core.ais.resampling import Resampler
+from trajad_core.ais.stops import STOPPED_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.places import halts
@@ -36,7 +37,7 @@ SLOWED_TO = 0.6  # of the speed before: more than an engine takes off a ship in 
 APPROACH_S = 240.0
 STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
 TOUCHING = 0.5  # of what is close for the two ships
-LANDING_NM = 0.3
+LANDING_NM, QUAY_NM = 0.3, 0.1  # how near a landing ships slow down for it, and how near they stop
 HABIT = 3  # a boat that goes this close to so many ships is at work
 
 
@@ -55,15 +56,15 @@ def why_off(tracks_heard_often: int) -> str | None:
 def close_passings(scene: Scene) -> pl.DataFrame:
     """The scene's passings that are close for the size of the ships, with what each did before and after."""
     fixes, passings = scene.fixes, scene.passings
-    passings = passings.filter(
-        pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M, pl.col("relative_kn") >= ALONGSIDE_KN
-    )
+    passings = passings.filter(pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M)
     time_s = passings["time_s"].to_numpy()
     one, other = (_conduct(fixes, passings[name].to_numpy(), time_s) for name in ("fix", "other_fix"))
     passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
     close_m = pl.mean_horizontal("length_m", "other_length_m") + MARGIN_M
+    closing_kn = sum((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in ("east_kn", "north_kn")) ** 0.5
     return passings.with_columns(closeness=pl.col("apart_nm") * METRES_PER_NM / close_m).filter(
         pl.col("closeness") <= 1,
+        closing_kn >= ALONGSIDE_KN,
         ~pl.any_horizontal("assists", "other_assists"),
         pl.max_horizontal("length_m", "other_length_m") >= SMALL_CRAFT_M,
     )
@@ -73,9 +74,11 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     """Of one ship in each passing, given its last fix before the closest point."""
     there = fixes.take(at)
     step = at - (fixes.step_s[at] > LONGEST_STEP_S)
-    east_nm, north_nm = offset_nm(fixes.lat[step], fixes.lon[step], fixes.lat[step + 1], fixes.lon[step + 1])
     approach = Stretches(fixes.reach(at, -APPROACH_S, LONGEST_STEP_S), at)
-    last_minute = Stretches(fixes.reach(at, -60, LONGEST_STEP_S), at)
+    before = fixes.reach(at, -60, LONGEST_STEP_S)
+    last_minute = Stretches(before, np.maximum(at, before + 1))
+    moved_nm = offset_nm(*(axis[end] for end in last_minute for axis in (fixes.lat, fixes.lon)))
+    east_kn, north_kn = np.array(moved_nm) * 3600 / fixes.seconds(last_minute)
     came_kn = fixes.knots(approach)  # made good, so a turn lowers it too
     after = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S)
     later, owner = Stretches(at, after).fixes()
@@ -90,7 +93,9 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "lon": lon,
         "length_m": np.where(length_m > 0, length_m, UNKNOWN_LENGTH_M),
         "assists": there.says("ship_type", *ASSISTING) | there.says("status", "Towing"),
-        "course_deg": course_deg(east_nm, north_nm),
+        "east_kn": east_kn,
+        "north_kn": north_kn,
+        "course_deg": course_deg(east_kn, north_kn),
         "knots": fixes.sog[at],
         "came_kn": came_kn,
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < STEADY * came_kn,
@@ -150,6 +155,11 @@ def _at_landing(scene: Scene, close: pl.DataFrame) -> np.ndarray:
     at_landing = np.zeros(len(close), bool)
     if len(ashore):
         calls = halts.near(scene.learnt("halts"), lat[ashore], lon[ashore], LANDING_NM)
+        both_stopped = pl.max_horizontal("slowest_kn", "other_slowest_kn") < STOPPED_KN
+        calls = calls.hstack(close[ashore[calls["at"]]].select("time_s", stopped=both_stopped)).filter(
+            (pl.col("start_s") - pl.col("time_s")).abs() > APPROACH_S,  # not these ships' own stop
+            ~pl.col("stopped") | (pl.col("apart_nm") <= QUAY_NM),
+        )
         at_landing[ashore] = np.bincount(calls["at"], minlength=len(ashore)) >= HABIT
     return at_landing
 
