@@ -184,7 +184,7 @@ def _closest(
                 east_nm, north_nm = east_nm + east * hours, north_nm + north * hours
                 east_kn, north_kn = east_kn + east, north_kn + north
             miles, seconds = _approach(east_nm, north_nm, east_kn, north_kn, SAMPLE_S / 2)
-            # Ships that have collided lie together. Their closest point is when they met, not some later jitter.
+            # Ships that have collided lie together. They are closest when they meet, not later.
             together = east_kn**2 + north_kn**2 < UNDER_WAY_KN**2
             if miles < apart_nm[pair] - together * JITTER_NM:
                 when_s[pair], apart_nm[pair] = moment_s + seconds, miles

@@ -101,13 +101,11 @@ def _reception(scene: Scene, fixes: Fixes, gaps: Stretches) -> tuple[np.ndarray,
     gap, share = np.repeat(np.arange(count), MOMENTS), np.tile((np.arange(MOMENTS) + 0.5) / MOMENTS, count)
     lat, lon = Resampler(gaps.first[gap], gaps.last[gap], share).positions(fixes.lat, fixes.lon)
 
-    def other_ships(paths: Paths, at: np.ndarray) -> np.ndarray:
-        near = paths.near(lat[at], lon[at], RECEPTION_NM).unique(["at", "mmsi"])
-        near = near.filter(pl.col("mmsi") != own.gather(gap[at][near["at"]]))
-        return np.bincount(near["at"], minlength=len(at))
-
-    lost = other_ships(Paths(scene.learnt("unheard")), np.arange(len(gap))).reshape(count, MOMENTS)
-    return lost.max(axis=1), other_ships(scene.passing, np.arange(count) * MOMENTS + lost.argmax(axis=1))
+    near = Paths(scene.learnt("unheard")).near(lat, lon, RECEPTION_NM).unique(["at", "mmsi"])
+    near = near.filter(pl.col("mmsi") != own.gather(gap[near["at"]]))
+    lost = np.bincount(near["at"], minlength=len(gap)).reshape(count, MOMENTS)
+    worst = np.arange(count) * MOMENTS + lost.argmax(axis=1)
+    return lost.max(axis=1), scene.passing.ships_round(lat[worst], lon[worst])
 
 
 def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
