@@ -2,12 +2,16 @@
 
 import csv
 import re
+from dataclasses import replace
 
 import harbour
+import numpy as np
+import polars as pl
 import pytest
 from browsing import Server, go, save_download, settle, shown, until
 from harbour import AWKWARD
 from playwright.sync_api import expect
+from seas import LANES, lane_traffic, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.services.opened import workspace
@@ -163,6 +167,33 @@ def test_an_edited_note_is_saved_by_a_reload_and_by_leaving_the_page(desk):
     desk.saved([("anomaly", "second thoughts")])
     page.go_back()
     desk.shows(0)
+
+
+def test_a_voyage_judged_in_two_pieces_shows_both_notes(desk):
+    review = harbour.review(desk.server.ids)
+    (whole,) = (
+        part for part in review.subjects([review.cases.row(0, named=True)])[0] if part.kind == "trajectory"
+    )
+    for piece, note in (
+        (replace(whole, end_s=whole.seen_s), "Monday"),
+        (replace(whole, start_s=whole.seen_s), "Tuesday"),
+    ):
+        workspace().verdicts.record(piece, "anomaly", note)
+    desk.open().lines.first.locator(".sentence").click()
+    expect(desk.note).to_have_value("Monday\nTuesday")
+
+
+def test_nothing_is_usual_a_mile_and_a_half_from_the_lane(desk):
+    beside = voyage(np.array(LANES[0]) + np.array([-1, 1.2]), 1)
+    page = desk.open(
+        (workspace().add_dataset(load(pl.concat([lane_traffic(40), beside])), "Lane"), None)
+    ).page
+    page.get_by_label("Cases", exact=True).select_option("All trajectories")
+    for ship, bands in (("261000000", 2), ("1", 0)):
+        desk.lines.filter(has=page.get_by_role("link", name=ship, exact=True)).locator(".rank").click()
+        expect(page.locator(".heading h2")).to_have_text(ship)
+        expect(page.locator("path.usual[d^=M]")).to_have_count(bands)
+        desk.press("Escape")
 
 
 def test_undo_takes_back_the_last_action_and_names_it(desk):

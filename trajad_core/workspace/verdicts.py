@@ -76,9 +76,6 @@ class Mutes:
     def add(self, what: Muted, value: str) -> None:
         self._database.change("INSERT OR IGNORE INTO mutes VALUES (?, ?)", what, value)
 
-    def remove(self, what: Muted, value: str) -> None:
-        self._database.change("DELETE FROM mutes WHERE what = ? AND value = ?", what, value)
-
     def all(self) -> list[tuple[Muted, str]]:
         return [(what, value) for what, value in self._database.rows("SELECT * FROM mutes ORDER BY rowid")]
 

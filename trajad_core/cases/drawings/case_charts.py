@@ -116,5 +116,6 @@ def _time_ticks(start_s: float, end_s: float) -> list[tuple[float, str]]:
     step_s = TICK_STEPS_S[
         min(TICK_STEPS_S.searchsorted((end_s - start_s) / MOST_TIME_TICKS), len(TICK_STEPS_S) - 1)
     ]
-    ticks_s = np.arange(np.ceil(start_s / step_s) * step_s, end_s, step_s).tolist()
+    last_s = end_s - 0.03 * (end_s - start_s)  # a later label would hang over the edge
+    ticks_s = np.arange(np.ceil(start_s / step_s) * step_s, last_s, step_s).tolist()
     return [(s, datetime.fromtimestamp(s, UTC).strftime("%H:%M" if s % 86_400 else "%d %b")) for s in ticks_s]

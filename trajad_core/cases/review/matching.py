@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.cases.review.verdicts import ANOMALY, BAD_DATA, DISMISSED, NORMAL, TRAJECTORY, UNSURE
 from trajad_core.geo import distance_nm
@@ -10,7 +11,6 @@ from trajad_core.geo import distance_nm
 ENOUGH_OVERLAP = 0.5  # of the shorter of the two spans
 WHOLE = 0.9  # a verdict that covers this much of a subject was given on that very subject
 SAME_PLACE_NM = 0.5
-FASTEST_KN = 50.0
 COUNTERPART = pl.coalesce("other_mmsi", "zone", pl.lit(""))  # of an event
 GRAVITY = {NORMAL: 0, BAD_DATA: 1, UNSURE: 2, ANOMALY: 3}
 
@@ -76,7 +76,7 @@ def trajectory_matches(trajectories: Trajectories, standing: pl.DataFrame) -> pl
         ],
         np.int64,
     )
-    reach_nm = SAME_PLACE_NM + FASTEST_KN * np.abs(trajectories.time_s[fix] - seen_s) / 3600
+    reach_nm = SAME_PLACE_NM + MAX_SPEED_KN * np.abs(trajectories.time_s[fix] - seen_s) / 3600
     same_ship = distance_nm(lat, lon, trajectories.lat[fix], trajectories.lon[fix]) <= reach_nm
     return _seen_enough(pairs.filter(same_ship))
 

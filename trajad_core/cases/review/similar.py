@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import directed_hausdorff
 
+from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.geo import NM_PER_DEGREE, offset_nm, wrap_deg
 
@@ -38,17 +39,13 @@ class Routes:
 
     @classmethod
     def of(cls, trajectories: Trajectories, points: int = POINTS) -> Self:
-        first, last = trajectories.offsets[:-1], trajectories.offsets[1:] - 1
-        lat = trajectories.lat
-        east_deg = wrap_deg(np.diff(trajectories.lon, prepend=0))
-        east_deg[first] = 0
-        shrink = np.repeat(np.cos(np.radians(lat[first])), np.diff(trajectories.offsets))
-        leg_deg = np.sqrt((east_deg * shrink) ** 2 + np.diff(lat, prepend=0) ** 2) + 1e-9
-        along = np.cumsum(leg_deg)  # all routes end to end, so that one interpolation serves them all
-        wanted = np.linspace(along[first], along[last], points, axis=1)
-        travelled_deg = np.interp(wanted, along, np.cumsum(east_deg))
-        lon = trajectories.lon[first, None] + travelled_deg - travelled_deg[:, :1]
-        return cls(np.interp(wanted, along, lat), lon)
+        offsets, sailed_nm = trajectories.offsets, np.cumsum(np.nan_to_num(trajectories.steps().nm))
+        wanted_nm = np.linspace(sailed_nm[offsets[:-1]], sailed_nm[offsets[1:] - 1], points, axis=1)
+        rows = np.broadcast_to(np.arange(len(trajectories))[:, None], wanted_nm.shape)
+        lat, lon = Resampler.at(offsets, sailed_nm, rows, wanted_nm).positions(
+            trajectories.lat, trajectories.lon
+        )
+        return cls(lat, np.unwrap(lon, period=360))
 
     @cached_property
     def boxes(self) -> np.ndarray:

@@ -49,6 +49,7 @@ def _follow() -> None:
     """The address reopens the open case, and the Map page marks its trajectory."""
     if shows := st.session_state.get("desk", {}).get("shows"):
         state.set_in_url("case", shows.get("id"))
+        state.set_in_url("ship", None)  # left there by a visit to the Ships page
         if shows.get("id") and shows["trajectory_id"] != st.session_state["open"]["trajectory"]:
             st.session_state.pop("looked_up", None)  # or the Map page would still be looking at another ship
             state.select(shows["trajectory_id"])

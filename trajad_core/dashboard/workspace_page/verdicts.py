@@ -65,6 +65,10 @@ def show_verdicts() -> None:
             "Open", disabled=not can_open, help="Tick one verdict that is found", key="open_verdict"
         ):
             st.switch_page("pages/review.py", query_params={"case": chosen["case_id"][0]})
+        if st.button(
+            "Ship", disabled=len(chosen) != 1, help="Tick one verdict to see its ship", key="its_ship"
+        ):
+            st.switch_page("pages/ships.py", query_params={"ship": chosen["mmsi"][0]})
         if st.button("Delete", disabled=not rows, help="Tick verdicts to delete them", key="delete_verdicts"):
             consequence = f"The ticked verdicts ({len(rows):,}) and their notes will be deleted for good."
             confirm_delete(consequence, partial(workspace().verdicts.delete, *chosen["id"]))
