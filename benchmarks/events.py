@@ -197,7 +197,7 @@ def zones(week: pl.DataFrame) -> Iterator[list[object]]:
     from geopandas import GeoSeries
 
     traffic, rng = load(week), np.random.default_rng(0)
-    lat, lon = (rng.uniform(*np.quantile(week[axis], [0, 1]), 10_000) for axis in ("lat", "lon"))
+    lat, lon = (rng.uniform(axis.min(), axis.max(), 10_000) for axis in week["lat", "lon"].to_numpy().T)
     find_events(traffic)  # unpacks the coastline
     for what, shapes in (
         ("None", None),

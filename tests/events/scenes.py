@@ -10,6 +10,7 @@ from trajad_core.events.finding import find_events
 
 DAWN = datetime(2024, 6, 15, 4, tzinfo=UTC)
 OPEN_SEA = (56.0, 4.0)  # the middle of the North Sea
+GRADED = ("interrupted", "stopped")  # they go with most other events, so `found` gives them only when asked
 POSITIONS_ONLY = ["mmsi", "time", "lat", "lon"]
 
 
@@ -64,7 +65,7 @@ def found(*tracks, kind=None, **options):
             *((e[end] - DAWN).total_seconds() / 60 for end in ("start", "end")),
         )
         for e in log_of(*tracks, **options).table.iter_rows(named=True)
-        if kind in (None, e["kind"])
+        if e["kind"] == kind or (kind is None and e["kind"] not in GRADED)
     ]
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
-from scenes import POSITIONS_ONLY, during, log_of, moved, ship
+from scenes import GRADED, POSITIONS_ONLY, during, log_of, moved, ship
 
 from trajad_core.ais.loading import load
 from trajad_core.events.finding import find_events
@@ -21,7 +21,7 @@ def week():
 
 def test_new_york_raises_few_events(week):
     log = log_of(week)
-    assert 0 < len(log.table) <= 40
+    assert 0 < len(log.table.filter(~pl.col("kind").is_in(GRADED))) <= 40
     assert log.table["event_id"].is_unique().all()
     assert set(log.stays["kind"]) == {"berth", "anchorage"}
 
@@ -43,7 +43,7 @@ def test_events_planted_in_new_york_are_found(week):
     drifting = ship(8, [(10, 8, 90), (30, 2, 180, 90)], start=600, **LOWER_BAY)
     events = log_of(week, *(track.select(POSITIONS_ONLY) for track in planted.values()), drifting).table
     ours = events.with_columns(number=pl.col("mmsi").cast(int) - 219_000_000).filter(
-        pl.col("number").is_between(1, 8)
+        pl.col("number").is_between(1, 8), ~pl.col("kind").is_in(GRADED)
     )
     assert sorted(ours.select("kind", "number").rows()) == sorted([*planted, ("drift", 8)])
 
@@ -52,7 +52,7 @@ def test_gdansk_sample_raises_only_what_its_readme_lists():
     events = find_events(load([SAMPLES["gdansk"].path])).table
     # The simulated ships do not give way to each other, so a few of them do pass close.
     assert len(events.filter(kind="close_encounter")) <= 5
-    events = events.filter(~pl.col("kind").is_in(["close_encounter", "interrupted", "stopped"]))
+    events = events.filter(~pl.col("kind").is_in(["close_encounter", *GRADED]))
     assert events.select("kind", "mmsi", "other_mmsi").rows() == [
         ("drift", "200534026", None),
         ("status", "200534026", None),

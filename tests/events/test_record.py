@@ -55,11 +55,11 @@ def test_the_sample_of_a_busy_lane_is_bounded_and_the_same_however_it_is_merged(
     ships = traffic.reports.partition_by("mmsi")
     random.Random(0).shuffle(ships)
     parts = [
-        record_of(replace(traffic, reports=pl.concat(ships[n::3]).sort("mmsi", "time"))) for n in range(3)
+        record_of(replace(traffic, reports=pl.concat(ships[n::6]).sort("mmsi", "time"))) for n in range(6)
     ]
     whole = record_of(traffic).tables["passing"]
     assert whole["cell"].value_counts()["count"].max() == MOST_IN_A_CELL
-    assert_frame_equal(parts[2].plus(parts[0]).plus(parts[1]).tables["passing"], whole, check_row_order=False)
+    assert_frame_equal(TrafficRecord.merged(parts).tables["passing"], whole, check_row_order=False)
 
 
 def test_who_passed_near_a_position_between_sparse_reports():

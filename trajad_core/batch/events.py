@@ -10,7 +10,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +63,8 @@ def _find(
     surveying = stage(progress, 0, 0.3, "Learning where ships stay")
     surveyed = work.map(steps.survey, archive.parts, settings, progress=surveying)
     records = (TrafficRecord.from_bytes((done.folder / "record.zip").read_bytes()) for done in surveyed)
-    record = reduce(TrafficRecord.plus, records)  # so that they are never all held together
+    record = TrafficRecord.merged(records)
+    assert record is not None  # an archive has parts
     areas = [(zone.name, zone.area.wkb_hex, zone.report_entry) for zone in zones]
     judging = stage(progress, 0.3, 0.6, "Following each ship")
     judged = work.map(

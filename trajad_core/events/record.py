@@ -17,6 +17,7 @@ from trajad_core.events.places import fairways, halts, landings, paths, stays
 from trajad_core.events.settings import EventSettings
 
 VERSION = 1
+HELD_AT_ONCE = 4  # records in memory while many are merged
 # Each table, and how to merge rows of it that come from different days or different ships.
 MERGES: dict[str, Callable[[pl.DataFrame], pl.DataFrame]] = {
     "spots": stays.merged_spots,  # who lay still where
@@ -39,10 +40,12 @@ class TrafficRecord:
     @staticmethod
     def merged(records: Iterable[TrafficRecord]) -> TrafficRecord | None:
         """Of records of different days or of different ships, in any order. None if there are none."""
-        return _merged(listed) if (listed := list(records)) else None
-
-    def plus(self, other: TrafficRecord) -> TrafficRecord:
-        return _merged([self, other])
+        held: list[TrafficRecord] = []
+        for record in records:
+            held.append(record)
+            if len(held) == HELD_AT_ONCE:
+                held = [_merged(held)]
+        return _merged(held) if len(held) > 1 else next(iter(held), None)
 
     def learnt_stays(self, settings: EventSettings) -> stays.Stays:
         """The berths and anchorages that it shows."""

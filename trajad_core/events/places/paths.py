@@ -18,6 +18,7 @@ MOST_OF_A_SHIP = 12  # rows in one cell, so that a ferry does not crowd out the 
 MOST_IN_A_CELL = 400
 LANE_GRIDS = (Grid(1.0), Grid(4.0))  # the wider one answers where too few ships passed in the finer
 LANE_SHIPS = 4
+ASKED_AT_ONCE = 64  # positions: in a busy lane, thousands of steps pass near each
 SHORTEST_CLASS_NM = 0.5  # steps are searched in classes by length, each four times the one before
 
 
@@ -69,22 +70,34 @@ def steps_of(fixes: Fixes, at: np.ndarray) -> pl.DataFrame:
 class Paths:
     steps: pl.DataFrame  # `steps_of`, sampled
 
+    def __post_init__(self) -> None:
+        self.steps = self.steps.rechunk()  # so that each search reads the columns without copying them
+
     def near(self, lat: np.ndarray, lon: np.ndarray, within_nm: float) -> pl.DataFrame:
         """A row for each position and each step that passes this near it.
 
         The columns are `at` (which position), `apart_nm`, `east_nm` and `north_nm` (from the position to
         the nearest point of the step), and the step's `mmsi`, `time_s`, `knots`, `course_deg` and `step_nm`.
         """
+        lots = np.array_split(np.arange(len(lat)), len(lat) // ASKED_AT_ONCE + 1)
+        return pl.concat(
+            self._passes(lat, lon, *self._candidates(lat, lon, lot, within_nm), within_nm) for lot in lots
+        )
+
+    def _candidates(
+        self, lat: np.ndarray, lon: np.ndarray, lot: np.ndarray, within_nm: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of one of these positions and a step that may pass near it."""
         at, step = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
-        if len(lat):
-            asked = KDTree(points_nm(lat, lon))
+        if len(lot):
+            asked = KDTree(points_nm(lat[lot], lon[lot]))
             for members, middles, longest_nm in self._by_length:
                 pairs = asked.sparse_distance_matrix(
                     middles, within_nm + longest_nm / 2, output_type="ndarray"
                 )
-                at.append(pairs["i"])
+                at.append(lot[pairs["i"]])
                 step.append(members[pairs["j"]])
-        return self._passes(lat, lon, np.concatenate(at), np.concatenate(step), within_nm)
+        return np.concatenate(at), np.concatenate(step)
 
     def _passes(
         self, lat: np.ndarray, lon: np.ndarray, at: np.ndarray, step: np.ndarray, within_nm: float
