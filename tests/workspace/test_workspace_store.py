@@ -175,13 +175,11 @@ def test_drafts_left_by_a_kill_are_cleared_once_they_are_old(home, traffic):
     assert (old.exists(), fresh.exists()) == (False, True)
 
 
-def test_undo_brings_back_the_earlier_verdict_and_delete_does_not():
+def test_a_later_verdict_hides_the_earlier_and_deleting_it_takes_both():
     verdicts = Workspace().verdicts
     verdicts.record(subject(1), "unsure", "first look")
-    second = verdicts.record(subject(1), "anomaly", "second look")
+    verdicts.record(subject(1), "anomaly", "second look")
     assert verdicts.standing().select("verdict", "note").rows() == [("anomaly", "second look")]
-    verdicts.undo(second)
-    assert verdicts.standing().select("verdict", "note").rows() == [("unsure", "first look")]
     verdicts.record(subject(2), "normal")
     verdicts.delete(verdicts.record(subject(1), "bad data"))
     assert verdicts.standing().select(pl.col("mmsi")).rows() == [("2",)]
