@@ -21,6 +21,10 @@ from trajad_core.workspace.known_cases import KnownCases
 DAYS_AT_ONCE = 14
 LONGEST_EPISODE = timedelta(days=7)  # a case that has run for longer is judged on its last week
 STILL_SAILING = timedelta(minutes=30)  # a trajectory that ends this near the feed's clock will go on
+# Half a manoeuvre often looks odder than the whole: a trawler's first turn is not yet fishing. So in a feed
+# only a strong sign is news at once, and a weaker case when it has been over for a while.
+PRESSING_PRIORITY = 1.0
+WEAKER_CASES_WAIT = timedelta(minutes=90)
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def remember_cases(dataset_id: str) -> None:
         run = open_run(data, model_id) if model_id and len(data.trajectories) else None
         tuned = run and run.model.with_tuning(*workspace().tuning(str(model_id)))
         cases = findings.cases_of(data, run, *((tuned.chosen, tuned.threshold()) if tuned else ()))
-        _save(dataset_id, cases, data.period or ALL_TIME, is_news=False)
+        _save(dataset_id, cases.with_columns(is_ripe=True), data.period or ALL_TIME, is_news=False)
 
 
 def search_changed_days(dataset_id: str, progress: Progress = silent, before: date | None = None) -> int:
@@ -130,7 +134,12 @@ def _search(dataset_id: str, changed: Period, search: SearchSize, clock: datetim
     if is_outdated and refreshing.refresh_if_due(dataset_id, is_live=False, traffic_has_changed=True):
         run = _assess(dataset_id, traffic, clock)
     events = findings.events_in(dataset_id, traffic, window)
-    return _save(dataset_id, findings.cases_in(traffic, run, events), affected, is_news=True)
+    cases = findings.cases_in(traffic, run, events)
+    is_ripe = pl.lit(True)
+    if clock:
+        is_pressing = (pl.col("priority") >= PRESSING_PRIORITY) | pl.col("watched")
+        is_ripe = is_pressing | (pl.col("end") < clock - WEAKER_CASES_WAIT)
+    return _save(dataset_id, cases.with_columns(is_ripe=is_ripe), affected, is_news=True)
 
 
 def _assess(dataset_id: str, traffic: Traffic, clock: datetime | None) -> Run | None:
@@ -142,14 +151,20 @@ def _assess(dataset_id: str, traffic: Traffic, clock: datetime | None) -> Run | 
 
 
 def _save(dataset_id: str, cases: pl.DataFrame, period: Period, is_news: bool) -> int:
-    """Make the listed cases that touch this period the known ones. Others in it are withdrawn."""
+    """Make the listed cases that touch this period the known ones, and withdraw the others in it.
+
+    A case that is not known yet waits until it `is_ripe`.
+    """
     store = KnownCases(workspace().database)
     touches = (pl.col("end") >= period.start) & (pl.col("start") < period.end)
     nearby = period.widened(LONGEST_EPISODE)
     known = store.during(dataset_id, nearby.start, nearby.end)
     listed = with_known_ids(cases.filter(pl.col("set_aside").is_null()), known)
     gone = known.filter(touches, ~pl.col("case_id").is_in(listed["case_id"].implode()))
-    return store.save(dataset_id, listed.filter(touches), gone["case_id"].to_list(), is_news)
+    is_known = pl.col("case_id").is_in(known["case_id"].implode())
+    return store.save(
+        dataset_id, listed.filter(touches, is_known | pl.col("is_ripe")), gone["case_id"].to_list(), is_news
+    )
 
 
 def _neighbouring(reports_per_day: Mapping[date, int]) -> Iterator[list[date]]:
