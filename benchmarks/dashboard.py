@@ -3,7 +3,6 @@
 `python -m benchmarks.dashboard 500 5000` runs those sizes alone, without the long sitting.
 """
 
-import re
 import shutil
 import statistics
 import sys
@@ -122,25 +121,14 @@ def names(text: str) -> str:
     return f".st-key-what_is_open:has-text('{text}')"
 
 
-def open_every_day(page: Page, count: int) -> float:
-    """A large data set opens on its latest days."""
-    url = re.sub(r"&period=[^&]*", "", page.url) + "&period=2000-01-01_2099-12-31"
-    page.add_init_script(NO_PAINT)
-    settle(page)
-    return seconds(page, lambda: page.goto(url), f".tallies:has-text('of {count:,} ')")
-
-
 def one_size(browser: Browser, source: Path, count: int) -> dict[str, str]:
     with sitting(browser) as (page, server):
         first_map_s, scored_s = open_and_import(page, server, source)
-        on_map = page.locator(".tallies").inner_text().split()[2]
+        if f" of {count:,} " not in (tallies := page.locator(".tallies").inner_text()):
+            raise RuntimeError(f"The map is not of all {count:,} trajectories: {tallies}")
         found = {
             "Start to first map, on the sample": f"{first_map_s:.1f} s",
             "From choosing the file to the scored map": f"{scored_s:.1f} s",
-            "Trajectories on that map": on_map,
-            "Opening and scoring every day": f"{open_every_day(page, count):.1f} s"
-            if on_map != f"{count:,}"
-            else "–",
         }
         go(page, "Train")
         found["Train again, until the map opens"] = f"{train(page):.1f} s"

@@ -117,17 +117,6 @@ def pixels(locator, less_bottom_px=0):
     return np.asarray(Image.open(io.BytesIO(picture)).convert("RGB"), int), (box["x"], box["y"])
 
 
-def hover(page, x, y, text):
-    """Point at a map until its tooltip has this text. A map misses a move that comes while it is loading."""
-
-    def tooltip():
-        page.mouse.move(x + 1, y)
-        page.mouse.move(x, y)
-        return page.locator(".deck-tooltip:visible").all_text_contents()
-
-    until(page, tooltip, lambda texts: text in "".join(texts))
-
-
 def leaves_loopback(url):
     parts = urlsplit(url)
     return parts.scheme not in ("data", "blob") and parts.hostname != "127.0.0.1"

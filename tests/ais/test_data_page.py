@@ -53,7 +53,8 @@ def test_several_uploads_are_joined_and_accounted_for(data_page):
     page = upload(data_page, a=b"".join([header, *rows[:20]]), b=b"".join([header, *rows[20:]]))
     assert counts(page) == ["39", "1", "1", "1"]
     assert any("**40** rows read = **39** kept + **1** dropped" in text.value for text in page.markdown)
-    wild, *_, ships = (table.value for table in page.dataframe)
+    page.session_state["data_view"] = "Ships"
+    wild, *_, ships = (table.value for table in page.run().dataframe)
     assert wild["time"].tolist() == ["2025-03-14 10:07:00"]
     assert ships[["name", "flag"]].to_numpy().tolist() == [["MEWA", "Poland"]]
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.text import plain
-from trajad_core.services.opened import REPORTS_OPENED, workspace
+from trajad_core.services.opened import usual_period, workspace
 from trajad_core.store.period import Period
 from trajad_core.words import count_text
 from trajad_core.workspace.store import DatasetEntry
@@ -36,7 +36,7 @@ def days_text(first: date, last: date) -> str:
 
 
 def _choose_period(data: DatasetEntry) -> None:
-    days, usual = list(data.days) or [date.today()], data.latest_period(REPORTS_OPENED)
+    days, usual = list(data.days) or [date.today()], usual_period(data)
     period = state.chosen_period() or usual or Period.of_days(days[0], days[-1])
     open_days = sum(period.first_day <= day <= period.last_day for day in data.days)
     share = f" · {open_days:,} of {len(days):,} days" if open_days < len(data.days) else ""

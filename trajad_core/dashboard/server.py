@@ -1,5 +1,6 @@
 """Starting the dashboard's server, and keeping other websites out of it."""
 
+import gc
 import importlib.util
 import ipaddress
 import os
@@ -116,4 +117,5 @@ def _warm_up() -> None:
 
     with suppress(TrajadError):  # the page meets it again and shows it
         prepare_first_visit()
+    gc.freeze()  # or a full collection, which stalls a drag of the slider, would walk all that is loaded
     PREPARER.work()

@@ -56,11 +56,13 @@ def show_overview(data: Data) -> None:
     if notes := data.traffic.summary.notes:
         st.info("  \n".join(map(plain, notes[:6])), icon=":material/info:")
 
-    traffic, rows, ships = st.tabs(["Traffic", "Rows", "Ships"])
+    traffic, rows, ships = st.tabs(["Traffic", "Rows", "Ships"], key="data_view", on_change="rerun")
     with rows:
         _show_account(summary)
-    with ships:
-        st.dataframe(_ships(data), hide_index=True, height=620, placeholder="", column_config=_SHIP_COLUMNS)
+    if ships.open:  # listing them would take the cores from the training that follows an import
+        ships.dataframe(
+            _ships(data), hide_index=True, height=620, placeholder="", column_config=_SHIP_COLUMNS
+        )
 
     with traffic:  # last, as a coastline that is new takes seconds
         height = f"max(380px, 100vh - {345 if notes else 265}px)"
