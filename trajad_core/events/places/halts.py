@@ -13,6 +13,8 @@ SAME_HALT_NM = 0.2  # a ship that moves less in between, heard or not, has not l
 LONGEST_SILENCE_S = 24 * 3600
 UNDER_POWER_KN = 4.0  # a position that stands still at a higher reported speed is a frozen receiver
 APPROACH_S = 30 * 60  # a large ship needs about half of it to lose its way
+PASSING_KN = 5.0  # a slower ship is manoeuvring or fishing
+LONGEST_HAUL_S = 2 * 3600  # a ship that comes slowly and stays longer has anchored
 SPOTS = geo.Grid(0.1)
 KEPT_OF_A_SHIP, KEPT_AT_A_SPOT = 3, 48  # more say nothing new, and would fill memory over a year
 NEAREST = 256
@@ -45,6 +47,11 @@ def table_of(fixes: Fixes, halts: Stretches) -> pl.DataFrame:
             "approach_kn": fixes.knots(approach),  # 0 if it was not heard
         }
     )
+
+
+def is_haul() -> pl.Expr:
+    """A brief halt out of slow work, such as a trawler's to haul its net."""
+    return (pl.col("approach_kn") < PASSING_KN) & (pl.col("end_s") - pl.col("start_s") < LONGEST_HAUL_S)
 
 
 def few_at_each_spot(halts: pl.DataFrame) -> pl.DataFrame:

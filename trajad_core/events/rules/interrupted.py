@@ -19,10 +19,10 @@ from trajad_core.words import duration_text
 
 DEPARTS = 0.25  # a quarter slower or 15° off course: wind, current and giving way stay under it
 SAME_EPISODE_S = HOUR_S  # half-way round a loop a ship is briefly on its course again
-HALF_SIZE_HOURS = 1.0  # an hour stopped counts half as much as the longest stop
+HALF_SIZE_HOURS = 0.5  # so long stopped counts half as much as the longest stop
 FULL_DEPARTURE = 1.5  # 100° off course; beyond it, more says nothing new
 STEADY_OVER_S = 8 * HOUR_S  # on each side: a shift between two drifts or anchorages is shorter
-SHOWS_PASSAGE_S = 2 * HOUR_S  # a crossing of a strait is heard for little longer
+SHOWS_PASSAGE_S = HOUR_S  # a crossing of a strait is heard for little longer on either side
 STEAMING_KN = 8.0  # a slower ship is at work or in heavy weather, and its speed wavers anyway
 UNSTEADY = 0.45  # a velocity that scatters by this share of itself halves the evidence
 STEADIER_SIDE = 0.75  # its weight: the other side may be a port, or not have happened yet
@@ -36,9 +36,9 @@ COAST_NM = (3, 6, 12, 25, 50, 100)
 ALL_MANOEUVRE_NM = 5.0  # with no traffic to go by: all ships this near land manoeuvre, a tenth at 50 nm
 COAST_AS_SHIPS = 5  # that guess weighs as much as this many ships seen to pass
 
-MOST_RARITY = 1.7  # puts a stop of two hours in an ocean passage near 1
+MOST_RARITY = 1.55  # puts a stop of two hours in an ocean passage near 1
 LEAST_RARITY = 0.25  # fainter episodes are no events
-LOOP_DEG = 300
+LOOP_DEG = 300  # of a full turn, the first and last of which may fall between two fixes
 
 
 def find(scene: Scene) -> list[Event]:
@@ -126,11 +126,13 @@ def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
         scene.passing.near(lat, lon, PLACE_NM)
         .with_columns(east_kn=knots * course.sin(), north_kn=knots * course.cos())
         .group_by("at", "mmsi", pl.col("time_s") // VISIT_S)
-        .agg(broke_off=scatter_kn > DEPARTS * knots.mean())
+        .agg(broke_off=scatter_kn > DEPARTS * knots.mean(), fastest_kn=knots.max())
+        .filter(pl.col("fastest_kn") >= STEAMING_KN)  # what workboats do there says nothing about a passage
         .group_by("at", "mmsi")
         .agg(pl.col("broke_off").mean())
     )
-    stopped = halts.near(scene.learnt("halts"), lat, lon, PLACE_NM).select("at", "mmsi", broke_off=1.0)
+    stopped = halts.near(scene.learnt("halts"), lat, lon, PLACE_NM).filter(~halts.is_haul())
+    stopped = stopped.select("at", "mmsi", broke_off=1.0)
     return (
         pl.concat([passed, stopped], how="vertical_relaxed").group_by("at", "mmsi").max().sort("at", "mmsi")
     )

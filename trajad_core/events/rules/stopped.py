@@ -21,7 +21,6 @@ HOUR_S = 3600
 LEAST_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
 LEAST_STEPS = 2  # one may be a position that was sent twice
 BY_HOURS = 0.2  # as a power: ten minutes count 0.7 times as much as an hour, and a day twice
-PASSING_KN = 5.0  # a slower ship is manoeuvring or fishing, and may be making for the very spot
 UNSEEN_APPROACH = 0.25  # what a stop counts if the ship came slowly, or was not heard coming
 CALLS_A_DAY = 2  # a ship that stops more often is a ferry or a workboat, and each stop says less
 
@@ -64,7 +63,7 @@ def _stops(scene: Scene) -> pl.DataFrame:
     in_channel = near_shore(fixes.lat[first], fixes.lon[first], SHORE_M, still=True)
 
     by_length = (heard_s / HOUR_S) ** BY_HOURS
-    by_approach = np.clip(stops["approach_kn"].to_numpy() / PASSING_KN, UNSEEN_APPROACH, 1)
+    by_approach = np.clip(stops["approach_kn"].to_numpy() / halts.PASSING_KN, UNSEEN_APPROACH, 1)
     by_habit = np.minimum(CALLS_A_DAY / _halts_that_day(fixes, first), 1) ** 0.5
     by_hearing = (heard_s / fixes.seconds(spans)) ** 0.5  # ships switch off when they have berthed
     # In open water a stopped ship drifts. In a channel, one that creeps on is swinging or going alongside.
@@ -99,7 +98,7 @@ def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     # Ships that stop in a channel while this one lies there may be held up by it, or have come to help.
     other = ~own & ~(in_channel & start_s.is_between(from_s - halts.APPROACH_S, until_s))
     # A trawler that hauls its net in a lane does not make that a place to stop.
-    hauling = ~in_channel & (pl.col("approach_kn") < PASSING_KN) & (end_s - start_s < 2 * HOUR_S)
+    hauling = ~in_channel & halts.is_haul()
     another_time = (end_s < from_s - HOUR_S) | (start_s > until_s + HOUR_S)
     counts = (
         there.filter(~in_channel | (apart_nm <= CHANNEL_NM))
@@ -120,7 +119,9 @@ def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
 
     def paths(some: pl.DataFrame, within_nm: float) -> pl.DataFrame:
         near = scene.passing.near(some["lat"].to_numpy(), some["lon"].to_numpy(), within_nm)
-        near = near.filter(near["mmsi"] != some["mmsi"].gather(near["at"]), pl.col("knots") >= PASSING_KN)
+        near = near.filter(
+            near["mmsi"] != some["mmsi"].gather(near["at"]), pl.col("knots") >= halts.PASSING_KN
+        )
         return near.with_columns(at=some["at"].gather(near["at"]))
 
     passes = pl.concat(
