@@ -96,14 +96,28 @@ def test_work_explains_neither_a_sudden_stop_nor_a_ship_not_under_command():
     assert listed(cases)["kinds"].to_list() == [["sudden_stop", "loitering"], ["loitering"]]
 
 
+def test_a_tug_beside_a_ship_is_at_work_and_a_fishing_boat_is_not():
+    meetings = event(1, "rendezvous", other=2), event(3, "rendezvous", other=4)
+    cases = ranked(*meetings, ships={2: {"ship_type": "Tug"}, 4: {"ship_type": "Fishing"}})
+    assert cases.select("mmsi", "set_aside").rows() == [
+        (mmsi(3), None),
+        (mmsi(1), "harbour and patrol craft"),
+    ]
+
+
 def test_a_trawler_without_a_type_is_known_by_its_movement():
     trawler = ship(1, [(60, 8, 90), (120, 3, 0), (120, 3, 180), (60, 8, 270)], every_s=120)
     coaster = ship(2, [(180, 12, 90), (120, 3, 90), (60, 12, 90)], north=5, every_s=120)
-    traffic = traffic_of(trawler, coaster)
+    tow = ship(3, [(1200, 8, 90), (600, 3, 90)], north=10, every_s=600)
+    traffic = traffic_of(trawler, coaster, tow)
     events = find_events(traffic)
-    log = EventLog(pl.DataFrame([event(1), event(2)]), events.stays, {})
+    log = EventLog(pl.DataFrame([event(1), event(2), event(3)]), events.stays, {})
     cases = find_cases(traffic, None, log)
-    assert cases.select("mmsi", "set_aside").rows() == [(mmsi(2), None), (mmsi(1), "fishing or slow work")]
+    assert cases.select("mmsi", "set_aside").rows() == [
+        (mmsi(2), None),
+        (mmsi(3), None),
+        (mmsi(1), "fishing or slow work"),
+    ]
 
 
 def test_repeats_at_one_spot_are_one_case_with_a_count_and_then_a_habit():
@@ -179,6 +193,20 @@ def test_the_threshold_decides_which_odd_tracks_are_listed(lane_and_stray):
         odd = [id_ for ids in listed(cases)["odd_trajectory_ids"] for id_ in ids]
         assert sorted(odd) == sorted(scores.filter(pl.col("score") > threshold)["trajectory_id"])
     assert cases["mmsi"][0] == mmsi(1)
+
+
+def test_an_odd_track_where_the_ship_lies_at_other_times_is_at_its_own_berth(lane_and_stray):
+    traffic = traffic_of(*lane_and_stray)
+    run = train(traffic.trajectories)
+
+    def stray(traffic):
+        cases = find_cases(traffic, run, find_events(traffic))
+        return cases.filter(pl.col("kinds").list.contains("odd_track"), mmsi=mmsi(1)).row(0, named=True)
+
+    odd = stray(traffic)
+    lying = ship(1, [(30, 0, 0)], start=2000, origin=(odd["lat"], odd["lon"]), every_s=120)
+    assert odd["set_aside"] is None
+    assert stray(traffic_of(*lane_and_stray, lying))["set_aside"] == "the ship's own berth"
 
 
 def test_without_times_a_case_gives_none(lane_and_stray):

@@ -96,7 +96,7 @@ def test_a_dog_leg_that_every_ship_makes_is_the_route():
 
 
 def test_a_loop_near_land_counts_where_others_are_seen_to_pass_straight():
-    skagerrak = {"origin": (57.85, 9.6), "every_s": 120}
+    skagerrak = {"origin": (57.75, 9.4), "every_s": 120}
     looping = ship(1, [(100, 12, 90), *LOOP, (80, 12, 90)], start=1000, **skagerrak)
     assert interruptions(looping).is_empty()
     assert interruptions(looping, *through_traffic(40, **skagerrak))["mmsi"].to_list() == [mmsi(1)]

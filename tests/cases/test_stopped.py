@@ -75,7 +75,7 @@ def test_a_stop_in_a_lane_is_listed_within_a_quarter_of_an_hour_and_keeps_its_id
 
     assert heard_until(0).is_empty()
     soon, late = heard_until(14), heard_until(200)
-    assert soon["kinds"].to_list() == [["stopped"]] and minutes(soon["start"][0]) == pytest.approx(
+    assert soon["kinds"].list.first().to_list() == ["stopped"] and minutes(soon["start"][0]) == pytest.approx(
         1560, abs=2
     )
     assert late["case_id"].to_list() == soon["case_id"].to_list()

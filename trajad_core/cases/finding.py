@@ -43,6 +43,10 @@ def find_cases(
     """
     ships = Ships.of(traffic).table
     signs = signs_of(events, run, detector, threshold).join(ships, "mmsi", "left", maintain_order="left")
+    others = ships.select(
+        other_mmsi="mmsi", other_name="name", other_type="ship_type", other_stakes=stakes.of_ship()
+    )
+    signs = signs.join(others, "other_mmsi", "left", maintain_order="left")
     signs = signs.with_columns(
         routine=routines(signs, traffic, events),
         zone=signs["zone"].fill_null(
@@ -53,12 +57,9 @@ def find_cases(
         ),
         normal=called_normal(signs, normal_rules),
     )
-    cases = _with_repeats_folded(_episodes(_weighed(signs, ships)))
+    cases = _with_repeats_folded(_episodes(_weighed(signs)))
     listed = pl.col("set_aside").is_null()
     cases = cases.sort(listed, "watched", "priority", descending=True, maintain_order=True)
-    cases = cases.join(
-        ships.select(other_mmsi="mmsi", other_name="name"), "other_mmsi", "left", maintain_order="left"
-    )
     cases = cases.with_columns(
         rank=pl.when(listed).then(pl.int_range(1, pl.len() + 1, dtype=pl.UInt32)),
         case_id=_case_id(),
@@ -67,13 +68,10 @@ def find_cases(
     return cases.with_columns(pl.when(traffic.timed).then(pl.col("start", "end"))).select(COLUMNS)
 
 
-def _weighed(signs: pl.DataFrame, ships: pl.DataFrame) -> pl.DataFrame:
+def _weighed(signs: pl.DataFrame) -> pl.DataFrame:
     """With each sign's `priority`, and why it would be `set_aside` if it stood alone."""
-    others = ships.select(other_mmsi="mmsi", other_stakes=stakes.of_ship())
     in_zone, explained = pl.col("zone").is_not_null(), pl.col("routine").is_not_null()
-    signs = signs.join(others, "other_mmsi", "left", maintain_order="left").with_columns(
-        pl.col("rarity") * pl.when(explained).then(EXPLAINED).otherwise(1)
-    )
+    signs = signs.with_columns(pl.col("rarity") * pl.when(explained).then(EXPLAINED).otherwise(1))
     priority = (
         pl.col("rarity")
         * pl.max_horizontal(stakes.of_ship(), "other_stakes")
@@ -101,7 +99,7 @@ def _episodes(signs: pl.DataFrame) -> pl.DataFrame:
         signs.group_by(episode=pl.Series(episodes.leaders(signs)), maintain_order=True)
         .agg(
             pl.col("kind", "mmsi", "other_mmsi", "start", "lat", "lon", "sentence").first(),
-            pl.col("name", "ship_type", "trajectory_id").first(),
+            pl.col("name", "other_name", "ship_type", "trajectory_id").first(),
             pl.col("zone").drop_nulls().first(),
             pl.col("watched").any(),
             pl.col("priority").max(),
@@ -130,7 +128,11 @@ def _with_repeats_folded(cases: pl.DataFrame) -> pl.DataFrame:
         first_trajectory_id=pl.col("trajectory_id").get(pl.col("start").arg_min()),
         count=pl.len(),
     )
-    habit = (pl.col("count") >= HABIT) & pl.col("kind").is_in(MOVEMENTS) & pl.col("zone").is_null()
+    habit = (
+        (pl.col("count") >= HABIT)
+        & pl.col("kind").is_in((*MOVEMENTS, "rendezvous"))
+        & pl.col("zone").is_null()
+    )
     return cases.with_columns(
         pl.col("set_aside").fill_null(pl.when(habit, ~pl.col("watched")).then(pl.lit(OWN_HABIT)))
     )

@@ -140,8 +140,7 @@ def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
 
 def _described(passage: Passage, first: np.ndarray, last: np.ndarray, silence_s: float) -> Event:
     fixes = passage.fixes
-    at = np.arange(first, last + 1)
-    at = at[passage.heard_s[at] > 0]
+    at = first + np.flatnonzero(passage.heard_s[first : last + 1] > 0)
     knots = np.abs(passage.reported[at])
     held = _passage_beside(passage, first, last)
     turned_deg = np.angle(passage.reported[at] * passage.held[first].conj(), deg=True)[knots > PASSAGE_KN]

@@ -42,6 +42,11 @@ BEHIND = 0.9  # a ship in the queue is a little less odd than the one that holds
 
 
 def find(scene: Scene) -> list[Event]:
+    return described(scene.fixes.thinned, in_the_way(scene))
+
+
+def in_the_way(scene: Scene) -> pl.DataFrame:
+    """The stops that are events, each with its `rarity` and its `first` thinned fix."""
     stops = _with_halts_there(_stops(scene), scene.learnt("halts"))
     stops = _with_passers(stops.filter(pl.col("precedents") < CROWDED), scene)
     through = pl.col("through")
@@ -49,8 +54,12 @@ def find(scene: Scene) -> list[Event]:
     stops = stops.filter(through > 0).with_columns(
         rarity=pl.col("conduct") * by_odds * (through / pl.col("passed")).sqrt()
     )
-    stops = _with_queues(stops.filter(pl.col("rarity") >= LEAST_RARITY))
-    return [_described(scene.fixes.thinned, stop) for stop in stops.iter_rows(named=True)]
+    return stops.filter(pl.col("rarity") >= LEAST_RARITY)
+
+
+def described(fixes: Fixes, stops: pl.DataFrame) -> list[Event]:
+    """From the stops `in_the_way` of all ships, as one ship may be held up by any other."""
+    return [_event(fixes, stop) for stop in _with_queues(stops).iter_rows(named=True)]
 
 
 def _stops(scene: Scene) -> pl.DataFrame:
@@ -168,7 +177,7 @@ def _with_queues(stops: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _described(fixes: Fixes, stop: dict) -> Event:
+def _event(fixes: Fixes, stop: dict) -> Event:
     where, within_nm = ("the channel", CHANNEL_NM) if stop["in_channel"] else ("the way of traffic", LANE_NM)
     stopped = f"{stop['stopped']} stopped nearby" if stop["stopped"] else "none stopped there at other times"
     sentence = (
