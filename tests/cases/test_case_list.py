@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 import shapely
-from cases.waters import event, listed, minutes, mmsi, ranked, through_traffic, traffic_of
+from cases.waters import event, event_log, listed, minutes, mmsi, ranked, through_traffic, traffic_of
 from events.scenes import OPEN_SEA, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trajad_core.cases.finding import COLUMNS, find_cases
-from trajad_core.events.finding import EventLog, find_events
+from trajad_core.events.finding import find_events
 from trajad_core.events.zones import Zone
 from trajad_core.model.training import train
 
@@ -110,9 +110,7 @@ def test_a_trawler_without_a_type_is_known_by_its_movement():
     coaster = ship(2, [(180, 12, 90), (120, 3, 90), (60, 12, 90)], north=5, every_s=120)
     tow = ship(3, [(1200, 8, 90), (600, 3, 90)], north=10, every_s=600)
     traffic = traffic_of(trawler, coaster, tow)
-    events = find_events(traffic)
-    log = EventLog(pl.DataFrame([event(1), event(2), event(3)]), events.stays, {})
-    cases = find_cases(traffic, None, log)
+    cases = find_cases(traffic, None, event_log(event(1), event(2), event(3)))
     assert cases.select("mmsi", "set_aside").rows() == [
         (mmsi(2), None),
         (mmsi(3), None),
@@ -200,7 +198,7 @@ def test_an_odd_track_where_the_ship_lies_at_other_times_is_at_its_own_berth(lan
     run = train(traffic.trajectories)
 
     def stray(traffic):
-        cases = find_cases(traffic, run, find_events(traffic))
+        cases = find_cases(traffic, run, event_log())
         return cases.filter(pl.col("kinds").list.contains("odd_track"), mmsi=mmsi(1)).row(0, named=True)
 
     odd = stray(traffic)

@@ -54,6 +54,12 @@ def test_a_spot_that_one_ship_comes_back_to_is_its_own_berth():
     assert cases.select("count", "set_aside").rows() == [(2, "the ship's own berth")]
 
 
+def test_a_ship_that_is_tugged_to_and_fro_where_it_grounded_is_not_at_its_berth():
+    tugged = [(6, 2, 90), (6, 2, 270), (300, 0, 90)]
+    aground = ship(1, [(90, 8, 90), (300, 0, 90), *tugged * 3], start=700, origin=DESERT, every_s=120)
+    assert [round(minutes(start), -1) for start in stops(*convoy(), aground)["start"]] == [790]
+
+
 def test_a_frozen_position_at_a_reported_speed_is_no_stop():
     frozen = ship(1, [(90, 8, 90), (120, 0, 90)], start=700, **CANAL).with_columns(sog=8.0)
     assert stops(*convoy(), frozen).is_empty()

@@ -67,6 +67,10 @@ def event(number, kind="loitering", start=0, end=60, rarity=1.0, north=0.0, othe
     }
 
 
+def event_log(*events):
+    return EventLog(pl.DataFrame(list(events), SIGNS), pl.DataFrame(schema=OUTLINES), {})
+
+
 def ranked(*events, ships=None, **options):
     """The cases from these events of ships 1 to 4. `ships` gives some of them further columns."""
     tracks = [
@@ -75,5 +79,4 @@ def ranked(*events, ships=None, **options):
         )
         for number in range(1, 5)
     ]
-    log = EventLog(pl.DataFrame(list(events), SIGNS), pl.DataFrame(schema=OUTLINES), {})
-    return find_cases(traffic_of(*tracks), None, log, **options)
+    return find_cases(traffic_of(*tracks), None, event_log(*events), **options)

@@ -10,7 +10,8 @@ from trajad_core.events.fixes import Fixes, Stretches
 
 LEAST_S = 4 * 60  # a ferry's call at a landing
 SAME_HALT_NM = 0.2  # a ship that moves less in between, heard or not, has not left
-LONGEST_SILENCE_S = 24 * 3600
+STRAY_S = 6 * 60  # too short to leave and come back
+LONGEST_SILENCE_S = 24 * 3600  # boats switch off overnight at their berth
 UNDER_POWER_KN = 4.0  # a position that stands still at a higher reported speed is a frozen receiver
 APPROACH_S = 30 * 60  # a large ship needs about half of it to lose its way
 PASSING_KN = 5.0  # a slower ship is manoeuvring or fishing
@@ -27,9 +28,10 @@ def halts_in(fixes: Fixes, heard: np.ndarray, speeds_derived: bool) -> Stretches
         stopped &= ~(fixes.numbers("sog") > UNDER_POWER_KN)
     halts = Stretches.of_steps(stopped)
     breaks = halts.breaks()
-    halts = halts.joined(
-        (breaks.total(fixes.step_nm) < SAME_HALT_NM) & (fixes.seconds(breaks) <= LONGEST_SILENCE_S)
-    )
+    break_s = fixes.seconds(breaks)
+    # Out and straight back is a stray position.
+    moved_nm = np.where(break_s <= STRAY_S, fixes.miles(breaks), breaks.total(fixes.step_nm))
+    halts = halts.joined((moved_nm < SAME_HALT_NM) & (break_s <= LONGEST_SILENCE_S))
     return halts.where(fixes.seconds(halts) >= LEAST_S)
 
 

@@ -100,7 +100,12 @@ def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """With how many others `stopped` there, the `precedents` among them, and if it is its `own_berth`."""
     stops = stops.with_columns(at=np.arange(len(stops)))
     there = halts.near(known, stops["lat"].to_numpy(), stops["lon"].to_numpy(), ANCHORAGE_NM, most=64)
-    there = there.join(stops.select("at", "in_channel", ship="mmsi", from_s="start_s", until_s="end_s"), "at")
+    there = there.join(
+        stops.select(
+            "at", "in_channel", ship="mmsi", from_s="start_s", until_s="end_s", came_kn="approach_kn"
+        ),
+        "at",
+    )
     in_channel, own, apart_nm = pl.col("in_channel"), pl.col("mmsi") == pl.col("ship"), pl.col("apart_nm")
     start_s, end_s, from_s, until_s = map(pl.col, ("start_s", "end_s", "from_s", "until_s"))
 
@@ -108,14 +113,16 @@ def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     other = ~own & ~(in_channel & start_s.is_between(from_s - halts.APPROACH_S, until_s))
     # A trawler that hauls its net in a lane does not make that a place to stop.
     hauling = ~in_channel & halts.is_haul()
-    another_time = (end_s < from_s - HOUR_S) | (start_s > until_s + HOUR_S)
+    # The ship must have come back: one that is tugged to and fro where it grounded has not left.
+    earlier = (end_s < from_s - HOUR_S) & (pl.col("came_kn") > STEERAGE_KN)
+    later = (start_s > until_s + HOUR_S) & (pl.col("approach_kn") > STEERAGE_KN)
     counts = (
         there.filter(~in_channel | (apart_nm <= CHANNEL_NM))
         .group_by("at")
         .agg(
             stopped=pl.col("mmsi").filter(other).n_unique(),
             precedents=pl.col("mmsi").filter(other & ~hauling).n_unique(),
-            own_berth=(own & another_time & (apart_nm <= OWN_BERTH_NM)).any(),
+            own_berth=(own & (earlier | later) & (apart_nm <= OWN_BERTH_NM)).any(),
         )
     )
     stops = stops.join(counts, "at", "left", maintain_order="left")
