@@ -175,7 +175,7 @@ def test_json_in_its_usual_shapes(content, in_pieces, tmp_path, monkeypatch):
         monkeypatch.setattr(json_text, "PIECE_BYTES", 400)
         monkeypatch.setattr(json_text, "_MAX_WRAPPING_BYTES", 70)
     (path := tmp_path / "day.json").write_text(content)
-    assert_same(path)
+    assert set(assert_same(path).summary.dropped) <= {"malformed row"}
 
 
 def test_kinds_of_message_and_keys_that_come_late_in_json_lines(tmp_path, monkeypatch):

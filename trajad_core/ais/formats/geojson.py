@@ -110,6 +110,10 @@ def _attributes(feature: Feature) -> Feature:
 
 
 def _shapes(features: list[Feature]) -> np.ndarray:
+    with suppress(LookupError, TypeError, ValueError):  # all at once, if all are points
+        places = np.array([each["geometry"]["coordinates"] for each in features], float)
+        if places.ndim == 2:
+            return shapely.points(places)
     shapes = np.full(len(features), None, object)
     for at, feature in enumerate(features):
         with suppress(shapely.errors.ShapelyError, AttributeError, LookupError, TypeError, ValueError):

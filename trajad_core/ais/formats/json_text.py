@@ -27,6 +27,7 @@ _IS_MARK = bytes(letter in b'[]{},"' for letter in range(256))
 _NESTING = np.zeros(256, np.int8)
 _NESTING[list(b"[{")], _NESTING[list(b"]}")] = 1, -1
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_STATUS_THEN_LIST = re.compile(rb"\[\s*\{[^{}]*\}\s*,\s*\[")  # the records are in the inner list
 _SPACE = re.compile(r"\s*")
 
 
@@ -180,6 +181,8 @@ def _open_lists(start: bytes) -> list[int]:
     still_open = (_NESTING[marks] > 0) & (depth == np.minimum.accumulate(depth[::-1])[::-1])
     begins = []
     for place in at[still_open][:4].tolist():
+        if _STATUS_THEN_LIST.match(start, place):
+            continue
         # A first row of names must stand before each piece.
         if found := re.compile(rb'\[(\s*\[(\s*"[^"\d][^"]*"\s*,?)+\s*\]\s*,)?|\{(?=\s*"\d+")').match(
             start, place

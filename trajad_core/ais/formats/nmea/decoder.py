@@ -72,7 +72,8 @@ def open_wrapped(table: Table, column: str, time_column: str | None) -> Table:
     def lines(_: int) -> Iterator[tuple[Lines, float]]:
         for rows, share in table.batches([column, *filter(None, [time_column])], ()):
             # A cell with no sentence is still a row to count.
-            text = rows[column].cast(pl.String).str.replace_all(r"\s+", " ").fill_null("?")
+            text = rows[column].cast(pl.String).fill_null("").str.replace_all(r"\s+", " ")
+            text = text.str.replace("^ ?$", "?")
             times = rows[time_column].cast(pl.String) if time_column else None
             yield split_lines(text.str.join("\n").item().encode(), times), share
 
