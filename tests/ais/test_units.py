@@ -80,3 +80,8 @@ def test_too_few_reports_to_judge_are_taken_as_they_are(rows):
     assert load(sail([12] * rows).with_columns(sog=30)).reports["sog"].to_list() == [30] * rows
     with pytest.raises(TrajadError, match="no valid position"):
         load(sail([12] * rows).with_columns(lat=None))
+
+
+@pytest.mark.parametrize(("speed_kn", "written", "meant"), [(2, 90, 90), (12, 90, 90), (12, 3590, 359)])
+def test_a_heading_across_the_course_is_not_taken_for_tenths(speed_kn, written, meant):
+    assert medians(load(sail([speed_kn] * 60).with_columns(heading=written)).reports, "heading") == [meant]

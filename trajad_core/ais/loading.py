@@ -50,10 +50,6 @@ Siblings = Callable[[tuple[str, ...]], Any]
 _MOST_SAMPLES = 2_000_000  # rows in which to look for ships under way
 
 
-class TooManyReports(TrajadError):
-    """More than fit in memory. The same files can be worked through in parts."""
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Valid rows in our fields and units, in the order read. Without times there is no `time` column."""
@@ -99,7 +95,7 @@ def _read(tables: Tables, options: ImportOptions, progress: Progress) -> Rows:
     def keep(rows: pl.DataFrame) -> None:
         nonlocal count
         if (count := count + rows.height) > MOST_ROWS_AT_ONCE:
-            raise TooManyReports(
+            raise TrajadError(
                 f"These files hold over {MOST_ROWS_AT_ONCE:,} reports, too many to load at once. Filter by "
                 "area, period or ship type, or work through them in parts: trajad import --part-rows 5000000."
             )

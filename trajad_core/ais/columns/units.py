@@ -19,6 +19,7 @@ _SPACINGS_S = (60, 240, 600, 1800)
 _LEAST_RUN_NM = 0.15  # more than GPS scatter
 # Within a long run a ferry can call at a port, so such a run counts only if its reports agree as well.
 _SHORT_RUN_S, _LONGEST_RUN_S = 25 * 60, 13 * 3600
+_HEADING_KN = 5.0  # a slower ship may be drifting, and point anywhere
 _RUNS_OF_A_SHIP = 50  # so that one ship's faulty log does not decide for all
 _TO_CHANGE, _TO_REJECT, _TO_BE_SURE = 2, 8, 30  # runs
 _NOT_AVAILABLE = {"sog": (0, 102.2, 102.3, 1022, 1023), "cog": (360, 511, 3600), "heading": (511,)}
@@ -53,7 +54,8 @@ def shown_by_positions(sample: pl.DataFrame, layout: Layout, fields: list[str]) 
     for name in fields:
         known = ~pl.col(name).is_in(list(map(float, _NOT_AVAILABLE[name])))
         known &= (pl.col(name) >= 0) | (name != "sog" and not layout.wrapped_negatives)
-        its = runs.filter(known).filter(pl.int_range(pl.len()).over("mmsi") < _RUNS_OF_A_SHIP)
+        telling = runs.filter(pl.col("sailed_kn") > _HEADING_KN) if name == "heading" else runs
+        its = telling.filter(known).filter(pl.int_range(pl.len()).over("mmsi") < _RUNS_OF_A_SHIP)
         unit = _fitting_unit(name, its, layout.units.get(name, next(iter(UNITS[name]))))
         if unit and its.height >= _TO_CHANGE:
             units[name] = unit
@@ -62,7 +64,9 @@ def shown_by_positions(sample: pl.DataFrame, layout: Layout, fields: list[str]) 
             sure &= its.height >= _TO_BE_SURE and (
                 unit not in (None, NO_UNIT) or its["mmsi"].n_unique() >= 10
             )
-    if units.get("heading") == NO_UNIT:  # a drifting ship points anywhere
+    # A heading may truly differ from the course, so it is never rejected, and tenths must also look so.
+    heading = units.get("heading")
+    if heading == NO_UNIT or (heading == "deg/10" and not (sample["heading"] > 511).any()):
         del units["heading"]
     return Shown(units, sure)
 
