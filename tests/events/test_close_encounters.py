@@ -101,3 +101,10 @@ def test_rounded_positions_are_no_evidence():
 def test_ships_that_lie_together_afterwards_met_at_speed(every_s):
     tracks = crossing(0, every_s, after=[(5, 0)])
     is_one(encounters(*tracks, columns=POSITIONS_ONLY), "close_encounter", 1, 30, 30, within=2)
+
+
+@pytest.mark.parametrize(("ship_type", "events"), [(None, 0), (70, 1)])
+def test_without_types_a_circling_boat_is_at_work(ship_type, events):
+    circling = ship(2, [(25, 8, 180), (5, 8, 0)], north=8 / 3)
+    tracks = [each.with_columns(ship_type=pl.lit(ship_type, int)) for each in (crossing()[0], circling)]
+    assert len(encounters(*tracks)) == events

@@ -18,13 +18,13 @@ from trajad_core.events.fixes import Fixes
 from trajad_core.events.places.passings import LONGEST_STEP_S, passings_of
 from trajad_core.events.places.paths import sampled
 from trajad_core.events.record import TrafficRecord
-from trajad_core.events.rules import close_encounter, gap, rendezvous
+from trajad_core.events.rules import close_encounter, gap, rendezvous, stopped
 from trajad_core.events.scene import Scene, clearances_of
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
 from trajad_core.store.pieces import KeyRange, Piece
 
-ACROSS_SHIPS = ("gap", "jump", "rendezvous", "close_encounter")
+ACROSS_SHIPS = ("gap", "jump", "rendezvous", "close_encounter", "stopped")
 FIX = ("mmsi", "track", "time")  # what tells one fix from all others
 TOLD = (*FIX, "lat", "lon", "name", "ship_type", "trajectory_id")  # all that an event takes from a report
 BEGINS = "begins"  # in an excerpt, marks the fix at which a step of interest begins
@@ -50,6 +50,7 @@ def judge(
     events.write_parquet(folder / "events.parquet")
 
     fixes, thinned = scene.fixes, scene.fixes.thinned
+    _citing(thinned, stopped.in_the_way(scene), "first").write_parquet(folder / "stopped.parquet")
     before_wild = _reports(fixes, scene.before_wild_fixes).with_columns(pl.lit(True).alias(BEFORE_WILD))
     pl.concat([_excerpt(fixes, scene.jumps), before_wild], how="diagonal").write_parquet(
         folder / "jump.parquet"
@@ -89,19 +90,24 @@ def passings(folder: Path, window: tuple[KeyRange, list[Piece]], settings: Event
     scene.passings = scene.passings.filter((pl.col("time_s") // 3600).is_between(first_hour, last_hour))
     sampled(clearances_of(scene.fixes, scene.passings)).write_parquet(folder / "clearances.parquet")
     close = close_encounter.close_passings(scene)
-    cited = {name: _reports(scene.fixes, close[name].to_numpy()).to_struct() for name in ("fix", "other_fix")}
-    close.with_columns(**cited).write_parquet(folder / "close_encounter.parquet")
+    _citing(scene.fixes, close, "fix", "other_fix").write_parquet(folder / "close_encounter.parquet")
 
 
-def close_encounters(close: pl.DataFrame, settings: EventSettings, record: TrafficRecord) -> pl.DataFrame:
-    """The events among the close passings of all windows."""
-    cited = pl.concat(close[name].struct.unnest() for name in ("fix", "other_fix"))
+def _citing(fixes: Fixes, table: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """With the reports themselves in these columns of fixes, so that the table stands without its scene."""
+    return table.with_columns(_reports(fixes, table[name].to_numpy()).to_struct(name) for name in columns)
+
+
+def cited_scene(
+    table: pl.DataFrame, columns: Sequence[str], settings: EventSettings, record: TrafficRecord
+) -> tuple[Scene, pl.DataFrame]:
+    """The reverse of `_citing`: a scene of the cited reports, and the table with its fixes."""
+    cited = pl.concat(table[name].struct.unnest() for name in columns)
     reports = cited.unique(FIX).sort("mmsi", "time", "lat", "lon")
     scene = Scene(Traffic(reports.cast({pl.String: pl.Categorical})), settings, (), record)
     rows = cited.join(reports.with_row_index("row"), FIX, "left", maintain_order="left")["row"].to_numpy()
-    fix, other_fix = np.split(scene.fixes.at_rows(rows), 2)
-    close = close.with_columns(fix=fix, other_fix=other_fix)
-    return apply({"close_encounter": lambda scene: close_encounter.described(scene, close)}, scene)[0]
+    fixes = np.split(scene.fixes.at_rows(rows), len(columns))
+    return scene, table.with_columns(map(pl.Series, columns, fixes))
 
 
 def reach(hours: KeyRange, settings: EventSettings) -> tuple[int, int]:

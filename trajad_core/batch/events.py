@@ -4,12 +4,13 @@
 2. Each part runs the rules that need no other ship, and leaves a sketch: its thinned fixes, with marks.
 3. Windows of time over the sketches find the witnesses of each silence, and the ships that lie together.
    Windows over all reports find the ships that pass each other.
-4. Gaps, jumps, rendezvous and close encounters are told from the few fixes that bear on them, over the whole
-   time. So no event is cut at the edge of a file, a part or a window.
+4. Gaps, jumps, rendezvous, close encounters and queues are told from the few fixes that bear on them, over
+   the whole time. So no event is cut at the edge of a file, a part or a window.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ from trajad_core.events.finding import EventLog, apply, find_events, in_order
 from trajad_core.events.kinds import KINDS, Event
 from trajad_core.events.places.paths import sampled
 from trajad_core.events.record import TrafficRecord
-from trajad_core.events.rules import close_encounter, gap, jump, rendezvous
+from trajad_core.events.rules import close_encounter, gap, jump, rendezvous, stopped
 from trajad_core.events.scene import Scene
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
@@ -100,7 +101,11 @@ def _find(
                 apply({kind: rule}, Scene(Traffic(reports, archive.summary), settings, (), record))[0]
             )
     if (close := _all(passed, "close_encounter")).height:
-        tables.append(steps.close_encounters(close, settings, record))
+        scene, close = steps.cited_scene(close, ("fix", "other_fix"), settings, record)
+        tables.append(apply({"close_encounter": partial(close_encounter.described, close=close)}, scene)[0])
+    if (stops := _all(judged, "stopped")).height:  # a queue has ships of many parts
+        scene, stops = steps.cited_scene(stops, ("first",), settings, record)
+        tables.append(apply({"stopped": lambda scene: stopped.described(scene.fixes, stops)}, scene)[0])
     return EventLog(
         in_order(pl.concat(tables)), record.learnt_stays(settings).outlines(), _rules_off(judged, settings)
     )

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.stops import STOPPED_KN
 from trajad_core.events.fixes import Fixes, Stretches
@@ -35,6 +36,7 @@ LANE_NM, NARROW_NM, NARROW_SHARE = 0.5, 0.12, 0.8  # nor where this share of tho
 AFTERMATH_S = 120.0  # a collision shows in the speed within this
 SLOWED_TO = 0.6  # of the speed before: more than an engine takes off a ship in that time
 APPROACH_S = 240.0
+WAY_S, DIRECT = 600.0, 0.6  # a ship that makes good less than this share of its way is not on passage
 STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
 TOUCHING = 0.5  # of what is close for the two ships
 LANDING_NM, QUAY_NM = 0.3, 0.1  # how near a landing ships slow down for it, and how near they stop
@@ -84,6 +86,9 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     later, owner = Stretches(at, after).fixes()
     slowest_kn = np.full(len(at), np.inf)
     np.fmin.at(slowest_kn, owner, fixes.sog[later])
+    way = Stretches(fixes.reach(at, -WAY_S, LONGEST_STEP_S), at)
+    steps, of_way = Stretches(way.first, at - 1).fixes()
+    sailed_nm = np.bincount(of_way, fixes.step_nm[steps], len(at))
     length_m = there.numbers("length")
     share = (time_s - fixes.time_s[step]) / fixes.step_s[step]
     lat, lon = Resampler(step, step + 1, share).positions(fixes.lat, fixes.lon)
@@ -92,6 +97,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "lat": lat,
         "lon": lon,
         "length_m": np.where(length_m > 0, length_m, UNKNOWN_LENGTH_M),
+        "typed": there.says("ship_type", *SHIP_TYPES),
         "assists": there.says("ship_type", *ASSISTING) | there.says("status", "Towing"),
         "east_kn": east_kn,
         "north_kn": north_kn,
@@ -99,6 +105,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "knots": fixes.sog[at],
         "came_kn": came_kn,
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < STEADY * came_kn,
+        "circling": fixes.miles(way) < DIRECT * sailed_nm,
         "slowest_kn": slowest_kn,
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
         "heard_on_s": fixes.time_s[after] - time_s,
@@ -112,6 +119,8 @@ def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
     partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
     workboats = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
     at_work = pl.any_horizontal(pl.col("mmsi", "other_mmsi").is_in(workboats))
+    # Without a type, a pilot boat or its station ship still shows by going round and round.
+    at_work |= pl.any_horizontal("circling", "other_circling") & ~pl.all_horizontal("typed", "other_typed")
     # In a crowded harbour every distance is usual, so there only what follows tells a collision.
     collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < TOUCHING)
     close = close.with_columns(struck=_struck(""), other_struck=_struck("other_")).filter(collided | ~at_work)
