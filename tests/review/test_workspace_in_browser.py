@@ -25,6 +25,7 @@ def test_awkward_names_stay_text_on_every_page_and_verdicts_outlive_their_data(s
 
     _, content = save_download(shown(page.get_by_role("button", name="Download", exact=True)))
     assert model_file.from_bytes(content).threshold() == harbour.scored()[2]
+    page.get_by_role("heading", name="Verdicts").click()  # or the button's tooltip covers the next
     page.get_by_role("button", name="Upload a model").click()
     dialog = page.get_by_role("dialog")
     for name, buffer in (

@@ -51,6 +51,7 @@ class ReviewActions:
         database.declare(
             "review_actions (token TEXT PRIMARY KEY, added TEXT NOT NULL, removed TEXT NOT NULL)"
         )
+        database.change("CREATE INDEX IF NOT EXISTS verdicts_by_ship ON verdicts (mmsi, start_s)")
 
     def judge(
         self,
