@@ -18,6 +18,7 @@ from trajad_core.dashboard.text import plain
 from trajad_core.map_frame import Frame
 from trajad_core.services.findings import PROVISIONAL_FOR
 from trajad_core.services.opened import workspace
+from trajad_core.services.refreshing import model_id_of
 from trajad_core.services.watch import background, replay
 from trajad_core.services.watch.feed import SILENT_AFTER_S
 from trajad_core.services.watch.status import STILL_LEARNING, Health, health_of
@@ -49,14 +50,14 @@ def show_if_live() -> bool:
             feed.watch.stop.set()
     if view == NOW:
         st.html(ASSETS / "live.css")
-        _live_view(dataset_id)
+        _live_view(dataset_id, _in_heading(dataset_id))
     return view == NOW
 
 
 @st.fragment(run_every=RENEW_S)
 @drawing()
-def _live_view(dataset_id: str) -> None:
-    if not background.is_live(dataset_id):
+def _live_view(dataset_id: str, in_heading: object) -> None:
+    if not background.is_live(dataset_id) or in_heading != _in_heading(dataset_id):
         st.rerun()
     with workspace().using(dataset_id) as store:
         ships = store.latest_positions(HEARD_WITHIN)
@@ -73,6 +74,11 @@ def _live_view(dataset_id: str) -> None:
             show_map(frame, drawn, "live_map", FULL_HEIGHT)
     with side_panel:
         st.html(_health_html(health, len(ships)) + _cases_html(dataset_id, news, health))
+
+
+def _in_heading(dataset_id: str) -> object:
+    """What the page's heading shows, which only a run of the whole page renews."""
+    return model_id_of(dataset_id), len(workspace().dataset(dataset_id).days)
 
 
 def _steady_frame(dataset_id: str, ships: pl.DataFrame) -> Frame:
@@ -111,7 +117,7 @@ def _ship_layers(ships: pl.DataFrame, frame: Frame) -> list[layers.Layer]:
             layers.hosted_rows(lines),
             SHIP,
             1,
-            legend={"Its next six minutes": layers.css_line(SHIP)},
+            legend={"Way in the next six minutes": layers.css_line(SHIP)},
         ),
         layers.dot_layer("ships", layers.hosted_rows(dots), SHIP, 4, legend={"Ship": layers.css_dot(SHIP)}),
     ]

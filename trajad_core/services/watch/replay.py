@@ -10,6 +10,7 @@ from operator import xor
 import polars as pl
 from pyais import encode_dict
 
+from trajad_core.ais.loading import load
 from trajad_core.samples import SAMPLES
 
 SAMPLE = SAMPLES["new_york"]
@@ -22,7 +23,13 @@ NO_SPEED, NO_COURSE, NO_HEADING = 102.3, 360, 511
 def history_and_last_day() -> tuple[pl.DataFrame, pl.DataFrame]:
     reports = pl.read_parquet(SAMPLE.path).sort("time")
     is_last_day = pl.col("time").dt.date() == pl.col("time").dt.date().max()
-    return reports.filter(~is_last_day), reports.filter(is_last_day)
+    last_day = reports.filter(is_last_day)
+    # The sample has no speeds or courses, and a receiver would give them.
+    motion = load(last_day).reports.select(
+        pl.col("mmsi").cast(pl.String).cast(pl.Int64), "time", "sog", "cog"
+    )
+    last_day = last_day.cast({"mmsi": pl.Int64, "time": motion["time"].dtype}).join(motion, ["mmsi", "time"])
+    return reports.filter(~is_last_day), last_day.sort("time")
 
 
 def sentences(reports: pl.DataFrame) -> Iterator[tuple[datetime, bytes]]:
@@ -36,7 +43,10 @@ def sentences(reports: pl.DataFrame) -> Iterator[tuple[datetime, bytes]]:
             "lon": report["lon"],
             "heading": NO_HEADING,
         }
-        motion = {"speed": report.get("sog", NO_SPEED), "course": report.get("cog", NO_COURSE)}
+        motion = {
+            "speed": _given(report.get("sog"), NO_SPEED),
+            "course": _given(report.get("cog"), NO_COURSE),
+        }
         messages = [position | motion]
         if report["mmsi"] not in introduced and report.get("name"):
             introduced.add(report["mmsi"])
@@ -48,6 +58,10 @@ def sentences(reports: pl.DataFrame) -> Iterator[tuple[datetime, bytes]]:
         for message in messages:
             for line in encode_dict(message | {"mmsi": report["mmsi"]}, sentence_type="VDM"):
                 yield report["time"], f"{tag_block}{line}\r\n".encode()
+
+
+def _given(value: float | None, not_available: float) -> float:
+    return not_available if value is None else value
 
 
 def replayed(reports: pl.DataFrame, stop: threading.Event, notice: Callable[[str], None]) -> Iterator[bytes]:
