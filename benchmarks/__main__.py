@@ -1,6 +1,10 @@
 """Every benchmark, one after another. Each also runs alone: python -m benchmarks.kernels"""
 
-from benchmarks import archive, command_line, dashboard, events, importing, kernels, library, quality, review
+import subprocess
+import sys
 
-for benchmark in (kernels, library, command_line, importing, archive, dashboard, review, events, quality):
-    benchmark.main()
+SPEED = ("importing", "command_line", "dashboard", "review", "events", "growing", "live", "archive")
+METHODS = ("kernels", "library", "quality")
+
+for name in (*SPEED, *METHODS):
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
