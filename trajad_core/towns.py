@@ -14,18 +14,12 @@ from trajad_core.words import distance_text
 CREDIT = "Place names © GeoNames (CC BY 4.0)"
 TOWNS_FILE = Path(__file__).parent / "coast" / "towns.parquet"
 COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
-EARTH_RADIUS_NM = np.degrees(geo.NM_PER_DEGREE)
 # A town ten times as prominent is named even when it is this many times as far away.
 PREFERENCE = 1.4
 TOP_PROMINENCE = 5.7  # a larger city is no better landmark: its centre lies far from much of its harbour
 HARBOUR_NM = 1.0  # added to every distance, so that a hamlet beside the quay does not beat the port
 IN_TOWN_NM = 0.3
 COUNTRY_BEYOND_NM = 100
-
-
-def on_sphere(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    lat, lon = np.radians(np.asarray(lat, float)), np.radians(np.asarray(lon, float))
-    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
 
 @cache
@@ -56,10 +50,10 @@ def _place_text(name: str, country: str, metres: float, bearing_deg: float) -> s
 
 def _landmarks(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """For each position, the row of the town that is nearest once prominence is allowed for."""
-    points, prominence = on_sphere(lat, lon), towns()["prominence"].clip(None, TOP_PROMINENCE).to_numpy()
+    points, prominence = geo.points_nm(lat, lon), towns()["prominence"].clip(None, TOP_PROMINENCE).to_numpy()
     nearest = [tree.query(points) for tree in _trees()]
-    chords, rows = np.array([chord for chord, _ in nearest]), np.array([row for _, row in nearest])
-    cost = (chords * EARTH_RADIUS_NM + HARBOUR_NM) / PREFERENCE ** prominence[rows]
+    chords_nm, rows = np.array([chord for chord, _ in nearest]), np.array([row for _, row in nearest])
+    cost = (chords_nm + HARBOUR_NM) / PREFERENCE ** prominence[rows]
     return rows[cost.argmin(axis=0), np.arange(len(points))]
 
 
@@ -68,5 +62,5 @@ def _trees() -> list[Any]:
     """Search trees of the few most prominent towns, of three times as many, and so on up to all."""
     from scipy.spatial import cKDTree
 
-    points = on_sphere(towns()["lat"], towns()["lon"])
+    points = geo.points_nm(towns()["lat"], towns()["lon"])
     return [cKDTree(points[: len(points) // 3**step], balanced_tree=False) for step in range(6)]

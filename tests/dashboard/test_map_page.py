@@ -168,3 +168,10 @@ def test_a_long_replay_comes_in_parts_that_hold_every_report(monkeypatch):
         at_s, parts = part["end_s"], parts + 1
     assert seen == set(data.traffic.reports.select("mmsi", pl.col("time").dt.epoch("s") // 20).rows())
     assert parts > 3
+
+
+def test_the_model_menu_tells_models_apart_and_switches(app):
+    data = add_data()
+    older, _ = (train_and_save(data, Settings(("dbscan",), Encoding(k=k)), silent) for k in (25, 36))
+    assert "25" in app.run().button(key=f"use_{older}").label
+    assert app.button(key=f"use_{older}").click().run().session_state["open"]["model"] == older

@@ -11,7 +11,7 @@ from roaring_landmask import LandmaskProvider, RoaringLandmask
 from scipy.spatial import cKDTree
 
 from trajad_core import geo
-from trajad_core.towns import EARTH_RADIUS_NM, TOWNS_FILE, on_sphere
+from trajad_core.towns import TOWNS_FILE
 
 FEWEST_ON_A_COAST, FEWEST_INLAND = 500, 15_000  # inhabitants
 COAST_WITHIN_NM = (1, 2, 3)
@@ -56,13 +56,13 @@ def built_up_radius_nm(population: np.ndarray) -> np.ndarray:
 
 def is_suburb(places: pl.DataFrame) -> np.ndarray:
     """Whether each place lies within a much larger one. A well-known place does so only near its centre."""
-    points, population = on_sphere(places["lat"], places["lon"]), places["population"].to_numpy()
-    radius = built_up_radius_nm(population) / EARTH_RADIUS_NM
+    points, population = geo.points_nm(places["lat"], places["lon"]), places["population"].to_numpy()
+    radius_nm = built_up_radius_nm(population)
     is_well_known = places["other_names"].to_numpy() >= WELL_KNOWN_NAMES
     suburb = np.zeros(len(places), bool)
-    for town, near in enumerate(map(np.array, cKDTree(points).query_ball_point(points, radius))):
+    for town, near in enumerate(map(np.array, cKDTree(points).query_ball_point(points, radius_nm))):
         if not suburb[town]:
-            in_centre = np.linalg.norm(points[near] - points[town], axis=1) < CENTRE_NM / EARTH_RADIUS_NM
+            in_centre = np.linalg.norm(points[near] - points[town], axis=1) < CENTRE_NM
             inside = in_centre | ~is_well_known[near]
             suburb[near[inside & (population[near] < SUBURB_SHARE * population[town])]] = True
     return suburb

@@ -53,6 +53,8 @@ def map_options() -> MapOptions:
         ),
         toggle("Events", "show_events", "Gaps, jumps, loitering and the other named events."),
     )
-    with st.popover("Tiles", icon=":material/layers:"), st.container(width=420):
-        tile_settings()
+    # Drawn only while it is open: its form would add a sixth to every move of the slider.
+    if (menu := st.popover("Tiles", icon=":material/layers:", key="tile_menu", on_change="rerun")).open:
+        with menu, st.container(width=420):
+            tile_settings()
     return options

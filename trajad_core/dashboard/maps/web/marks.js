@@ -2,6 +2,7 @@
 
 const GRID_STEPS_MINUTES = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600];
 const PX_PER_TOWN = 30000; // of map area, for each name shown
+const MOST_TOWNS = 20;
 const LONGEST_SCALE_PX = 130;
 const METRES_PER_NM = 1852;
 
@@ -60,7 +61,7 @@ function edgeMarks(viewport) {
 // `towns` come most prominent first, and a name that would crowd an earlier one is left out.
 function townMarks(viewport, towns) {
   const [west, south, east, north] = viewport.getBounds();
-  const most = (viewport.width * viewport.height) / PX_PER_TOWN;
+  const most = Math.min((viewport.width * viewport.height) / PX_PER_TOWN, MOST_TOWNS);
   const placed = [];
   for (const { name, lat, lon } of towns) {
     if (placed.length >= most) break;
