@@ -8,7 +8,9 @@ from trajad_core.dashboard.maps.time_bar import chosen_period, overlaps, time_ba
 from trajad_core.dashboard.ships_page import ship_list, ship_view, who_view
 from trajad_core.dashboard.ships_page.log import log_of
 from trajad_core.dashboard.ships_page.search import search_box
+from trajad_core.dashboard.ships_page.ship_map import ship_map, time_bar_name
 from trajad_core.dashboard.ships_page.watch_list import watch_button, watch_list_editor
+from trajad_core.dashboard.ships_page.who_map import spot_map
 from trajad_core.dashboard.text import plain
 from trajad_core.services.history import ship_history
 
@@ -31,21 +33,21 @@ def show_ship(mmsi: str) -> None:
         with map_panel:
             watch_button(mmsi)
         return
-    period = chosen_period(ship_view.time_bar_name(mmsi))
+    period = chosen_period(time_bar_name(mmsi))
     with side_panel:
         ship_view.show_particulars(history)
         with st.container(), st.spinner("Looking for its meetings and cases"):
             log = ship_view.kind_filter(log_of(history).filter(overlaps(period)))
         ship_view.log_table(mmsi, log, period)
     with map_panel:
-        ship_view.ship_map(history, log, period)
+        ship_map(history, log, period)
 
 
 def show_list() -> None:
     with side_panel:
         ship_list.ship_table(wanted)
     with map_panel:
-        who_view.spot_map(state.require_data(), on_spot=spot_clicked)
+        spot_map(state.require_data(), None, spot_clicked)
 
 
 def show_who() -> None:
@@ -63,7 +65,7 @@ def show_who() -> None:
             with toolbar:
                 who_view.downloads(found)
     with map_panel:
-        who_view.spot_map(data, question)
+        spot_map(data, question, spot_clicked)
 
 
 if mmsi := st.query_params.get("ship"):

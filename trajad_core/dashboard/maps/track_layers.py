@@ -31,7 +31,8 @@ from trajad_core.store.who import LONGEST_SILENCE, SILENT_FROM
 
 MOST_LINES = 600  # more paint slowly without a GPU, and merge into one blob
 TRAFFIC_COLOUR = [74, 128, 163]
-SILENCE_COLOUR = (232, 150, 110)
+SILENCE_COLOUR = (214, 116, 62)
+SILENT_S = SILENT_FROM.total_seconds()
 MOST_REPORTS = 50_000  # in the lines of `report_layers`
 DENSITY_PX = 1400
 DENSITY_SAMPLES = 3_000_000
@@ -109,7 +110,7 @@ def report_layers(
     colour: Sequence[int],
     width_px: float,
     label: str,
-    silent_s: float = SILENT_FROM.total_seconds(),
+    silent_s: float = SILENT_S,
 ) -> list[Layer]:
     """Lines through each ship's reports, which are in order of time. Steps through a silence stand apart."""
     reports = reports.sort("mmsi", "track", maintain_order=True).gather_every(

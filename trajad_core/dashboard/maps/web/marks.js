@@ -58,6 +58,24 @@ function edgeMarks(viewport) {
   return marks;
 }
 
+// On open sea: an arrow at the edge towards the nearest town, with its distance from the map's centre.
+function signpost(viewport, towns) {
+  const radians = Math.PI / 180;
+  const [lat, lon] = [viewport.latitude * radians, viewport.longitude * radians];
+  const nearness = (town) =>
+    Math.sin(lat) * Math.sin(town.lat * radians) +
+    Math.cos(lat) * Math.cos(town.lat * radians) * Math.cos(town.lon * radians - lon);
+  const town = towns.reduce((best, each) => (nearness(each) > nearness(best) ? each : best));
+  const nm = (60 * Math.acos(Math.min(nearness(town), 1))) / radians;
+  const [middleX, middleY] = [viewport.width / 2, viewport.height / 2];
+  const [townX, townY] = viewport.project([town.lon, town.lat]);
+  const [dx, dy] = [townX - middleX, townY - middleY];
+  const share = Math.min((middleX - 150) / Math.abs(dx), (middleY - 45) / Math.abs(dy), 1);
+  const arrow = "→↘↓↙←↖↑↗"[(Math.round(Math.atan2(dy, dx) / (Math.PI / 4)) + 8) % 8];
+  const place = { class: "town", x: middleX + share * dx, y: middleY + share * dy, "text-anchor": "middle" };
+  return svgElement("text", place, `${arrow} ${town.name}, ${nm.toFixed(Number(nm < 10))} nm from the centre`);
+}
+
 // `towns` come most prominent first, and a name that would crowd an earlier one is left out.
 function townMarks(viewport, towns) {
   const [west, south, east, north] = viewport.getBounds();
@@ -73,6 +91,7 @@ function townMarks(viewport, towns) {
     const isCrowded = placed.some((other) => Math.abs(other.y - y) < 30 && x < other.right + 25 && other.x < right + 25);
     if (!isAtEdge && !isCrowded) placed.push({ name, x, y, right });
   }
+  if (!placed.length && towns.length) return [signpost(viewport, towns)];
   return placed.flatMap(({ name, x, y }) => [
     svgElement("circle", { cx: x, cy: y, r: 2.5 }),
     svgElement("text", { class: "town", x: x + 6, y: y + 4 }, name),
