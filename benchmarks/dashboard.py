@@ -124,7 +124,7 @@ def names(text: str) -> str:
 def one_size(browser: Browser, source: Path, count: int) -> dict[str, str]:
     with sitting(browser) as (page, server):
         first_map_s, scored_s = open_and_import(page, server, source)
-        if f" of {count:,} " not in (tallies := page.locator(".tallies").inner_text()):
+        if (tallies := page.locator(".tallies").inner_text()).split()[2] != f"{count:,}":
             raise RuntimeError(f"The map is not of all {count:,} trajectories: {tallies}")
         found = {
             "Start to first map, on the sample": f"{first_map_s:.1f} s",

@@ -110,17 +110,15 @@ def _show_lone_flags(data: Data, alone: pl.DataFrame, sources: dict[str, tuple[s
             f"**Flagged by only one: {len(alone):,}.**{listed} Pick a row to see it.", width="stretch"
         )
         actions.download("Download CSV", partial(table_bytes, alone, "csv"), "flagged-by-one.csv", "lone_csv")
-    shown = alone.head(MOST_LISTED).select(
-        Detector="detector", Ship="name", MMSI="mmsi", Start="start", Reason="reason"
-    )
+    shown = alone.head(MOST_LISTED).select(Detector="detector", Ship="name", MMSI="mmsi", Start="start")
     table, beside = st.columns(2)
     picked = table.dataframe(
         shown,
-        height=580,
+        height=580 if len(shown) > 15 else "content",
         hide_index=True,
         placeholder="",
         on_select="rerun",
-        selection_mode="single-row",
+        selection_mode="single-row-required",
         column_config={"Start": st.column_config.DatetimeColumn("Start (UTC)", format="D MMM YYYY HH:mm")},
     )
     flag = alone.row(next(iter(picked["selection"]["rows"]), 0), named=True)
