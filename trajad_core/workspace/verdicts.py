@@ -37,9 +37,6 @@ class Verdicts:
         row = verdict_row(subject, verdict, checked_note(note), given_on)
         return self._database.change(insertion("verdicts", row), *row.values())
 
-    def undo(self, verdict_id: int) -> None:
-        self._database.change("DELETE FROM verdicts WHERE id = ?", verdict_id)
-
     def delete(self, *verdict_ids: int) -> None:
         """Remove verdicts from all parts of their cases, together with the earlier ones that they hide."""
         subjects = (

@@ -69,7 +69,7 @@ def _traffic(sheet: Sheet, trajectories: Trajectories, rows: np.ndarray, detail:
 
 
 def _towns(sheet: Sheet) -> list[Label]:
-    west, south, east, north = sheet.degrees(0.5)
+    west, south, east, north = sheet.degrees(0.39)  # nearer the edge, a name would be cut or cover a latitude
     is_on_sheet = pl.col("lat").is_between(south, north) & ((pl.col("lon") - west) % 360 <= east - west)
     near = towns().filter(is_on_sheet).head(MOST_TOWNS_TRIED)
     places = np.column_stack(sheet.place(near["lat"].to_numpy(), near["lon"].to_numpy()))

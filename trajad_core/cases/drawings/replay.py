@@ -27,8 +27,8 @@ def replay(reports: pl.DataFrame, evidence: Evidence, sheet: Sheet) -> dict[str,
     step_s = max(duration_s / MOMENTS, 20)
     others = _others(reports, start_s, duration_s, step_s, sheet)
 
-    own_then = (np.interp(others["t"], own["t"], own[axis]) for axis in ("lat", "lon"))
-    apart = distance_nm(*own_then, others["lat"].to_numpy(), others["lon"].to_numpy())
+    own_lat, own_lon = (np.interp(others["t"], own["t"], own[axis]) for axis in ("lat", "lon"))
+    apart = distance_nm(own_lat, own_lon, others["lat"].to_numpy(), others["lon"].to_numpy())
     namesake = pl.col("mmsi") == case["mmsi"]
     ships = (
         others.with_columns(apart=apart)

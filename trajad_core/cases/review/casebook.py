@@ -143,7 +143,7 @@ class Review:
             .select(
                 *("trajectory_id", "mmsi", "name", "ship_type", "start", "end", "lat", "lon"),
                 case_id="voyage-" + pl.col("trajectory_id"),
-                sentence="reason",
+                sentence=pl.col("reason").str.strip_chars_end(".") + ".",
                 kinds=no_texts,
                 event_ids=no_texts,
                 trajectory_ids=pl.concat_list("trajectory_id"),

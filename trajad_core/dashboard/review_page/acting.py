@@ -45,16 +45,14 @@ def _undo(token: str, undone_token: str, actions: ReviewActions) -> dict[str, bo
 
 
 def _judged_case(sent: dict[str, Any], seen_id: int) -> JudgedCase:
-    subjects = [
-        Subject(
-            **{name: str(each[name]) for name in ("kind", "mmsi", "counterpart")},
-            **{name: finite(each[name]) for name in ("start_s", "end_s", "seen_s", "lat", "lon")},
-            **{name: text_or_none(each[name]) for name in ("name", "reason")},
-            timed=bool(each["timed"]),
-        )
-        for each in sent["subjects"]
-    ]
-    return JudgedCase(subjects, sent["verdict"], _text(sent["note"]), seen_id)
+    return JudgedCase(list(map(_subject, sent["subjects"])), sent["verdict"], _text(sent["note"]), seen_id)
+
+
+def _subject(sent: dict[str, Any]) -> Subject:
+    values: dict[str, Any] = {name: str(sent[name]) for name in ("kind", "mmsi", "counterpart")}
+    values |= {name: finite(sent[name]) for name in ("start_s", "end_s", "seen_s", "lat", "lon")}
+    values |= {name: text_or_none(sent[name]) for name in ("name", "reason")}
+    return Subject(**values, timed=bool(sent["timed"]))
 
 
 def _rule(sent: dict[str, Any]) -> NormalRule:
