@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from benchmarks import traffic
 from benchmarks.measuring import best_of, print_table
 from trajad_core import ragged
-from trajad_core.ais.loading import load_frame
+from trajad_core.ais.loading import load
 from trajad_core.detectors.autoencoder import AutoEncoder
 from trajad_core.features.choices import Encoding
 from trajad_core.features.clustering import nearest, som_centres
@@ -103,7 +103,7 @@ def _row(work: str, our_s: float, peer: str, their_s: float, check: str) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    trajectories = load_frame(traffic.reports(6000)).trajectories
+    trajectories = load(traffic.reports(6000)).trajectories
     features = Features(trajectories, Space.fit(trajectories, Encoding(), seed=0))
     shuffled = np.random.default_rng(0).permutation(len(features))
     yield from representations(features.take(shuffled[:5000]))

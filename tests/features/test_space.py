@@ -8,7 +8,7 @@ from seas import LANES, lane_traffic, tracks, voyage
 from trajad_core import ragged
 from trajad_core.ais.lines import lines_of
 from trajad_core.errors import TrajadError
-from trajad_core.features.area import Area
+from trajad_core.features.area import Square
 from trajad_core.features.choices import DPDS, Encoding
 from trajad_core.features.diagnostic_points import grid, neighbour_distance, place
 from trajad_core.features.points import Scaling
@@ -19,7 +19,7 @@ TRAFFIC = lane_traffic(30)
 
 @given(lat=st.floats(-75, 75), lon=st.sampled_from([-180.0, -74.0, 0.0, 179.95]))
 def test_a_mile_east_and_a_mile_north_scale_alike_on_any_sea(lat, lon):
-    area = Area.around(tracks(lane_traffic(6, origin=(lat, lon))))
+    area = Square.around(tracks(lane_traffic(6, origin=(lat, lon))))
     corner = tracks(voyage([(0, 0), (6, 0), (6, 6)], 1, origin=(lat, lon)))
     east, north = area.scale(corner.lat, corner.lon)
     assert area.side_nm == pytest.approx(22, rel=0.03)  # lanes 20 NM across, and the margin
@@ -29,12 +29,14 @@ def test_a_mile_east_and_a_mile_north_scale_alike_on_any_sea(lat, lon):
 
 def test_one_stray_fix_does_not_set_the_scale():
     stray = TRAFFIC.with_columns(lat=pl.when(pl.int_range(pl.len()) == 70).then(10.0).otherwise("lat"))
-    assert Area.around(tracks(stray)).side_nm == pytest.approx(Area.around(tracks(TRAFFIC)).side_nm, rel=0.01)
+    assert Square.around(tracks(stray)).side_nm == pytest.approx(
+        Square.around(tracks(TRAFFIC)).side_nm, rel=0.01
+    )
 
 
 def test_outside_share_is_the_share_of_time_beyond_the_square():
     leaving = tracks(voyage([(0, 0), (0, 40)], 1), voyage([(0, 0), (5, 5)], 2))
-    assert Area(54.5, 19.0, 20).outside_share(leaving) == pytest.approx([0.75, 0], abs=0.01)
+    assert Square(54.5, 19.0, 20).outside_share(leaving) == pytest.approx([0.75, 0], abs=0.01)
 
 
 def test_courses_either_side_of_north_are_neighbours():
@@ -54,7 +56,7 @@ def test_only_moving_fixes_become_points():
     reports = voyage([(0, 0), (0, 12)], 1).with_columns(
         sog=pl.when(pl.col("lat") > 54.6).then(0.3).otherwise(12.0)
     )
-    scaling = Scaling(Area(54.5, 19.0, 60), step_s=60, top_speed_kn=12, ordinary_speed_kn=(10, 12))
+    scaling = Scaling(Square(54.5, 19.0, 60), step_s=60, top_speed_kn=12, ordinary_speed_kn=(10, 12))
     assert scaling.points(tracks(reports), dims=2).values[:, 1].max() == pytest.approx(0.6, abs=0.004)
 
 

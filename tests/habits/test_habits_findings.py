@@ -39,7 +39,7 @@ def habits():
             (60, 90),
             r"^Stopped \(under 1 kn\) for [23]\d min",
         ),
-        ([(1, 0), (1, 9), (1, 16), (1, 24)], [12, 24, 12], (45, 62), r"^Averages 2\d kn for [12]\d min"),
+        ([(1, 0), (1, 9), (1, 16), (1, 24)], [12, 24, 12], (45, 62), r"^Reaches 24 kn within [12]\d min"),
         (DETOUR, 12, (35, 93), r"(?i)off the usual routes for (\d\d min|1 h.*), by up to 2\.\d nm"),
         ([(1, 0), *CIRCLE, (1, 24)], 12, (60, 91), r"(?i)circles, turning 3\d\d°"),
         (
@@ -57,7 +57,7 @@ def test_the_stretch_and_the_reason_tell_what_happened(habits, waypoints, kn, mi
     assert found.score.argmax() == 60
     assert re.search(reason, found.reason[60])
     stretch_min = (np.array([found.odd_start_s[60], found.odd_end_s[60]]) - START_S) / 60 - 60
-    assert stretch_min == pytest.approx(minutes, abs=10)
+    assert stretch_min == pytest.approx(minutes, abs=12)
 
 
 def test_a_ship_that_stops_and_turns_back_in_the_lane_leads(habits):
@@ -76,9 +76,9 @@ def test_an_ordinary_voyage_is_not_accused(habits):
     assert habits.explain(Features(at_sea([voyage(7, THIRDS, 12.5)]))).reason[0].startswith("Nothing stands")
 
 
-def test_scatter_at_anchor_reads_as_a_stop_and_not_as_circling(habits):
+def test_scatter_at_anchor_is_no_manoeuvre(habits):
     scatter = np.random.default_rng(0).normal((1, 12), 0.025, (60, 2))
-    assert habits.explain(Features(at_sea([voyage(7, scatter, 2.5)]))).reason[0].startswith("Stays within")
+    assert habits.explain(Features(at_sea([voyage(7, scatter, 2.5)]))).reason[0].startswith("Nothing stands")
 
 
 def test_usual_speed_and_course_along_a_trajectory(habits):

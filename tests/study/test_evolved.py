@@ -6,12 +6,12 @@ from seas import lane_traffic, tracks
 
 from trajad_core.detectors import catalogue
 from trajad_core.detectors.evolved import operations
-from trajad_core.detectors.evolved.network import ABSENT, LSTM, SIGMOID, TANH, Layout
-from trajad_core.detectors.next_point import Steps
+from trajad_core.detectors.evolved.network import ABSENT, LSTM, SIGMOID, TANH, NetworkShape
+from trajad_core.detectors.next_point import PointMoves
 from trajad_core.features.choices import Encoding
 from trajad_core.features.views import Features, Space
 
-LAYOUT = Layout(axes=2, fewest=2, most=10, types=(LSTM, TANH, SIGMOID))
+LAYOUT = NetworkShape(axes=2, fewest=2, most=10, types=(LSTM, TANH, SIGMOID))
 
 
 def sigmoid(x):
@@ -51,7 +51,7 @@ def test_tracks_of_unlike_lengths_are_each_predicted_from_their_own_past():
         "lstm-evolved", learnt={"weights": networks.weights[0], "types": networks.types[0]}
     )
     offsets, inputs = np.array([0, 3, 4, 11, 14]), rng.normal(size=(14, 4))
-    predicted = detector.predict(Steps(offsets, inputs, np.zeros((14, 2)), np.ones(14, bool)))
+    predicted = detector.predict(PointMoves(offsets, inputs, np.zeros((14, 2)), np.ones(14, bool)))
     each = [
         neuron_by_neuron(networks.weights[0], networks.types[0], one)
         for one in np.split(inputs, offsets[1:-1])

@@ -16,7 +16,8 @@ from trajad_core.geo import course_deg
 
 FEWEST_LEGS, MOST_LEGS = 5, 9
 MOST_FIXES = 5000  # bounds the work where ordinary speeds are tiny for the area
-GOALS_TRIED = 24  # for each leg, in search of one that no land blocks
+GOALS_TRIED = 12  # for each leg, in search of one that no land blocks
+ROUTES_TRIED = 4  # for each route: the most widely spread one is taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class RandomRoutes:
 
     @classmethod
     def on(cls, waters: Waters, scaling: Scaling, count: int, seed: int) -> RandomRoutes:
-        def waypoints_of(wanted: int, rng: np.random.Generator) -> np.ndarray:
+        def attempt(wanted: int, rng: np.random.Generator) -> np.ndarray:
             route = [waters.anywhere(1, rng)[0]]
             for _ in range(wanted - 1):
                 goals = waters.anywhere(GOALS_TRIED, rng)
@@ -55,6 +56,11 @@ class RandomRoutes:
                 in_sight = np.isclose(ends, goals).all(axis=1)
                 route.append(ends[np.where(in_sight, np.inf, np.hypot(*(ends - route[-1]).T)).argmax()])
             return np.array(route)
+
+        def waypoints_of(wanted: int, rng: np.random.Generator) -> np.ndarray:
+            # One route that is caught in a creek, or happens to keep to a lane, would set the threshold.
+            routes = (attempt(wanted, rng) for _ in range(ROUTES_TRIED))
+            return max(routes, key=lambda route: np.linalg.det(np.cov(route.T)))
 
         return cls.drawn(waypoints_of, scaling, count, seed)
 

@@ -24,6 +24,7 @@ class Waters:
     """Places are east and north on the area's scale of 0 to 1, along the last axis."""
 
     navigable: np.ndarray  # a row per cell east, a column per cell north
+    cells: np.ndarray  # the navigable ones, a row each
 
     @classmethod
     def around(cls, traffic: Trajectories, scaling: Scaling) -> Waters:
@@ -45,15 +46,15 @@ class Waters:
         water[extent] = ~shapely.contains_xy(land, lon, lat)
         # Where ships sail there is water, although the coastline takes canals and rivers for land.
         bodies, _ = ndimage.label(water | sailed, ANY_NEIGHBOUR)
-        return cls(np.isin(bodies, bodies[sailed]))
+        navigable = np.isin(bodies, bodies[sailed])
+        return cls(navigable, np.argwhere(navigable))
 
     def anywhere(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        cells = np.divmod(rng.choice(np.flatnonzero(self.navigable), count), CELLS)
-        return (np.column_stack(cells) + rng.random((count, 2))) / CELLS
+        return (rng.choice(self.cells, count) + rng.random((count, 2))) / CELLS
 
     def towards(self, start: np.ndarray, goals: np.ndarray) -> np.ndarray:
         """How far a ship gets on a straight line to each goal: the goal, or its last place short of land."""
-        ways = start + np.linspace(0, 1, 2 * CELLS)[:, None, None] * (goals - start)
+        ways = start + np.linspace(0, 1, CELLS)[:, None, None] * (goals - start)
         afloat = np.logical_and.accumulate(self.navigable[_cells(ways)], axis=0)
         return ways[np.maximum(afloat.sum(axis=0) - 1, 0), np.arange(len(goals))]
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Listing:
     title: str
     help: str
     reads: Literal["trajectories", "points", "vectors"]  # the view of `Features` that it uses
@@ -17,44 +17,44 @@ class Entry:
 
 
 DETECTORS = {
-    "habits": Entry(
+    "habits": Listing(
         "Local habits",
         "Compares each minute with what other ships do at that place: lane, course, speed and turning.",
         "trajectories",
         "habits.Habits",
     ),
-    "ae": Entry(
+    "ae": Listing(
         "Auto-encoder",
         "A small network learns to rebuild the vectors; what it rebuilds badly is odd. The paper's best.",
         "vectors",
         "autoencoder.AutoEncoder",
     ),
-    "dbscan": Entry(
+    "dbscan": Listing(
         "DBSCAN", "The distance to the nearest densely packed trajectory.", "vectors", "dbscan.Dbscan"
     ),
-    "gmm": Entry("GMM", "How unlikely a trajectory is under a mixture of Gaussians.", "vectors", "gmm.Gmm"),
-    "kmeans": Entry(
+    "gmm": Listing("GMM", "How unlikely a trajectory is under a mixture of Gaussians.", "vectors", "gmm.Gmm"),
+    "kmeans": Listing(
         "K-means", "The distance to the nearest well-filled cluster.", "vectors", "kmeans.KMeans"
     ),
-    "som": Entry(
+    "som": Listing(
         "SOM", "The distance to the nearest well-filled node of a self-organising map.", "vectors", "som.Som"
     ),
-    "rnn": Entry(
+    "rnn": Listing(
         "RNN",
         "A classic recurrent network predicts each next point; its errors add up over a window.",
         "points",
         "recurrent.Rnn",
     ),
-    "lstm": Entry(
+    "lstm": Listing(
         "LSTM", "Next-point prediction as with the RNN, by LSTM units.", "points", "recurrent.Lstm"
     ),
-    "rnn-evolved": Entry(
+    "rnn-evolved": Listing(
         "RNN, evolved",
         "The RNN as the paper trains it: evolution picks the neurons and their connections.",
         "points",
         "evolved.EvolvedRnn",
     ),
-    "lstm-evolved": Entry(
+    "lstm-evolved": Listing(
         "LSTM, evolved",
         "The same evolution, free to mix LSTM neurons with sigmoid and tanh ones.",
         "points",

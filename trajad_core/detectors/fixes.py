@@ -29,9 +29,9 @@ def intervals_s(trajectories: Trajectories) -> np.ndarray:
     return durations_s(trajectories) / (np.diff(trajectories.offsets) - 1)
 
 
-def thinned(trajectories: Trajectories, interval_s: float) -> Trajectories:
-    """As if heard once in each `interval_s`. Both ends stay, and a trajectory that sparse stays whole."""
-    heard_often = intervals_s(trajectories) < interval_s / 1.5
+def thinned(trajectories: Trajectories, interval_s: float, slack: float = 1.5) -> Trajectories:
+    """As if heard once in each `interval_s`, and at both ends, unless heard only `slack` times as often."""
+    heard_often = intervals_s(trajectories) < interval_s / slack
     if not heard_often.any():
         return trajectories
     starts, counts = trajectories.offsets[:-1], np.diff(trajectories.offsets)

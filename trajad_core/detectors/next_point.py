@@ -16,7 +16,7 @@ MOST_TO_TRAIN_ON = 3000  # trajectories
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class PointMoves:
     """One row per point. Predicting a move of zero is the "stay where you are" baseline."""
 
     offsets: np.ndarray
@@ -43,11 +43,11 @@ class NextPointDetector(Detector):
     window: int = 10  # steps over which errors add up
 
     @abstractmethod
-    def fit_steps(self, steps: Steps, progress: Progress) -> dict[str, np.ndarray]:
+    def fit_steps(self, steps: PointMoves, progress: Progress) -> dict[str, np.ndarray]:
         """Learn to predict `steps.moves`; return the arrays to keep."""
 
     @abstractmethod
-    def predict(self, steps: Steps) -> np.ndarray:
+    def predict(self, steps: PointMoves) -> np.ndarray:
         """The predicted move at every point, each from its own trajectory's past alone."""
 
     def fit(self, features: Features, progress: Progress = silent) -> None:
@@ -59,12 +59,14 @@ class NextPointDetector(Detector):
         self.learnt = {"typical_move": np.sqrt(np.maximum(variance, 1e-12))}
         self.learnt |= self.fit_steps(self.steps(points), progress)
 
-    def steps(self, points: Points) -> Steps:
+    def steps(self, points: Points) -> PointMoves:
         moves = _moves(points) / self.learnt["typical_move"]
         inputs = np.hstack([2 * points.values - 1, np.roll(moves, 1, axis=0)], dtype=np.float32)
         known = np.ones(len(moves), bool)
         known[points.offsets[:-1]] = known[points.offsets[1:] - 1] = False
-        return Steps(points.offsets, np.clip(inputs, -INPUT_LIMIT, INPUT_LIMIT, out=inputs), moves, known)
+        return PointMoves(
+            points.offsets, np.clip(inputs, -INPUT_LIMIT, INPUT_LIMIT, out=inputs), moves, known
+        )
 
     def score(self, features: Features) -> np.ndarray:
         return self._worst_window(features)[0]

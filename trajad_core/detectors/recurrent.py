@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from trajad_core.detectors.descent import descend
-from trajad_core.detectors.next_point import NextPointDetector, Steps
+from trajad_core.detectors.next_point import NextPointDetector, PointMoves
 from trajad_core.progress import Progress
 
 POINTS_PER_BATCH = 200_000  # padding included
 
 
 class _Network(torch.nn.Module):
-    def __init__(self, cell: type[torch.nn.RNN | torch.nn.LSTM], steps: Steps, hidden: int) -> None:
+    def __init__(self, cell: type[torch.nn.RNN | torch.nn.LSTM], steps: PointMoves, hidden: int) -> None:
         super().__init__()
         inputs = steps.inputs.shape[1]
         self.memory = cell(inputs, hidden, batch_first=True)
@@ -33,7 +33,7 @@ class Rnn(NextPointDetector):
     updates: int = 200
     learning_rate: float = 0.02
 
-    def fit_steps(self, steps: Steps, progress: Progress) -> dict[str, np.ndarray]:
+    def fit_steps(self, steps: PointMoves, progress: Progress) -> dict[str, np.ndarray]:
         rng = np.random.default_rng(self.seed)
         network = _Network(self.cell, steps, self.hidden)
         # Not torch's own start: its generator is shared with whatever another tab is training.
@@ -50,7 +50,7 @@ class Rnn(NextPointDetector):
         descend(list(network.parameters()), loss, self.updates, self.learning_rate, progress)
         return {key: weights.numpy() for key, weights in network.state_dict().items()}
 
-    def predict(self, steps: Steps) -> np.ndarray:
+    def predict(self, steps: PointMoves) -> np.ndarray:
         network = _Network(self.cell, steps, self.hidden)
         network.load_state_dict({key: torch.tensor(self.learnt[key]) for key in network.state_dict()})
         predicted = np.empty_like(steps.moves)

@@ -16,13 +16,13 @@ MOST_STRAYS = 0.1  # of the trajectories: where more lie outside an area, it doe
 
 
 @dataclass(frozen=True)
-class Area:
+class Square:
     lat: float  # of the centre
     lon: float
     side_nm: float
 
     @classmethod
-    def around(cls, trajectories: Trajectories) -> Area:
+    def around(cls, trajectories: Trajectories) -> Square:
         """The square that holds the traffic, but for a few strays."""
         area = cls._without(trajectories, min(1 + len(trajectories) // 1000, (len(trajectories) - 1) // 2))
         # Among a handful of trajectories, the outermost on each side are much of the traffic.
@@ -32,7 +32,7 @@ class Area:
         return area
 
     @classmethod
-    def _without(cls, trajectories: Trajectories, ignored: int) -> Area:
+    def _without(cls, trajectories: Trajectories, ignored: int) -> Square:
         """Round all but the `ignored` outermost trajectories on each side."""
         starts = trajectories.offsets[:-1]
 
@@ -65,6 +65,22 @@ class Area:
 
     def outside_share(self, trajectories: Trajectories) -> np.ndarray:
         """The share of each trajectory's time spent beyond the square."""
+        starts, share = trajectories.offsets[:-1], np.zeros(len(trajectories))
+        # Most lie wholly inside, which the corners of their boxes show at a fraction of the cost.
+        low, high = (
+            np.array(
+                self.scale(end.reduceat(trajectories.lat, starts), end.reduceat(trajectories.lon, starts))
+            )
+            for end in (np.minimum, np.maximum)
+        )
+        inside = ((low >= 0) & (low <= high) & (high <= 1)).all(axis=0) & (
+            abs(self.lon) + self._sides_deg[0] / 2 < 180
+        )
+        if len(rows := np.flatnonzero(~inside)):
+            share[rows] = self._outside_share(trajectories.take(rows))
+        return share
+
+    def _outside_share(self, trajectories: Trajectories) -> np.ndarray:
         east, north = self.scale(trajectories.lat, trajectories.lon)
         outside = ((np.abs(east - 0.5) > 0.5) | (np.abs(north - 0.5) > 0.5)).astype(np.float32)
         starts = trajectories.offsets[:-1]
@@ -72,3 +88,6 @@ class Area:
         leg_s[trajectories.offsets[1:] - 1] = 0
         outside_s = leg_s * (outside + np.roll(outside, -1)) / 2
         return np.add.reduceat(outside_s, starts) / np.add.reduceat(leg_s, starts)
+
+
+Area = Square

@@ -9,7 +9,7 @@ import numpy as np
 from trajad_core import ragged
 from trajad_core.ais.stops import MOVING_KN
 from trajad_core.ais.trajectories import Trajectories
-from trajad_core.features.area import Area
+from trajad_core.features.area import Square
 
 COURSE_RADIUS = 0.25  # opposite courses lie 0.5 apart, as they do on the paper's straight 0..1 axis
 STEP_S_PER_NM = 1.2  # a ship at 15 kn crosses the area in 200 steps, whatever its size
@@ -36,14 +36,14 @@ class Points:
 
 @dataclass(frozen=True)
 class Scaling:
-    area: Area
+    area: Square
     step_s: float
     top_speed_kn: float  # scales to 1
     ordinary_speed_kn: tuple[float, float]  # the middle of the traffic's speeds, for random trajectories
 
     @classmethod
     def fit(cls, trajectories: Trajectories) -> Scaling:
-        area = Area.around(trajectories)
+        area = Square.around(trajectories)
         step_s = float(np.clip(round(area.side_nm * STEP_S_PER_NM), 10, 3600))
         sample = trajectories.take(np.arange(0, len(trajectories), 1 + len(trajectories) // 2000))
         speed_kn = sample.resampled(step_s).sog_kn

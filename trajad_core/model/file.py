@@ -15,7 +15,7 @@ from trajad_core.calibration.random_tracks import RandomRoutes
 from trajad_core.calibration.thresholds import Calibration
 from trajad_core.detectors import catalogue
 from trajad_core.errors import TrajadError
-from trajad_core.features.area import Area
+from trajad_core.features.area import Square
 from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Scaling
 from trajad_core.features.views import Space
@@ -115,7 +115,7 @@ def _model(
     encoding = Encoding(**chosen["encoding"])
     settings = Settings(**chosen | {"encoding": encoding, "detectors": tuple(chosen["detectors"])})
     settings.check()
-    scaled |= {"area": Area(**scaled["area"]), "ordinary_speed_kn": tuple(scaled["ordinary_speed_kn"])}
+    scaled |= {"area": Square(**scaled["area"]), "ordinary_speed_kn": tuple(scaled["ordinary_speed_kn"])}
     scaling = Scaling(**scaled)
     if description["version"] == 1:
         description, arrays = format_1.upgraded(description, arrays, scaling)

@@ -26,7 +26,9 @@ def kept_of(traffic: Trajectories, seed: int) -> Trajectories:
     count = max(int(np.searchsorted(np.cumsum(sizes), MOST_KEPT_FIXES)), FEWEST_KEPT)
     too_long = sizes[:count].sum() > MOST_KEPT_FIXES
     interval_s = duration_s[:count].sum() / MOST_KEPT_FIXES if too_long else KEPT_INTERVAL_S
-    return thinned(traffic if count >= len(traffic) else traffic.take(np.sort(order[:count])), interval_s)
+    return thinned(
+        traffic if count >= len(traffic) else traffic.take(np.sort(order[:count])), interval_s, slack=1
+    )
 
 
 def packed(tracks: Trajectories) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

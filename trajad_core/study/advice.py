@@ -6,7 +6,7 @@ from trajad_core.calibration.thresholds import REVIEW_SHARE
 from trajad_core.model.settings import Settings
 from trajad_core.study import plan
 from trajad_core.study.cell import REVIEWED_SHARE
-from trajad_core.study.results import Results
+from trajad_core.study.results import StudyResults
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Advice:
     why: str
 
 
-def recommend(results: Results, paper_only: bool = False) -> Advice:
+def recommend(results: StudyResults, paper_only: bool = False) -> Advice:
     """Of the finalists with a usable threshold, the one that catches most manoeuvres.
 
     The paper's detectors start at the threshold that flags every random track, so one that then floods the

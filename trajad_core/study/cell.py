@@ -54,14 +54,14 @@ class Measure:
 
 PAPER_WAY = Measure(
     "false_positives_paper_way",
-    "False positives, the paper's way",
+    "False alarms, the paper's way",
     "Real trajectories flagged when all 60 random ones are. Flattering: the detector has trained on "
     "these very trajectories, the same random ones chose the setting, and in 4D they all have speed 10 "
     "and course 100.",
 )
 HELD_OUT = Measure(
     "false_positives_held_out",
-    "False positives, held out",
+    "False alarms on unseen tracks",
     "Real trajectories flagged when all 60 random ones are. Honest: each is scored by a detector that "
     "never saw it, and the random ones are fresh, with ordinary speeds and true courses.",
 )

@@ -10,7 +10,7 @@ from trajad_core.detectors import catalogue
 from trajad_core.study import plan
 from trajad_core.study.anchored import is_anchored
 from trajad_core.study.cell import HELD_OUT, MEASURES, PAPER_WAY, Measure
-from trajad_core.study.results import Entry, Results
+from trajad_core.study.results import Entry, StudyResults
 
 HOLDS, TIES, PARTLY, FAILS, UNTESTED = "Holds", "Ties", "Partly", "Does not hold", "Cannot be tested"
 TIED_SHARE = 0.02  # about the sampling error of a share of some hundred manoeuvres
@@ -25,7 +25,7 @@ class Conclusion:
     evidence: str
 
 
-def conclusions(results: Results) -> list[Conclusion]:
+def conclusions(results: StudyResults) -> list[Conclusion]:
     def in_2d(entry: Entry) -> bool:
         encoding = entry.settings.encoding
         return encoding.representation == "simp" and encoding.dpd in ("regular", "regular-n")
@@ -54,7 +54,7 @@ def _contest(claim: str, measure: Measure, claimed: dict[str, float], rivals: di
 
 
 def _best_of(
-    results: Results, claim: str, dims: int, is_claimed: Callable[[Entry], bool], measure: Measure
+    results: StudyResults, claim: str, dims: int, is_claimed: Callable[[Entry], bool], measure: Measure
 ) -> Conclusion:
     sides: dict[bool, dict[str, float]] = {True: {}, False: {}}
     for entry in (e for table in results.selection_tables if table.dims == dims for e in table.entries):
@@ -64,7 +64,7 @@ def _best_of(
     return _contest(claim, measure, sides[True], sides[False])
 
 
-def _auto_encoder(results: Results, measure: Measure) -> Conclusion:
+def _auto_encoder(results: StudyResults, measure: Measure) -> Conclusion:
     """By each of the paper's detectors' mean over the columns of tables 6 and 7."""
     values: dict[str, list[float]] = {}
     for entry in (entry for table in results.comparison_tables for entry in table.entries):
@@ -76,7 +76,7 @@ def _auto_encoder(results: Results, measure: Measure) -> Conclusion:
     return found if found.verdict == UNTESTED else replace(found, evidence=f"On average {found.evidence}")
 
 
-def _anchored(results: Results, way: Measure) -> Conclusion:
+def _anchored(results: StudyResults, way: Measure) -> Conclusion:
     """Judged on the network with the fewest false positives, as the paper judges it.
 
     It holds if most of those are at anchor, and partly if ships at anchor are flagged more often than others.

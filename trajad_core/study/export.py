@@ -9,11 +9,11 @@ import polars as pl
 
 from trajad_core.study.advice import recommend
 from trajad_core.study.conclusions import conclusions
-from trajad_core.study.results import Results
+from trajad_core.study.results import StudyResults
 from trajad_core.tables import table_bytes, write_table
 
 
-def frames(results: Results) -> dict[str, pl.DataFrame]:
+def frames(results: StudyResults) -> dict[str, pl.DataFrame]:
     """By file name."""
     advice = recommend(results)
     verdicts = [asdict(each) | {"measure": each.measure.title} for each in conclusions(results)]
@@ -28,7 +28,7 @@ def frames(results: Results) -> dict[str, pl.DataFrame]:
     }
 
 
-def write(results: Results, folder: Path) -> list[str]:
+def write(results: StudyResults, folder: Path) -> list[str]:
     """Returns the files' names."""
     tables = frames(results)
     for name, frame in tables.items():
@@ -36,7 +36,7 @@ def write(results: Results, folder: Path) -> list[str]:
     return list(tables)
 
 
-def zipped(results: Results) -> bytes:
+def zipped(results: StudyResults) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, frame in frames(results).items():

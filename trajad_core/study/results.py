@@ -34,7 +34,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Table:
+class StudyTable:
     number: int  # as in the paper
     title: str
     dims: int
@@ -51,7 +51,7 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class StudyResults:
     trajectories: Trajectories  # the ones studied
     loaded: int  # how many they were sampled from
     full: bool
@@ -69,7 +69,7 @@ class Results:
         return f"{mode}: {len(self.outcomes):,} settings tried on {which} trajectories.{left_out}"
 
     @cached_property
-    def selection_tables(self) -> list[Table]:
+    def selection_tables(self) -> list[StudyTable]:
         """Tables 1 to 5. Of the draws and σ that share a place, the best stands for them."""
         tables = []
         for number, (dims, k) in enumerate(self.winners, 1):
@@ -81,11 +81,11 @@ class Results:
                     best = min(rivals, key=lambda cell: self.outcomes[cell].rank)
                     in_paper = paper.in_selection(dims, k, name, dpd)
                     entries.append(Entry(row, DPDS[dpd][0], best, self.outcomes[best], in_paper))
-            tables.append(Table(number, f"{dims}D, K={k}", dims, entries))
+            tables.append(StudyTable(number, f"{dims}D, K={k}", dims, entries))
         return tables
 
     @cached_property
-    def comparison_tables(self) -> list[Table]:
+    def comparison_tables(self) -> list[StudyTable]:
         """Tables 6 and 7. A detector that reads no representation is the same under every K."""
         tables = []
         for number, dims in enumerate(dict.fromkeys(dims for dims, _ in self.winners), 6):
@@ -102,11 +102,11 @@ class Results:
                     entries.append(
                         Entry(catalogue.title(name), f"K={k}", cell, self.outcomes[cell], in_paper)
                     )
-            tables.append(Table(number, f"{dims}D", dims, entries))
+            tables.append(StudyTable(number, f"{dims}D", dims, entries))
         return tables
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[StudyTable]:
         return self.selection_tables + self.comparison_tables
 
     @cached_property
@@ -164,3 +164,6 @@ def _described(settings: Settings, outcome: Outcome) -> dict[str, Any]:
 
 def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+Results, Table = StudyResults, StudyTable

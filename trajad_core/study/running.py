@@ -15,7 +15,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.progress import Progress, silent
 from trajad_core.study import plan
 from trajad_core.study.cell import Outcome
-from trajad_core.study.results import Results
+from trajad_core.study.results import StudyResults
 from trajad_core.study.store import SavedTrials
 from trajad_core.study.workers import work_through
 
@@ -39,7 +39,7 @@ class Study:
         self.store = SavedTrials(folder or paths.home() / "studies", self.trajectories)
         self._sizes = plan.sizes(trajectories.timed)
 
-    def run(self, full: bool = False, progress: Progress = silent) -> Results:
+    def run(self, full: bool = False, progress: Progress = silent) -> StudyResults:
         """Stop it by raising `Cancelled` from `progress`; the next run carries on from there."""
         done = self.store.outcomes()
         selection, raw = self._selection(full), self._raw(full)
@@ -70,7 +70,7 @@ class Study:
                 )
         return self._results(full, done)
 
-    def finished(self, full: bool = False) -> Results | None:
+    def finished(self, full: bool = False) -> StudyResults | None:
         """The results, if an earlier run has left them all."""
         done = self.store.outcomes()
         if _missing(self._selection(full), done) or _missing(self._comparison(full, done), done):
@@ -103,10 +103,12 @@ class Study:
     def _comparison(self, full: bool, done: dict[Settings, Outcome]) -> list[list[Settings]]:
         return [*map(plan.on_winner, self._winners(full, done).values()), *self._raw(full)]
 
-    def _results(self, full: bool, done: dict[Settings, Outcome]) -> Results:
+    def _results(self, full: bool, done: dict[Settings, Outcome]) -> StudyResults:
         planned = self._selection(full) + self._comparison(full, done)
         outcomes = {cell: done[cell] for cells in planned for cell in cells}
-        return Results(self.trajectories, self.loaded, full, outcomes, self._winners(full, done), self.store)
+        return StudyResults(
+            self.trajectories, self.loaded, full, outcomes, self._winners(full, done), self.store
+        )
 
 
 def _missing(groups: list[list[Settings]], done: dict[Settings, Outcome]) -> list[Settings]:

@@ -11,6 +11,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import suppress
+
+import psutil
 
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.errors import TrajadError
@@ -26,8 +29,10 @@ _in_worker: dict[str, Callable[[list[Settings]], list[Tried]]] = {}
 
 def _end_with(parent: int) -> None:
     """A parent that is killed cannot end its workers, and each holds several hundred megabytes."""
-    while os.getppid() == parent:
-        time.sleep(1)
+    with suppress(psutil.NoSuchProcess):
+        watched = psutil.Process(parent)  # on Windows, os.getppid() goes on naming a parent that has ended
+        while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
     os._exit(1)
 
 

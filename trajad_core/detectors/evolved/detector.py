@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from trajad_core.detectors.evolved import operations
-from trajad_core.detectors.evolved.network import LSTM, SIGMOID, TANH, Layout, Networks
-from trajad_core.detectors.next_point import NextPointDetector, Steps
+from trajad_core.detectors.evolved.network import LSTM, SIGMOID, TANH, Networks, NetworkShape
+from trajad_core.detectors.next_point import NextPointDetector, PointMoves
 from trajad_core.progress import Progress
 
 HIDDEN_2D, HIDDEN_4D = (2, 10), (4, 12)  # the paper's fewest and most hidden neurons
@@ -15,7 +15,7 @@ PARENTS = 4
 STRETCHES, STRETCH_STEPS = 32, 8  # what one generation is judged on, drawn afresh each time
 
 
-def errors(networks: Networks, steps: Steps, at: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def errors(networks: Networks, steps: PointMoves, at: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Each network's summed distance from the true next point over the stretches `at`."""
     state = networks.start(len(at))
     predicted = np.array([networks.step(inputs, *state) for inputs in steps.inputs[at].transpose(1, 2, 0)])
@@ -31,10 +31,10 @@ class EvolvedRnn(NextPointDetector):
     population: int = 32
     generations: int = 600  # in all: the populations take turns
 
-    def fit_steps(self, steps: Steps, progress: Progress) -> dict[str, np.ndarray]:
+    def fit_steps(self, steps: PointMoves, progress: Progress) -> dict[str, np.ndarray]:
         rng = np.random.default_rng(self.seed)
         axes = steps.moves.shape[1]
-        layout = Layout(axes, *(HIDDEN_2D if axes == 2 else HIDDEN_4D), self.types)
+        layout = NetworkShape(axes, *(HIDDEN_2D if axes == 2 else HIDDEN_4D), self.types)
         addresses = layout.addresses()
         populations = [
             operations.random_operations(8 * self.population, len(addresses), rng)
@@ -56,7 +56,7 @@ class EvolvedRnn(NextPointDetector):
             populations[turn] = np.concatenate([parents, children])
         return {"weights": networks.weights[ranking[0]].copy(), "types": networks.types[ranking[0]]}
 
-    def predict(self, steps: Steps) -> np.ndarray:
+    def predict(self, steps: PointMoves) -> np.ndarray:
         # In double precision, so that a score does not vary with the size of the batch.
         network = Networks(self.learnt["weights"][None].astype(np.float64), self.learnt["types"][None])
         lengths = np.diff(steps.offsets)

@@ -17,7 +17,7 @@ TYPE_BAND = 0.25  # types take turns along the number line, so that each is a sm
 
 
 @dataclass(frozen=True)
-class Layout:
+class NetworkShape:
     axes: int  # of a point. The inputs are the point and the last move; the outputs are the next move
     fewest: int  # hidden neurons
     most: int

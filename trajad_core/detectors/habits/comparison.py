@@ -24,9 +24,11 @@ class Comparison:
         course_gap = (east - motion.east) ** 2 + (north - motion.north) ** 2
         gap_nm2 = self.away_nm**2 + tuning.COURSE_NM**2 * course_gap
         unlike_nm = np.sqrt(gap_nm2)  # distance and difference of course in one
-        self.likest_nm, _, self.third_likest_nm, _, fifth_nm = np.sort(unlike_nm.T.copy())[:, :5].T
+        rising_nm = np.sort(unlike_nm.T.copy())[:, :5].T
+        self.likest_nm = rising_nm[0]
+        self.traffic_nm = rising_nm[:3].mean(axis=0)  # one or two other odd ships are no traffic
         # Log of how closely ships follow each other there: lanes are tight, open water is loose.
-        self.spacing = np.log(np.minimum(fifth_nm - self.likest_nm, LOOSEST_NM) + tuning.SAME_TRACK_NM)
+        self.spacing = np.log(np.minimum(rising_nm[-1] - self.likest_nm, LOOSEST_NM) + tuning.SAME_TRACK_NM)
 
         # The mean heading of the nearest ships, whichever way they go.
         weights = self._weights(self.away_nm + tuning.SAME_TRACK_NM, power=1)

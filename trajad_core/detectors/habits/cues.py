@@ -20,18 +20,18 @@ class Cue:
 
 
 def off_route(here: Comparison) -> np.ndarray:
-    """Distance from any other ship's track, against how closely ships follow each other there."""
-    return np.log(here.nearest_nm + tuning.SAME_TRACK_NM) - tuning.SPACING_SHARE * here.spacing
+    """Distance from any other ship's track."""
+    return np.log(here.nearest_nm + tuning.SAME_TRACK_NM)
 
 
 def off_course(here: Comparison) -> np.ndarray:
-    """The same, from ships on a like course."""
+    """Distance from any ship on a like course, against how closely ships follow each other there."""
     return np.log(here.likest_nm + tuning.SAME_TRACK_NM) - tuning.SPACING_SHARE * here.spacing
 
 
 def excursion(here: Comparison) -> np.ndarray:
     """Off the routes between two stretches on them, unlike a ship bound for a quiet berth."""
-    off = np.log(here.likest_nm + tuning.SAME_TRACK_NM)
+    off = np.log(here.traffic_nm + tuning.SAME_TRACK_NM)
     unfinished = here.motion.unfinished[here.runs.offsets[:-1]]
     return off + here.runs.held_before_and_after(-here.runs.mean_around(off, 1), unfinished)
 
@@ -50,7 +50,7 @@ def circling(here: Comparison) -> np.ndarray:
 
 def stopping(here: Comparison) -> np.ndarray:
     """Drops below the speed that it held before and after, where others do not."""
-    return np.log((here.motion.dip + tuning.SPEED_SPREAD) / (here.usual_dip + tuning.SPEED_SPREAD))
+    return here.motion.dip - here.usual_dip
 
 
 def slower(here: Comparison) -> np.ndarray:
@@ -78,7 +78,7 @@ CUES = {
     "against_traffic": Cue(against_traffic, 0.1, reads_course=True),
     "turning": Cue(turning, 0.1, reads_course=True),
     "circling": Cue(circling, 0.01, reads_course=True),
-    "stopping": Cue(stopping, 0.1),
+    "stopping": Cue(stopping, 0.03),
     "slower": Cue(slower, 0.15),
     "changing_speed": Cue(changing_speed, 0.4),
     "other_speed": Cue(other_speed, 0.4),
@@ -93,6 +93,6 @@ def excuses(here: Comparison) -> dict[str, np.ndarray]:
         "berthing": motion.berthing,
         "routine": motion.routine,
         # It goes back the way it came, as from a quay: but not far out, away from other ships.
-        "calling": motion.turning_back / (1 + (here.third_likest_nm / tuning.CALL_NM) ** 4),
+        "calling": motion.turning_back / (1 + (here.traffic_nm / tuning.CALL_NM) ** 4),
         "turning_place": here.restless / (here.restless + RESTLESS),
     }

@@ -7,6 +7,7 @@ from trajad_core.ais.stops import STOPPED_KN
 from trajad_core.detectors.habits.tuning import AGREEMENT_KN, SPEED_SPREAD, SWINGING_NM
 from trajad_core.words import count_text, distance_text, duration_text
 
+ACROSS_DEG = 45
 CORRUPT = "corrupt"  # stands in for any sign where the positions cannot be believed
 
 
@@ -70,7 +71,13 @@ def route(stretch: Stretch) -> str:
     if not stretch.among_routes:
         return f"off the usual routes for {stretch.length}, by up to {distance_text(stretch.off_routes_nm)}"
     if (off_deg := _off_flow_deg(stretch)) > 15:
-        how = "against" if off_deg > 135 else "across" if off_deg > 45 else "at an angle to"
+        how = (
+            "against"
+            if off_deg > 180 - ACROSS_DEG
+            else "across"
+            if off_deg > ACROSS_DEG
+            else "at an angle to"
+        )
         courses = f"steering {_course(stretch.course_deg)} where ships steer {_course(stretch.flow_deg)}"
         return f"{how} the traffic for {stretch.length}, {courses}"
     return f"takes an unusual line among the routes for {stretch.length}"
@@ -91,19 +98,28 @@ def turning(stretch: Stretch) -> str:
 def speed(stretch: Stretch) -> str:
     source = "" if stretch.as_reported else " by its positions"
     band = _knots(stretch.usual_low_kn, stretch.usual_high_kn)
-    others = "" if math.isnan(stretch.usual_low_kn) else f", where most ships do {band}"
+    # The speeds of others are worth telling only where this ship's differ. They are NaN where few pass.
+    low_kn, high_kn = stretch.usual_low_kn, stretch.usual_high_kn
+    margin_kn = SPEED_SPREAD * low_kn + AGREEMENT_KN
+    differs = stretch.low_kn < low_kn - margin_kn or stretch.high_kn > high_kn + margin_kn
+    others = f", where most ships do {band}" if differs else ""
     if stretch.stop_s >= stretch.duration_s / 4:
         return f"stopped (under {STOPPED_KN:g} kn{source}) for {duration_text(stretch.stop_s)}{others}"
     if stretch.extent_nm < min(SWINGING_NM, stretch.sailed_nm / 3):
         return f"stays within {distance_text(SWINGING_NM)} for {stretch.length}{others}"
     held = f"averages {_knots(stretch.mean_kn)}{source} for {stretch.length}"
-    if abs(stretch.mean_kn - stretch.cruise_kn) > SPEED_SPREAD * stretch.cruise_kn + AGREEMENT_KN:
+    if (
+        stretch.cruise_kn > STOPPED_KN
+        and abs(stretch.mean_kn - stretch.cruise_kn) > SPEED_SPREAD * stretch.cruise_kn + AGREEMENT_KN
+    ):
         faster = stretch.mean_kn > stretch.cruise_kn
         utmost_kn = stretch.high_kn if faster else stretch.low_kn
         if abs(utmost_kn - stretch.mean_kn) > abs(stretch.mean_kn - stretch.cruise_kn) / 2:
             held = (
                 f"{'reaches' if faster else 'slows to'} {_knots(utmost_kn)}{source} within {stretch.length}"
             )
+        elif low_kn - margin_kn < stretch.mean_kn < high_kn + margin_kn:
+            others = ""
         return f"{held}, against its own {_knots(stretch.cruise_kn)} on passage{others}"
     if stretch.high_kn - stretch.low_kn <= 2 * SPEED_SPREAD * stretch.mean_kn:
         return held + others
@@ -124,7 +140,12 @@ WORDING = {
 
 def sentence(stretch: Stretch, signs: list[str], stands_out: bool) -> str:
     """From the signs to name, the leading one first. It tells two things at most."""
-    wordings = list(dict.fromkeys(WORDING[sign] for sign in signs))[:2]
-    wordings.sort(key=lambda words: words is not route)  # leaving the route is what brings the turns with it
-    text = "; ".join(words(stretch) for words in wordings)
+    wordings = list(dict.fromkeys(WORDING[sign] for sign in signs))
+    if route in wordings and not stretch.among_routes:
+        wordings.sort(key=lambda words: words is not route)  # leaving the routes brings the turns with it
+    elif len(wordings) > 1 and not _off_flow_deg(stretch) > ACROSS_DEG:
+        wordings = [
+            words for words in wordings if words is not route
+        ]  # it would say little beside the others
+    text = "; ".join(words(stretch) for words in wordings[:2])
     return text[0].upper() + text[1:] if stands_out else f"Nothing stands out. Least usual: {text}"

@@ -14,6 +14,7 @@ from trajad_core.detectors.habits.reported import reported_figures
 from trajad_core.detectors.habits.runs import Runs
 from trajad_core.detectors.habits.usual import Usual
 
+FEWEST_FIXES = 5
 SIGN_NAMES = list(tuning.SIGNS)
 ALLOWANCES = np.array([[sign.allowance] for sign in tuning.SIGNS.values()])
 
@@ -67,12 +68,15 @@ def _fixes_between(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last report of each stretch, which has two at least."""
     half_s = tuning.STEPS_PER_PROBE * here.atlas.step_s / 2
-    first_fix = first_fix_from(trajectories, here.motion.time_s[first] - half_s, rows)
+    start_s = here.motion.time_s[first] - half_s
     end_s = here.motion.time_s[last] + np.where(last == here.runs.offsets[1:] - 1, 2 * half_s, half_s)
-    last_fix = first_fix_from(trajectories, end_s, rows)
+    first_fix, last_fix = (first_fix_from(trajectories, time_s, rows) for time_s in (start_s, end_s))
     last_fix -= trajectories.time_s[last_fix] > end_s
-    last_fix = np.maximum(np.maximum(last_fix, first_fix), trajectories.offsets[rows] + 1)
-    return np.minimum(first_fix, last_fix - 1), last_fix
+    # Among sparse reports, a turn or a change of speed shows only together with the reports on either side.
+    widened = last_fix - first_fix + 1 < FEWEST_FIXES
+    first_fix, last_fix = first_fix - widened, last_fix + widened
+    earliest, latest = trajectories.offsets[rows], trajectories.offsets[rows + 1] - 1
+    return np.clip(first_fix, earliest, latest - 1), np.clip(last_fix, earliest + 1, latest)
 
 
 def _beside_others(here: Comparison, inside: Runs, at: np.ndarray, peak: np.ndarray) -> dict[str, np.ndarray]:

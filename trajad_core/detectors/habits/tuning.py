@@ -34,7 +34,7 @@ CRUISE_NM = 0.5  # cruising e times faster counts like this distance: a ferry is
 OWN_PASSAGE_NM = 3.0  # the ship's own steady passage counts like a witness this far off
 SAME_TRACK_NM = 0.03  # nearer than this, two tracks are the same
 NEAR_NM = 0.2  # ships that pass farther off say nothing about what is usual at a place
-CALL_NM = 1.5  # quays and landings lie about this near the traffic, or nearer
+CALL_NM = 1.0  # quays and landings lie about this near the traffic, or nearer
 SPACING_SHARE = 0.5  # of the log: in water four times as loose, ships may stray twice as far
 SPEED_SPREAD = 0.15  # speeds at one place differ by this share at least, whatever the witnesses did
 
@@ -44,14 +44,14 @@ LONGEST_PROBES = 80  # four hours: over a whole working day, the faintest quirk 
 # Otherwise a handful of like anomalies would excuse each other.
 LEEWAY_LEVEL = 0.96
 SOFTNESS = 0.2  # of the maximum over signs: one clear sign is enough, and several add a little
-STANDS_OUT = 1.25  # a score that about a quarter of ordinary traffic reaches
+STANDS_OUT = 1.25  # a score that about a fifth of ordinary traffic reaches
 EDGE_SHARE = 0.4  # the odd stretch grows while the evidence averages this share of its peak
 LONGEST_STRETCH_S = 24 * 3600.0  # a longer one tells the analyst nothing about where to look
 
 # The share of the evidence that each ordinary explanation takes away, where it holds in full.
 EXCUSES = {
     "voyage_ends": 0.75,  # each ship berths, anchors and meets its pilot in its own way
-    "berthing": 0.5,  # the last cables to a quay are off everyone else's track
+    "berthing": 0.25,  # the last cables to a quay are slow, and off everyone else's track
     "routine": 0.5,  # a shuttle's crossing is odd only to those who do not know it
     "calling": 0.5,  # tugs and ferries stop and turn round all day
     "turning_place": 0.75,  # where everyone turns, turning more says little
@@ -71,15 +71,12 @@ class Sign:
     needs_times: bool = False
 
 
+_OF_SPEED = ("voyage_ends", "calling")
 SIGNS = {
-    "route": Sign(("off_route", "excursion"), 1.0, ("berthing",), head_start=0.3),
-    "direction": Sign(
-        ("against_traffic", "against_traffic", "off_course"), 0.75, ("voyage_ends", "routine"), head_start=0.3
-    ),
-    "turning": Sign(("turning",), 2.0, ("voyage_ends", "turning_place"), head_start=0.2),
-    "circling": Sign(("circling",), 2.75, ("voyage_ends", "routine")),
-    "slowing": Sign(
-        ("stopping", "slower"), 1.25, ("voyage_ends", "calling"), head_start=0.2, needs_times=True
-    ),
-    "speed": Sign(("changing_speed", "other_speed"), 1.5, ("voyage_ends", "calling"), needs_times=True),
+    "route": Sign(("off_route", "excursion", "off_course"), 1.0, ("berthing", "routine")),
+    "direction": Sign(("against_traffic", "off_course"), 0.75, ("voyage_ends", "routine"), head_start=0.1),
+    "turning": Sign(("turning",), 2.0, ("voyage_ends", "turning_place"), head_start=0.1),
+    "circling": Sign(("circling",), 2.75, ("voyage_ends", "routine"), head_start=-0.1),
+    "slowing": Sign(("stopping", "slower"), 1.0, (*_OF_SPEED, "berthing"), needs_times=True),
+    "speed": Sign(("changing_speed", "other_speed"), 1.5, _OF_SPEED, head_start=-0.1, needs_times=True),
 }

@@ -17,7 +17,7 @@ from trajad_core.detectors.habits.regulars import Regulars, home_waters
 from trajad_core.detectors.habits.tuning import SAME_TRACK_NM, WITNESSES
 
 # Probes in one cell share their search. Cells widen with the traffic, which keeps their number in hand.
-WIDEST_CELL_NM, PROBES_FOR_WIDER_CELLS = 0.25, 50_000
+WIDEST_CELL_NM, PROBES_FOR_WIDER_CELLS = 0.15, 50_000
 MOST_REMEMBERED_CELLS = 400_000
 
 
@@ -41,7 +41,7 @@ class Search:
         ships, sizes = np.unique(atlas.of_probes("ship")[0], return_counts=True)
         # Dealt by size, so that sister ferries, which are alike in size, can vouch for each other.
         group = (np.argsort(np.argsort(sizes, kind="stable")) % WITNESSES).astype(np.int8)
-        cell_nm = min(SAME_TRACK_NM * max(len(probes) / PROBES_FOR_WIDER_CELLS, 1) ** 0.5, WIDEST_CELL_NM)
+        cell_nm = min(SAME_TRACK_NM * max(len(probes) / PROBES_FOR_WIDER_CELLS, 1), WIDEST_CELL_NM)
         learnt = {"ships": ships, "ship_group": group, "cell_nm": np.array([cell_nm])}
         return cls(atlas, learnt | {"home_waters": home_waters(atlas)})
 
