@@ -65,9 +65,6 @@ def load(source: Source, options: ImportOptions = _DEFAULTS, progress: Progress 
     return assemble(read_rows(source, options, part(progress, 0, 0.7)), options, part(progress, 0.7, 1))
 
 
-load_frame = load
-
-
 def read_rows(source: Source, options: ImportOptions = _DEFAULTS, progress: Progress = silent) -> Rows:
     # Not any iterable: a DataFrame would give the names of its columns.
     sources = list(source) if isinstance(source, list | tuple | set | Iterator) else [source]
