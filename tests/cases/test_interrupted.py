@@ -65,12 +65,14 @@ def test_positions_refute_a_faulty_speed():
     assert interruptions(voyage).is_empty()
 
 
-def test_corrupt_positions_are_no_manoeuvre():
+@pytest.mark.parametrize("scatter_deg", [0.03, 0.3])
+def test_corrupt_positions_are_no_manoeuvre(scatter_deg):
     voyage = ocean_voyage()
-    error_deg = np.random.default_rng(0).normal(0, 0.3, len(voyage))
+    error_deg = np.random.default_rng(0).normal(0, scatter_deg, len(voyage))
     corrupt = voyage.with_columns(pl.col("lat") + during(300, 400) * pl.Series(error_deg))
-    kinds = {kind for each in listed(cases_in(corrupt, columns=POSITIONS_ONLY))["kinds"] for kind in each}
-    assert kinds and kinds <= {"jump", "shared_mmsi"}
+    cases = cases_in(corrupt, columns=POSITIONS_ONLY).filter(pl.col("kinds").list.first() == "interrupted")
+    assert set(cases["set_aside"]) == {"corrupt positions"}
+    assert cases["sentence"].str.starts_with("Gave erratic positions at ").all()
 
 
 def test_status_confirms_or_explains():

@@ -23,7 +23,6 @@ PASSAGE_KN = 4.0  # a ship adrift in a strong current makes less
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
 MEDIAN_EVERY_S = 900  # more values would change it little, and it is the dearest step
 NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
-CORRUPT_TIMES = 2.5  # positions that show so many times the passage's speed are wrong
 TURNED_BACK_DEG = 120  # a smaller alteration of course is a waypoint
 
 
@@ -63,13 +62,18 @@ class Passage:
         return _clock_s(self.heard_s, self.number)
 
     @cached_property
+    def passage_kn(self) -> np.ndarray:
+        """The higher of the ship's speeds under way before and after each fix."""
+        return np.fmax(*np.abs(self._medians))
+
+    @cached_property
     def held(self) -> np.ndarray:
         """The velocity that the ship would have at each fix if it carried on; NaN if it never makes way.
 
         It is the nearest to the reported one on the way from the velocity before to the one after, so that
         altering course at a waypoint is no departure.
         """
-        before, after = self._median_under_way(1), self._median_under_way(-1)
+        before, after = self._medians
         before = np.where(np.isnan(before), after, before)
         turned_back = np.abs(np.angle(after * before.conj(), deg=True)) >= TURNED_BACK_DEG
         # A ship that comes back out of a silence may have called at a port.
@@ -95,13 +99,16 @@ class Passage:
                 return np.abs(ratio / np.maximum(np.abs(ratio), 1) - 1)  # going faster interrupts nothing
 
         least = np.minimum(departure(self.tracked), departure(self.reported))
-        credible = np.abs(self.tracked) < CORRUPT_TIMES * np.abs(self.held)
-        return np.where(credible & (self.heard_s > 0), least, 0)
+        return np.where(self.heard_s > 0, np.nan_to_num(least), 0)
 
     def total(self, per_second: np.ndarray | float, stretches: Stretches) -> np.ndarray:
         """The sum over the heard time of each stretch, which may be empty."""
         running = np.append(0, np.cumsum(per_second * self.heard_s))
         return running[stretches.last + 1] - running[stretches.first]
+
+    @cached_property
+    def _medians(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._median_under_way(1), self._median_under_way(-1)
 
     def _median_under_way(self, direction: int) -> np.ndarray:
         """The median velocity in the hours under way before each fix, or with -1 after it."""

@@ -23,20 +23,21 @@ HALF_SIZE_HOURS = 0.5  # so long stopped counts half as much as the longest stop
 FULL_DEPARTURE = 1.5  # 100° off course; beyond it, more says nothing new
 STEADY_OVER_S = 8 * HOUR_S  # on each side: a shift between two drifts or anchorages is shorter
 SHOWS_PASSAGE_S = HOUR_S  # a crossing of a strait is heard for little longer on either side
-STEAMING_KN = 8.0  # a slower ship is at work or in heavy weather, and its speed wavers anyway
 UNSTEADY = 0.45  # a velocity that scatters by this share of itself halves the evidence
-STEADIER_SIDE = 0.75  # its weight: the other side may be a port, or not have happened yet
 NOT_UNDER_COMMAND = 1.5  # the ship itself confirms that something is wrong
+SPARE_SPEED = 1.3  # a merchant ship on passage cannot go this many times faster
+ERRATIC_SHARE = 0.15  # of the episode; less may be one late time stamp
 
 PLACE_NM = 3.0  # about the width of a traffic lane
 PLACES = geo.Grid(PLACE_NM / 2)
 VISIT_S = 6 * HOUR_S  # long enough that few visits are cut in two
+STEAMING_KN = 8.0  # what slower workboats do at a place says nothing about a passage
 USUAL_SHARE = 0.1  # where this share of ships break their passage, one more is half as rare
 COAST_NM = (3, 6, 12, 25, 50, 100)
 ALL_MANOEUVRE_NM = 5.0  # with no traffic to go by: all ships this near land manoeuvre, a tenth at 50 nm
 COAST_AS_SHIPS = 5  # that guess weighs as much as this many ships seen to pass
 
-MOST_RARITY = 1.55  # puts a stop of two hours in an ocean passage near 1
+MOST_RARITY = 1.45  # puts a stop of two hours in an ocean passage near 1
 LEAST_RARITY = 0.25  # fainter episodes are no events
 LOOP_DEG = 300  # of a full turn, the first and last of which may fall between two fixes
 
@@ -51,12 +52,14 @@ def find(scene: Scene) -> list[Event]:
     rarity /= 1 + _share_that_break_off(scene, passage, episodes) / USUAL_SHARE
     episodes, rarity = episodes.where(rarity >= LEAST_RARITY), rarity[rarity >= LEAST_RARITY]
     at_anchor = _mostly_says(passage, episodes, "At anchor", "Moored")
-    return [
-        _described(passage, first, last, scene.settings.bridge_minutes * 60)._replace(
-            rarity=rarity[n], routine="waiting at anchor" if at_anchor[n] else None
-        )
-        for n, (first, last) in enumerate(zip(*episodes, strict=True))
-    ]
+    # Reported speeds have refuted such positions already.
+    corrupt = _erratic(passage, episodes) & scene.speeds_derived
+    events = []
+    for n, (first, last) in enumerate(zip(*episodes, strict=True)):
+        event = _described(passage, first, last, scene.settings.bridge_minutes * 60, corrupt[n])
+        routine = "corrupt positions" if corrupt[n] else "waiting at anchor" if at_anchor[n] else None
+        events.append(event._replace(rarity=rarity[n], routine=routine))
+    return events
 
 
 def _episodes(passage: Passage) -> Stretches:
@@ -75,7 +78,7 @@ def _size(passage: Passage, episodes: Stretches) -> np.ndarray:
 
 
 def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
-    """From 0 to 1, how plainly the ship was on passage before and after."""
+    """From 0 to 1, how plainly the ship was on passage before or after."""
     clock_s, (first, last) = passage.clock_s, episodes
     before = Stretches(np.searchsorted(clock_s, clock_s[first] - STEADY_OVER_S), first - 1)
     after = Stretches(last + 1, np.searchsorted(clock_s, clock_s[last] + STEADY_OVER_S, "right") - 1)
@@ -84,15 +87,22 @@ def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
         seconds = np.maximum(passage.total(1, side), 1)
         mean_kn2 = np.abs(passage.total(passage.reported, side) / seconds) ** 2
         scatter_kn2 = passage.total(np.abs(passage.reported) ** 2, side) / seconds - mean_kn2
-        seen = np.minimum(seconds / SHOWS_PASSAGE_S, 1) * np.minimum(np.sqrt(mean_kn2) / STEAMING_KN, 1)
+        seen = np.minimum(seconds / SHOWS_PASSAGE_S, 1) * (mean_kn2 > UNDER_WAY_KN**2)
         return seen / (1 + scatter_kn2 / np.maximum(mean_kn2, 1) / UNSTEADY**2)
 
-    sides = np.array([steadiness(before), steadiness(after)])
-    return STEADIER_SIDE * sides.max(axis=0) + (1 - STEADIER_SIDE) * sides.min(axis=0)
+    # One side is enough: the other may be a port, or not have happened yet.
+    return np.maximum(steadiness(before), steadiness(after))
 
 
 def _mostly_says(passage: Passage, episodes: Stretches, *statuses: str) -> np.ndarray:
     return passage.total(passage.fixes.says("status", *statuses), episodes) > passage.total(1, episodes) / 2
+
+
+def _erratic(passage: Passage, episodes: Stretches) -> np.ndarray:
+    """Scattered positions seem to manoeuvre, and give themselves away by an erratic, higher speed."""
+    too_fast = np.abs(passage.tracked) > SPARE_SPEED * passage.passage_kn
+    surges = np.abs(np.diff(passage.fixes.step_kn, prepend=0)) > DEPARTS * passage.passage_kn
+    return passage.total(too_fast & surges, episodes) > ERRATIC_SHARE * passage.total(1, episodes)
 
 
 def _share_that_break_off(scene: Scene, passage: Passage, episodes: Stretches) -> np.ndarray:
@@ -127,7 +137,7 @@ def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
         .with_columns(east_kn=knots * course.sin(), north_kn=knots * course.cos())
         .group_by("at", "mmsi", pl.col("time_s") // VISIT_S)
         .agg(broke_off=scatter_kn > DEPARTS * knots.mean(), fastest_kn=knots.max())
-        .filter(pl.col("fastest_kn") >= STEAMING_KN)  # what workboats do there says nothing about a passage
+        .filter(pl.col("fastest_kn") >= STEAMING_KN)
         .group_by("at", "mmsi")
         .agg(pl.col("broke_off").mean())
     )
@@ -138,7 +148,9 @@ def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
     )
 
 
-def _described(passage: Passage, first: np.ndarray, last: np.ndarray, silence_s: float) -> Event:
+def _described(
+    passage: Passage, first: np.ndarray, last: np.ndarray, silence_s: float, corrupt: bool
+) -> Event:
     fixes = passage.fixes
     at = first + np.flatnonzero(passage.heard_s[first : last + 1] > 0)
     knots = np.abs(passage.reported[at])
@@ -155,6 +167,8 @@ def _described(passage: Passage, first: np.ndarray, last: np.ndarray, silence_s:
         first = first - passage.heard[first - 1]
         last = last + passage.heard[last]
         did = _manoeuvre(turned_deg, passage.reported[last] * passage.held[at[0]].conj())
+    if corrupt:
+        did = "Gave erratic positions for"
 
     span = Stretches(first, last)
     seconds = float(fixes.seconds(span))
