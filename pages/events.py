@@ -1,6 +1,5 @@
 """Named events on the map and in a table, with their thresholds and zones."""
 
-import polars as pl
 import streamlit as st
 
 from trajad_core.cases.review.matching import verdicts_of_events
@@ -30,8 +29,7 @@ with side_panel, st.container(gap=None):
     with st.spinner("Looking for events"):
         log = events_of(data)
     events = event_list.searched(data, log.rated.filter(overlaps(period)), wanted)
-    kinds = event_list.kind_filter(log, events)
-    events = events.filter(pl.col("kind").is_in(kinds))
+    events = event_list.kind_filter(log, events, bool(wanted))
 with toolbar:
     event_list.downloads(events)
 
@@ -54,11 +52,11 @@ with map_panel:
     )
 
 if len(log.table):
-    empty = "No event matches. Tick more kinds, widen the period, or clear the search."
+    empty = "No event matches. Tick more boxes, widen the period, or clear the search."
 elif data.traffic.timed:
     empty = "No events in this data. Lower a threshold, or add zones to watch."
 else:
     empty = "Events need times, and this data has none. Load a file with times on the Data page."
 with side_panel:
     verdicts = verdicts_of_events(events, workspace().verdicts.standing())["verdict"]
-    event_list.event_table(data, events.with_columns(verdicts), (data.id, wanted, period, *kinds), empty)
+    event_list.event_table(data, events.with_columns(verdicts), (data.id, wanted, period), empty)

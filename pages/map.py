@@ -14,14 +14,13 @@ from trajad_core.dashboard.map_page.score_map import score_map
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
 from trajad_core.dashboard.maps.time_bar import time_bar_of
 from trajad_core.dashboard.shell import drawing
-from trajad_core.dashboard.text import plain
 from trajad_core.model.drift import retrain_advice
 from trajad_core.services.opened import workspace
 
 
 @st.fragment
 @drawing()
-def scores(verdicts: pl.Series) -> None:
+def scores(verdicts: pl.Series, advice: str | None) -> None:
     scored = state.require_run()
     data, ranking = scored.data, ranking_of(scored.data, scored.run, scored.detector)
     threshold, time_bar = panel.current_threshold(scored), time_bar_of(data)
@@ -41,6 +40,7 @@ def scores(verdicts: pl.Series) -> None:
         panel.show_counts(ranking, threshold, caught)
         panel.threshold_slider(scored, ranking, threshold)
         with st.container(gap="xsmall"):  # so that what follows keeps its place as these come and go
+            panel.show_notes(advice, *scored.run.model.notes)
             panel.show_reach(scored)
             panel.show_verdict_counts(ranking, threshold, verdicts)
             panel.show_weakness(ranking)
@@ -51,7 +51,5 @@ def scores(verdicts: pl.Series) -> None:
 if show_if_live():
     st.stop()
 opened = state.require_run()
-with st.container(key="model_notices"):
-    for note in filter(None, [retrain_advice(opened.run.scores[opened.detector]), *opened.run.model.notes]):
-        st.warning(plain(note))
-scores(verdicts_of(opened.data.trajectories, workspace().verdicts.standing())["verdict"])
+advice = retrain_advice(opened.run.scores[opened.detector])
+scores(verdicts_of(opened.data.trajectories, workspace().verdicts.standing())["verdict"], advice)

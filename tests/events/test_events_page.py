@@ -50,6 +50,19 @@ def test_page_lists_filters_and_says_which_rules_are_off(app):
     assert kinds(app) == []
 
 
+def test_routine_events_are_counted_and_one_click_or_a_search_away(app, data, monkeypatch):
+    log = findings.events_of(data)
+    fishing = pl.when(kind="loitering").then(pl.lit("fishing"))
+    monkeypatch.setattr(
+        findings, "events_of", lambda _: replace(log, rated=log.rated.with_columns(routine=fishing))
+    )
+    assert kinds(app.run().switch_page("pages/events.py").run()) == ["Jump"]
+    assert "**1**" in app.checkbox(key="show_routine").label
+    assert kinds(app.text_input(key="event_search").set_value("219000001").run()) == ["Loitering"]
+    app.text_input(key="event_search").set_value("")
+    assert kinds(app.checkbox(key="show_routine").check().run()) == ["Jump", "Loitering"]
+
+
 def test_changed_threshold_applies_and_outlives_the_session(app, data):
     app.run().switch_page("pages/events.py").run()
     app.number_input(key="event_loitering_minutes").set_value(200).run()

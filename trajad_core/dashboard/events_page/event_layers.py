@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 import streamlit as st
 
-from trajad_core.dashboard.events_page.event_list import LABELS
+from trajad_core.dashboard.events_page.event_list import IS_ROUTINE, LABELS
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps.layers import (
     INK,
@@ -39,7 +39,7 @@ CONTEXT = timedelta(minutes=30)
 
 
 def overlay(data: Data, period: Period | None) -> list[Layer]:
-    """Layers that add the events to any map. A clicked marker has an `event_id`."""
+    """Layers that add the events, less the routine, to any map. A clicked marker has an `event_id`."""
     with st.spinner("Looking for events"):
         log = events_of(data)
     markers, legend = _markers_in(data, log, period)
@@ -68,7 +68,7 @@ def markers_of(events: pl.DataFrame, frame: Frame) -> HostedFile:
 
 @kept()
 def _markers_in(data: Data, log: EventLog, period: Period | None) -> tuple[HostedFile, dict[str, str]]:
-    events = log.table.filter(overlaps(period))
+    events = log.rated.filter(overlaps(period), ~IS_ROUTINE)
     present = set(events["kind"].unique())
     legend = {kind.label: css_dot(kind.colour) for name, kind in KINDS.items() if name in present}
     return markers_of(events, data.frame), legend

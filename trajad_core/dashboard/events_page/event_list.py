@@ -24,6 +24,7 @@ COLUMNS = [
     TableColumn("ship", "Ship", "minmax(0, 1.3fr)"),
     TableColumn("start", "Start (UTC)", "6.4em"),
 ]
+IS_ROUTINE = pl.col("routine").is_not_null() & pl.col("zone").is_null()
 LABELS = {name: kind.label for name, kind in KINDS.items()}
 
 
@@ -46,8 +47,11 @@ def chosen_event(events: pl.DataFrame) -> dict[str, Any] | None:
     return chosen.row(0, named=True) if len(chosen) else None
 
 
-def kind_filter(log: EventLog, events: pl.DataFrame) -> list[str]:
+def kind_filter(log: EventLog, events: pl.DataFrame, is_searching: bool) -> pl.DataFrame:
     """A box to tick for each kind, in its colour on the map, or why its rule is off. Returns those ticked."""
+    routine_count = int(events.select(IS_ROUTINE.sum()).item())
+    if not (is_searching or st.session_state.get("show_routine")):
+        events = events.filter(~IS_ROUTINE)
     counts, shown = dict(events["kind"].value_counts().iter_rows()), []
     with st.container(key="event_kinds"):
         for name, kind in KINDS.items():
@@ -56,13 +60,19 @@ def kind_filter(log: EventLog, events: pl.DataFrame) -> list[str]:
                 st.checkbox(f"{kind.label}: off", disabled=True, help=f"{kind.meaning} {log.off[name]}")
             elif st.checkbox(label, True, key=f"show_{name}", help=kind.meaning, persist_state="session"):
                 shown.append(name)
+        st.checkbox(
+            f"Routine too: **{routine_count:,}**",
+            key="show_routine",
+            help="Events with an ordinary reason, such as waiting at anchor. A search always finds them.",
+            persist_state="session",
+        )
     boxes = "label:has(input:checked) > :is(span, div):first-of-type"
     colours = (
         f".st-key-show_{name} {boxes} {{background: {css(kind.colour)}; border-color: {css(kind.colour)}}}"
         for name, kind in KINDS.items()
     )
     st.html(f"<style>{''.join(colours)}</style>")
-    return shown
+    return events.filter(pl.col("kind").is_in(shown))
 
 
 def searched(data: Data, events: pl.DataFrame, wanted: str) -> pl.DataFrame:

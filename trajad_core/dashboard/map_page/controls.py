@@ -51,7 +51,7 @@ def map_options() -> MapOptions:
         toggle(
             "Random tracks", "show_random", "The simulated tracks that the threshold is calibrated against."
         ),
-        toggle("Events", "show_events", "Gaps, jumps, loitering and the other named events."),
+        toggle("Events", "show_events", "Gaps, jumps, loitering and the other named events, unless routine."),
     )
     # Drawn only while it is open: its form would add a sixth to every move of the slider.
     if (menu := st.popover("Tiles", icon=":material/layers:", key="tile_menu", on_change="rerun")).open:

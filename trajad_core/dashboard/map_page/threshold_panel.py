@@ -15,6 +15,7 @@ from trajad_core.dashboard import ASSETS
 from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.state import Scored
+from trajad_core.dashboard.text import plain
 from trajad_core.services.opened import workspace
 from trajad_core.words import score_text
 
@@ -87,6 +88,11 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
             args=(None,),
             help=f"Calibrated for the paper's detectors; {REVIEW_SHARE:.0%} of traffic with Local habits.",
         )
+
+
+def show_notes(*notes: str | None) -> None:
+    for note in filter(None, notes):
+        st.markdown(f":small[:orange[{plain(note)}]]")
 
 
 def show_reach(scored: Scored) -> None:

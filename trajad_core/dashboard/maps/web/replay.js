@@ -66,7 +66,7 @@ function drawShips(canvas, viewport, replay, { nowS, wakeS, highlighted }) {
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = `12px ${getComputedStyle(canvas).fontFamily}`;
 
-  const inView = [];
+  const [inView, named] = [[], []];
   for (const ship of replay.ships) {
     const at = shipAt(ship, nowS, replay.lost_after_s);
     const [x, y] = at ? viewport.project(at.position) : [];
@@ -78,7 +78,11 @@ function drawShips(canvas, viewport, replay, { nowS, wakeS, highlighted }) {
     Object.assign(pen, { fillStyle: colour, strokeStyle: `${colour}90`, lineWidth: 1.5 });
     drawWake(pen, viewport, ship, at, nowS - wakeS, replay.lost_after_s);
     drawHull(pen, at);
-    if (isHighlighted || inView.length <= MOST_NAMED) pen.fillText(ship.name ?? ship.mmsi, at.x + 9, at.y - 6, 160);
+    const hasRoom = () => named.every(({ x, y }) => Math.abs(x - at.x) > 90 || Math.abs(y - at.y) > 13);
+    if (isHighlighted || (inView.length <= MOST_NAMED && hasRoom())) {
+      pen.fillText(ship.name ?? ship.mmsi, at.x + 9, at.y - 6, 160);
+      named.push(at);
+    }
   }
   return inView.map(([{ mmsi, name }, { x, y, speedKn }]) => ({
     x,
