@@ -52,7 +52,8 @@ def test_page_lists_filters_and_says_which_rules_are_off(app):
 
 def test_routine_events_are_counted_and_one_click_or_a_search_away(app, data, monkeypatch):
     log = findings.events_of(data)
-    fishing = pl.when(kind="loitering").then(pl.lit("fishing"))
+    log = replace(log, rated=log.rated.filter(pl.col("kind").is_in(["jump", "loitering"])))
+    fishing = pl.when(kind="loitering").then(pl.lit("fishing")).otherwise("routine")
     monkeypatch.setattr(
         findings, "events_of", lambda _: replace(log, rated=log.rated.with_columns(routine=fishing))
     )

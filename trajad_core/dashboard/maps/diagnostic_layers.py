@@ -5,7 +5,7 @@ import polars as pl
 
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps.layers import Layer, css_dot, css_line, dot_layer, hosted_rows, line_layer
-from trajad_core.features.area import Area
+from trajad_core.features.area import Square
 from trajad_core.features.views import Space
 from trajad_core.map_frame import Frame
 from trajad_core.model.model import Model
@@ -15,7 +15,7 @@ PASSED, MISSED = [194, 65, 12], [31, 90, 133]
 AREA = (82, 100, 109)
 
 
-def area_layer(area: Area, frame: Frame) -> Layer:
+def area_layer(area: Square, frame: Frame) -> Layer:
     lat, lon = area.unscale(np.array([0, 0.5, 1, 1, 0.5, 0, 0]), np.array([0, 0, 0, 1, 1, 1, 0]))
     outline = np.column_stack([np.unwrap(frame.unwrap(lon), period=360), lat]).ravel().tolist()
     return line_layer(
