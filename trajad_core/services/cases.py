@@ -44,11 +44,12 @@ def brief(
     progress: Progress = silent,
 ) -> Briefing:
     """Without a model it trains the default one, if the traffic has enough trajectories."""
+    # Events first: they take the most memory, and the trajectories are not in it yet.
+    events = find_events(traffic, settings, zones, part(progress, 0, 0.6))
     trajectories, run = traffic.trajectories, None
     if model and len(trajectories):
-        run = model.assess(trajectories, part(progress, 0, 0.5))
+        run = model.assess(trajectories, part(progress, 0.6, 0.95))
     elif len(trajectories) >= FEWEST_TRAJECTORIES:
-        run = train(trajectories, progress=part(progress, 0, 0.5), scores_only=True)
-    events = find_events(traffic, settings, zones, part(progress, 0.5, 0.95))
+        run = train(trajectories, progress=part(progress, 0.6, 0.95), scores_only=True)
     progress(0.95, "Ranking the cases")
     return Briefing(find_cases(traffic, run, events, zones=zones), events, run)
