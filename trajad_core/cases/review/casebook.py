@@ -117,6 +117,9 @@ class Review:
         and the `row, score, p_value, outside_share, flagged` of the trajectory, if there is one.
         """
         found = self.found.rename({"odd_trajectory_ids": "trajectory_ids"}).with_columns(is_case=True)
+        # A case's track and score are those of its flagged trajectory, even if an event outside that leads.
+        flagged_id = pl.when(count=1).then(pl.col("trajectory_ids").list.first())
+        found = found.with_columns(trajectory_id=pl.coalesce(flagged_id, "trajectory_id"))
         cases = pl.concat([found, self._plain_voyages(found)], how="diagonal_relaxed")
         voyage = self.voyages.select(
             *("trajectory_id", "row", "score", "p_value", "outside_share", "flagged"),

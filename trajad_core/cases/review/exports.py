@@ -13,25 +13,26 @@ from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.tables import table_bytes
 
 LEADING_KIND = pl.col("kinds").list.first().replace(ODD_TRACK, TRAJECTORY).fill_null(TRAJECTORY)
+HAS_TRACK = pl.col("trajectory_ids").list.contains(pl.col("trajectory_id")).fill_null(False)
 
 
 def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) -> bytes:
     """Rows of `review.cases` as "csv", "geojson" or "gpkg". `source` names the data set in every row."""
     trajectories, model = review.book.trajectories, review.model
-    is_voyage, has_flag = LEADING_KIND == TRAJECTORY, pl.col("trajectory_ids").list.len() > 0
+    is_voyage = LEADING_KIND == TRAJECTORY
     table = cases.select(
         LEADING_KIND.alias("kind"),
         *("trajectory_id", "mmsi", "name", "ship_type"),
         start=pl.when(is_voyage).then("voyage_start").otherwise("start"),
         end=pl.when(is_voyage).then("voyage_end").otherwise("end"),
-        **{name: pl.when(has_flag).then(name) for name in ("score", "p_value")},
+        **{name: pl.when(HAS_TRACK).then(name) for name in ("score", "p_value")},
         flagged="is_case",
         reason="sentence",
         odd_start=pl.when("is_case").then("start"),
         odd_end=pl.when("is_case").then("end"),
         **{name: name for name in ("verdict", "note", "outside_share", "other_mmsi", "zone", "lat", "lon")},
-        detector=pl.when(has_flag).then(pl.lit(model.chosen if model else None, pl.String)),
-        threshold=pl.when(has_flag).then(pl.lit(model.threshold() if model else None, pl.Float64)),
+        detector=pl.when(HAS_TRACK).then(pl.lit(model.chosen if model else None, pl.String)),
+        threshold=pl.when(HAS_TRACK).then(pl.lit(model.threshold() if model else None, pl.Float64)),
         data_set=pl.lit(source),
         **{name: name for name in ("rank", "case_id", "count", "set_aside")},
         kinds=pl.col("kinds").list.join(","),
@@ -41,7 +42,7 @@ def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) 
     if format == "csv":
         return table_bytes(table, format)
 
-    as_line = (table["kind"] == TRAJECTORY).to_numpy()
+    as_line = cases.select(HAS_TRACK).to_series().to_numpy()
     geometry = np.asarray(shapely.points(cases.select("lon", "lat").to_numpy()), object)
     if as_line.any():
         geometry[as_line] = lines_of(trajectories.take(cases["row"].filter(as_line).to_numpy()))
