@@ -88,6 +88,3 @@ class Square:
         leg_s[trajectories.offsets[1:] - 1] = 0
         outside_s = leg_s * (outside + np.roll(outside, -1)) / 2
         return np.add.reduceat(outside_s, starts) / np.add.reduceat(leg_s, starts)
-
-
-Area = Square

@@ -10,6 +10,7 @@ from trajad_core.ais.steps import changes, runs
 from trajad_core.calibration.random_tracks import RandomRoutes
 from trajad_core.detectors.contract import SHIP_KEY
 from trajad_core.features.points import Scaling
+from trajad_core.model.tracks import packed, unpacked
 
 HABITS = "detector/habits/0/"
 STEPS_PER_PROBE = 3
@@ -63,7 +64,8 @@ def _tracks_in_atlas(arrays: Mapping[str, np.ndarray]) -> tuple[dict[str, Any], 
     types = _ship_types(arrays)
     columns = {"mmsi": list(map(str, keys)), "ship_type": [types.get(key) for key in keys], SHIP_KEY: keys}
     columns["rounding_deg"] = [0.0] * len(keys)
-    return {"timed": bool(arrays[f"{HABITS}all/scales/timed"][0]), "columns": columns}, fixes
+    tracks = unpacked({"timed": bool(arrays[f"{HABITS}all/scales/timed"][0]), "columns": columns}, fixes)
+    return packed(tracks.resampled(probe_s))  # or the lost probes would pass for silences
 
 
 def _ship_types(arrays: Mapping[str, np.ndarray]) -> dict[int, str | None]:

@@ -43,7 +43,9 @@ class Stretch:
 
     @property
     def corrupt(self) -> bool:
-        return self.timed and self.contradicted >= 2  # one alone may be a manoeuvre between two reports
+        """One jump may be a manoeuvre between two reports, and a few small ones explain no long stretch."""
+        jumped_nm = self.contradicted * self.worst_miss_nm
+        return self.timed and self.contradicted >= 2 and jumped_nm > self.sailed_nm / 30
 
 
 def _knots(*speeds_kn: float) -> str:
