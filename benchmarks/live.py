@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -31,7 +32,14 @@ def sentences(second: int) -> bytes:
     north_nm = (ship % 25 - 12) * 3 + np.where(northward, knots, -knots) * second / 3600
     lat, lon = geo.moved(np.full(SHIPS, CENTRE[0]), np.full(SHIPS, CENTRE[1]), (line - 100) * 0.3, north_nm)
     # Message 1, as (value, bits). pyais would take longer to encode a second's worth than a second.
-    fields = [(1, 6), (0, 2), (200_000_000 + ship, 30), (0, 12), (knots * 10, 10), (0, 1)]
+    fields: list[tuple[Any, int]] = [
+        (1, 6),
+        (0, 2),
+        (200_000_000 + ship, 30),
+        (0, 12),
+        (knots * 10, 10),
+        (0, 1),
+    ]
     fields += [(lon * 600_000, 28), (lat * 600_000, 27), (~northward * 1800, 12), (511, 9), (0, 31)]
     bits = np.hstack(
         [

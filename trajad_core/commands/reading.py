@@ -110,7 +110,10 @@ class Reading:
         """`usual` supplies defaults, such as a model's; what the analyst typed overrides them."""
         from trajad_core.services.importing import import_options
 
-        pairs = {"column": _pairs(self.column, "--column"), "unit": _pairs(self.unit, "--unit")}
+        pairs: dict[str, Any] = {
+            "column": _pairs(self.column, "--column"),
+            "unit": _pairs(self.unit, "--unit"),
+        }
         return import_options(usual, **vars(self) | pairs)
 
     def load(

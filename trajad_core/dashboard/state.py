@@ -47,7 +47,7 @@ def restore() -> None:
     wanted = {key: (st.query_params if is_new_tab else st.session_state["open"]).get(key) for key in _IN_URL}
     wanted["model"] = _refreshed(wanted["data"], wanted["model"])
     datasets, models = workspace().datasets(), workspace().models()
-    names = {entry.id: entry.name for entry in (*datasets, *models)}
+    names = {data.id: data.name for data in datasets} | {model.id: model.name for model in models}
     # What is deleted under an open tab is not replaced until the analyst has read about it.
     for kind in ("model", "data"):
         if wanted[kind] not in names and (name := st.session_state.get("names", {}).get(wanted[kind])):
@@ -88,7 +88,11 @@ def _first_of(preferred: Iterable[str | None], existing: list[str]) -> str | Non
 def has_lost_something() -> bool:
     """Whether the open data or model has been deleted since this tab's last full run."""
     opened = st.session_state.get("open", {})
-    existing = {None, *(entry.id for entry in (*workspace().datasets(), *workspace().models()))}
+    existing = {
+        None,
+        *(data.id for data in workspace().datasets()),
+        *(model.id for model in workspace().models()),
+    }
     return not {opened.get("data"), opened.get("model")} <= existing
 
 
@@ -126,7 +130,7 @@ def use_data(data_id: str) -> None:
 
 
 def use_period(period: Period | None) -> None:
-    _set(period=period and f"{period.first_day}_{period.last_day}", trajectory=None)
+    _set(period=f"{period.first_day}_{period.last_day}" if period else None, trajectory=None)
 
 
 def chosen_period() -> Period | None:

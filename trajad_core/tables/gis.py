@@ -33,7 +33,9 @@ def shapes_of(frame: pl.DataFrame) -> np.ndarray:
     if not {"lat", "lon"} <= set(frame.columns):
         return np.full(frame.height, None)
     lon, lat = (frame[name].cast(pl.Float64).to_numpy() for name in ("lon", "lat"))
-    return np.where(np.isfinite(lon + lat), shapely.points(lon, lat), None)
+    points = shapely.points(lon, lat)
+    points[~np.isfinite(lon + lat)] = None
+    return points
 
 
 def _batches(parts: Sequence[pl.LazyFrame]) -> Iterator[pl.DataFrame]:

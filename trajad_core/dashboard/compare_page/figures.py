@@ -13,13 +13,13 @@ from trajad_core.model.settings import Settings
 from trajad_core.services.opened import Data
 from trajad_core.study.anchored import is_anchored
 from trajad_core.study.cell import HELD_OUT, PAPER_WAY, Measure
-from trajad_core.study.results import Results
+from trajad_core.study.results import StudyResults
 
 ODDEST = 10
 PAPER_FIGURE_SIZE = (2, 400)  # the dimensions and K of the paper's own figure 10
 
 
-def show_figures(data: Data, results: Results) -> None:
+def show_figures(data: Data, results: StudyResults) -> None:
     way = choose_measure("figure_measure", (HELD_OUT, PAPER_WAY))
     winners = {winner.encoding.title: winner for winner in results.winners.values()}
     default = list(results.winners).index(PAPER_FIGURE_SIZE)
@@ -65,7 +65,7 @@ def _score_chart(scores: Calibration, axis: str, key: str) -> None:
     )
 
 
-def _network_map(data: Data, results: Results, way: Measure) -> None:
+def _network_map(data: Data, results: StudyResults, way: Measure) -> None:
     if (network := results.best_network(way)) is None:
         st.info("No network could be trained on this data.")
         return
@@ -76,7 +76,9 @@ def _network_map(data: Data, results: Results, way: Measure) -> None:
     show_tracks(data, results.trajectories, groups, "figure_9")
 
 
-def _oddest_map(data: Data, results: Results, way: Measure, auto_encoder: Settings, gmm: Settings) -> None:
+def _oddest_map(
+    data: Data, results: StudyResults, way: Measure, auto_encoder: Settings, gmm: Settings
+) -> None:
     by_encoder, by_gmm = (results.oddest(cell, way, ODDEST) for cell in (auto_encoder, gmm))
     groups = {
         "Both": (ORANGE, np.intersect1d(by_encoder, by_gmm)),

@@ -12,7 +12,7 @@ from trajad_core.services import jobs
 from trajad_core.services.opened import Data, kept
 from trajad_core.study import export
 from trajad_core.study.advice import recommend
-from trajad_core.study.results import Results
+from trajad_core.study.results import StudyResults
 from trajad_core.study.running import Study
 
 PHASES = {
@@ -41,7 +41,7 @@ def _follow_study(job_id: str) -> bool:
     return False
 
 
-def study_controls(data: Data) -> Results | None:
+def study_controls(data: Data) -> StudyResults | None:
     """The page's heading and buttons. Returns the fullest finished study, if any."""
     heading = st.container(horizontal=True, vertical_alignment="center")
     title = heading.container(gap=None)
@@ -59,6 +59,9 @@ def study_controls(data: Data) -> Results | None:
         results.scope if results else "The paper's experiment, run on your data. It needs no labels."
     )
 
+    def start(full: bool) -> None:
+        jobs.start(partial(study.run, full), job_id)
+
     def button(full: bool, name: str, help_: str) -> None:
         heading.button(
             f"{'Resume' if study.is_begun(full) and not running else 'Run'} {name}",
@@ -67,8 +70,8 @@ def study_controls(data: Data) -> Results | None:
             icon=":material/play_arrow:",
             help=help_,
             disabled=running,
-            on_click=jobs.start,
-            args=(partial(study.run, full), job_id),
+            on_click=start,
+            args=(full,),
         )
 
     if not results:
@@ -97,7 +100,7 @@ def show_phases() -> None:
     )
 
 
-def show_advice(data: Data, results: Results) -> None:
+def show_advice(data: Data, results: StudyResults) -> None:
     cards = {"Recommended": recommend(results)}
     if (best := recommend(results, paper_only=True)).settings != cards["Recommended"].settings:
         cards["Best of the paper's methods"] = best

@@ -10,7 +10,7 @@ from trajad_core.services.opened import Data
 from trajad_core.study import conclusions as verdicts
 from trajad_core.study import paper, plan
 from trajad_core.study.cell import HELD_OUT, MANOEUVRES, MEASURES, PAPER_WAY, REVIEWED_SHARE, Measure
-from trajad_core.study.results import Entry, Results, Table
+from trajad_core.study.results import Entry, StudyResults, StudyTable
 
 CLICK = "Blue is good. **Click a cell to train that setting and open the map.**"
 MEASURE_NOTES = {
@@ -38,7 +38,7 @@ def choose_measure(key: str, offered: tuple[Measure, ...] = (MANOEUVRES, HELD_OU
     return measure
 
 
-def show_detectors(data: Data, results: Results) -> None:
+def show_detectors(data: Data, results: StudyResults) -> None:
     measure = choose_measure("table_measure")
     _show(data, results, [_grid(results, table, measure) for table in results.comparison_tables], "detectors")
     st.caption(
@@ -48,7 +48,7 @@ def show_detectors(data: Data, results: Results) -> None:
     )
 
 
-def show_representations(data: Data, results: Results) -> None:
+def show_representations(data: Data, results: StudyResults) -> None:
     measure = choose_measure("table_measure")
     st.caption(
         "DBSCAN on each representation (rows) and way of placing the diagnostic points (columns). "
@@ -58,7 +58,7 @@ def show_representations(data: Data, results: Results) -> None:
     _show(data, results, [_grid(results, table, measure) for table in results.selection_tables], "selection")
 
 
-def show_ranking(data: Data, results: Results) -> None:
+def show_ranking(data: Data, results: StudyResults) -> None:
     st.caption(
         f"Best first. {CLICK} The manoeuvres are simulated, and Local habits was developed with the same "
         "kinds in view, so expect lower shares of real cases. Few false alarms alone prove little: random "
@@ -72,7 +72,7 @@ def show_ranking(data: Data, results: Results) -> None:
     _show(data, results, [HeatMap("", _headings(measures), rows)], "ranking")
 
 
-def show_networks(data: Data, results: Results) -> None:
+def show_networks(data: Data, results: StudyResults) -> None:
     st.caption(
         "These networks predict each next point of a track. Their error on tracks they never saw is given "
         'as a share of the error of guessing "stay where you are": under 100% they have learnt something. '
@@ -94,7 +94,7 @@ def show_networks(data: Data, results: Results) -> None:
     _show(data, results, [HeatMap("", columns | _headings(measures), rows)], "networks")
 
 
-def show_conclusions(results: Results) -> None:
+def show_conclusions(results: StudyResults) -> None:
     rows: dict[str, list[HeatCell]] = {}
     for each in verdicts.conclusions(results):
         colour = shade(VERDICT_GOODNESS.get(each.verdict, 0.5))
@@ -113,7 +113,7 @@ def show_conclusions(results: Results) -> None:
     )
 
 
-def _show(data: Data, results: Results, grids: list[HeatMap], key: str) -> None:
+def _show(data: Data, results: StudyResults, grids: list[HeatMap], key: str) -> None:
     if choice := show_grids(grids, key):
         for cell in results.outcomes:
             if repr(cell) == choice:
@@ -130,7 +130,7 @@ def _paper_note(measure: Measure) -> str:
     return f"Small figures are the paper's, measured its way on its own {paper.TRAJECTORIES} tankers."
 
 
-def _grid(results: Results, table: Table, measure: Measure) -> HeatMap:
+def _grid(results: StudyResults, table: StudyTable, measure: Measure) -> HeatMap:
     is_selection = table in results.selection_tables
     columns: dict[str, str] = {}
     rows: dict[str, list[HeatCell]] = {}
@@ -155,7 +155,12 @@ def _hint(entry: Entry) -> str:
 
 
 def _cell(
-    results: Results, settings: Settings, measure: Measure, hint: str, note: str = "", marked: bool = False
+    results: StudyResults,
+    settings: Settings,
+    measure: Measure,
+    hint: str,
+    note: str = "",
+    marked: bool = False,
 ) -> HeatCell:
     outcome = results.outcomes[settings]
     if (value := getattr(outcome, measure.column)) is None:
