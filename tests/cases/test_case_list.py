@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 import shapely
-from cases.waters import event, event_log, listed, minutes, mmsi, ranked, through_traffic, traffic_of
+from cases.waters import DESERT, event, event_log, listed, minutes, mmsi, ranked, through_traffic, traffic_of
 from events.scenes import OPEN_SEA, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -118,12 +118,15 @@ def test_a_trawler_without_a_type_is_known_by_its_movement():
     ]
 
 
-def test_repeats_at_one_spot_are_one_case_with_a_count_and_then_a_habit():
+def test_repeats_at_one_spot_are_one_case_with_a_count_and_inshore_a_habit():
     days = [event(1, start=1440 * day, end=1440 * day + 60, north=0.1 * day) for day in range(3)]
     twice = ranked(*days[:2], event(1, start=5000, end=5060, rarity=0.8, north=3))
     assert twice["count"].to_list() == [2, 1] and twice["rank"].to_list() == [1, 2]
-    assert twice["sentence"][0].endswith("It did so 2 times here.") and minutes(twice["end"][0]) == 1500
-    assert ranked(*days).select("count", "set_aside").rows() == [(3, "the ship's own habit")]
+    assert twice["sentence"][0].endswith("one of 2 times here between 04:00 on 15 Jun and 05:00 on 16 Jun.")
+    assert minutes(twice["end"][0]) == 1500
+    assert ranked(*days).select("count", "set_aside").rows() == [(3, None)]
+    inshore = [each | {"lat": DESERT[0], "lon": DESERT[1]} for each in days]
+    assert ranked(*inshore).select("count", "set_aside").rows() == [(3, "the ship's own habit")]
 
 
 def test_a_watched_ship_comes_first_also_as_the_second_of_two():
@@ -193,18 +196,11 @@ def test_the_threshold_decides_which_odd_tracks_are_listed(lane_and_stray):
     assert cases["mmsi"][0] == mmsi(1)
 
 
-def test_an_odd_track_where_the_ship_lies_at_other_times_is_at_its_own_berth(lane_and_stray):
-    traffic = traffic_of(*lane_and_stray)
-    run = train(traffic.trajectories)
-
-    def stray(traffic):
-        cases = find_cases(traffic, run, event_log())
-        return cases.filter(pl.col("kinds").list.contains("odd_track"), mmsi=mmsi(1)).row(0, named=True)
-
-    odd = stray(traffic)
-    lying = ship(1, [(30, 0, 0)], start=2000, origin=(odd["lat"], odd["lon"]), every_s=120)
-    assert odd["set_aside"] is None
-    assert stray(traffic_of(*lane_and_stray, lying))["set_aside"] == "the ship's own berth"
+@pytest.mark.parametrize(("origin", "routine"), [(DESERT, "the ship's own berth"), (OPEN_SEA, None)])
+def test_a_spot_where_the_ship_lies_at_other_times_is_its_own_berth_only_inshore(origin, routine):
+    lying = ship(1, [(30, 0, 0)], start=2000, origin=origin, every_s=120)
+    log = event_log(event(1, lat=origin[0], lon=origin[1]))
+    assert find_cases(traffic_of(lying), None, log)["set_aside"].to_list() == [routine]
 
 
 def test_without_times_a_case_gives_none(lane_and_stray):

@@ -8,7 +8,8 @@ from trajad_core import geo, ragged
 SAME_EPISODE_S = 30 * 60  # rules differ by about this much on when a manoeuvre begins
 SAME_EPISODE_NM = 5.0
 DRIFT_KN = 2.0  # two signs of one long drift may be placed at its two ends
-SAME_SPOT_NM = 0.3  # a ship that comes back to a spot misses it by about this much
+# A ship that comes back to a spot misses it by about this much: by the shore, and in open water.
+SHELTERED_SPOT_NM, OPEN_SPOT_NM = 0.3, 1.0
 
 
 def leaders(signs: pl.DataFrame) -> np.ndarray:
@@ -50,13 +51,14 @@ def first_of_repeats(episodes: pl.DataFrame) -> np.ndarray:
         episodes.with_row_index("row").group_by("mmsi", "other_mmsi", "kind", "zone", "set_aside").agg("row")
     )
     points = geo.points_nm(episodes["lat"].to_numpy(), episodes["lon"].to_numpy())
+    spot_nm = np.where(episodes["sheltered"].to_numpy(), SHELTERED_SPOT_NM, OPEN_SPOT_NM)
     first = np.arange(len(episodes))
     offsets = ragged.offsets_of(alike["row"].list.len().to_numpy())
     waiting, group = alike["row"].explode().drop_nulls().to_numpy(), ragged.owners(offsets)
     # In each round, the first that is left of every group takes those at its spot.
     while len(waiting):
         head = waiting[np.searchsorted(group, group)]
-        taken = np.linalg.norm(points[waiting] - points[head], axis=1) <= SAME_SPOT_NM
+        taken = np.linalg.norm(points[waiting] - points[head], axis=1) <= spot_nm[head]
         first[waiting[taken]] = head[taken]
         waiting, group = waiting[~taken], group[~taken]
     return first

@@ -11,6 +11,8 @@ from trajad_core.cases.routine import Normal, called_normal, routines
 from trajad_core.cases.ships import Ships
 from trajad_core.cases.signs import MOVEMENTS, ODD_TRACK, signs_of
 from trajad_core.events.finding import EventLog
+from trajad_core.events.places.shore import near_shore
+from trajad_core.events.rules.stopped import SHORE_M
 from trajad_core.events.zones import Zone
 from trajad_core.model.model import Run
 
@@ -46,12 +48,13 @@ def find_cases(
     others = ships.select(
         other_mmsi="mmsi", other_name="name", other_type="ship_type", other_stakes=stakes.of_ship()
     )
-    signs = signs.join(others, "other_mmsi", "left", maintain_order="left")
+    lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
+    signs = signs.join(others, "other_mmsi", "left", maintain_order="left").with_columns(
+        sheltered=near_shore(lat, lon, SHORE_M, still=True)
+    )
     signs = signs.with_columns(
         routine=routines(signs, traffic, events),
-        zone=signs["zone"].fill_null(
-            stakes.zones_at(signs["lat"].to_numpy(), signs["lon"].to_numpy(), zones)
-        ),
+        zone=signs["zone"].fill_null(stakes.zones_at(lat, lon, zones)),
         watched=pl.any_horizontal(
             pl.col("mmsi", "other_mmsi").is_in(list(map(str, watched))).fill_null(False)
         ),
@@ -99,7 +102,7 @@ def _episodes(signs: pl.DataFrame) -> pl.DataFrame:
         signs.group_by(episode=pl.Series(episodes.leaders(signs)), maintain_order=True)
         .agg(
             pl.col("kind", "mmsi", "other_mmsi", "start", "lat", "lon", "sentence").first(),
-            pl.col("name", "other_name", "ship_type", "trajectory_id").first(),
+            pl.col("name", "other_name", "ship_type", "trajectory_id", "sheltered").first(),
             pl.col("zone").drop_nulls().first(),
             pl.col("watched").any(),
             pl.col("priority").max(),
@@ -132,6 +135,7 @@ def _with_repeats_folded(cases: pl.DataFrame) -> pl.DataFrame:
         (pl.col("count") >= HABIT)
         & pl.col("kind").is_in((*MOVEMENTS, "rendezvous"))
         & pl.col("zone").is_null()
+        & pl.col("sheltered")  # a ship that keeps returning to one spot offshore does not excuse itself
     )
     return cases.with_columns(
         pl.col("set_aside").fill_null(pl.when(habit, ~pl.col("watched")).then(pl.lit(OWN_HABIT)))

@@ -7,6 +7,7 @@ from trajad_core.words import position_text
 
 # Their sentences open with "Did this for so long", and they are placed where they begin.
 PLACED_AT_THE_START = ("interrupted", "stopped")
+TIME_AND_DAY = "%H:%M on %-d %b"
 
 
 def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
@@ -17,7 +18,7 @@ def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
         place=pl.Series(place_texts(lat, lon), dtype=pl.String),
     )
     repeated, began, sentence = pl.col("count") > 1, pl.col("began").dt, pl.col("sentence")
-    when = pl.when(repeated).then(began.strftime("%H:%M on %-d %b")).otherwise(began.strftime("%H:%M"))
+    when = pl.when(repeated).then(began.strftime(TIME_AND_DAY)).otherwise(began.strftime("%H:%M"))
     where = pl.format("{}, {}", "position", "place")
     did, how_long = (sentence.str.splitn(" for ", 2).struct[part] for part in (0, 1))
     if timed:
@@ -29,5 +30,7 @@ def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
     else:
         entry = pl.format("{} Near {}.", sentence, where)
     sequel = pl.col("sequel").str.extract(r"^(.*?\.)(?: |$)")  # its first sentence
-    times = pl.when(repeated).then(pl.format("It did so {} times here.", "count"))
+    first, last = (pl.col(column).dt.strftime(TIME_AND_DAY) for column in ("start", "end"))
+    between = pl.format(" between {} and {}", first, last) if timed else pl.lit("")
+    times = pl.when(repeated).then(pl.format("That was one of {} times here{}.", "count", between))
     return cases.select(pl.concat_str(entry, sequel, times, separator=" ", ignore_nulls=True)).to_series()

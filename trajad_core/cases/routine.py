@@ -54,7 +54,7 @@ class Normal(Protocol):
 
 
 def routines(signs: pl.DataFrame, traffic: Traffic, events: EventLog) -> pl.Series:
-    """The name of each sign's ordinary reason, or null. Signs come with `Ships.table` and `other_type`."""
+    """The name of each sign's ordinary reason, or null. Signs come as `find_cases` prepares them."""
     lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
     signs = signs.with_columns(
         status=_status_midway(signs, Ships.of(traffic)),
@@ -70,7 +70,7 @@ def routines(signs: pl.DataFrame, traffic: Traffic, events: EventLog) -> pl.Seri
     )
     by_place = pl.coalesce(
         pl.col("place").replace_strict(BY_PLACE, default=None),
-        pl.when("own_berth").then(pl.lit("the ship's own berth")),
+        pl.when("own_berth", "sheltered").then(pl.lit("the ship's own berth")),
         pl.when(kind == ODD_TRACK, pl.col("by_anchorage").is_not_null()).then(
             pl.lit("making for or leaving an anchorage")
         ),

@@ -122,7 +122,7 @@ def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
         .agg(
             stopped=pl.col("mmsi").filter(other).n_unique(),
             precedents=pl.col("mmsi").filter(other & ~hauling).n_unique(),
-            own_berth=(own & (earlier | later) & (apart_nm <= OWN_BERTH_NM)).any(),
+            own_berth=(in_channel & own & (earlier | later) & (apart_nm <= OWN_BERTH_NM)).any(),
         )
     )
     stops = stops.join(counts, "at", "left", maintain_order="left")
