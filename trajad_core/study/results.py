@@ -164,6 +164,3 @@ def _described(settings: Settings, outcome: Outcome) -> dict[str, Any]:
 
 def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None)
-
-
-Results, Table = StudyResults, StudyTable
