@@ -1,5 +1,7 @@
 """What a model must get right whatever traffic it is given."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -35,6 +37,14 @@ def test_the_same_traffic_reported_otherwise_is_flagged_about_as_often(harbour, 
     scores = train(harbour[learnt], scores_only=True).model.score(harbour[scored])
     assert 0 < scores["flagged"].mean() < 0.035
     assert retrain_advice(scores) is None
+
+
+def test_a_default_threshold_that_flags_much_of_the_traffic_says_so(harbour):
+    model = train(harbour["fine"], Settings(("dbscan",)), scores_only=True).model
+    model = replace(model, calibrations={"dbscan": replace(model.calibrations["dbscan"], random=np.zeros(1))})
+    assert 0.3 < model.score(harbour["fine"])["flagged"].mean() <= 0.51
+    assert "default threshold flags" in model.notes[0]
+    assert not model.with_threshold("dbscan", 50).notes
 
 
 def test_training_records_how_the_tracks_were_split():

@@ -27,6 +27,7 @@ from trajad_core.progress import Progress, silent
 from trajad_core.words import count_text, score_text
 
 MOST_FLAGGED_BY_DEFAULT = 0.5  # what most of the training traffic does is not odd
+MANY_FLAGGED = 0.15  # of the training traffic: more than anyone would review
 FEWEST_TO_TRUST = round(1 / REVIEW_SHARE)  # trajectories: with fewer, not one is within the share to review
 TIME_COLUMNS = ("start", "end", "odd_start", "odd_end")
 SCORE_COLUMNS = ("outside_share", "p_value", "reason", "odd_start", "odd_end")  # written beside the score
@@ -66,13 +67,19 @@ class Model:
     @property
     def notes(self) -> list[str]:
         """What to tell whoever uses this model, in sentences. Usually nothing."""
-        if self.training_count >= FEWEST_TO_TRUST:
-            return list(self.refit_notes)
-        return [
-            *self.refit_notes,
-            f"This model learnt from only {self.training_count} trajectories, so much ordinary traffic "
-            f"will be new to it and may be flagged. Train on {FEWEST_TO_TRUST} or more.",
-        ]
+        notes = list(self.refit_notes)
+        share = flagged(self.calibrations[self.chosen].real, self.threshold()).mean()
+        if self.training_count < FEWEST_TO_TRUST:
+            notes.append(
+                f"This model learnt from only {self.training_count} trajectories, so much ordinary traffic "
+                f"will be new to it and may be flagged. Train on {FEWEST_TO_TRUST} or more."
+            )
+        elif self.chosen not in self.tuned and share > MANY_FLAGGED:
+            notes.append(
+                f"The default threshold flags {share:.0%} of the training traffic, because this detector "
+                "finds much of it as odd as a random track. Raise the threshold, or use Local habits."
+            )
+        return notes
 
     def save(self, path: Path | str) -> None:
         """Write one `.trajad` file, with the chosen detector and the tuned thresholds."""
@@ -181,9 +188,10 @@ class Model:
         oddest = max(calibration.real.max(), self.default_threshold(name))
         score = np.where(outside, np.maximum(found.score, oddest), found.score)
         reason, sign = list(found.reason), list(found.sign)
+        whole = "time" if trajectories.timed else "track"
         for row in np.flatnonzero(outside):
             reason[row], sign[row] = (
-                f"Outside the model's area for {outside_share[row]:.0%} of its time",
+                f"Outside the model's area for {outside_share[row]:.0%} of its {whole}",
                 "outside",
             )
         middle = first_fix_from(trajectories, (found.odd_start_s + found.odd_end_s) / 2)
