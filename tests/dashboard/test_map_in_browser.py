@@ -132,6 +132,11 @@ def test_tune_zoom_click_and_replay(server, page):
 def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page, tile_server):
     model_id = train_on_lanes(70, ("dbscan", "som"))
     page.goto(server.start().url + "/?detector=som")
+    shown(page.locator(".tallies"))
+    server.kill()
+    with page.expect_websocket() as reconnected:
+        server.start()
+    reconnected.value.wait_for_event("framereceived")  # the tab asks for the page again by itself
     first_ship = page.locator(".row a").first
     for first in ("261000000", "@@=( <b>x</b>"):
         shown(page.get_by_role("button", name="Ship")).click()

@@ -114,9 +114,9 @@ def event_tracks(data: Data, event: dict[str, Any]) -> tuple[list[Layer], Frame]
     if event["kind"] != "gap":
         parts.append(("during", own.filter(time.is_between(start, end)), INK, 3.5, "During it"))
     silent_s = (end - start).total_seconds() - 1 if event["kind"] == "gap" else np.inf
-    lines = [
-        each for id_, part, *look in parts for each in report_layers(id_, part, data.frame, *look, silent_s)
-    ]
+    lines = []
+    for id_, part, colour, width_px, label in parts:
+        lines += report_layers(id_, part, data.frame, colour, width_px, label, silent_s)
     lat, lon = (np.append(reports[axis], event[axis]) for axis in ("lat", "lon"))
     ring = ring_layer("chosen-event", data.frame, event["lat"], event["lon"])
     return [*lines, ring], Frame.around(lat, lon).widened(0.2, least_deg=0.01)

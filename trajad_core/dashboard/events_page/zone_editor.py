@@ -28,10 +28,11 @@ def zone_editor() -> None:
                 help="The whole corridor along a cable or pipeline. A feature's `width_m` overrides it.",
             )
             st.toggle(
-                "Report every entry",
+                "Report entries into areas",
                 True,
                 key="zone_entries",
-                help="Off for zones that ships may cross: only slowing and stopping are then reported.",
+                help="Off for areas that ships may cross: only slowing and stopping are then reported. "
+                "That always holds for a line, unless its `report_entry` property is true.",
             )
         drop_box(
             "Add polygons, lines or points from a GIS file",

@@ -50,7 +50,7 @@ def score_map(
     layers, note = _scored_layers(data, ranking, threshold, period)
     layers.insert(0, area_layer(ranking.run.model.space.scaling.area, data.frame))
     if options.random:
-        look = {"pickable": True, "legend": {"Random (simulated)": css_line(RANDOM)}}
+        look: dict[str, Any] = {"pickable": True, "legend": {"Random (simulated)": css_line(RANDOM)}}
         layers.insert(0, line_layer("random", _random_lines(data, ranking), [*RANDOM, 130], 1, **look))
     if options.events:
         layers += overlay(data, period)

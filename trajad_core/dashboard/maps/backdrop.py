@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 
-import numpy as np
 import polars as pl
 import shapely
 import streamlit as st
@@ -93,5 +92,5 @@ def _towns(box: coast.Box) -> HostedFile:
     is_near = pl.col("lat").is_between(frame.south, frame.north) & pl.col("lon").is_between(
         frame.west, frame.east
     )
-    wanted = (is_near & (is_near.cum_sum() <= TOWNS_NEARBY)) | (np.arange(len(known)) < TOWNS_ELSEWHERE)
+    wanted = (is_near & (is_near.cum_sum() <= TOWNS_NEARBY)) | (pl.int_range(pl.len()) < TOWNS_ELSEWHERE)
     return hosted_rows(known.filter(wanted).with_columns(pl.col("lat", "lon").round(3)))

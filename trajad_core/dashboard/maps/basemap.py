@@ -80,14 +80,17 @@ def show_map(
         "highlighted": list(highlighted),
     }
 
+    def replay_moved(sent: dict[str, Any]) -> None:
+        st.session_state[replay_key] = sent["at_s"]
+
     mount(
         st.components.v2.component("map", **_COMPONENT, isolate_styles=False),
         key,
         spec,
         click=on_click,
-        spot=on_spot and (lambda spot: on_spot(spot["lat"], spot["lon"])),
-        period=time_bar and (lambda sent: time_bar.choose(sent["period"])),
-        replay=lambda sent: st.session_state.update({replay_key: sent["at_s"]}),
+        spot=(lambda spot: on_spot(spot["lat"], spot["lon"])) if on_spot else None,
+        period=(lambda sent: time_bar.choose(sent["period"])) if time_bar else None,
+        replay=replay_moved,
     )
 
 

@@ -26,8 +26,8 @@ def open_ship(mmsi: str | None) -> None:
 
 def open_only_match(wanted: str) -> None:
     """One match needs no list."""
-    found = search_ships(wanted, 2) if wanted.strip() else []
-    open_ship(found["mmsi"][0] if len(found) == 1 else None)  # type: ignore[call-overload]
+    found = search_ships(wanted, 2)["mmsi"]
+    open_ship(found[0] if wanted.strip() and len(found) == 1 else None)
 
 
 def ship_table(wanted: str) -> None:

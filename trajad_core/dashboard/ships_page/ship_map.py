@@ -35,7 +35,7 @@ def ship_map(history: ShipHistory, log: pl.DataFrame, period: Period | None) -> 
     silent_s = SPARSE_LOST_AFTER_S if is_sparse else SILENT_S
     outline = history.outline.with_columns(mmsi=pl.lit(history.mmsi), track="dataset_id")
     earlier = outline.filter(shown.holds(), pl.col("time") < recent.start)
-    frame = Frame.around(*(np.append(outline[axis], reports[axis]) for axis in ("lat", "lon")))
+    frame = Frame.around(np.append(outline["lat"], reports["lat"]), np.append(outline["lon"], reports["lon"]))
     drawn = [
         *report_layers(
             "earlier", earlier, frame, EARLIER_COLOUR, 1, "Earlier, by the hour", SPARSE_LOST_AFTER_S
