@@ -93,11 +93,11 @@ def test_a_dismissed_case_that_gains_an_event_is_to_be_reviewed_again_and_is_del
 def test_a_verdict_stays_listed_when_the_threshold_moves_past_its_case():
     ids = harbour.fill(workspace())
     review = harbour.review(ids)
-    case = review.cases.filter(name="Żółć", is_case=True).row(0, named=True)
+    case = review.cases.filter(name=harbour.AWKWARD[3], is_case=True).row(0, named=True)
     harbour.judge(review, case, "unsure", "look again")
     workspace().set_threshold(ids[1], "dbscan", 1e9)
     listed = harbour.review(ids).cases.filter(IS_LISTED, is_case=False)
-    assert listed.select("name", "verdict", "note").rows() == [("Żółć", "unsure", "look again")]
+    assert listed.select("name", "verdict", "note").rows() == [(harbour.AWKWARD[3], "unsure", "look again")]
 
 
 def test_a_case_shows_earlier_verdicts_on_its_ship_and_a_rule_sets_only_true_repeats_aside():
@@ -233,3 +233,17 @@ def test_land_clipped_past_180_degrees_is_found_from_either_side():
     island = shapely.box(180.1, 0, 180.2, 0.1)
     (drawn,) = Sheet(0, -179.9, 6000.0).areas([island], reach=1)
     assert drawn.bounds == pytest.approx((0, -600, 600, 0), abs=0.01)
+
+
+def test_a_collision_after_a_ships_last_report_is_on_the_map_the_charts_and_the_replay():
+    sunk = voyage([(-5, 0), (-0.1, 0)], 1, every_s=10)
+    other = voyage([(0, -5), (0, 5)], 2, every_s=10)
+    review = harbour.review(added(pl.concat([sunk, other]).with_columns(ship_type=pl.lit("Cargo"))))
+    case = review.cases.filter(pl.col("kinds").list.contains("close_encounter")).row(0, named=True)
+    evidence = evidence_of(review, case)
+    assert case["start"].timestamp() > evidence.track.time_s[-1]
+    sheet = whole_of(evidence)
+    assert len(draw_map(review, evidence, sheet, TO_EXPLORE).events) == 1
+    ((_, (at, _)),) = draw_timeline(evidence).events
+    played = replay(review.book.traffic.reports, evidence, sheet)
+    assert (at, played["opens_at_s"], played["duration_s"]) == pytest.approx((0.5, 1500, 3000), rel=0.02)

@@ -174,6 +174,7 @@ def test_a_voyage_judged_in_two_pieces_shows_both_notes(desk):
     (whole,) = (
         part for part in review.subjects([review.cases.row(0, named=True)])[0] if part.kind == "trajectory"
     )
+    whole = replace(whole, odd_start_s=None, odd_end_s=None)
     for piece, note in (
         (replace(whole, end_s=whole.seen_s), "Monday"),
         (replace(whole, start_s=whole.seen_s), "Tuesday"),
@@ -323,3 +324,14 @@ def test_the_map_of_a_case_replays_and_zooms_out_to_the_world(desk):
         .first
     ).to_be_attached()
     expect(page.locator("text.town").nth(3)).to_be_attached()
+
+
+def test_enter_opens_the_first_case_after_review_is_clicked_in_the_top_bar(desk):
+    page = desk.open().page
+    go(page, "Workspace")
+    go(page, "Review")
+    expect(desk.lines.first).to_be_visible()
+    desk.rest()
+    desk.press("Enter")
+    desk.shows(0)
+    expect(page.locator("#moment")).to_contain_text("UTC")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from trajad_core.cases.review.verdicts import Muted, NormalRule, Subject
 from trajad_core.workspace.database import Database
-from trajad_core.workspace.verdicts import SAME_SUBJECT, SUBJECT_KEY, Row, insertion, verdict_row
+from trajad_core.workspace.verdicts import SUBJECT_KEY, WITH_OTHERS, Row, insertion, verdict_row
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,7 @@ class ReviewActions:
         """Whether a later verdict hides one that this action gave."""
         return bool(
             self._database.rows(
-                f"SELECT 1 FROM verdicts AS given JOIN verdicts AS later USING ({SAME_SUBJECT}) "
-                "WHERE given.decision LIKE ? || '/%' AND later.id > given.id",
+                f"SELECT 1 FROM {WITH_OTHERS} WHERE given.decision LIKE ? || '/%' AND other.id > given.id",
                 token,
             )
         )

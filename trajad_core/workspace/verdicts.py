@@ -4,13 +4,25 @@ from dataclasses import fields
 
 import polars as pl
 
-from trajad_core.cases.review.verdicts import COLUMNS, LONGEST_NOTE, VERDICTS, Muted, NormalRule, Subject
+from trajad_core.cases.review.verdicts import (
+    COLUMNS,
+    LONGEST_NOTE,
+    ODD_STRETCH,
+    VERDICTS,
+    Muted,
+    NormalRule,
+    Subject,
+)
 from trajad_core.errors import TrajadError
 from trajad_core.workspace.database import Database, now
 
 Row = dict[str, object]
-SUBJECT_KEY = ("kind", "mmsi", "counterpart", "start_s", "end_s", "lat", "lon")
+SUBJECT_KEY = ("kind", "mmsi", "counterpart", "start_s", "end_s", "lat", "lon", "odd_start_s", "odd_end_s")
 SAME_SUBJECT = ", ".join(SUBJECT_KEY)
+# Pairs each verdict, `given`, with all on its subject. IS, unlike =, also holds between two nulls.
+WITH_OTHERS = "verdicts AS given JOIN verdicts AS other ON " + " AND ".join(
+    f"other.{name} IS given.{name}" for name in SUBJECT_KEY
+)
 
 
 def insertion(table: str, row: Row) -> str:
@@ -30,7 +42,7 @@ class Verdicts:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        database.declare_columns("verdicts", "decision TEXT")
+        database.declare_columns("verdicts", "decision TEXT", *(f"{name} REAL" for name in ODD_STRETCH))
 
     def record(self, subject: Subject, verdict: str, note: str = "", given_on: str = "") -> int:
         """A verdict on one trajectory or event, and its id. `given_on` names the data set."""
@@ -39,13 +51,13 @@ class Verdicts:
 
     def delete(self, *verdict_ids: int) -> None:
         """Remove verdicts from all parts of their cases, together with the earlier ones that they hide."""
-        subjects = (
-            f"SELECT {SAME_SUBJECT} FROM verdicts "
-            "WHERE id = :id OR decision = (SELECT decision FROM verdicts WHERE id = :id)"
+        on_its_subjects = (
+            f"SELECT other.id FROM {WITH_OTHERS} "
+            "WHERE given.id = :id OR given.decision = (SELECT decision FROM verdicts WHERE id = :id)"
         )
         with self._database.writing() as connection:
             connection.executemany(
-                f"DELETE FROM verdicts WHERE ({SAME_SUBJECT}) IN ({subjects})",
+                f"DELETE FROM verdicts WHERE id IN ({on_its_subjects})",
                 ({"id": verdict_id} for verdict_id in verdict_ids),
             )
 

@@ -44,7 +44,7 @@ class Timeline:
 
 def draw_timeline(evidence: Evidence) -> Timeline:
     track, usual = evidence.track, evidence.usual
-    start_s, end_s = track.time_s[[0, -1]]
+    start_s, end_s = (moment.timestamp() for moment in evidence.window)
 
     def share(time_s: Any) -> np.ndarray:
         return np.clip((time_s - start_s) / (end_s - start_s), 0, 1)

@@ -19,9 +19,10 @@ LOST_AFTER_S = 1800  # a neighbour that is silent for longer is not drawn glidin
 
 
 def replay(reports: pl.DataFrame, evidence: Evidence, sheet: Sheet) -> dict[str, Any]:
-    """JSON for the time slider, with the ships on `sheet`. Times are seconds from the track's start."""
+    """JSON for the time slider, with the ships on `sheet`. Times are seconds from the window's start."""
     case, track = evidence.case, evidence.track
-    start_s, duration_s = float(track.time_s[0]), float(track.time_s[-1] - track.time_s[0])
+    since, until = evidence.window
+    start_s, duration_s = since.timestamp(), (until - since).total_seconds()
     own = pl.DataFrame({"t": track.time_s - start_s, "lat": track.lat, "lon": track.lon})
     own = _rounded(own.with_columns(sog=track.sog_kn, cog=track.cog_deg), sheet)
     step_s = max(duration_s / MOMENTS, 20)

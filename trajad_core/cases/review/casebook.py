@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,14 @@ import shapely
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import UTC_TIME, Trajectories
-from trajad_core.cases.review.matching import verdicts_of, verdicts_of_cases
+from trajad_core.cases.review.former import former_cases
+from trajad_core.cases.review.matching import (
+    event_matches,
+    same_voyage,
+    stretch_matches,
+    verdicts_of,
+    verdicts_of_cases,
+)
 from trajad_core.cases.review.similar import Routes
 from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
 from trajad_core.cases.signs import ODD_TRACK
@@ -28,7 +35,7 @@ Case = dict[str, Any]  # one row of `Review.cases`
 
 MOST_TO_LEARN = 3000  # trajectories; the analyst waits for this, and more hardly moves the bands
 UNSCORED = pl.DataFrame(
-    schema=dict.fromkeys(("score", "outside_share", "p_value"), pl.Float64())
+    schema=dict.fromkeys(("score", "outside_share", "p_value", "odd_lat", "odd_lon"), pl.Float64())
     | {"reason": pl.String(), "odd_start": UTC_TIME, "odd_end": UTC_TIME, "flagged": pl.Boolean()}
 )
 
@@ -56,6 +63,16 @@ class Casebook:
         time = pl.col("time")
         figures = {"first": time.min(), "last": time.max(), "ships": pl.col("mmsi").n_unique()}
         return self.traffic.reports.select(**figures, reports=pl.len()).row(0, named=True)
+
+    @cached_property
+    def heard(self) -> pl.DataFrame:
+        """Each ship's `mmsi` and `ship_type`, and the `first_s` and `last_s` of its reports."""
+        reports, time_s = self.traffic.reports, pl.col("time").dt.epoch("ms") / 1000
+        ship_type = (
+            pl.col("ship_type").drop_nulls().last() if "ship_type" in reports.columns else pl.lit(None)
+        )
+        ships = reports.group_by("mmsi").agg(ship_type=ship_type, first_s=time_s.min(), last_s=time_s.max())
+        return ships.cast({"mmsi": pl.String, "ship_type": pl.String})
 
     @cached_property
     def habits(self) -> Habits | None:
@@ -110,28 +127,71 @@ class Review:
         )
 
     @cached_property
-    def cases(self) -> pl.DataFrame:
-        """The cases in rank order, then every other trajectory, oddest first, each with its verdict.
+    def stretches(self) -> pl.DataFrame:
+        """For each trajectory the columns of ODD_STRETCH, null unless it is flagged and has times."""
+        odd = {
+            f"odd_{end}_s": pl.coalesce(f"odd_{end}", end).dt.epoch("ms") / 1000 for end in ("start", "end")
+        }
+        stretches = self.voyages.select(pl.col("odd_lat", "odd_lon").fill_nan(None), **odd)
+        return stretches.select(pl.when(self.voyages["flagged"] & self.book.traffic.timed).then(pl.all()))
 
-        To the columns of `find_cases` and `verdicts_of_cases` it adds `is_case`, which tells the two apart,
-        and the `row, score, p_value, outside_share, flagged` of the trajectory, if there is one.
+    @cached_property
+    def cases(self) -> pl.DataFrame:
+        """The cases in rank order, former cases, then every other trajectory, oddest first, with verdicts.
+
+        A former case was judged and is no longer found. To the columns of `find_cases` and
+        `verdicts_of_cases` this adds `is_case` and `is_former`, which tell the three apart, and the
+        `row, score, p_value, outside_share, flagged` of the trajectory, if there is one.
         """
         found = self.found.rename({"odd_trajectory_ids": "trajectory_ids"}).with_columns(is_case=True)
         # A case's track and score are those of its flagged trajectory, even if an event outside that leads.
         flagged_id = pl.when(count=1).then(pl.col("trajectory_ids").list.first())
         found = found.with_columns(trajectory_id=pl.coalesce(flagged_id, "trajectory_id"))
-        cases = pl.concat([found, self._plain_voyages(found)], how="diagonal_relaxed")
+        cases = self._with_verdicts(pl.concat([found, self._plain_voyages(found)], how="diagonal_relaxed"))
         voyage = self.voyages.select(
             *("trajectory_id", "row", "score", "p_value", "outside_share", "flagged"),
             voyage_start="start",
             voyage_end="end",
         )
-        cases = cases.join(voyage, on="trajectory_id", how="left", maintain_order="left").with_columns(
-            pl.col("watched", "provisional").fill_null(False),
+        return cases.join(voyage, on="trajectory_id", how="left", maintain_order="left").with_columns(
+            pl.col("watched", "provisional", "is_former").fill_null(False),
             start=pl.coalesce("start", "voyage_start"),
             end=pl.coalesce("end", "voyage_end"),
         )
-        return cases.hstack(verdicts_of_cases(cases, self.book.trajectories, self.events, self.standing))
+
+    def _with_verdicts(self, cases: pl.DataFrame) -> pl.DataFrame:
+        """Each verdict on this traffic goes to one of `cases`, or else to a former case of its own."""
+
+        def with_part(pairs: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
+            return pairs.with_columns(part=ids.gather(pairs["row"]))
+
+        on_events = with_part(event_matches(self.events, self.standing), self.events["event_id"])
+        given_on = with_part(
+            same_voyage(self.book.trajectories, self.standing), self.voyages["trajectory_id"]
+        )
+        on_voyages = stretch_matches(given_on, self.stretches)
+        cases = cases.hstack(verdicts_of_cases(cases, on_events, on_voyages, self.standing))
+        if not self.book.traffic.timed:
+            return cases.with_columns(is_former=False)
+
+        matched_ids = pl.concat([on_events["id"], on_voyages["id"]])
+        shown_ids = cases["verdict_ids"].drop_nulls().explode(empty_as_null=False)
+        former = former_cases(self.standing, matched_ids, shown_ids, self.book.heard)
+        its_voyage = (
+            given_on.sort("row")
+            .select(verdict_id="id", trajectory_id="part")
+            .unique("verdict_id", keep="first")
+        )
+        former = former.join(its_voyage, "verdict_id", "left", maintain_order="left")
+        # A former case takes the place of its trajectory, unless that has a flag or a verdict of its own.
+        plain, trajectory_id = cases.filter(is_case=False), pl.col("trajectory_id")
+        unjudged = plain.filter(pl.col("verdict").is_null())["trajectory_id"].implode()
+        held = pl.concat_list(pl.when(trajectory_id.is_in(unjudged)).then(trajectory_id)).list.drop_nulls()
+        former = former.with_columns(trajectory_ids=held)
+        plain = plain.filter(
+            ~trajectory_id.is_in(former["trajectory_ids"].list.first().drop_nulls().implode())
+        )
+        return pl.concat([cases.filter("is_case"), former, plain], how="diagonal_relaxed")
 
     def _plain_voyages(self, found: pl.DataFrame) -> pl.DataFrame:
         """The trajectories that are in no case as an odd track, in the shape of cases."""
@@ -192,9 +252,16 @@ class Review:
         events = by_id(self.events, "event_id", "event_ids")
         voyages = by_id(self.voyages, "trajectory_id", "trajectory_ids")
 
+        def of_voyage(row: int) -> Subject:
+            return replace(Subject.of(self.book.trajectories, row), **self.stretches.row(row, named=True))
+
         def of_case(case: Case) -> list[Subject]:
-            rows = [voyages[each]["row"] for each in case["trajectory_ids"]]
-            parts = [Subject.of(self.book.trajectories, row) for row in rows]
+            if case["is_former"]:
+                stored = self.standing.filter(pl.col("id").is_in(case["verdict_ids"])).cast(
+                    {"timed": pl.Boolean}
+                )
+                return [Subject(*row) for row in stored.select(each.name for each in fields(Subject)).rows()]
+            parts = [of_voyage(voyages[each]["row"]) for each in case["trajectory_ids"]]
             parts += [Subject.of_event(events[each]) for each in case["event_ids"]]
             # The first one stands for the verdict in lists, so it is the case's own ship and leading kind.
             parts.sort(key=lambda part: (part.mmsi != case["mmsi"], part.kind != leading_kind(case)))

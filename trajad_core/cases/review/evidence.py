@@ -44,10 +44,11 @@ class Evidence:
     sender: int  # which of the ships that send on its MMSI it is: the reports' `track`
     heading_deg: np.ndarray | None  # at each fix of the track, for a drift; NaN where it was not reported
     partner: Trajectories | None  # the other ship in a case of two
-    odd_spans: list[Span]  # on the track; several where the ship did the same again
+    window: Span  # what is drawn: the case itself, and the reports of both ships round it
+    odd_spans: list[Span]  # in the window; several where the ship did the same again
     repeats: list[datetime]  # when each began, if there are several
     usual: Usual | None
-    events: list[dict[str, Any]]  # of this ship, during the track
+    events: list[dict[str, Any]]  # of this ship, in the window
     opinions: list[Opinion]
     similar: list[tuple[dict[str, Any], Likeness]]  # rows of `Review.voyages`
     particulars: dict[str, Any]  # SHIP_COLUMNS; None where unknown
@@ -76,9 +77,14 @@ class Evidence:
 def evidence_of(review: Review, case: Case) -> Evidence:
     book, ship, row = review.book, case["mmsi"], case["row"]
     occasions = _occasions(review, case)
-    own, partner = _reports_of(review, case, occasions[0] if occasions else (case["start"], case["end"]))
-    track = _as_track(own) if case["event_ids"] else book.trajectories.take([row])
-    start, end = track.table.select("start", "end").row(0)
+    span = occasions[0] if occasions else (case["start"], case["end"])
+    own, partner = _reports_of(review, case, span)
+    is_voyage = case["trajectory_ids"] and not case["event_ids"]
+    track = book.trajectories.take([row]) if is_voyage else _as_track(own)
+    # A case can lie outside the ship's own reports, as a collision does after which it is not heard again.
+    near = partner["time"].filter(partner["time"].is_between(span[0] - LEAD_UP[1], span[1] + LEAD_UP[1]))
+    moments = [*track.table.select("start", "end").row(0), *span, *near.head(1), *near.tail(1)]
+    start, end = min(moments), max(moments)
     shows_heading = "drift" in case["kinds"] and "heading" in own.columns
     events = review.events.filter(
         (pl.col("mmsi") == ship) | (pl.col("other_mmsi") == ship),
@@ -94,6 +100,7 @@ def evidence_of(review: Review, case: Case) -> Evidence:
         own["track"][0],
         _at_least_two(own)["heading"].cast(pl.Float64).to_numpy() if shows_heading else None,
         _as_track(partner) if len(partner) else None,
+        (start, end),
         [(since, until) for since, until in occasions if since <= end and until >= start],
         sorted(since for since, _ in occasions) if case["count"] > 1 else [],
         book.habits.usual(track, 0) if track.timed and book.habits else None,
@@ -110,7 +117,7 @@ def evidence_of(review: Review, case: Case) -> Evidence:
 
 def _occasions(review: Review, case: Case) -> list[Span]:
     """When it happened. For a ship that did the same again, the occasion in the sentence comes first."""
-    if case["is_case"] and case["count"] == 1 and review.book.traffic.timed:
+    if (case["is_case"] or case["is_former"]) and case["count"] == 1 and review.book.traffic.timed:
         return [(case["start"], case["end"])]
     if leading_kind(case) == TRAJECTORY:
         ids, table = case["trajectory_ids"], review.voyages.select("odd_start", "odd_end", id="trajectory_id")

@@ -8,7 +8,7 @@ import shapely
 from trajad_core.ais.lines import lines_of
 from trajad_core.ais.trajectories import as_times
 from trajad_core.cases.review.casebook import Review
-from trajad_core.cases.review.verdicts import DECISION, TRAJECTORY
+from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, TRAJECTORY
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.tables import table_bytes
 
@@ -19,7 +19,8 @@ HAS_TRACK = pl.col("trajectory_ids").list.contains(pl.col("trajectory_id")).fill
 def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) -> bytes:
     """Rows of `review.cases` as "csv", "geojson" or "gpkg". `source` names the data set in every row."""
     trajectories, model = review.book.trajectories, review.model
-    is_voyage = LEADING_KIND == TRAJECTORY
+    is_voyage = (LEADING_KIND == TRAJECTORY) & pl.col("trajectory_id").is_not_null()
+    is_episode = pl.col("is_case") | pl.col("is_former")
     table = cases.select(
         LEADING_KIND.alias("kind"),
         *("trajectory_id", "mmsi", "name", "ship_type"),
@@ -28,8 +29,8 @@ def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) 
         **{name: pl.when(HAS_TRACK).then(name) for name in ("score", "p_value")},
         flagged="is_case",
         reason="sentence",
-        odd_start=pl.when("is_case").then("start"),
-        odd_end=pl.when("is_case").then("end"),
+        odd_start=pl.when(is_episode).then("start"),
+        odd_end=pl.when(is_episode).then("end"),
         **{name: name for name in ("verdict", "note", "outside_share", "other_mmsi", "zone", "lat", "lon")},
         detector=pl.when(HAS_TRACK).then(pl.lit(model.chosen if model else None, pl.String)),
         threshold=pl.when(HAS_TRACK).then(pl.lit(model.threshold() if model else None, pl.Float64)),
@@ -52,7 +53,9 @@ def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) 
 def verdict_table(standing: pl.DataFrame) -> pl.DataFrame:
     """Saved verdicts as a person reads them: a row each, newest first. They need no data set."""
     whole_case = (pl.col("start_s").min().over(DECISION), pl.col("end_s").max().over(DECISION))
-    standing = standing.with_columns(whole_case).filter(DECISION.is_first_distinct())
+    standing = (
+        standing.with_columns(**AS_JUDGED).with_columns(whole_case).filter(DECISION.is_first_distinct())
+    )
     start, end, given = (as_times(standing[name].to_numpy()) for name in ("start_s", "end_s", "given_s"))
     timed = pl.col("timed") == 1
     return standing.select(

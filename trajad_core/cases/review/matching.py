@@ -5,13 +5,22 @@ import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.trajectories import Trajectories
-from trajad_core.cases.review.verdicts import ANOMALY, BAD_DATA, DISMISSED, NORMAL, TRAJECTORY, UNSURE
+from trajad_core.cases.review.verdicts import (
+    ANOMALY,
+    AS_JUDGED,
+    BAD_DATA,
+    DECISION,
+    NORMAL,
+    TRAJECTORY,
+    UNSURE,
+)
 from trajad_core.geo import distance_nm
 
 ENOUGH_OVERLAP = 0.5  # of the shorter of the two spans
 WHOLE = 0.9  # a verdict that covers this much of a subject was given on that very subject
 SAME_PLACE_NM = 0.5
 COUNTERPART = pl.coalesce("other_mmsi", "zone", pl.lit(""))  # of an event
+ON_A_STRETCH = pl.col("odd_start_s").is_not_null()
 GRAVITY = {NORMAL: 0, BAD_DATA: 1, UNSURE: 2, ANOMALY: 3}
 
 
@@ -34,38 +43,59 @@ def verdicts_of_events(events: pl.DataFrame, standing: pl.DataFrame) -> pl.DataF
 
 
 def verdicts_of_cases(
-    cases: pl.DataFrame, trajectories: Trajectories, events: pl.DataFrame, standing: pl.DataFrame
+    cases: pl.DataFrame, on_events: pl.DataFrame, on_voyages: pl.DataFrame, standing: pl.DataFrame
 ) -> pl.DataFrame:
     """The same for cases, whose `event_ids` and `trajectory_ids` name their parts, and two more columns.
 
-    `verdict_ids` are all the verdicts that bear on a case. `in_part` is true where a case was dismissed and
-    has a part that nobody has judged, as when more has happened since.
+    `on_events` and `on_voyages` are matches, each with the id of its event or trajectory as `part`.
+
+    `verdict_ids` are all the verdicts that bear on a case. `in_part` is true where a case has a part that
+    nobody has judged, as when more has happened since. An anomaly at the case's own time is never in part.
     """
 
-    def on_parts(column: str, ids: pl.Series, matches: pl.DataFrame) -> pl.DataFrame:
-        matches = _in_force(matches)
-        judged = matches.select("id", "verdict", "note").with_columns(part=ids.gather(matches["row"]))
-        parts = cases.select(part=column).with_row_index("row").filter(pl.col("part").list.len() > 0)
-        return parts.explode("part").join(judged, on="part")
+    def on_parts(column: str, matches: pl.DataFrame) -> pl.DataFrame:
+        judged = _in_force(matches).select("id", "verdict", "note", "part")
+        parts = cases.select("start", "end", part=column).with_row_index("row")
+        return parts.filter(pl.col("part").list.len() > 0).explode("part").join(judged, on="part")
 
-    pairs = pl.concat(
-        [
-            on_parts("event_ids", events["event_id"], event_matches(events, standing)),
-            on_parts(
-                "trajectory_ids",
-                trajectories.table["trajectory_id"],
-                trajectory_matches(trajectories, standing),
-            ),
-        ]
+    pairs = pl.concat([on_parts("event_ids", on_events), on_parts("trajectory_ids", on_voyages)])
+    # The first row of a verdict is what its case was about. If that is gone, the lesser parts must not carry
+    # the verdict to a case at another time.
+    leading = standing.select(
+        "id",
+        leading_id=pl.col("id").first().over(DECISION),
+        **{name: AS_JUDGED[name].first().over(DECISION) for name in ("start_s", "end_s")},
     )
-    verdicts = _one_each(pairs, len(cases), verdict_ids=pl.col("id"), judged=pl.col("part").n_unique())
+    from_s, to_s = (pl.col(name).dt.epoch("ms") / 1000 for name in ("start", "end"))
+    meets = ((from_s <= pl.col("end_s")) & (to_s >= pl.col("start_s"))).fill_null(True)
+    still_found = pl.col("leading_id").is_in(pl.concat([on_events["id"], on_voyages["id"]]).implode())
+    pairs = pairs.join(leading, "id").filter(still_found | meets)
+    verdicts = _one_each(
+        pairs, len(cases), verdict_ids=pl.col("id"), judged=pl.col("part").n_unique(), meets=meets.any()
+    )
     parts = cases["event_ids"].list.len() + cases["trajectory_ids"].list.len()
-    in_part = pl.col("verdict").is_in(DISMISSED) & (pl.col("judged") < parts)
-    return verdicts.with_columns(in_part=in_part.fill_null(False)).drop("judged")
+    in_part = ((pl.col("verdict") != ANOMALY) | ~pl.col("meets")) & (pl.col("judged") < parts)
+    return verdicts.with_columns(in_part=in_part.fill_null(False)).drop("judged", "meets")
 
 
 def trajectory_matches(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFrame:
     """Every pair of a trajectory (`row`) and a verdict (`id`) that belong together."""
+    return _seen_enough(same_voyage(trajectories, standing))
+
+
+def stretch_matches(pairs: pl.DataFrame, stretches: pl.DataFrame) -> pl.DataFrame:
+    """The pairs of `same_voyage` that hold for cases: a verdict on an odd stretch needs that stretch flagged.
+
+    `stretches` has today's `odd_start_s` and `odd_end_s` for each trajectory, null where it is not flagged.
+    """
+    from_s, to_s = (pl.lit(stretches[name].gather(pairs["row"])) for name in ("odd_start_s", "odd_end_s"))
+    overlap_s = pl.min_horizontal(to_s, "odd_end_s") - pl.max_horizontal(from_s, "odd_start_s") + 1
+    covers = pl.when(ON_A_STRETCH).then(overlap_s / (to_s - from_s + 1)).otherwise("covers")
+    return _seen_enough(pairs.with_columns(covers=covers).filter(pl.col("covers") > 0))
+
+
+def same_voyage(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFrame:
+    """Every pair of a trajectory (`row`) and a verdict (`id`) that was given on it, or on some of it."""
     pairs = _overlapping(_as_subjects(trajectories), standing)
     seen_s, lat, lon = (pairs[name].to_numpy() for name in ("seen_s", "lat", "lon"))
     spans = map(trajectories.span, pairs["row"])
@@ -78,7 +108,7 @@ def trajectory_matches(trajectories: Trajectories, standing: pl.DataFrame) -> pl
     )
     reach_nm = SAME_PLACE_NM + MAX_SPEED_KN * np.abs(trajectories.time_s[fix] - seen_s) / 3600
     same_ship = distance_nm(lat, lon, trajectories.lat[fix], trajectories.lon[fix]) <= reach_nm
-    return _seen_enough(pairs.filter(same_ship))
+    return pairs.filter(same_ship)
 
 
 def event_matches(events: pl.DataFrame, standing: pl.DataFrame) -> pl.DataFrame:
@@ -115,9 +145,15 @@ def _seen_enough(pairs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _in_force(pairs: pl.DataFrame) -> pl.DataFrame:
-    """A verdict on the whole of a trajectory or an event overrules earlier ones."""
-    last_whole = pl.when(pl.col("covers") >= WHOLE).then("id").otherwise(0).max().over("row")
-    return pairs.filter(pl.col("id") >= last_whole)
+    """A verdict on all of a trajectory or an event overrules earlier ones, but none on another stretch."""
+    whole = pairs.filter(pl.col("covers") >= WHOLE).select("row", "id", "odd_start_s", "odd_end_s")
+    apart = (pl.col("odd_start_s") > pl.col("odd_end_s_later")) | (
+        pl.col("odd_end_s") < pl.col("odd_start_s_later")
+    )
+    overruled = pairs.join(whole, "row", suffix="_later").filter(
+        pl.col("id") < pl.col("id_later"), ~apart.fill_null(False)
+    )
+    return pairs.join(overruled, ["row", "id"], "anti")
 
 
 def _one_each(pairs: pl.DataFrame, count: int, **more: pl.Expr) -> pl.DataFrame:

@@ -2,7 +2,8 @@
 
 A verdict is stored once for each event and trajectory of its case, since another threshold can join those
 into other cases. Each row names a ship, a time span and one position, never an id: another import can
-change every id. `matching` finds the trajectory or event again.
+change every id. `matching` finds the trajectory or event again. The row of a flagged trajectory also names
+its odd stretch, because more data or another model can move that, and the verdict must not move with it.
 """
 
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ VERDICTS = (ANOMALY, NORMAL, BAD_DATA, UNSURE)
 DISMISSED = (NORMAL, BAD_DATA)
 TRAJECTORY = "trajectory"  # the kind of a subject that is no named event
 LONGEST_NOTE = 10_000
+ODD_STRETCH = ("odd_start_s", "odd_end_s", "odd_lat", "odd_lon")
 COLUMNS: dict[str, type[pl.DataType]] = {
     "id": pl.Int64,
     "kind": pl.String,
@@ -38,7 +40,10 @@ COLUMNS: dict[str, type[pl.DataType]] = {
     "given_on": pl.String,
     "given_s": pl.Float64,
     "decision": pl.String,  # shared by the rows of one verdict on a case; null for a verdict on one subject
+    **dict.fromkeys(ODD_STRETCH, pl.Float64),  # null for an event, and for a verdict on a whole trajectory
 }
+# When and where the thing that was judged happened.
+AS_JUDGED = {name.removeprefix("odd_"): pl.coalesce(name, name.removeprefix("odd_")) for name in ODD_STRETCH}
 DECISION = pl.coalesce("decision", pl.col("id").cast(pl.String))
 Muted = Literal["mmsi", "ship_type"]
 
@@ -72,6 +77,11 @@ class Subject:
     # These two only describe it, for when it no longer matches anything.
     name: str | None = None
     reason: str | None = None
+    # The odd stretch, if a trajectory was judged as part of a case.
+    odd_start_s: float | None = None
+    odd_end_s: float | None = None
+    odd_lat: float | None = None
+    odd_lon: float | None = None
 
     @classmethod
     def of(cls, trajectories: Trajectories, row: int, reason: str | None = None) -> Self:

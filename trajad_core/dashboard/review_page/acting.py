@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, get_args
 
-from trajad_core.cases.review.verdicts import VERDICTS, Muted, NormalRule, Subject
+from trajad_core.cases.review.verdicts import ODD_STRETCH, VERDICTS, Muted, NormalRule, Subject
 from trajad_core.dashboard.review_page.view import finite, one_of, text_or_none
 from trajad_core.services.opened import workspace
 from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
@@ -52,6 +52,7 @@ def _subject(sent: dict[str, Any]) -> Subject:
     values: dict[str, Any] = {name: str(sent[name]) for name in ("kind", "mmsi", "counterpart")}
     values |= {name: finite(sent[name]) for name in ("start_s", "end_s", "seen_s", "lat", "lon")}
     values |= {name: text_or_none(sent[name]) for name in ("name", "reason")}
+    values |= {name: finite(sent[name]) for name in ODD_STRETCH if sent.get(name) is not None}
     return Subject(**values, timed=bool(sent["timed"]))
 
 

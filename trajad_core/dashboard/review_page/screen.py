@@ -15,7 +15,7 @@ from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence, evidence_of
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.queue import ALL_TRAJECTORIES, NEW, NO_TYPE, SET_ASIDE, Filter, Queue
-from trajad_core.cases.review.verdicts import DECISION, DISMISSED, NormalRule
+from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, DISMISSED, NormalRule
 from trajad_core.dashboard.review_page.exporting import choices_of
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.services.opened import Data, workspace
@@ -229,6 +229,7 @@ def _given_for(review: Review, case: Case) -> str | None:
         return None
     given = review.standing.filter((pl.col("id") == case["verdict_id"]).any().over(DECISION))
     (subjects,) = review.subjects([case])
-    if {(each.start_s, each.end_s) for each in subjects} == set(given.select("start_s", "end_s").rows()):
+    spans = {(each.odd_start_s or each.start_s, each.odd_end_s or each.end_s) for each in subjects}
+    if spans == set(given.select(AS_JUDGED["start_s"], AS_JUDGED["end_s"]).rows()):
         return None
     return time_span(*verdict_table(given).select("start", "end").row(0))

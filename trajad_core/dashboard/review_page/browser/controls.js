@@ -104,7 +104,9 @@ class Controls {
     }
     if (this.desk.note.isBeingWritten) return this.write(event, target, endsText);
     if (key === "enter" && target.matches(".line")) return target.click();
-    if (key === "enter" && (this.desk.case || target.matches("button, a, summary"))) return;
+    // The top bar's link to this page keeps the focus after it is clicked, and has nowhere left to lead.
+    const leadsHere = target.closest?.("[data-testid=stHeader] a")?.pathname === location.pathname;
+    if (key === "enter" && (this.desk.case || (target.matches("button, a, summary") && !leadsHere))) return;
     if (target.type === "range" && key.startsWith("arrow")) return;
     const work = this.workOf(key);
     if (!work) return;

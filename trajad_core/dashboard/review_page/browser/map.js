@@ -160,17 +160,17 @@ class Player {
     return { fixes, label, group, hull };
   }
 
-  move({ fixes, group, hull }, lostAfterS) {
+  move({ fixes, group, hull }, lostAfterS, now = this.now) {
     const next = Math.max(
-      fixes.t.findIndex((t) => t >= this.now),
+      fixes.t.findIndex((t) => t >= now),
       0,
     );
     const last = Math.max(next - 1, 0);
     const legS = fixes.t[next] - fixes.t[last];
-    const isHeard = fixes.t[last] <= this.now && this.now <= fixes.t[next] && legS <= lostAfterS;
+    const isHeard = fixes.t[last] <= now && now <= fixes.t[next] && legS <= lostAfterS;
     group.style.display = isHeard ? "" : "none";
     if (!isHeard) return null;
-    const share = legS ? (this.now - fixes.t[last]) / legS : 0;
+    const share = legS ? (now - fixes.t[last]) / legS : 0;
     const [lat, lon, sog] = [fixes.lat, fixes.lon, fixes.sog].map(
       (of) => of[last] + share * (of[next] - of[last]),
     );
@@ -185,10 +185,13 @@ class Player {
 
   go(now) {
     const { replay, root, map } = this;
-    this.now = this.slider.value = clamp(now, 0, replay.own.t.at(-1));
+    this.now = this.slider.value = clamp(now, 0, replay.duration_s);
     this.timeline.style.setProperty("--now", `${(100 * this.now) / replay.duration_s}%`);
-    const own = this.move(this.own, Infinity);
     const { t, lat, lon } = replay.own;
+    // Before its first report and after its last, the ship is drawn at that report.
+    const heardAt = clamp(this.now, t[0], t.at(-1));
+    const own = this.move(this.own, Infinity, heardAt);
+    const isUnheard = Math.abs(this.now - heardAt) > 1;
     const behind = t.flatMap((then, i) =>
       then <= this.now && then >= this.now - WAKE_S ? map.place(lat[i], lon[i]) : [],
     );
@@ -201,22 +204,23 @@ class Player {
     }
     const time = new Date(this.momentS * 1000).toUTCString().slice(5, 22);
     const motion =
-      own.legS > replay.lost_after_s
+      isUnheard || own.legS > replay.lost_after_s
         ? "silent"
         : `${own.sog.toFixed(1)} kn, ${String(own.cog % 360).padStart(3, "0")}°`;
+    const from = isUnheard ? " from where this one was heard" : "";
     const some =
       replay.ship_count > this.ships.length
         ? ` (closest ${this.ships.length} of ${replay.ship_count} drawn)`
         : "";
     root.querySelector("#moment").textContent = `${time} UTC: ${motion}`;
     root.querySelector("#nearest").textContent = nearest
-      ? `Nearest ship: ${isolated(nearest.label)}, ${nearest.nm.toFixed(2)} nm${some}`
+      ? `Nearest ship: ${isolated(nearest.label)}, ${nearest.nm.toFixed(2)} nm${from}${some}`
       : `No other ship near${some}`;
   }
 
   toggle() {
     const run = (this.run = this.run ? null : { lastMs: performance.now() });
-    const endS = this.replay.own.t.at(-1);
+    const endS = this.replay.duration_s;
     this.button.textContent = run ? "Pause" : "Play";
     if (run && this.now >= endS) this.go(0);
     const frame = () => {
