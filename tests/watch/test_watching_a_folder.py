@@ -54,6 +54,7 @@ def test_files_that_overlap_or_come_late_add_each_report_and_each_case_once(inbo
 
     summary, again = watch()
     assert (summary["rows_read"], summary["new_cases"], again) == (0, 0, alerts)
+    assert workspace().models()[0].name in summary["notices"][0]
 
 
 def test_a_case_that_runs_past_midnight_keeps_its_id_and_grows(inbox, watch):

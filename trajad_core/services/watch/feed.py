@@ -110,7 +110,7 @@ class Searcher:
         received = Period(max(min(since, clock), midnight(open_day)), clock + timedelta(seconds=1))
         new_cases += growing.search_latest_hours(dataset_id, received)
         self._status.new_cases += new_cases
-        self._status.note_if_learning()
+        self._status.note_model()
         if new_cases or time.monotonic() > self._shown_s + SHOW_EVERY_S:
             self._shown_s = time.monotonic()
             growing.show_revision(dataset_id, workspace().dataset(dataset_id).revision)
@@ -122,7 +122,7 @@ def watch_feed(
     """Until the feed ends or `stop` is set. Its days are then searched as if they had come as files."""
     dataset_id, searcher, ending = status.dataset_id, Searcher(status), threading.Event()
     listener = Listener(receiver, status, stop)
-    status.note_if_learning()
+    status.note_model()
     growing.show_revision(dataset_id, workspace().dataset(dataset_id).revision)
     with ThreadPoolExecutor(1) as thread:
         thread.submit(searcher.run, ending)

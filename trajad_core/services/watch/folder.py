@@ -72,7 +72,7 @@ def watch_folder(
                     "REPLACE INTO watched_files VALUES (?, ?, ?)", dataset_id, str(each.path), each.state
                 )
         status.new_cases += growing.search_changed_days(dataset_id)
-        status.note_if_learning()
+        status.note_model()
         # A log that is written to all day is read for half of the time at most.
         if once or stop.wait(max(LOOK_S, time.monotonic() - began_s)):
             break

@@ -27,6 +27,7 @@ class Status:
     summary: Summary = field(default_factory=Summary)  # of all that was read
     new_cases: int = 0
     notices: list[str] = field(default_factory=list)
+    model_id: str | None = None
     is_learning: bool = False
 
     def receive(self, rows: Rows) -> None:
@@ -40,10 +41,17 @@ class Status:
         self.notices = [*self.notices, text][-NOTICES_KEPT:]
         self.tell(text)
 
-    def note_if_learning(self) -> None:
-        was_learning, self.is_learning = self.is_learning, model_id_of(self.dataset_id) is None
-        if self.is_learning and not was_learning:
-            self.notice(STILL_LEARNING)
+    def note_model(self) -> None:
+        """Says which model the alerts come from, at first and whenever that changes."""
+        model_id = model_id_of(self.dataset_id)
+        is_first = not (self.is_learning or self.model_id)
+        if is_first or model_id != self.model_id:
+            self.model_id, self.is_learning = model_id, model_id is None
+            if model_id is None:
+                self.notice(STILL_LEARNING)
+            else:
+                name, notes = workspace().model(model_id).name, workspace().open_model(model_id).notes
+                self.notice(" ".join([f'Odd tracks are judged by the model "{name}".', *notes]))
 
 
 @dataclass(frozen=True)
