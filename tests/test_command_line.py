@@ -101,10 +101,11 @@ def test_the_wheel_works_from_any_folder_with_its_samples(tmp_path):
     visit = (
         "from streamlit.testing.v1 import AppTest; from trajad_core.paths import APP_DIR;"
         "app = AppTest.from_file(str(APP_DIR / 'app.py'), default_timeout=120).run();"
-        "print(APP_DIR, len(app.dataframe[0].value), (APP_DIR / '.streamlit/config.toml').exists())"
+        "print(APP_DIR, len(app.exception), app.session_state['open']['model'] is not None);"
+        "print((APP_DIR / '.streamlit/config.toml').exists())"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     done = subprocess.run(
         [sys.executable, "-c", visit], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
-    assert done.stdout.split() == [str(tmp_path / "site/trajad_core/_app"), "100", "True"], done.stderr
+    assert done.stdout.split() == [str(tmp_path / "site/trajad_core/_app"), "0", "True", "True"], done.stderr

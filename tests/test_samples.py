@@ -4,6 +4,7 @@ import shapely
 
 from trajad_core import coast
 from trajad_core.ais.loading import load
+from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.samples import SAMPLES
 
 
@@ -12,19 +13,24 @@ def gdansk():
     return load([SAMPLES["gdansk"].path])
 
 
-def test_gdansk_has_the_papers_534_tankers_and_says_it_is_simulated(gdansk):
+def test_gdansk_has_522_tanker_voyages_and_says_it_is_simulated(gdansk):
     table = gdansk.trajectories.table
-    assert len(table) == 534
+    assert len(table) == 522
     assert set(table["ship_type"]) == {"Tanker"}
     assert table["name"].str.starts_with("SIM ").all()
     assert "simulated" in SAMPLES["gdansk"].title
     assert gdansk.summary.rows_kept == gdansk.summary.rows_read
 
 
-def test_twelve_of_them_only_jitter_at_anchor(gdansk):
-    each = gdansk.reports.drop_nulls("trajectory_id").group_by("trajectory_id")
-    spans = each.agg(pl.col("sog").median(), north_m=(pl.col("lat").max() - pl.col("lat").min()) * 111_000)
-    assert len(spans.filter(pl.col("north_m") < 600, pl.col("sog") > 0.5)) == 12
+def test_twelve_more_only_jitter_at_anchor_and_make_no_trajectory(gdansk):
+    def jittering(traffic):
+        each = traffic.reports.drop_nulls("trajectory_id").group_by("trajectory_id")
+        north_m = (pl.col("lat").max() - pl.col("lat").min()) * 111_000
+        spans = each.agg(pl.col("sog").median(), north_m=north_m)
+        return len(spans.filter(pl.col("north_m") < 600, pl.col("sog") > 0.5))
+
+    every_fix = ImportOptions(segmentation=Segmentation(min_speed_kn=0))
+    assert (jittering(gdansk), jittering(load([SAMPLES["gdansk"].path], every_fix))) == (0, 12)
 
 
 def test_no_simulated_track_touches_land(gdansk):

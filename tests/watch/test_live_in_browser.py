@@ -17,7 +17,9 @@ def test_a_feed_started_on_the_data_page_brings_a_case_without_a_reload(server, 
     with socket.create_server(("127.0.0.1", 0)) as receiver:
         page.goto(server.start().url + "/data")
         shown(page.get_by_role("button", name="Live feed")).click()
-        page.get_by_label("Your receiver's NMEA").fill(f"tcp://127.0.0.1:{receiver.getsockname()[1]}")
+        page.get_by_role("textbox", name="Your receiver's NMEA").fill(
+            f"tcp://127.0.0.1:{receiver.getsockname()[1]}"
+        )
         page.get_by_role("button", name="Start the feed").click()
         with receiver.accept()[0] as connection:
             connection.sendall(nmea(day.filter(pl.col("time") <= at(1550))))

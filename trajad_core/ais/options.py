@@ -10,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
-from trajad_core.ais.stops import MOVING_KN
+from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.errors import TrajadError
 
 # What a column can hold, as the mapping names it and as the analyst reads it.

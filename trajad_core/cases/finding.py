@@ -68,7 +68,6 @@ def find_cases(
         case_id=_case_id(),
         sentence=log_entries(cases, traffic.timed),
     )
-    cases = cases.with_columns(pl.col("lat", "lon").round(6))  # as fine as AIS gives them
     return cases.with_columns(pl.when(traffic.timed).then(pl.col("start", "end"))).select(COLUMNS)
 
 

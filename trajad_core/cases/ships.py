@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes
-from trajad_core.ais.stops import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.traffic import Traffic
 from trajad_core.geo import Grid, distance_nm
 

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
+from trajad_core.ais.speeds import MOORED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import Steps, changes
-from trajad_core.ais.stops import MOORED_KN, UNDER_WAY_KN
 from trajad_core.ais.traffic import Traffic
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.identities import identities_in

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajad_core import ragged
-from trajad_core.ais.stops import MOVING_KN
+from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.features.area import Square
 

@@ -28,9 +28,10 @@ class Briefing:
     run: Run | None  # None where there was too little traffic for a model
 
     def table(self, set_aside: bool = False) -> pl.DataFrame:
+        cases = self.cases.with_columns(pl.col("lat", "lon").round(6))  # as fine as AIS gives them
         if set_aside:
-            return self.cases.select(*EXPORTED, "set_aside")
-        return self.cases.filter(pl.col("set_aside").is_null()).select(EXPORTED)
+            return cases.select(*EXPORTED, "set_aside")
+        return cases.filter(pl.col("set_aside").is_null()).select(EXPORTED)
 
     def set_aside_counts(self) -> dict[str, int]:
         return dict(self.cases["set_aside"].drop_nulls().value_counts(sort=True).rows())

@@ -3,8 +3,8 @@
 import numpy as np
 
 from trajad_core import geo, ragged
+from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import Steps, changes, runs, spread
-from trajad_core.ais.stops import STOPPED_KN, UNDER_WAY_KN
 
 A_MINUTE_NM = 0.7  # fixes of one minute that lie farther apart include a wild one, or another ship's
 POLLED_EVERY_S = (5, 600)  # a sooner repeat is another receiver's copy

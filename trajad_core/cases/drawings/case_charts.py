@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trajad_core.ais.stops import MOVING_KN
+from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.cases.drawings.case_map import heard
 from trajad_core.cases.drawings.svg import joined, path_data
 from trajad_core.cases.review.evidence import Evidence

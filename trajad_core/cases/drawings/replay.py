@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.stops import MOVING_KN
+from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.cases.drawings.sheet import Sheet
 from trajad_core.cases.review.evidence import Evidence
 from trajad_core.geo import distance_nm, wrap_deg

@@ -9,7 +9,7 @@ import polars as pl
 import streamlit as st
 
 from trajad_core import geo
-from trajad_core.ais.stops import MOVING_KN
+from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.dashboard import ASSETS, actions
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trajad_core.ais.stops import STEERAGE_KN
+from trajad_core.ais.speeds import STEERAGE_KN
 from trajad_core.detectors.habits import tuning
 from trajad_core.detectors.habits.comparison import Comparison
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from trajad_core import geo, ragged
-from trajad_core.ais.stops import STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.ais.speeds import STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.detectors.contract import UNFINISHED
 from trajad_core.detectors.habits import keys, tuning

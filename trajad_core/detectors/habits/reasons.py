@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from trajad_core.ais.stops import STOPPED_KN
+from trajad_core.ais.speeds import STOPPED_KN
 from trajad_core.detectors.habits.tuning import AGREEMENT_KN, SPEED_SPREAD, SWINGING_NM
 from trajad_core.words import count_text, distance_text, duration_text
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from trajad_core import geo, ragged
-from trajad_core.ais.stops import STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN, find_stops
+from trajad_core.ais.speeds import STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.ais.stops import find_stops
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
 from trajad_core.detectors.fixes import durations_s, thinned
 from trajad_core.detectors.habits.runs import Runs

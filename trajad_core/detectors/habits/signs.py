@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trajad_core.ais.stops import STOPPED_KN
+from trajad_core.ais.speeds import STOPPED_KN
 from trajad_core.detectors.habits import rarity, tuning
 from trajad_core.detectors.habits.comparison import Comparison
 from trajad_core.detectors.habits.cues import CUES, excuses

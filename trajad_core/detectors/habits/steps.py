@@ -4,8 +4,8 @@ import numpy as np
 
 from trajad_core import geo, ragged
 from trajad_core.ais.resampling import Resampler
+from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import Steps
-from trajad_core.ais.stops import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.detectors.fixes import durations_s, intervals_s
 from trajad_core.detectors.habits import tuning

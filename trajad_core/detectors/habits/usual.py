@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajad_core import geo
-from trajad_core.ais.stops import STOPPED_KN
+from trajad_core.ais.speeds import STOPPED_KN
 from trajad_core.detectors.habits import tuning
 from trajad_core.detectors.habits.atlas import NO_WITNESS
 from trajad_core.detectors.habits.comparison import Comparison

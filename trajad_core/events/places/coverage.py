@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from trajad_core.ais.stops import UNDER_WAY_KN
+from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.events.fixes import Fixes
 from trajad_core.geo import NM_PER_DEGREE, mean_lon, moved, offset_nm, wrap_deg
 

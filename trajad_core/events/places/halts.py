@@ -5,7 +5,7 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core import geo
-from trajad_core.ais.stops import STEERAGE_KN
+from trajad_core.ais.speeds import STEERAGE_KN
 from trajad_core.events.fixes import Fixes, Stretches
 
 LEAST_S = 4 * 60  # a ferry's call at a landing

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.resampling import Resampler
-from trajad_core.ais.stops import STOPPED_KN
+from trajad_core.ais.speeds import STOPPED_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.places import halts

@@ -6,8 +6,8 @@ from scipy.spatial import KDTree
 
 from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.resampling import Resampler
+from trajad_core.ais.speeds import MOVING_KN, STOPPED_KN
 from trajad_core.ais.steps import changes
-from trajad_core.ais.stops import MOVING_KN, STOPPED_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.places.coverage import Coverage

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo
-from trajad_core.ais.stops import MOVING_KN, UNDER_WAY_KN
+from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event
 from trajad_core.events.passage import HOUR_S, PASSAGE_KN, TURNED_BACK_DEG, Passage

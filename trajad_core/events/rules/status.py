@@ -3,7 +3,7 @@
 import numpy as np
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.ais.stops import STOPPED_KN
+from trajad_core.ais.speeds import STOPPED_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.scene import Scene

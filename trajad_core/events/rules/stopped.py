@@ -7,7 +7,7 @@ are set against those that have stopped there.
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.stops import STEERAGE_KN
+from trajad_core.ais.speeds import STEERAGE_KN
 from trajad_core.events.fixes import Fixes
 from trajad_core.events.kinds import Event
 from trajad_core.events.places import halts

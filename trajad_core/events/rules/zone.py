@@ -8,8 +8,8 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.cleaning.tracks import impossible
+from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes, runs, spread
-from trajad_core.ais.stops import MOVING_KN, UNDER_WAY_KN
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.kinds import Event, RuleOff
 from trajad_core.events.scene import Scene
