@@ -274,7 +274,7 @@ def test_a_note_being_typed_survives_the_deletion_of_the_model_and_of_the_data(d
     settle(page)
     page.keyboard.type("thalf")
     workspace().delete_model(model_id)
-    shown(page.get_by_text("was deleted in another tab"))
+    shown(page.get_by_text("was deleted outside this tab"))
     page.keyboard.type(" a note")
     workspace().delete_dataset(data_id)
     go(page, "Workspace")

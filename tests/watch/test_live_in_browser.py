@@ -1,7 +1,7 @@
 import socket
 
 import polars as pl
-from browsing import go, shown
+from browsing import PATIENCE_S, go, shown
 from playwright.sync_api import expect
 from strait import at, nmea, ordinary, stopping
 
@@ -21,6 +21,8 @@ def test_a_feed_started_on_the_data_page_brings_a_case_without_a_reload(server, 
             f"tcp://127.0.0.1:{receiver.getsockname()[1]}"
         )
         page.get_by_role("button", name="Start the feed").click()
+        expect(page.locator(".feed-state")).to_be_visible()
+        receiver.settimeout(PATIENCE_S)
         with receiver.accept()[0] as connection:
             connection.sendall(nmea(day.filter(pl.col("time") <= at(1550))))
             expect(page.locator(".feed-facts")).to_contain_text("15 Mar 2025 01:50 UTC")

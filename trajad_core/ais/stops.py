@@ -1,4 +1,4 @@
-"""Where ships lie stopped, and the speeds that the words for a slow ship stand for."""
+"""Where ships lie stopped."""
 
 from typing import NamedTuple
 
