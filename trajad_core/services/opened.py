@@ -18,7 +18,7 @@ from trajad_core.store.period import Period
 from trajad_core.workspace.store import DatasetEntry, View, Workspace
 
 MOST_RUNS = 4  # as many as the Compare page sets side by side
-REPORTS_OPENED = 1_500_000  # of a large data set: scoring and events take about 0.7 GB for each million
+REPORTS_OPENED = 1_000_000  # of a large data set: scoring and events take about 0.7 GB for each million
 WHOLE_IMPORT_REPORTS = 12_000_000  # whoever imports a file expects to see all of it
 MOST_REPORTS = 30_000_000  # a period with more is thinned
 FEED_STOPPED_AFTER_S = 60  # rows that have waited this long with none after them were left by a kill
