@@ -22,6 +22,7 @@ import pyais
 from benchmarks import traffic
 from benchmarks.measuring import print_table, python, trajad
 from trajad_core.ais.loading import load
+from trajad_core.tables import write_table
 
 PYAIS = "import sys, pyais\nfor sentence in pyais.FileReaderStream(sys.argv[1]): sentence.decode()"
 FLOOR = (
@@ -127,6 +128,8 @@ def csv_rows(source: Path, folder: Path, name: str) -> Iterator[list[object]]:
     for ending in ("parquet", "csv"):
         cost = trajad("import", source, "--output", folder / f"out.{ending}")
         yield [f"{name}: `trajad import` to .{ending}", cost, f"{cost.seconds / floor.seconds:.1f}× the time"]
+    cost = trajad("cases", source, "--output", folder / "cases.csv")
+    yield [f"{name}: `trajad cases`, fitting included", cost, f"{cost.seconds / floor.seconds:.1f}× the time"]
 
 
 def measured(kinds: list[str], share: float, own_csv: Path | None, folder: Path) -> Iterator[list[object]]:
@@ -144,6 +147,13 @@ def measured(kinds: list[str], share: float, own_csv: Path | None, folder: Path)
         rate = load(source).summary.rows_read / (time.process_time() - start_s)
         cost = trajad("import", source, "--output", folder / "out.parquet")
         yield ["GeoJSON: `trajad import` to .parquet", cost, f"reads {rate:,.0f} rows a CPU-second"]
+        reports, start_s = load(source).as_table(), time.process_time()
+        write_table(reports, folder / "out.geojson")
+        yield [
+            "GeoJSON: writing",
+            "",
+            f"{len(reports) / (time.process_time() - start_s):,.0f} rows a CPU-second",
+        ]
 
 
 def main(arguments: list[str] | None = None) -> None:

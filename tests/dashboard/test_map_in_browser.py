@@ -133,10 +133,12 @@ def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page
     model_id = train_on_lanes(70, ("dbscan", "som"))
     page.goto(server.start().url + "/?detector=som")
     shown(page.locator(".tallies"))
+    shown(page.locator(".map-scale:not(:empty)"))
     server.kill()
-    with page.expect_websocket() as reconnected:
-        server.start()
-    reconnected.value.wait_for_event("framereceived")  # the tab asks for the page again by itself
+    frames = []  # of any later connection: the first tries come before the server listens
+    page.on("websocket", lambda connection: connection.on("framereceived", lambda _: frames.append(1)))
+    server.start()
+    until(page, lambda: frames, bool)  # the tab asks for the page again by itself
     first_ship = page.locator(".row a").first
     for first in ("261000000", "@@=( <b>x</b>"):
         shown(page.get_by_role("button", name="Ship")).click()
