@@ -133,12 +133,6 @@ def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page
     model_id = train_on_lanes(70, ("dbscan", "som"))
     page.goto(server.start().url + "/?detector=som")
     shown(page.locator(".tallies"))
-    shown(page.locator(".map-scale:not(:empty)"))
-    server.kill()
-    frames = []  # of any later connection: the first tries come before the server listens
-    page.on("websocket", lambda connection: connection.on("framereceived", lambda _: frames.append(1)))
-    server.start()
-    until(page, lambda: frames, bool)  # the tab asks for the page again by itself
     first_ship = page.locator(".row a").first
     for first in ("261000000", "@@=( <b>x</b>"):
         shown(page.get_by_role("button", name="Ship")).click()
@@ -173,6 +167,23 @@ def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page
     expect(page.locator(".map-sources")).to_contain_text("© Our own")
     zoom, column, _ = map(int, re.findall(r"\d+", tile_server.asked[0]))
     assert column / 2**zoom * 360 - 180 == pytest.approx(HOME[1], abs=1.5)
+
+
+def test_clicks_work_again_after_a_restart_without_a_reload(server, page):
+    train_on_lanes(70, ("dbscan", "som"))
+    page.goto(server.start().url + "/?detector=som")
+    shown(page.locator(".map-scale:not(:empty)"))
+    first_ship = page.locator(".row a").first
+    expect(first_ship).to_have_text("@@=( <b>x</b>")
+    server.kill()
+    server.start()
+
+    def first_after_sorting():  # a click in the moment of reconnecting reaches no session
+        page.get_by_role("button", name="Ship").click()
+        page.wait_for_timeout(1000)
+        return first_ship.text_content()
+
+    until(page, first_after_sorting, lambda ship: ship == "261000000")
 
 
 def test_the_guard_notices_a_request_that_would_leave_loopback(chromium, server):
