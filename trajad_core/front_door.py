@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from trajad_core.ais.lines import lines_of
 from trajad_core.ais.traffic import Traffic
 from trajad_core.events import finding
-from trajad_core.events.settings import EventSettings, chosen_settings
-from trajad_core.events.zones import LINE_WIDTH_M, Zone, read_zones
+from trajad_core.events.settings import LINE_WIDTH_M, EventSettings, chosen_settings
+from trajad_core.events.zones import Zone, read_zones
 from trajad_core.model import file
 from trajad_core.model.model import Model
 from trajad_core.model.settings import Settings

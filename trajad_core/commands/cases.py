@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
-from trajad_core.commands.event_options import LINE_WIDTH_M, Changes, LineWidth, Preset, Zones, zones_in
+from trajad_core.commands.event_options import Changes, LineWidth, Preset, Zones, zones_in
 from trajad_core.commands.reading import Files, Reading, with_reading
-from trajad_core.events.settings import chosen_settings
+from trajad_core.events.settings import LINE_WIDTH_M, chosen_settings
 from trajad_core.progress import part
 
 

@@ -20,7 +20,6 @@ Changes = Annotated[
 ]
 Zones = Annotated[Path | None, Option(help="A GIS file of polygons, or of lines such as cables.")]
 LineWidth = Annotated[float, Option(help="Metres, for zone lines without a width_m property.")]
-LINE_WIDTH_M = 500
 
 
 def zones_in(path: Path | None, line_width_m: float) -> Sequence["Zone"]:

@@ -8,6 +8,8 @@ from typing import Any
 
 from trajad_core.errors import TrajadError
 
+LINE_WIDTH_M = 500.0  # of a zone drawn as a line. Here, and not with the zones, because --help reads it
+
 VERSION = 1
 
 

@@ -13,11 +13,11 @@ import numpy as np
 import shapely
 
 from trajad_core.errors import TrajadError
+from trajad_core.events.settings import LINE_WIDTH_M
 from trajad_core.geo import wrap_deg
 from trajad_core.shapes import cut_at_180, unwrapped
 from trajad_core.words import count_text
 
-LINE_WIDTH_M = 500.0
 WIDEST_M = 200_000
 MOST_BYTES = 50_000_000
 MOST_ZONES = 10_000

@@ -147,10 +147,6 @@ def density_layer(data: Data, opacity: float = 1.0, period: Period | None = None
     return layer("BitmapLayer", "density", None, **shading, legend={"All traffic": css(TRAFFIC_COLOUR, 0.4)})
 
 
-def density_of(data: Data) -> tuple[HostedFile, Frame]:
-    return _density(data, None)
-
-
 @kept(2)
 def _lines(data: Data, period: Period | None) -> HostedFile | None:
     """None if there are too many."""
