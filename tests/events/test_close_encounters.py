@@ -108,3 +108,24 @@ def test_without_types_a_circling_boat_is_at_work(ship_type, events):
     circling = ship(2, [(25, 8, 180), (5, 8, 0)], north=8 / 3)
     tracks = [each.with_columns(ship_type=pl.lit(ship_type, int)) for each in (crossing()[0], circling)]
     assert len(encounters(*tracks)) == events
+
+
+def long_range(track, when, decimals=6):
+    """As message 27 gives them: to a tenth of a minute."""
+    rounded = ((pl.col("lat", "lon") * 600).round() / 600).round(decimals)
+    return pl.concat([track.filter(~when), track.filter(when).with_columns(rounded)])
+
+
+@pytest.mark.parametrize("decimals", [6, 4])
+@pytest.mark.parametrize("when", [during(29.6, 30.4), during(20, 40)], ids=["one report", "a spell"])
+def test_long_range_positions_among_precise_ones_bring_no_ships_together(when, decimals):
+    # 150 m apart, each 75 m from the parallel that both are rounded to.
+    eastbound = ship(1, [(60, 12, 90)], east=-6, north=0.04, noise_m=1)
+    westbound = ship(2, [(60, 12, 270)], east=6, north=-0.04, noise_m=1)
+    assert encounters(*(long_range(each, when, decimals) for each in (eastbound, westbound))) == []
+
+
+def test_a_long_range_position_hides_no_close_encounter():
+    one, other = crossing(60, every_s=10, origin=(56.0008, 4.0008))
+    event = log_of(long_range(one, during(29.9, 30.1)), other).table.row(0, named=True)
+    assert event["sentence"].startswith("Came within about 60 m")

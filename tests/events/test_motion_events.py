@@ -99,3 +99,26 @@ def test_a_few_quick_reports_do_not_turn_a_rule_on():
     sparse = [ship(n, [(600, 10, 0)], east=n, every_s=720) for n in (1, 2)]
     quick = ship(1, [(1, 10, 0)], east=1).slice(1)
     assert {"sudden_stop", "close_encounter"} <= log_of(*sparse, quick).off.keys()
+
+
+@pytest.mark.parametrize("other_mmsi", [1, 2], ids=["the same ship", "another ship"])
+@pytest.mark.parametrize("stopper_gives_speeds", [True, False])
+def test_whether_other_reports_give_speeds_changes_no_event(stopper_gives_speeds, other_mmsi):
+    stopper = ship(1, [(30, 13, 0), (10, 0, 0)], every_s=10, noise_m=1.5)
+    next_day = ship(other_mmsi, [(300, 12, 90)], every_s=10, north=30, start=24 * 60)
+    if stopper_gives_speeds:
+        next_day = next_day.select(POSITIONS_ONLY)
+    else:
+        stopper = stopper.select(POSITIONS_ONLY)
+    alone, together = (
+        log_of(*tracks).table.filter(kind="sudden_stop")["sentence"].item()
+        for tracks in ([stopper], [stopper, next_day])
+    )
+    assert together == alone
+    assert ("worked out from positions" in together) != stopper_gives_speeds
+
+
+def test_one_missing_speed_leaves_the_others_trusted():
+    track = ship(1, [(30, 13, 0), (10, 0, 0)], every_s=10)
+    track = track.with_columns(sog=pl.when(~during(29.7, 29.9)).then("sog"))
+    assert "worked out" not in log_of(track).table.filter(kind="sudden_stop")["sentence"].item()

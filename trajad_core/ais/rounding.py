@@ -3,9 +3,27 @@
 import numpy as np
 
 from trajad_core import geo
-from trajad_core.ais.steps import Steps, runs, spread
+from trajad_core.ais.steps import ROUNDINGS_DEG, Steps, runs, spread
 
 SMOOTHING_S = (240, 120, 120, 60, 60, 60, 30, 15)  # the short passes take out the kinks that clipping leaves
+
+
+def may_be_rounded(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Whether each position, taken alone, is a rounded one. A precise one seldom falls on the grid."""
+    rounded = np.zeros(len(lat), bool)
+    for cell_deg in ROUNDINGS_DEG[-2:]:  # the wider grids lie on these
+        at = np.flatnonzero(_on_a_line(lat, cell_deg))
+        rounded[at] |= _on_a_line(lon[at], cell_deg)
+    return rounded
+
+
+def _on_a_line(degrees: np.ndarray, cell_deg: float) -> np.ndarray:
+    """As a file would give it: with four decimals or more, perhaps as a 32-bit float."""
+    line_deg = np.rint(degrees / cell_deg) * cell_deg
+    on_it = np.abs(degrees - line_deg) < 1e-4
+    given, written = degrees[on_it], [line_deg[on_it].round(decimals) for decimals in (4, 5, 6)]
+    on_it[on_it] = np.isclose(given, written, atol=1.1e-6, rtol=6e-8).any(axis=0)
+    return on_it
 
 
 def unrounded(steps: Steps) -> tuple[np.ndarray, np.ndarray]:

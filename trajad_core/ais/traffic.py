@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
-from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME, Trajectories
+from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME, Trajectories
 from trajad_core.words import count_text
 
 WILD_FIX_SCHEMA = pl.Schema(
@@ -23,7 +24,7 @@ Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 
 def exported(reports: Frame, summary: Summary) -> Frame:
-    table = reports.drop("track", strict=False)
+    table = reports.drop("track", *DERIVED_COLUMNS.values(), strict=False)
     blank = [] if summary.timed else ["time", *({"sog"} & set(summary.derived))]
     return table.with_columns(pl.lit(None, table.collect_schema()[name]).alias(name) for name in blank)
 
@@ -44,6 +45,7 @@ class Traffic:
     # Every kept report, sorted by ship and time: mmsi, time, lat, lon, sog, cog, trajectory_id (null
     # outside a trajectory), track (above 0 for a further ship on the same MMSI), and where the file had
     # them heading, status, name, ship_type, imo, length, draught, destination. Text is Categorical.
+    # DERIVED_COLUMNS come last. Reports stored by release 0.2 or earlier have none, or nulls in them.
     reports: pl.DataFrame
     summary: Summary = field(default_factory=Summary)
     wild_fixes: pl.DataFrame = field(default_factory=WILD_FIX_SCHEMA.to_frame)
@@ -53,6 +55,13 @@ class Traffic:
     def timed(self) -> bool:
         """False when the files had no times, so that times and derived speeds are placeholders."""
         return self.summary.timed
+
+    def derived(self, field: str) -> np.ndarray:
+        """For each report, whether its ship's "sog" or "cog" around then comes from its positions."""
+        of_most = field in self.summary.derived
+        if DERIVED_COLUMNS[field] not in self.reports.columns:
+            return np.full(len(self.reports), of_most)
+        return self.reports[DERIVED_COLUMNS[field]].fill_null(of_most).to_numpy()
 
     @cached_property
     def trajectories(self) -> Trajectories:

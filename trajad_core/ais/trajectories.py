@@ -28,6 +28,8 @@ SHIP_COLUMNS: dict[str, type[pl.DataType]] = {
     "draught": pl.Float32,
     "destination": pl.String,
 }
+# For speed and course, the column of the reports that is true where the ship gave mostly none.
+DERIVED_COLUMNS = {"sog": "sog_derived", "cog": "cog_derived"}
 
 
 def as_times(time_s: np.ndarray) -> pl.Series:

@@ -47,12 +47,11 @@ class Passage:
         # By the miles sailed and not the miles made good, or a sharp turn would read as a stop.
         heard_nm = np.where(heard, fixes.step_nm, 0)
         knots = (heard_nm + np.roll(heard_nm, 1)) * HOUR_S / np.maximum(seconds, 1)
-        tracked = reported = knots * np.exp(1j * np.arctan2(east, north))
-        derived = scene.traffic.summary.derived
-        if not scene.speeds_derived:
-            course = np.angle(tracked) if "cog" in derived else np.radians(fixes.numbers("cog"))
-            reported = fixes.numbers("sog") * np.exp(1j * course)
-            reported = np.where(np.isnan(reported), tracked, reported)
+        tracked = knots * np.exp(1j * np.arctan2(east, north))
+        no_course = scene.traffic.derived("cog")[fixes.row]
+        course = np.where(no_course, np.angle(tracked), np.radians(fixes.numbers("cog")))
+        reported = fixes.numbers("sog") * np.exp(1j * course)
+        reported = np.where(scene.speeds_derived[fixes.row] | np.isnan(reported), tracked, reported)
         number = np.cumsum(np.roll(fixes.step_s > NEW_PASSAGE_S, 1))
         return cls(fixes, number, heard, seconds / 2, tracked, reported)
 

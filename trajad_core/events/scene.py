@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
+from trajad_core.ais.rounding import may_be_rounded
 from trajad_core.ais.speeds import MOORED_KN, UNDER_WAY_KN
-from trajad_core.ais.steps import Steps, changes
 from trajad_core.ais.traffic import Traffic
 from trajad_core.events.fixes import Fixes, Stretches
 from trajad_core.events.identities import identities_in
@@ -56,9 +56,17 @@ class Scene:
     def fixes(self) -> Fixes:
         return Fixes.of(self.traffic.reports)
 
-    @property
-    def speeds_derived(self) -> bool:
-        return "sog" in self.traffic.summary.derived
+    @computed_once
+    def precise_fixes(self) -> Fixes:
+        """Without positions rounded to 100 m or more, such as a ship's long-range reports (type 27)."""
+        reports = self.traffic.reports  # as given: those of the fixes have been smoothed
+        rounded = may_be_rounded(reports["lat"].to_numpy(), reports["lon"].to_numpy())
+        return self.fixes.take(np.flatnonzero(~rounded[self.fixes.row]))
+
+    @computed_once
+    def speeds_derived(self) -> np.ndarray:
+        """By row of the reports: whether the ship gave no speeds, so that they come from its positions."""
+        return self.traffic.derived("sog")
 
     @computed_once
     def jumps(self) -> np.ndarray:
@@ -101,7 +109,9 @@ class Scene:
     @computed_once
     def heard(self) -> np.ndarray:
         """The thinned steps that say what the ship did: short enough, and at its true position."""
-        thinned = self.fixes.thinned
+        return self._heard(self.fixes.thinned)
+
+    def _heard(self, thinned: Fixes) -> np.ndarray:
         false = np.isin(thinned.row, self.fixes.row[self.displaced.fixes()[0]], kind="table")
         return (thinned.step_s <= self.settings.bridge_minutes * 60) & ~false
 
@@ -150,13 +160,13 @@ class Scene:
 
     @computed_once
     def passings(self) -> pl.DataFrame:
-        """`passings_of` the ships whose positions are true, and not rounded to 100 m or more."""
-        fixes, reports, usable = self.fixes, self.traffic.reports, self.heard
-        if fixes.reports is not reports:  # some were rounded, and have been smoothed
-            lat, lon = (reports[axis].to_numpy()[fixes.row] for axis in ("lat", "lon"))
-            exact = Steps(changes(fixes.track), fixes.time_s * 1000, lat, lon).rounding_deg == 0
-            usable = usable & exact[fixes.at_rows(fixes.thinned.row)]
-        return passings_of(fixes, usable)
+        """`passings_of` the ships, by their true and precise positions. It cites `fixes`."""
+        precise = self.precise_fixes
+        passings = passings_of(precise, self._heard(precise.thinned))
+        return passings.with_columns(
+            pl.Series(name, self.fixes.at_rows(precise.row[passings[name]]), pl.Int64)
+            for name in ("fix", "other_fix")
+        )
 
     # What all ships show about places
 

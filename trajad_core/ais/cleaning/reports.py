@@ -19,13 +19,15 @@ from trajad_core.ais.motion import as_if_reported
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.steps import Steps, changes, runs, spread
 from trajad_core.ais.summary import Reason, Summary
-from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME
+from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME
 
 PART_ROWS = 200_000  # small enough for the working arrays to stay near the processor
 PLACEHOLDER_SPEED_KN = 10.0
 _MOST_PASSES = 5
 FIX_COLUMNS = ("mmsi", "time", "lat", "lon")
-REPORT_COLUMNS = (*FIX_COLUMNS, "sog", "cog", "trajectory_id", "track", "heading", "status", *SHIP_COLUMNS)
+_CONTENT = ("sog", "cog", "trajectory_id", "track", "heading", "status", *SHIP_COLUMNS)
+REPORT_COLUMNS = (*FIX_COLUMNS, *_CONTENT, *DERIVED_COLUMNS.values())
+_REPORTS_AROUND = 10  # on each side of a report: they show whether its ship gives speeds
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +168,7 @@ def _in_time_order(rows: pl.DataFrame) -> pl.DataFrame:
     if not len(again):
         return rows
     # Most are exact copies, whose order does not matter.
-    content = [name for name in REPORT_COLUMNS[4:] if name in rows.columns]
+    content = [name for name in _CONTENT if name in rows.columns]
     cells = rows.select(pl.col("lat", "lon", *content).to_physical())
     differs = reduce(or_, (column[1:].ne_missing(column[:-1]) for column in cells)).to_numpy()
     moment = np.cumsum(first | changes(time_ms))
@@ -249,7 +251,7 @@ def _with_trajectories(
         gap = steps.seconds > segments.gap_limit_s(steps.seconds, steps.first, settings)
         broken = broken | gap | impossible(steps.sure_nm, steps.seconds)
     legs = runs(broken | new_passage)
-    motion, derived = _motion(rows, steps, legs)
+    motion, missing = _motion(rows, steps, legs)
 
     if timed:
         offsets, chosen = segments.split(steps, motion["sog"], broken, new_passage, settings)
@@ -267,12 +269,29 @@ def _with_trajectories(
         names.to_series().cast(pl.Categorical).gather(number).gather(spread(np.arange(len(chosen)), offsets))
     )
     filled = (pl.Series(name, values, nan_to_null=True) for name, values in motion.items())
-    return rows.with_columns(*filled, trajectory_id=ids), derived
+    derived = {DERIVED_COLUMNS[name]: _mostly(blank, steps.first) for name, blank in missing.items()}
+    counts = {name: int(blank.sum()) for name, blank in missing.items()}
+    return rows.with_columns(*filled, trajectory_id=ids, **derived), counts
+
+
+def _mostly(marked: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Whether most of its track's reports around each are marked.
+
+    Not most of the whole track: another day's file must not change what is said of this day.
+    """
+    if marked.all() or not marked.any():
+        return marked
+    tracks, at = runs(first), np.arange(len(marked))
+    start = np.maximum(at - _REPORTS_AROUND, spread(tracks[:-1], tracks))
+    end = np.minimum(at + _REPORTS_AROUND + 1, spread(tracks[1:], tracks))
+    marked_before = np.append(0, np.cumsum(marked))
+    return 2 * (marked_before[end] - marked_before[start]) > end - start
 
 
 def _motion(
     rows: pl.DataFrame, steps: Steps, legs: np.ndarray
-) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Speeds and courses, and which of them had to be derived from positions."""
     motion = {
         name: rows[name].to_numpy(writable=True)
         if name in rows.columns
@@ -291,4 +310,4 @@ def _motion(
     if any(blank.any() for blank in missing.values()):
         for name, values in zip(motion, as_if_reported(steps, legs), strict=True):
             motion[name][missing[name]] = values[missing[name]]
-    return motion, {name: int(blank.sum()) for name, blank in missing.items()}
+    return motion, missing

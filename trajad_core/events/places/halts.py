@@ -21,11 +21,10 @@ KEPT_OF_A_SHIP, KEPT_AT_A_SPOT = 3, 48  # more say nothing new, and would fill m
 NEAREST = 256
 
 
-def halts_in(fixes: Fixes, heard: np.ndarray, speeds_derived: bool) -> Stretches:
-    """Among thinned fixes, whose `heard` steps say what the ship did."""
+def halts_in(fixes: Fixes, heard: np.ndarray, speeds_derived: np.ndarray) -> Stretches:
+    """Among thinned fixes, whose `heard` steps say what the ship did. `speeds_derived` is by row."""
     stopped = heard & (fixes.step_kn < STEERAGE_KN)
-    if not speeds_derived:
-        stopped &= ~(fixes.numbers("sog") > UNDER_POWER_KN)
+    stopped &= speeds_derived[fixes.row] | ~(fixes.numbers("sog") > UNDER_POWER_KN)
     halts = Stretches.of_steps(stopped)
     breaks = halts.breaks()
     break_s = fixes.seconds(breaks)

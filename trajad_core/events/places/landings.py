@@ -19,12 +19,16 @@ class BriskStops(NamedTuple):
     stops: Stretches  # from the last fast fix to the first stopped one
 
     @classmethod
-    def among(cls, fixes: Fixes, derived: bool, settings: EventSettings) -> "BriskStops":
-        """`derived` says that the reports gave no speeds."""
+    def among(cls, fixes: Fixes, speeds_derived: np.ndarray, settings: EventSettings) -> "BriskStops":
+        """`speeds_derived` marks the rows of the reports that gave no speeds."""
         longest_step_s = STEP_TIMES * settings.stop_seconds
-        if derived:  # the import's derived speed is smoothed over two minutes, which would hide the stop
-            fixes = fixes.one_in(DERIVE_OVER_S)
-            speed_kn = np.where(np.isfinite(fixes.step_s), fixes.step_kn, np.nan)
+        # The import's derived speed is smoothed over two minutes, which would hide the stop.
+        if speeds_derived.any():
+            judged = ~speeds_derived
+            judged[fixes.one_in(DERIVE_OVER_S).row] = True
+            fixes = fixes.take(np.flatnonzero(judged[fixes.row]))
+            step_kn = np.where(np.isfinite(fixes.step_s), fixes.step_kn, np.nan)
+            speed_kn = np.where(speeds_derived[fixes.row], step_kn, fixes.sog)
         else:
             speed_kn = fixes.sog
 
@@ -37,15 +41,14 @@ class BriskStops(NamedTuple):
         following = np.append(plain, last_fast[-1:])[np.searchsorted(plain, last_fast, "right")]
         stops = Stretches(last_fast, following).where(stopped[following])
 
+        derived = speeds_derived[fixes.row[stops.first]]
         braking = Stretches(stops.first + derived, stops.last)  # a derived speed lasts until the next fix
         allowed_s = np.where(braking.last - braking.first <= 1, longest_step_s, settings.stop_seconds)
         step_s = fixes.step_s[stops.first]
         seen = step_s <= longest_step_s
-        if derived:  # a longer step will do if it covers so much ground that little time is left for braking
-            lost_s = step_s.clip(max=3600) * (
-                1 - speed_kn[stops.first] / speed_kn[stops.first - 1].clip(min=1)
-            )
-            seen |= (step_s <= 2 * longest_step_s) & (np.abs(lost_s) <= settings.stop_seconds / 2)
+        # A longer step will do if it covers so much ground that little time is left for braking.
+        lost_s = step_s.clip(max=3600) * (1 - speed_kn[stops.first] / speed_kn[stops.first - 1].clip(min=1))
+        seen |= derived & (step_s <= 2 * longest_step_s) & (np.abs(lost_s) <= settings.stop_seconds / 2)
         return cls(fixes, speed_kn, stops.where((fixes.seconds(braking) <= allowed_s) & seen))
 
     def spots(self) -> pl.DataFrame:

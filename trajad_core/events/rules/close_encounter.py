@@ -57,10 +57,13 @@ def why_off(tracks_heard_often: int) -> str | None:
 
 def close_passings(scene: Scene) -> pl.DataFrame:
     """The scene's passings that are close for the size of the ships, with what each did before and after."""
-    fixes, passings = scene.fixes, scene.passings
-    passings = passings.filter(pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M)
+    precise = scene.precise_fixes
+    passings = scene.passings.filter(pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M)
     time_s = passings["time_s"].to_numpy()
-    one, other = (_conduct(fixes, passings[name].to_numpy(), time_s) for name in ("fix", "other_fix"))
+    one, other = (
+        _conduct(precise, precise.at_rows(scene.fixes.row[passings[name]]), time_s)
+        for name in ("fix", "other_fix")
+    )
     passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
     close_m = pl.mean_horizontal("length_m", "other_length_m") + MARGIN_M
     closing_kn = sum((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in ("east_kn", "north_kn")) ** 0.5
@@ -93,7 +96,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     share = (time_s - fixes.time_s[step]) / fixes.step_s[step]
     lat, lon = Resampler(step, step + 1, share).positions(fixes.lat, fixes.lon)
     columns = {
-        "mmsi": fixes.mmsi_of_ships.gather(there.ship),
+        "mmsi": fixes.reports["mmsi"].gather(there.row).cast(pl.String),
         "lat": lat,
         "lon": lon,
         "length_m": np.where(length_m > 0, length_m, UNKNOWN_LENGTH_M),

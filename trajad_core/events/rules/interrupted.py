@@ -53,7 +53,7 @@ def find(scene: Scene) -> list[Event]:
     episodes, rarity = episodes.where(rarity >= LEAST_RARITY), rarity[rarity >= LEAST_RARITY]
     at_anchor = _mostly_says(passage, episodes, "At anchor", "Moored")
     # Reported speeds have refuted such positions already.
-    corrupt = _erratic(passage, episodes) & scene.speeds_derived
+    corrupt = _erratic(passage, episodes) & scene.speeds_derived[passage.fixes.row[episodes.first]]
     events = []
     for n, (first, last) in enumerate(zip(*episodes, strict=True)):
         event = _described(passage, first, last, scene.settings.bridge_minutes * 60, corrupt[n])

@@ -44,7 +44,8 @@ def find(scene: Scene) -> list[Event]:
         seconds = every.time_s[last] - every.time_s[first]
         mean_kn = sailed_nm[n] * 3600 / seconds
         # A derived speed near either end takes in the ship's arrival or departure.
-        time_s, edge_s = every.time_s[first : last + 1], HALF_WINDOW_S * scene.speeds_derived
+        time_s = every.time_s[first : last + 1]
+        edge_s = HALF_WINDOW_S * scene.speeds_derived[every.row[first : last + 1]]
         within = (time_s > time_s[0] + edge_s) & (time_s < time_s[-1] - edge_s)
         most_kn = np.fmax.reduce(every.sog[first : last + 1][within], initial=mean_kn)
         sentence = (

@@ -20,7 +20,7 @@ RARITY, RARITY_FROM_POSITIONS = 1.2, 0.6
 
 
 def find(scene: Scene) -> list[Event]:
-    settings, derived = scene.settings, scene.speeds_derived
+    settings = scene.settings
     longest_step_s = STEP_TIMES * settings.stop_seconds
     if not scene.fixes.tracks_heard_every(longest_step_s):
         raise RuleOff(
@@ -28,14 +28,16 @@ def find(scene: Scene) -> list[Event]:
         )
     fixes, speed_kn, stops = scene.brisk_stops
     stops = stops.where(~_ordinary(scene, fixes, stops))
-    if derived:  # nothing else in such data tells a launch from a tanker
-        ship = fixes.ship[stops.first]
-        stops = stops.where(np.bincount(ship)[ship] < HABIT)
-    confirmed, held = _borne_out(fixes, stops, speed_kn, derived, settings)
+    speeds_derived = scene.speeds_derived[fixes.row]
+    # Where a ship gives only positions, nothing but a habit of stopping tells a launch from a tanker.
+    ship, by_positions = fixes.ship[stops.first], speeds_derived[stops.first]
+    stops = stops.where(~by_positions | (np.bincount(ship, by_positions)[ship] < HABIT))
+    confirmed, held = _borne_out(fixes, stops, speed_kn, speeds_derived[stops.first], settings)
     stops, held = stops.where(confirmed), held.where(confirmed)
 
     events = []
     for first, last, held_s, held_nm in zip(*stops, fixes.seconds(held), fixes.miles(held), strict=True):
+        derived = speeds_derived[first]
         start_s = fixes.time_s[min(first + derived, last - 1)]
         sentence = (
             f"Went from {speed_kn[first]:.1f} kn to {speed_kn[last]:.1f} kn "
@@ -58,7 +60,7 @@ def find(scene: Scene) -> list[Event]:
 
 
 def _borne_out(
-    fixes: Fixes, stops: Stretches, speed_kn: np.ndarray, derived: bool, settings: EventSettings
+    fixes: Fixes, stops: Stretches, speed_kn: np.ndarray, derived: np.ndarray, settings: EventSettings
 ) -> tuple[np.ndarray, Stretches]:
     """Whether the positions confirm both speeds, and the fixes that show each ship stopped.
 
