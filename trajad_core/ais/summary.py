@@ -23,6 +23,7 @@ class Reason(StrEnum):
     NO_SHIP = "no ship id"
     NO_POSITION = "no valid position"
     NO_TIME = "no valid time"
+    IMPLAUSIBLE_TIME = "implausible time"
     OUTSIDE_AREA = "outside the area"
     OUTSIDE_PERIOD = "outside the period"
     OTHER_TYPE = "other ship type"
@@ -42,6 +43,8 @@ MEANINGS: dict[str, str] = {
     Reason.NO_SHIP: "The MMSI is empty.",
     Reason.NO_POSITION: "Empty, not a number, out of range (91 and 181 mean not available), or 0°N 0°E.",
     Reason.NO_TIME: "Empty, unreadable, or outside 1970 to 2100.",
+    Reason.IMPLAUSIBLE_TIME: "Before 1990, or over 15 hours ahead of this machine's clock. To keep such "
+    "rows, ask for their period.",
     Reason.OUTSIDE_AREA: "Removed by the area filter.",
     Reason.OUTSIDE_PERIOD: "Removed by the period filter.",
     Reason.OTHER_TYPE: "Removed by the ship type filter, as are ships that never give a type.",

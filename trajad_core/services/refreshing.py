@@ -47,10 +47,10 @@ def refresh_note(model_id: str) -> str | None:
 
 def note_what_is_learnt(dataset_id: str) -> None:
     """Before the data grows: a model that the analyst chose counts as knowing all that is there now."""
-    model_id, days = model_id_of(dataset_id), workspace().dataset(dataset_id).days
-    if model_id and days and not _recalled(model_id):
-        recent = sorted(days)[-RECENT_DAYS:]
-        _remember(model_id, Learnt(recent[-1].isoformat(), sum(days[day] for day in recent)))
+    model_id, entry = model_id_of(dataset_id), workspace().dataset(dataset_id)
+    if model_id and entry.days and not _recalled(model_id):
+        recent = entry.traffic_days[-RECENT_DAYS:]
+        _remember(model_id, Learnt(recent[-1].isoformat(), sum(entry.days[day] for day in recent)))
 
 
 def refresh_if_due(
@@ -62,8 +62,8 @@ def refresh_if_due(
     if entry.counts["trajectories"] < FEWEST_TO_TRUST:
         return False
     # The newest day may be half there, and is the one to be judged. The first two days cannot do without it.
-    is_young = len(entry.days) <= 2
-    days = sorted(entry.days) if is_young else sorted(entry.days)[:-1][-RECENT_DAYS:]
+    is_young = len(entry.traffic_days) <= 2
+    days = entry.traffic_days if is_young else entry.traffic_days[:-1][-RECENT_DAYS:]
     reports = sum(entry.days[day] for day in days)
     if old_id and (learnt := _recalled(old_id)):
         newer_days = sum(day.isoformat() > learnt.last_day for day in days)

@@ -130,7 +130,7 @@ class Change:
         manifest = self.manifest
         manifest.revision += 1
         manifest.summary.rows_kept = sum(manifest.reports_per_day.values())
-        if manifest.summary.timed and (span := manifest.span):
+        if manifest.summary.timed and (span := manifest.span(manifest.days)):
             manifest.summary.first, manifest.summary.last = (f"{end:%Y-%m-%dT%H:%M:%SZ}" for end in span)
 
     def _oldest_day_kept(self, new_days: Iterable[date]) -> date:

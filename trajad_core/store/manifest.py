@@ -1,12 +1,14 @@
 """The list of a data set's pieces. Replacing this one file is what makes a change happen."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from trajad_core.ais import plausible
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
@@ -59,9 +61,17 @@ class Manifest:
         return {day: count for day in sorted(self.days) if (count := self.days[day].count("reports"))}
 
     @property
-    def span(self) -> tuple[datetime, datetime] | None:
-        """The times of the first and the last report."""
-        ends = [end for day in self.days.values() for end in (day.first, day.last) if end]
+    def traffic_days(self) -> list[date]:
+        """Without the days that hold only strays. See `plausible`."""
+        return plausible.traffic_days(self.reports_per_day)
+
+    @property
+    def latest_day(self) -> date | None:
+        return max(self.traffic_days, default=None)
+
+    def span(self, days: Iterable[date]) -> tuple[datetime, datetime] | None:
+        """The times of the first and the last report of these days."""
+        ends = [end for day in days for end in (self.days[day].first, self.days[day].last) if end]
         return (datetime.fromisoformat(min(ends)), datetime.fromisoformat(max(ends))) if ends else None
 
     def days_in(self, period: Period) -> list[date]:

@@ -17,6 +17,7 @@ from typing import TypeVar
 import polars as pl
 from filelock import FileLock
 
+from trajad_core.ais import plausible
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.summary import Reason, Summary
@@ -34,7 +35,7 @@ from trajad_core.store.manifest import (
     read_manifest_to_change,
 )
 from trajad_core.store.opening import NO_REPORTS, open_traffic, thinned
-from trajad_core.store.period import ALL_TIME, Period
+from trajad_core.store.period import ALL_TIME, Period, midnight
 from trajad_core.store.pieces import in_order, joined, read_pieces
 
 # Settling waits until it would take about a tenth of the time, so that a feed has the rest.
@@ -179,30 +180,34 @@ class Store:
         return self._read_with_inbox(reading)
 
     def latest_positions(self, within: timedelta) -> pl.DataFrame:
-        """The last report of each ship heard this long before the newest one, settled or not."""
+        """The last report of each ship heard this long before the latest moment, settled or not."""
 
         def last_of_each(reports: pl.DataFrame) -> pl.DataFrame:
             return reports.filter(pl.col("time") == pl.col("time").max().over("mmsi")).unique("mmsi")
 
         def reading(manifest: Manifest) -> pl.DataFrame:
-            ends = [
-                datetime.fromtimestamp(each.last_s, UTC) for each in self._waiting(manifest, ALL_TIME.start)
-            ]
-            if not (ends := [*ends, *(manifest.span or ())]):
+            day = manifest.latest_day
+            hours = manifest.pieces("hours", Period(midnight(day), ALL_TIME.end)) if day else []
+            spans = [read_pieces(self.folder, hours, lambda rows: rows.select("start", "end", "reports"))]
+            received = []
+            for waiting in map(inbox.read_delivery, self._waiting(manifest, ALL_TIME.start)):
+                if waiting.kept.height:
+                    spans.append(plausible.spans_of(waiting.kept["time"]))
+                    received.append(last_of_each(waiting.kept))
+            if not (hours or received):
                 return NO_REPORTS.drop("trajectory_id", "track")
-            recent = Period(max(ends) - within, ALL_TIME.end)
+            now = plausible.latest_moment(joined(spans))
+            recent = Period(now - within, now + timedelta(seconds=1))
             last = pl.col("mmsi").ne_missing(pl.col("mmsi").shift(-1))
             latest = read_pieces(
                 self.folder,
                 manifest.pieces("reports", recent),
                 lambda rows: rows.filter(recent.holds()).filter(last),
             )
-            latest = joined([NO_REPORTS, latest])
-            for each in self._waiting(manifest, recent.start):
-                latest = last_of_each(joined([latest, inbox.read_delivery(each).kept]))
+            latest = joined([NO_REPORTS, latest, *received])
             latest = in_order(last_of_each(latest.filter(recent.holds())).drop("trajectory_id", "track"))
             return ships.with_blanks_filled(
-                latest, ships.particulars_at(read_register(self.folder, manifest), max(ends))
+                latest, ships.particulars_at(read_register(self.folder, manifest), now)
             )
 
         return self._read_with_inbox(reading)

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from trajad_core import paths
+from trajad_core.ais import plausible
 from trajad_core.ais.loading import Rows, Traffic
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
@@ -52,18 +53,23 @@ class DatasetEntry:
     created: datetime
     counts: dict[str, int]  # reports, ships, trajectories
     revision: int = 0  # goes up whenever the reports change
-    first: datetime | None = None  # report; None without reports or without times
+    first: datetime | None = None  # report of the `traffic_days`; None without reports or without times
     last: datetime | None = None
     days: dict[date, int] = field(default_factory=dict)  # reports on each UTC day that has any, in order
     keep_days: int | None = None  # None keeps all
     has_grown: bool = False
 
+    @property
+    def traffic_days(self) -> list[date]:
+        """`days` without those that hold only strays. The last of them is the latest day."""
+        return plausible.traffic_days(self.days)
+
     def latest_period(self, most_reports: int) -> Period | None:
-        """The latest whole days with up to this many reports, or the last day alone; None if all fit."""
-        days = list(self.days)
-        totals = itertools.accumulate(reversed(self.days.values()))
+        """The latest whole days with up to this many reports, or the latest alone; None if that is all."""
+        days = self.traffic_days
+        totals = itertools.accumulate(self.days[day] for day in reversed(days))
         count = max(sum(total <= most_reports for total in totals), 1)
-        return Period.of_days(days[-count], days[-1]) if count < len(days) else None
+        return Period.of_days(days[-count], days[-1]) if count < len(self.days) else None
 
     @property
     def label(self) -> str:
@@ -344,7 +350,7 @@ class Workspace:
             )
         summary = manifest.summary
         counts = {"reports": summary.rows_kept, "ships": summary.ships, "trajectories": summary.trajectories}
-        if not (summary.timed and (span := manifest.span)):
+        if not (summary.timed and (span := manifest.span(manifest.traffic_days))):
             return DatasetEntry(*listed, counts, manifest.revision, keep_days=manifest.keep_days)
         return DatasetEntry(
             *listed,

@@ -17,6 +17,7 @@ from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
 from trajad_core.ais.flags import is_ship
 from trajad_core.ais.formats.table import BLANK, FAULT, Batches, Table
 from trajad_core.ais.options import UNITS, ImportOptions
+from trajad_core.ais.plausible import is_implausible
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME
 
@@ -194,6 +195,7 @@ class RowReader:
         rules[Reason.NO_POSITION] = ~placed.fill_null(False)
         if "time" in rows.columns:
             rules[Reason.NO_TIME] = pl.col("time").is_null()
+            rules[Reason.IMPLAUSIBLE_TIME] = is_implausible(pl.col("time"), options)
         if options.area:
             within = areas.inside(options.area, rows["lat"].to_numpy(), rows["lon"].to_numpy())
             rules[Reason.OUTSIDE_AREA] = pl.lit(pl.Series(~within))

@@ -12,8 +12,8 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from trajad_core.ais.feed import FeedReader
-from trajad_core.ais.loading import Rows
 from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.plausible import FeedClock
 from trajad_core.ais.summary import Reason
 from trajad_core.errors import TrajadError
 from trajad_core.services import growing
@@ -135,13 +135,6 @@ def watch_feed(
     status.new_cases += growing.search_changed_days(dataset_id)
 
 
-def _first_and_clock(rows: Rows) -> tuple[datetime, datetime]:
-    """The earliest time, and the feed's clock: the latest time, but for a stamp far ahead of the rest."""
-    times = pl.col("time")
-    is_plausible = times <= times.tail(15).median() + timedelta(hours=1)
-    return rows.kept.select(first=times.min(), clock=times.filter(is_plausible).max()).row(0)
-
-
 def _store(
     source: str,
     batches: Iterator[list[tuple[int, bytes]]],
@@ -150,14 +143,12 @@ def _store(
     searcher: Searcher,
 ) -> None:
     heard_s = told_s = time.monotonic()
-    clock_s, is_silent = None, False
+    clock, is_silent = FeedClock(), False
     for batch in batches:
         rows = reader.read(batch)
         status.receive(rows)
         if rows.kept.height:
-            first, clock = _first_and_clock(rows)
-            searcher.note(first, clock)
-            clock_s = clock.timestamp()
+            searcher.note(rows.kept.select(pl.min("time")).item(), clock.advance(rows.kept["time"]))
         now_s = time.monotonic()
         if rows.summary.rows_read:
             if is_silent:
@@ -172,7 +163,7 @@ def _store(
             messages_per_s=rows.summary.rows_read / max(now_s - told_s, 1e-3),
             unreadable=sum(status.summary.dropped.get(reason, 0) for reason in UNREADABLE),
             silent_s=now_s - heard_s,
-            clock_s=clock_s,
+            clock_s=clock.now.timestamp() if clock.now else None,
             is_learning=status.is_learning,
             notice=status.notices[-1] if status.notices else None,
         )
