@@ -10,7 +10,8 @@ from events.scenes import OPEN_SEA, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trajad_core.cases.finding import COLUMNS, find_cases
+from trajad_core.cases.finding import find_cases
+from trajad_core.cases.listing import AnalystsWord
 from trajad_core.events.finding import find_events
 from trajad_core.events.zones import Zone
 from trajad_core.model.training import train
@@ -21,7 +22,7 @@ NORMAL = SimpleNamespace(mmsi=mmsi(1), kind="loitering", lat=OPEN_SEA[0], lon=OP
 
 def test_no_events_give_an_empty_list_with_every_column():
     cases = ranked()
-    assert cases.is_empty() and cases.schema == ranked(event(1)).schema and tuple(cases.columns) == COLUMNS
+    assert cases.is_empty() and cases.schema == ranked(event(1)).schema
 
 
 def test_signs_of_one_episode_are_one_case_led_by_the_rarest():
@@ -82,7 +83,7 @@ def test_routine_is_named_and_comes_back_in_a_zone_or_for_a_watched_ship(columns
         return ranked(event(1), ships={1: columns}, **options).select("rank", "set_aside").row(0)
 
     assert set_aside() == (None, name)
-    assert set_aside(zones=[CABLE]) == set_aside(watched=[mmsi(1)]) == (1, None)
+    assert set_aside(zones=[CABLE]) == set_aside(word=AnalystsWord(watched=[mmsi(1)])) == (1, None)
 
 
 def test_work_explains_neither_a_sudden_stop_nor_a_ship_not_under_command():
@@ -118,25 +119,56 @@ def test_a_trawler_without_a_type_is_known_by_its_movement():
     ]
 
 
-def test_repeats_at_one_spot_are_one_case_with_a_count_and_inshore_a_habit():
+def test_each_repeat_at_one_spot_is_a_case_that_counts_the_earlier_ones_and_inshore_a_habit():
     days = [event(1, start=1440 * day, end=1440 * day + 60, north=0.1 * day) for day in range(3)]
-    twice = ranked(*days[:2], event(1, start=5000, end=5060, rarity=0.8, north=3))
-    assert twice["count"].to_list() == [2, 1] and twice["rank"].to_list() == [1, 2]
-    assert twice["sentence"][0].endswith("one of 2 times here between 04:00 on 15 Jun and 05:00 on 16 Jun.")
-    assert minutes(twice["end"][0]) == 1500
-    assert ranked(*days).select("count", "set_aside").rows() == [(3, None)]
+    cases = ranked(*days, event(1, start=5000, end=5060, rarity=0.8, north=3))
+    assert cases.select("count", "rank").rows() == [(1, 1), (2, 2), (3, 3), (1, 4)]
+    assert "before" not in cases["sentence"][0]
+    assert cases["sentence"][1].endswith("It did so here once before, at 04:00 on 15 Jun.")
+    assert cases["sentence"][2].endswith("It did so here 2 times before, last at 04:00 on 16 Jun.")
     inshore = [each | {"lat": DESERT[0], "lon": DESERT[1]} for each in days]
-    assert ranked(*inshore).select("count", "set_aside").rows() == [(3, "the ship's own habit")]
+    assert set(ranked(*inshore)["set_aside"]) == {"the ship's own habit"}
+
+
+def test_a_ship_that_only_passed_by_is_not_part_of_the_case_and_lends_it_no_star():
+    passing = event(2, "close_encounter", 10, 11, rarity=0.2, other=1)
+    events = event(1, "drift"), passing, event(2, rarity=0.1)
+    cases = ranked(*events, word=AnalystsWord(watched=[mmsi(2)]))
+    assert cases.select("ships", "kinds", "watched").rows() == [
+        ([mmsi(2)], ["loitering"], True),
+        ([mmsi(1)], ["drift", "close_encounter"], False),
+    ]
+
+
+def test_a_lesser_finding_that_brings_in_another_ship_is_told():
+    meeting = event(2, "close_encounter", 10, 11, rarity=0.9, other=1, sentence="Came within 20 m of ship 1.")
+    (case,) = ranked(event(1, "drift"), meeting).to_dicts()
+    assert case["ships"] == [mmsi(1), mmsi(2)]
+    assert case["sentence"].endswith(f" {mmsi(2)}: Came within 20 m of ship 1.")
+
+
+def test_a_mute_covers_a_ship_but_not_its_collision_with_another():
+    events = event(1), event(1, "close_encounter", 500, 501, other=2)
+    for word in (AnalystsWord(muted_ships=[mmsi(1)]), AnalystsWord(muted_types=["Tanker"])):
+        cases = ranked(*events, ships={1: {"ship_type": "Tanker"}}, word=word)
+        assert cases.select("kinds", "set_aside").rows() == [
+            (["close_encounter"], None),
+            (["loitering"], "muted"),
+        ]
 
 
 def test_a_watched_ship_comes_first_also_as_the_second_of_two():
-    cases = ranked(event(1, rarity=3), event(2, "rendezvous", rarity=0.1, other=3), watched=[int(mmsi(3))])
+    cases = ranked(
+        event(1, rarity=3),
+        event(2, "rendezvous", rarity=0.1, other=3),
+        word=AnalystsWord(watched=[int(mmsi(3))]),
+    )
     assert cases.select("mmsi", "watched", "rank").rows() == [(mmsi(2), True, 1), (mmsi(1), False, 2)]
 
 
 def test_a_normal_rule_covers_only_that_ship_doing_that_there():
     def set_aside(*events):
-        return ranked(*events, normal_rules=[NORMAL], zones=[CABLE])["set_aside"].to_list()
+        return ranked(*events, word=AnalystsWord(normal_rules=[NORMAL]), zones=[CABLE])["set_aside"].to_list()
 
     assert (
         set_aside(event(1, north=0.5))
@@ -170,7 +202,7 @@ def test_every_event_is_in_exactly_one_case(drawn):
         event(n, kind, start, start + lasts, rarity, north) for n, kind, start, lasts, rarity, north in drawn
     ]
     cases = ranked(*events)
-    assert sorted(id_ for ids in cases["event_ids"] for id_ in ids) == sorted(
+    assert sorted(each["event_id"] for its in cases["findings"] for each in its) == sorted(
         each["event_id"] for each in events
     )
     assert cases["case_id"].is_unique().all()
@@ -191,7 +223,9 @@ def test_the_threshold_decides_which_odd_tracks_are_listed(lane_and_stray):
     scores = run.table().sort("score", descending=True)
     for threshold in (1e9, scores["score"][:2].mean(), -1e9):
         cases = find_cases(traffic, run, events, threshold=threshold)
-        odd = [id_ for ids in listed(cases)["odd_trajectory_ids"] for id_ in ids]
+        odd = [
+            each["trajectory_id"] for its in listed(cases)["findings"] for each in its if not each["event_id"]
+        ]
         assert sorted(odd) == sorted(scores.filter(pl.col("score") > threshold)["trajectory_id"])
     assert cases["mmsi"][0] == mmsi(1)
 

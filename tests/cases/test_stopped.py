@@ -51,7 +51,7 @@ def test_a_place_where_ships_wait_in_turn_is_routine():
 def test_a_spot_that_one_ship_comes_back_to_is_its_own_berth():
     calls = [ship(1, [(90, 8, 90), (300, 0, 90), (60, 8, 90)], start=1500 * day, **CANAL) for day in (1, 2)]
     cases = cases_in(*convoy(), *calls).filter(pl.col("kinds").list.contains("stopped"))
-    assert cases.select("count", "set_aside").rows() == [(2, "the ship's own berth")]
+    assert cases["set_aside"].to_list() == ["the ship's own berth"] * 2
 
 
 def test_a_ship_that_is_tugged_to_and_fro_where_it_grounded_is_not_at_its_berth():

@@ -11,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import Geod
 
+from trajad_core.cases.listing import AnalystsWord
+
 EARTH = Geod(a=1852 * 60 * 180 / np.pi, f=0)
 DURATION = r"((?:\d+ h ?)?(?:\d+ min)?)"
 SILENCES = st.tuples(st.integers(15, 100), st.sampled_from([0, 0, 70, 100]))
@@ -51,7 +53,7 @@ def check_time_and_place(case, track):
 )
 def test_an_interrupted_passage(legs, silence, columns):
     voyage = ocean_voyage(*legs).filter(~during(360 + silence[0], 360 + sum(silence)))
-    cases = cases_in(voyage, columns=columns, watched=[mmsi(1)]).filter(
+    cases = cases_in(voyage, columns=columns, word=AnalystsWord(watched=[mmsi(1)])).filter(
         pl.col("kinds").list.first() == "interrupted"
     )
     assert len(cases)

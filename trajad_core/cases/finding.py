@@ -1,31 +1,47 @@
-"""What to look at, most important first."""
+"""From findings to cases: which findings are one episode, and how much each episode matters."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from trajad_core import geo, ragged
 from trajad_core.ais.traffic import Traffic
-from trajad_core.cases import episodes, stakes
+from trajad_core.cases.listing import AnalystsWord, ranked
 from trajad_core.cases.log_entry import log_entries
-from trajad_core.cases.routine import Normal, called_normal, routines
-from trajad_core.cases.ships import Ships
-from trajad_core.cases.signs import MOVEMENTS, ODD_TRACK, signs_of
+from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, findings_of
 from trajad_core.events.finding import EventLog
-from trajad_core.events.places.shore import near_shore
-from trajad_core.events.rules.stopped import SHORE_M
 from trajad_core.events.zones import Zone
 from trajad_core.model.model import Run
 
-COLUMNS = (
-    *("rank", "case_id", "mmsi", "other_mmsi", "start", "end", "lat", "lon", "kinds", "sentence"),
-    *("name", "other_name", "ship_type", "trajectory_id", "event_ids", "odd_trajectory_ids", "zone"),
-    *("priority", "count", "watched", "set_aside"),
+# A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
+WEIGHED = pl.Schema({**FINDINGS, "priority": pl.Float64(), "set_aside": pl.String()})
+CASES = pl.Schema(
+    {
+        "case_id": pl.String(),
+        **{name: FINDINGS[name] for name in ("mmsi", "other_mmsi", "start", "end", "lat", "lon")},
+        "kinds": pl.List(pl.String),  # the leading one first
+        **dict.fromkeys(
+            ("sentence", "name", "other_name", "ship_type", "trajectory_id", "zone"), pl.String()
+        ),
+        "ships": pl.List(pl.String),  # all that it is about, its own first
+        "priority": pl.Float64(),
+        "count": pl.UInt32(),  # how often the ship has done this here, up to this time
+        "set_aside": pl.String(),
+        "findings": pl.List(pl.Struct(WEIGHED)),  # the leading one first
+    }
 )
-LISTED_FROM = 0.5  # half the priority of a strong sign by an ordinary ship
-EXPLAINED = 0.25  # what is left of its priority to a sign with an ordinary reason
+LISTED_FROM = 0.5  # half the priority of a strong finding by an ordinary ship
+EXPLAINED = 0.25  # what is left of its rarity to a finding with an ordinary reason
 HABIT = 3  # this many times at one spot, a movement is the ship's own routine
 MOMENTS, STOPS = ("close_encounter", "sudden_stop"), ("stopped", "interrupted", "loitering", "drift")
-MINOR, OWN_HABIT, CALLED_NORMAL = "minor", "the ship's own habit", "marked normal"
+MINOR, OWN_HABIT = "minor", "the ship's own habit"
+SAME_EPISODE_S = 30 * 60  # rules differ by about this much on when a manoeuvre begins
+SAME_EPISODE_NM = 5.0
+DRIFT_KN = 2.0  # two findings of one long drift may be placed at its two ends
+# A ship that comes back to a spot misses it by about this much: by the shore, and in open water.
+SHELTERED_SPOT_NM, OPEN_SPOT_NM = 0.3, 1.0
+STANDS_ALONE = pl.col("set_aside").is_null()
 
 
 def find_cases(
@@ -36,115 +52,162 @@ def find_cases(
     zones: Sequence[Zone] = (),
     detector: str | None = None,
     threshold: float | None = None,
-    watched: Collection[str] = (),
-    normal_rules: Sequence[Normal] = (),
+    word: AnalystsWord | None = None,
 ) -> pl.DataFrame:
-    """One row for each case, with `COLUMNS`. Those set aside come last, and have no rank.
+    findings = findings_of(traffic, run, events, zones, detector, threshold)
+    return ranked(join_cases(findings, traffic.timed), word, traffic.timed)
 
-    Every event, and every trajectory that `detector` flags at `threshold`, is in exactly one case.
+
+def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
+    """A row for each episode, with the columns of CASES. Every finding is in exactly one.
+
+    The result does not depend on the order of the findings. `listing.ranked` makes a list of it.
     """
-    ships = Ships.of(traffic).table
-    signs = signs_of(events, run, detector, threshold).join(ships, "mmsi", "left", maintain_order="left")
-    others = ships.select(
-        other_mmsi="mmsi", other_name="name", other_type="ship_type", other_stakes=stakes.of_ship()
+    findings = _weighed(findings.select(FINDINGS.names())).sort(
+        STANDS_ALONE,
+        "rarity",
+        *("start", "kind", "mmsi", "other_mmsi", "zone", "lat"),
+        descending=[True, True, *[False] * 6],
     )
-    lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
-    signs = signs.join(others, "other_mmsi", "left", maintain_order="left").with_columns(
-        sheltered=near_shore(lat, lon, SHORE_M, still=True)
-    )
-    signs = signs.with_columns(
-        routine=routines(signs, traffic, events),
-        zone=signs["zone"].fill_null(stakes.zones_at(lat, lon, zones)),
-        watched=pl.any_horizontal(
-            pl.col("mmsi", "other_mmsi").is_in(list(map(str, watched))).fill_null(False)
-        ),
-        normal=called_normal(signs, normal_rules),
-    )
-    cases = _with_repeats_folded(_episodes(_weighed(signs)))
-    listed = pl.col("set_aside").is_null()
-    cases = cases.sort(listed, "watched", "priority", descending=True, maintain_order=True)
-    cases = cases.with_columns(
-        rank=pl.when(listed).then(pl.int_range(1, pl.len() + 1, dtype=pl.UInt32)),
-        case_id=_case_id(),
-        sentence=log_entries(cases, traffic.timed),
-    )
-    return cases.with_columns(pl.when(traffic.timed).then(pl.col("start", "end"))).select(COLUMNS)
+    cases = _with_repeats_counted(_episodes(findings))
+    cases = cases.with_columns(case_id=_case_id(), sentence=log_entries(cases, timed))
+    return cases.select(CASES.names()).cast(CASES)
 
 
-def _weighed(signs: pl.DataFrame) -> pl.DataFrame:
-    """With each sign's `priority`, and why it would be `set_aside` if it stood alone."""
-    in_zone, explained = pl.col("zone").is_not_null(), pl.col("routine").is_not_null()
-    signs = signs.with_columns(pl.col("rarity") * pl.when(explained).then(EXPLAINED).otherwise(1))
-    priority = (
-        pl.col("rarity")
-        * pl.max_horizontal(stakes.of_ship(), "other_stakes")
-        * pl.when(in_zone).then(stakes.IN_A_ZONE).otherwise(1)
-    )
+def _weighed(findings: pl.DataFrame) -> pl.DataFrame:
+    explained = pl.col("routine").is_not_null()
+    priority = pl.col("rarity") * pl.when(explained).then(EXPLAINED).otherwise(1) * pl.col("stakes")
     # For an odd track, the analyst's threshold has already said that it is not minor.
     minor = pl.when(priority < LISTED_FROM, pl.col("kind") != ODD_TRACK).then(pl.lit(MINOR))
-    return signs.with_columns(
-        priority=priority, set_aside=pl.when(~in_zone, ~pl.col("watched")).then(pl.coalesce("routine", minor))
-    )
+    set_aside = pl.when(pl.col("in_zone").is_null()).then(pl.coalesce("routine", minor))
+    return findings.with_columns(priority=priority, set_aside=set_aside)
 
 
-def _episodes(signs: pl.DataFrame) -> pl.DataFrame:
-    """One row for each episode, in order of precedence, with the columns of its leading sign."""
-    listed, kind = pl.col("set_aside").is_null(), pl.col("kind")
-    signs = signs.sort(listed, "rarity", descending=True, maintain_order=True)
-    # Several rules see the same movement, so a word on one of them covers the others, and no more.
-    something_else = (listed & ~pl.col("normal") & ~kind.is_in((*MOVEMENTS, "zone"))).any()
-    own_event = (pl.col("mmsi") == pl.col("mmsi").first()) & (kind != ODD_TRACK)
+def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
+    """From findings in order of precedence, a row for each episode with the columns of its leading one."""
+    kind, ship = pl.col("kind"), pl.col("mmsi").first()
+    own_event = (pl.col("mmsi") == ship) & (kind != ODD_TRACK)
     # A collision or a grounding is over in a minute, but the episode lasts as long as the ship lies there.
     lay_after = (
         own_event & kind.is_in(STOPS) & kind.first().is_in(MOMENTS) & (pl.col("end") > pl.col("end").first())
     )
+    # The leading finding may not name the ship that a lesser one brings into the case.
+    met_another = (
+        STANDS_ALONE
+        & pl.col("other_mmsi").is_not_null()
+        & ~kind.is_in(MOVEMENTS)
+        & pl.col("other_mmsi").first().is_null()
+    )
+    with_its_ship = (
+        pl.when(pl.col("mmsi") != ship).then(pl.coalesce("name", "mmsi") + ": ").otherwise(pl.lit(""))
+    )
     return (
-        signs.group_by(episode=pl.Series(episodes.leaders(signs)), maintain_order=True)
+        findings.with_columns(finding=pl.struct(WEIGHED.names()))
+        .group_by(episode=pl.Series(_leaders(findings)), maintain_order=True)
         .agg(
-            pl.col("kind", "mmsi", "other_mmsi", "start", "lat", "lon", "sentence").first(),
+            pl.col("kind", "mmsi", "other_mmsi", "start", "lat", "lon", "sentence", "set_aside").first(),
             pl.col("name", "other_name", "ship_type", "trajectory_id", "sheltered").first(),
-            pl.col("zone").drop_nulls().first(),
-            pl.col("watched").any(),
             pl.col("priority").max(),
-            set_aside=pl.when(pl.col("normal").first() & ~something_else)
-            .then(pl.lit(CALLED_NORMAL))
-            .otherwise(pl.col("set_aside").first()),
+            zone=pl.col("in_zone").drop_nulls().first(),
             end=pl.coalesce(pl.col("end").filter(lay_after).first(), pl.col("end").first()),
-            sequel=pl.col("sentence").filter(lay_after).first(),
-            kinds=kind,
-            event_ids=pl.col("event_id").drop_nulls(),
-            odd_trajectory_ids=pl.col("trajectory_id").filter(kind == ODD_TRACK),
+            sequel=pl.coalesce(
+                pl.col("sentence").filter(lay_after).first(),
+                (with_its_ship + pl.col("sentence")).filter(met_another).first(),
+            ),
+            kinds=kind.unique(maintain_order=True),
+            ships=_ships_named(),
+            findings="finding",
             first_event=pl.col("start").filter(own_event).min(),
         )
-        .drop("episode")
     )
 
 
-def _with_repeats_folded(cases: pl.DataFrame) -> pl.DataFrame:
-    lists = ("kinds", "event_ids", "odd_trajectory_ids")
-    cases = cases.group_by(spot=pl.Series(episodes.first_of_repeats(cases)), maintain_order=True).agg(
-        pl.exclude(*lists, "start", "end", "first_event", "priority", "watched").first(),
-        pl.col(*lists).explode().drop_nulls().unique(maintain_order=True),
-        pl.col("start", "first_event").min(),
-        pl.col("end", "priority", "watched").max(),
-        began=pl.col("start").first(),
-        first_trajectory_id=pl.col("trajectory_id").get(pl.col("start").arg_min()),
-        count=pl.len(),
+def _ships_named() -> pl.Expr:
+    """Of an episode: not those that a routine finding merely mentions, such as a ship that passed by."""
+    counts = STANDS_ALONE | (pl.int_range(pl.len()) == 0)
+    return (
+        pl.concat_list("mmsi", "other_mmsi").filter(counts).explode().drop_nulls().unique(maintain_order=True)
     )
+
+
+def _leaders(findings: pl.DataFrame) -> np.ndarray:
+    """For findings in order of precedence, the row of the one that leads the episode of each.
+
+    A finding follows only the first that it overlaps, so a long, vague one cannot chain two episodes.
+    """
+    by_ship = (
+        findings.with_row_index("row")
+        .unpivot(["mmsi", "other_mmsi"], index=["row", "start", "end"], value_name="ship")
+        .drop_nulls("ship")
+        .sort("ship", "start")
+    )
+    row = by_ship["row"].to_numpy().astype(np.int64)
+    # Each ship's times are offset, so that one sorted search never pairs two ships.
+    offset_s = by_ship["ship"].rle_id().to_numpy().astype(np.int64) << 36
+    start_s, end_s = (by_ship[column].dt.epoch("s").to_numpy() + offset_s for column in ("start", "end"))
+    later = np.arange(len(by_ship)) + 1
+    offsets = ragged.offsets_of(np.searchsorted(start_s, end_s + SAME_EPISODE_S, "right") - later)
+    one = ragged.owners(offsets)
+    other = later[one] + ragged.places(offsets)
+
+    hours = (end_s - start_s) / 3600
+    reach_nm = SAME_EPISODE_NM + DRIFT_KN * np.maximum(hours[one], hours[other])
+    first, second = np.minimum(row[one], row[other]), np.maximum(row[one], row[other])
+    lat, lon = findings["lat"].to_numpy(), findings["lon"].to_numpy()
+    near = geo.distance_nm(lat[first], lon[first], lat[second], lon[second]) <= reach_nm
+    first, second = first[near], second[near]
+
+    # A routine finding of two ships that follows another must not draw its second ship's findings in.
+    only_mentions = findings.select(~STANDS_ALONE & pl.col("other_mmsi").is_not_null()).to_series().to_numpy()
+    draws_in = ~(only_mentions[first] & np.isin(first, second))
+    leader = np.arange(len(findings))
+    np.minimum.at(leader, second[draws_in], first[draws_in])
+    while (leader[leader] != leader).any():
+        leader = leader[leader]
+    return leader
+
+
+def _with_repeats_counted(episodes: pl.DataFrame) -> pl.DataFrame:
+    """Each repeat is a case of its own, and says how often it has happened before."""
+    episodes = episodes.with_columns(spot=_spots(episodes))
     habit = (
-        (pl.col("count") >= HABIT)
+        (pl.len().over("spot") >= HABIT)
         & pl.col("kind").is_in((*MOVEMENTS, "rendezvous"))
         & pl.col("zone").is_null()
         & pl.col("sheltered")  # a ship that keeps returning to one spot offshore does not excuse itself
     )
-    return cases.with_columns(
-        pl.col("set_aside").fill_null(pl.when(habit, ~pl.col("watched")).then(pl.lit(OWN_HABIT)))
+    return episodes.with_columns(
+        pl.col("set_aside").fill_null(pl.when(habit).then(pl.lit(OWN_HABIT))),
+        count=pl.int_range(1, pl.len() + 1).over("spot", order_by="start"),
+        last_time=pl.col("start").shift().over("spot", order_by="start"),
     )
+
+
+def _spots(episodes: pl.DataFrame) -> np.ndarray:
+    """For each episode, the row of the earliest in which that ship did that at that spot."""
+    alike = (
+        episodes.with_row_index("row")
+        .sort("start", maintain_order=True)
+        .group_by("mmsi", "other_mmsi", "kind", "zone", "set_aside")
+        .agg("row")
+    )
+    points = geo.points_nm(episodes["lat"].to_numpy(), episodes["lon"].to_numpy())
+    spot_nm = np.where(episodes["sheltered"].to_numpy(), SHELTERED_SPOT_NM, OPEN_SPOT_NM)
+    earliest = np.arange(len(episodes))
+    offsets = ragged.offsets_of(alike["row"].list.len().to_numpy())
+    waiting, group = alike["row"].explode().drop_nulls().to_numpy(), ragged.owners(offsets)
+    # In each round, the earliest that is left of every group takes those at its spot.
+    while len(waiting):
+        head = waiting[np.searchsorted(group, group)]
+        taken = np.linalg.norm(points[waiting] - points[head], axis=1) <= spot_nm[head]
+        earliest[waiting[taken]] = head[taken]
+        waiting, group = waiting[~taken], group[~taken]
+    return earliest
 
 
 def _case_id() -> pl.Expr:
     """From what does not change as an episode grows: when its first event began, or else its trajectory."""
     by_event = pl.concat_str("mmsi", pl.col("first_event").dt.strftime("%Y%m%dT%H%M%S"), separator="-")
-    plain = pl.coalesce(by_event, pl.lit("track-") + pl.col("first_trajectory_id"))
+    plain = pl.coalesce(by_event, pl.lit("track-") + pl.col("trajectory_id"))
     number = pl.int_range(1, pl.len() + 1).over(plain, order_by=("lat", "lon"))
     return pl.concat_str(plain, pl.when(number > 1).then(number), separator="-", ignore_nulls=True)

@@ -11,14 +11,13 @@ TIME_AND_DAY = "%H:%M on %-d %b"
 
 
 def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
-    """From the leading sign's `kind, sentence, began, lat, lon`, the `sequel` or null, and the `count`."""
+    """From the leading finding's `kind, sentence, start, lat, lon`, and `sequel, count, last_time`."""
     lat, lon = cases["lat"].to_numpy(), cases["lon"].to_numpy()
     cases = cases.with_columns(
         position=pl.Series(map(position_text, lat.tolist(), lon.tolist()), dtype=pl.String),
         place=pl.Series(place_texts(lat, lon), dtype=pl.String),
     )
-    repeated, began, sentence = pl.col("count") > 1, pl.col("began").dt, pl.col("sentence")
-    when = pl.when(repeated).then(began.strftime(TIME_AND_DAY)).otherwise(began.strftime("%H:%M"))
+    sentence, when = pl.col("sentence"), pl.col("start").dt.strftime("%H:%M")
     where = pl.format("{}, {}", "position", "place")
     did, how_long = (sentence.str.splitn(" for ", 2).struct[part] for part in (0, 1))
     if timed:
@@ -30,7 +29,12 @@ def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
     else:
         entry = pl.format("{} Near {}.", sentence, where)
     sequel = pl.col("sequel").str.extract(r"^(.*?\.)(?: |$)")  # its first sentence
-    first, last = (pl.col(column).dt.strftime(TIME_AND_DAY) for column in ("start", "end"))
-    between = pl.format(" between {} and {}", first, last) if timed else pl.lit("")
-    times = pl.when(repeated).then(pl.format("That was one of {} times here{}.", "count", between))
+    before = pl.col("count") - 1
+    how_often = (
+        pl.when(before == 1)
+        .then(pl.lit("once before,"))
+        .otherwise(pl.format("{} times before, last", before))
+    )
+    last_time = pl.col("last_time").dt.strftime(TIME_AND_DAY)
+    times = pl.when(timed, before > 0).then(pl.format("It did so here {} at {}.", how_often, last_time))
     return cases.select(pl.concat_str(entry, sequel, times, separator=" ", ignore_nulls=True)).to_series()

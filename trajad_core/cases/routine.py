@@ -1,9 +1,7 @@
-"""The ordinary reasons for odd movement, and an analyst's own word that something is normal."""
+"""The ordinary reasons for odd movement."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 from itertools import product
-from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -12,10 +10,12 @@ import shapely
 from trajad_core import geo
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.ships import SPOTS, Ships
-from trajad_core.cases.signs import MOVEMENTS, ODD_TRACK
 from trajad_core.events.finding import EventLog
 from trajad_core.events.places.shore import near_shore
 
+ODD_TRACK = "odd_track"
+# The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
+MOVEMENTS = (ODD_TRACK, "interrupted", "stopped", "loitering", "drift")
 FISHING, AT_ANCHOR, WORKS = "fishing", "waiting at anchor", "survey and works"
 HARBOUR_CRAFT = "harbour and patrol craft"
 TENDERS = ("Tug", "Pilot", "Dredger", "Service")
@@ -38,23 +38,8 @@ ANCHORAGE_APPROACH_NM = 0.7  # ships leave the lane and turn into the wind this 
 ANOTHER_TIME = timedelta(hours=3)  # than the episode itself, which may begin or end with a stop
 
 
-class Normal(Protocol):
-    """An analyst's word that this ship, doing this, here, is normal."""
-
-    @property
-    def mmsi(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
-    @property
-    def lat(self) -> float: ...
-    @property
-    def lon(self) -> float: ...
-    @property
-    def radius_nm(self) -> float: ...
-
-
 def routines(signs: pl.DataFrame, traffic: Traffic, events: EventLog) -> pl.Series:
-    """The name of each sign's ordinary reason, or null. Signs come as `find_cases` prepares them."""
+    """The name of each sign's ordinary reason, or null. Signs come as `findings_of` prepares them."""
     lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
     signs = signs.with_columns(
         status=_status_midway(signs, Ships.of(traffic)),
@@ -90,22 +75,6 @@ def routines(signs: pl.DataFrame, traffic: Traffic, events: EventLog) -> pl.Seri
     return signs.select(
         pl.coalesce("routine", pl.when(explainable).then(reason), tending.then(pl.lit(HARBOUR_CRAFT)))
     ).to_series()
-
-
-def called_normal(signs: pl.DataFrame, rules: Sequence[Normal]) -> np.ndarray:
-    """Whether one of the rules covers each sign."""
-    table = pl.DataFrame(
-        [(str(rule.mmsi), rule.kind, rule.lat, rule.lon, rule.radius_nm) for rule in rules],
-        {
-            "mmsi": pl.String,
-            "kind": pl.String,
-            **dict.fromkeys(("at_lat", "at_lon", "radius_nm"), pl.Float64),
-        },
-        orient="row",
-    )
-    pairs = signs.select("mmsi", "kind", "lat", "lon").with_row_index("row").join(table, ["mmsi", "kind"])
-    apart_nm = geo.distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "at_lat", "at_lon")))
-    return np.isin(np.arange(len(signs)), pairs["row"].filter(apart_nm <= pairs["radius_nm"].to_numpy()))
 
 
 def _status_midway(signs: pl.DataFrame, ships: Ships) -> pl.Series:

@@ -1,14 +1,22 @@
 """Events and a detector's odd stretches as one table of signs, from which cases are joined."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
+from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import UTC_TIME
+from trajad_core.cases import stakes
+from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
+from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
+from trajad_core.cases.routine import routines
+from trajad_core.cases.ships import Ships
 from trajad_core.events.finding import EventLog
+from trajad_core.events.places.shore import near_shore
+from trajad_core.events.rules.stopped import SHORE_M
+from trajad_core.events.zones import Zone
 from trajad_core.model.model import Run
 
-ODD_TRACK = "odd_track"
-# The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
-MOVEMENTS = (ODD_TRACK, "interrupted", "stopped", "loitering", "drift")
 # A detector counts in powers of ten. One track in a thousand then ranks with a faint event, which says more.
 RARITY_PER_POWER = 0.15
 RAREST_TRACK = 1.0
@@ -23,6 +31,7 @@ SIGNS = pl.Schema(
         "lat": pl.Float64(),
         "lon": pl.Float64(),
         "trajectory_id": pl.String(),
+        "ships": pl.UInt32(),
         "zone": pl.String(),
         "sentence": pl.String(),
         "cue": pl.String(),  # what the detector found odd, if it says
@@ -30,6 +39,46 @@ SIGNS = pl.Schema(
         "routine": pl.String(),  # null, or the name of the ordinary reason for it
     }
 )
+# A finding holds all that its case needs, so that it can be kept and joined again without the traffic.
+FINDINGS = pl.Schema(
+    {
+        **{name: kind for name, kind in SIGNS.items() if name != "cue"},
+        **dict.fromkeys(("name", "other_name", "ship_type"), pl.String()),
+        "in_zone": pl.String(),  # its own `zone`, or else the first that holds its position
+        "stakes": pl.Float64(),
+        "sheltered": pl.Boolean(),  # by the shore
+        "figures": pl.String(),  # a JSON object of named numbers
+    }
+)
+
+
+def findings_of(
+    traffic: Traffic,
+    run: Run | None,
+    events: EventLog,
+    zones: Sequence[Zone] = (),
+    detector: str | None = None,
+    threshold: float | None = None,
+) -> pl.DataFrame:
+    """Every event, and every trajectory that `detector` flags at `threshold`, as FINDINGS."""
+    ships = Ships.of(traffic).table
+    signs = signs_of(events, run, detector, threshold).join(ships, "mmsi", "left", maintain_order="left")
+    others = ships.select(
+        other_mmsi="mmsi", other_name="name", other_type="ship_type", other_stakes=stakes.of_ship()
+    )
+    lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
+    signs = signs.join(others, "other_mmsi", "left", maintain_order="left").with_columns(
+        sheltered=near_shore(lat, lon, SHORE_M, still=True),
+        in_zone=signs["zone"].fill_null(stakes.zones_at(lat, lon, zones)),
+    )
+    for_zone = pl.when(pl.col("in_zone").is_not_null()).then(stakes.IN_A_ZONE).otherwise(1)
+    signs = signs.with_columns(
+        pl.col("ships").fill_null(1),
+        routine=routines(signs, traffic, events),
+        stakes=pl.max_horizontal(stakes.of_ship(), "other_stakes") * for_zone,
+        figures=pl.lit("{}"),
+    )
+    return signs.select(FINDINGS.names()).cast(FINDINGS)
 
 
 def signs_of(

@@ -7,18 +7,13 @@ import polars as pl
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.finding import find_cases
+from trajad_core.cases.listing import EXPORTED
 from trajad_core.events.finding import EventLog, find_events
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
 from trajad_core.model.model import Model, Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES, train
 from trajad_core.progress import Progress, part, silent
-
-# What `trajad cases` writes, and what an alert holds.
-EXPORTED = (
-    *("rank", "case_id", "mmsi", "other_mmsi", "start", "end", "lat", "lon", "kinds", "sentence"),
-    *("name", "ship_type", "zone", "count"),
-)
 
 
 @dataclass(frozen=True, eq=False)

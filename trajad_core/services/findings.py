@@ -7,6 +7,7 @@ import polars as pl
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.continuing import with_known_ids
 from trajad_core.cases.finding import find_cases
+from trajad_core.cases.listing import AnalystsWord
 from trajad_core.events.finding import EventLog, find_events
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.events.zones import Zone
@@ -41,15 +42,24 @@ def cases_in(
     detector: str | None = None,
     threshold: float | None = None,
 ) -> pl.DataFrame:
-    return find_cases(
-        traffic,
-        run,
-        events,
-        zones=current_zones(),
-        detector=detector,
-        threshold=threshold,
-        watched=workspace().watch_list.mmsis(),
-        normal_rules=workspace().normal_rules.all(),
+    finding = pl.element().struct
+    return (
+        find_cases(
+            traffic,
+            run,
+            events,
+            zones=current_zones(),
+            detector=detector,
+            threshold=threshold,
+            word=AnalystsWord(workspace().watch_list.mmsis(), normal_rules=workspace().normal_rules.all()),
+        )
+        .with_columns(
+            event_ids=pl.col("findings").list.eval(finding["event_id"].drop_nulls()),
+            odd_trajectory_ids=pl.col("findings").list.eval(
+                finding["trajectory_id"].filter(finding["event_id"].is_null())
+            ),
+        )
+        .drop("findings")
     )
 
 

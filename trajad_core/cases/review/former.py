@@ -61,5 +61,5 @@ def _judged_again(leading: pl.DataFrame, judged: pl.DataFrame) -> pl.DataFrame:
 def _sentences(cases: pl.DataFrame) -> pl.Series:
     """As stored. A verdict that was stored without one gets its kind, time and place."""
     labels = pl.Series([f"{kind_label(kind)}." for kind in cases["kind"]], dtype=pl.String)
-    bare = cases.with_columns(sentence=labels, began="start", sequel=pl.lit(None, pl.String), count=1)
+    bare = cases.with_columns(sentence=labels, last_time="start", sequel=pl.lit(None, pl.String), count=1)
     return cases["reason"].fill_null(log_entries(bare, timed=True))

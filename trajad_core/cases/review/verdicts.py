@@ -13,6 +13,7 @@ from typing import Any, Literal, Self
 import polars as pl
 
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.cases.listing import NormalRule as NormalRule
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.events.kinds import KINDS
 
@@ -46,19 +47,6 @@ COLUMNS: dict[str, type[pl.DataType]] = {
 AS_JUDGED = {name.removeprefix("odd_"): pl.coalesce(name, name.removeprefix("odd_")) for name in ODD_STRETCH}
 DECISION = pl.coalesce("decision", pl.col("id").cast(pl.String))
 Muted = Literal["mmsi", "ship_type"]
-
-
-@dataclass(frozen=True)
-class NormalRule:
-    """This ship, doing this, here, is normal: `find_cases` sets its repeats aside."""
-
-    mmsi: str
-    kind: str  # the leading kind of a case
-    lat: float
-    lon: float
-    radius_nm: float
-    name: str | None = None
-    id: int | None = None  # once it is stored
 
 
 @dataclass(frozen=True)

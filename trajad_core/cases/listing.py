@@ -1,0 +1,101 @@
+"""Which cases are listed, and in what order, once the analyst has had a say."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from trajad_core import geo
+from trajad_core.cases.signs import MOVEMENTS
+
+MUTED, CALLED_NORMAL = "muted", "marked normal"
+# What `trajad cases` writes, and what an alert holds.
+EXPORTED = (
+    *("rank", "case_id", "mmsi", "other_mmsi", "start", "end", "lat", "lon", "kinds", "sentence"),
+    *("name", "ship_type", "zone", "count", "ships"),
+)
+
+
+@dataclass(frozen=True)
+class NormalRule:
+    """This ship, doing this, here, is normal."""
+
+    mmsi: str
+    kind: str  # the leading kind of a case
+    lat: float
+    lon: float
+    radius_nm: float
+    name: str | None = None
+    id: int | None = None  # once it is stored
+
+
+@dataclass(frozen=True)
+class AnalystsWord:
+    """What the analyst has said about ships. It needs no new search, so it holds at once."""
+
+    watched: Collection[str] = ()
+    muted_ships: Collection[str] = ()
+    muted_types: Collection[str] = ()
+    normal_rules: Sequence[NormalRule] = ()
+
+
+def ranked(cases: pl.DataFrame, word: AnalystsWord | None = None, timed: bool = True) -> pl.DataFrame:
+    """Cases with `watched` and `rank`, most important first. Those set aside come last, without a rank."""
+    cases, listed = with_word(cases, word or AnalystsWord()), pl.col("set_aside").is_null()
+    cases = cases.sort(
+        listed, "watched", "priority", "start", "case_id", descending=[*[True] * 3, False, False]
+    )
+    return cases.with_columns(
+        pl.when(timed).then(pl.col("start", "end")),
+        rank=pl.when(listed).then(pl.int_range(1, pl.len() + 1, dtype=pl.UInt32)),
+    )
+
+
+def with_word(cases: pl.DataFrame, word: AnalystsWord) -> pl.DataFrame:
+    """With `watched`, and `set_aside` as the analyst wants it. A watched ship's routine is listed too."""
+
+    def among(values: Collection[str]) -> pl.Expr:
+        return pl.element().is_in(pl.Series(list(map(str, values)), dtype=pl.String).implode())
+
+    watched = pl.col("ships").list.eval(among(word.watched)).list.any()
+    muted = pl.col("mmsi").is_in(list(word.muted_ships)) | (
+        pl.col("ship_type").is_in(list(word.muted_types)) & ~watched
+    )
+    # A mute covers a ship's own doings, and not its collision with a ship that is not muted.
+    hits_another = pl.col("kinds").list.contains("close_encounter") & (pl.col("ships").list.len() > 1)
+    muted &= ~hits_another | pl.col("ships").list.eval(among(word.muted_ships)).list.all()
+    set_aside = (
+        pl.when(muted)
+        .then(pl.lit(MUTED))
+        .when(pl.Series(_called_normal(cases, word.normal_rules), dtype=pl.Boolean))
+        .then(pl.lit(CALLED_NORMAL))
+        .when(~watched)
+        .then("set_aside")
+    )
+    return cases.with_columns(watched=watched, set_aside=set_aside)
+
+
+def _called_normal(cases: pl.DataFrame, rules: Sequence[NormalRule]) -> np.ndarray:
+    """Several rules see the same movement, so a word on one of them covers the others, and no more."""
+    if not rules:
+        return np.zeros(len(cases), bool)
+    table = pl.DataFrame(
+        [(str(rule.mmsi), rule.kind, rule.lat, rule.lon, rule.radius_nm) for rule in rules],
+        {
+            "mmsi": pl.String,
+            "kind": pl.String,
+            **dict.fromkeys(("at_lat", "at_lon", "radius_nm"), pl.Float64),
+        },
+        orient="row",
+    )
+    finding = pl.element().struct
+    is_something_else = finding["set_aside"].is_null() & ~finding["kind"].is_in((*MOVEMENTS, "zone"))
+    pairs = (
+        cases.with_row_index("row")
+        .with_columns(kind=pl.col("kinds").list.first())
+        .join(table, ["mmsi", "kind"])
+        .filter(~pl.col("findings").list.slice(1).list.eval(is_something_else).list.any())
+    )
+    apart_nm = geo.distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "at_lat", "at_lon")))
+    return np.isin(np.arange(len(cases)), pairs["row"].filter(apart_nm <= pairs["radius_nm"].to_numpy()))
