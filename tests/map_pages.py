@@ -25,6 +25,8 @@ def cells_of(app, key, column):
 def places_of(page, is_coloured, accept=len):
     """Where on the page the map has these colours, once `accept` takes those places."""
 
+    shown(page.locator(".map-scale:not(:empty)"))  # until then the view covers the legend's place too
+
     def places():
         rgb, corner = pixels(page.locator(".map-view"))
         return np.argwhere(is_coloured(rgb))[:, ::-1] + corner

@@ -99,10 +99,7 @@ def test_tune_zoom_click_and_replay(server, page):
     odd_track = places_of(page, is_flagged, spans(size_px / 2))
     assert size_px / 2 / px_per_nm(page) == pytest.approx(7, abs=0.25)
     saved, slider = workspace().tuning(model_id), page.get_by_role("slider", name="Threshold")
-    box = slider.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(box["x"], box["y"] + box["height"] / 2, steps=5)
+    drag(page, slider, 0.5, 0.4, 0.3, 0.2, 0.1, 0)
     expect(count).to_have_text("41")  # before the button is let go
     places_of(page, is_flagged, lambda places: len(places) > 2 * len(odd_track))
     assert workspace().tuning(model_id) == saved
@@ -127,6 +124,62 @@ def test_tune_zoom_click_and_replay(server, page):
     page.locator(".time-chart").click()  # half way, when the odd ship turns its corner
     expect(page.locator(".time-now")).to_have_text("2023-11-15 00:35")
     hover(page, *odd_track.min(axis=0).tolist(), "12.0 kn between its reports")
+
+
+# Streamlit imports a component's module before each update. This stands in for a browser too busy to finish
+# one update before the next arrives: an update then ends only when a later one has begun.
+SLOW_MAP_UPDATES = """
+const RealBlob = Blob;
+window.Blob = class extends RealBlob {
+  constructor(parts, options) {
+    const slow = `export default async function (component) {
+      const cleanUp = update(component);
+      await new Promise((next) => { window.finishUpdate?.(); window.finishUpdate = next; });
+      return cleanUp;
+    }
+    function update`;
+    const isMap = String(parts?.[0]).includes("class SeaMap");
+    super(isMap ? [parts[0].replace("export default function", slow)] : parts, options);
+  }
+};
+"""
+
+
+def drag(page, slider, *shares):
+    """Press the slider at the first share of its width, and move through the others without letting go."""
+    box = slider.bounding_box()
+    for number, share in enumerate(shares):
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        if number == 0:
+            page.mouse.down()
+
+
+def test_overlapping_updates_keep_the_zoom_and_the_replay(server, page):
+    train_on_lanes(40, ("dbscan",))
+    page.add_init_script(SLOW_MAP_UPDATES)
+    page.goto(server.start().url)
+    shown(page.locator(".map-scale:not(:empty)"))
+    page.wait_for_function("window.finishUpdate !== undefined")
+    page.get_by_role("button", name="Zoom out").click()
+    zoomed_out = px_per_nm(page)
+    page.get_by_role("button", name="Replay").click()
+    shown(page.locator(".map-ships"))
+    page.get_by_role("slider", name="Threshold").press("Home")
+    shown(page.locator("#real-flagged").filter(has_text="41"))
+    assert px_per_nm(page) == zoomed_out
+    expect(page.get_by_role("button", name="Stop")).to_be_visible()
+
+
+def test_a_long_drag_saves_nothing_until_it_ends(server, page):
+    model_id = train_on_lanes(40, ("dbscan",))
+    page.goto(server.start().url)
+    slider, count = shown(page.get_by_role("slider", name="Threshold")), page.locator("#real-flagged")
+    saved = workspace().tuning(model_id)
+    drag(page, slider, *[0.9, 0.05, 0.5, 0.1] * 25, 0)  # each move changes "% to review" too
+    shown(count.filter(has_text="41"))
+    assert workspace().tuning(model_id) == saved
+    page.mouse.up()
+    until(page, lambda: workspace().tuning(model_id), lambda tuning: tuning != saved)
 
 
 def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page, tile_server):

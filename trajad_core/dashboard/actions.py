@@ -54,7 +54,14 @@ def on_edit(name: str, saved: Any, save: Callable[[Any], object]) -> dict[str, A
     key, replacements = keys.get(name, (name, 0))
     if st.session_state.get(key, saved) != saved:
         key, replacements = keys[name] = f"{name}-{replacements + 1}", replacements + 1
-    return {"key": key, "on_change": callback(lambda: save(st.session_state[key]))}
+
+    def save_if_edited() -> None:
+        # Streamlit also calls back when a browser that is a run behind repeats a replaced widget's value.
+        nonlocal saved
+        if (value := st.session_state.get(key, saved)) != saved:
+            save(saved := value)
+
+    return {"key": key, "on_change": callback(save_if_edited)}
 
 
 def start_downloads() -> None:

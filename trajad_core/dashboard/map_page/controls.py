@@ -1,10 +1,11 @@
 """The controls above the score map."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
-from trajad_core.dashboard import state
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.maps.tiles import tile_settings
 from trajad_core.dashboard.state import Scored
 from trajad_core.dashboard.text import plain
@@ -31,15 +32,14 @@ def model_switch(scored: Scored) -> None:
 
 
 def detector_switch(scored: Scored) -> None:
-    st.session_state["detector"] = scored.detector
     st.segmented_control(
         "Detector",
         scored.run.model.names,
         format_func=title,
         required=True,
-        key="detector",
-        on_change=lambda: state.look_with(scored.model_id, st.session_state["detector"]),
+        default=scored.detector,
         label_visibility="collapsed",
+        **actions.on_edit("detector", scored.detector, partial(state.look_with, scored.model_id)),
     )
 
 

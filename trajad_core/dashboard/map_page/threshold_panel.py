@@ -11,7 +11,7 @@ import streamlit as st
 from trajad_core.calibration.manoeuvres import KINDS
 from trajad_core.calibration.thresholds import REVIEW_SHARE, Caught
 from trajad_core.cases.review.verdicts import ANOMALY, DISMISSED
-from trajad_core.dashboard import ASSETS
+from trajad_core.dashboard import ASSETS, actions
 from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.state import Scored
@@ -62,7 +62,15 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
     slider(data={"json": json.dumps(shown)}, key="slider", on_move_change=moved)
 
     flagged, total = ranking.flagged_count(threshold), len(ranking.order)
-    st.session_state["share"] = 100 * flagged / total
+    # A typed share stays while it is true, because any other value replaces the field under the cursor.
+    percent = st.session_state.get("typed_percent")
+    if percent is None or round(percent / 100 * total) != flagged:
+        percent = 100 * flagged / total
+
+    def typed(percent: float) -> None:
+        st.session_state["typed_percent"] = percent
+        save(ranking.threshold_for(percent / 100, flagged))
+
     with st.container(
         key="share_row", horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False
     ):
@@ -72,9 +80,9 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
             *(0.0, 100.0),
             step=max(0.5, 100 / total),
             format="%.1f",
-            key="share",
-            on_change=lambda: save(ranking.threshold_for(st.session_state["share"] / 100, flagged)),
+            value=percent,
             label_visibility="collapsed",
+            **actions.on_edit("share", percent, typed),
         )
         st.button(
             "Calibrated",

@@ -210,6 +210,8 @@ export default function ({ data: { json }, parentElement, setTriggerValue }) {
     if (root.isConnected) (root.seaMap ??= new SeaMap(root)).update(spec, setTriggerValue);
   });
   return () => {
+    // Streamlit also calls this for an update that the next one has overtaken, as during a drag.
+    if (root.isConnected) return;
     root.seaMap?.remove();
     root.seaMap = null;
   };
