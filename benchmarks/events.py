@@ -16,13 +16,12 @@ import shapely
 
 from benchmarks.measuring import print_table, trajad
 from trajad_core.ais.loading import Traffic, load
-from trajad_core.events.finding import RULES, apply, find_events
-from trajad_core.events.places.shore import near_shore
-from trajad_core.events.scene import Scene
+from trajad_core.engine import Waters, find_events, parts_of, record_of, search
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import read_zones
 from trajad_core.geo import course_deg, distance_nm, moved, offset_nm
 from trajad_core.samples import SAMPLES
+from trajad_core.waters.shore import near_shore
 
 ROUNDS = 20
 SHIPS_A_ROUND = 5
@@ -126,7 +125,7 @@ def moments_under_way(traffic: Traffic) -> list[pl.DataFrame]:
     """Those in open water, 700 m or more from the shore and outside the learnt anchorages; and all."""
     goes_on = (TIME.shift(-30) - TIME).is_between(timedelta(0), timedelta(hours=1))
     anywhere = traffic.reports.filter(pl.col("sog") > 8, goes_on)
-    usual = Scene(traffic, EventSettings(), ()).stays
+    usual = Waters(EventSettings(), (), record_of(traffic)).stays
     lat, lon = anywhere["lat"].to_numpy(), anywhere["lon"].to_numpy()
     open_water = anywhere.filter(~near_shore(lat, lon, 700, still=True) & ~usual.hold(lat, lon))
     return [open_water, anywhere]
@@ -144,7 +143,8 @@ def planted(week: pl.DataFrame, moments: pl.DataFrame, kind: str, seed: int) -> 
     for mmsi, moment, *_ in chosen.rows():
         own = week.filter(mmsi=mmsi)
         parts += PLANTINGS[kind][1](own.filter(TIME.le(moment)), own.filter(TIME.gt(moment)))
-    events, _ = apply({kind: RULES[kind]}, Scene(load(pl.concat(parts, how="diagonal")), EventSettings(), ()))
+    altered = parts_of(load(pl.concat(parts, how="diagonal")))
+    events = search(altered, Waters(EventSettings()), None, kinds=[kind]).findings
     found = [
         not events.filter(
             pl.any_horizontal(pl.col("mmsi", "other_mmsi") == str(mmsi)),

@@ -6,8 +6,12 @@
 >>> cases = trajad.find_cases("tomorrow.csv", model)
 """
 
+import sys
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from trajad_core.errors import TrajadError
 
@@ -40,3 +44,32 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+class _Moved:
+    """Keeps the import paths of earlier manuals working: each takes its names from its successor."""
+
+    successors: ClassVar = {
+        f"trajad_core.{old}": f"trajad_core.{new}"
+        for old, new in {
+            "batch": "store",
+            "batch.batching": "store.work",
+            "batch.events": "services.cases",
+            "batch.importing": "store.archive",
+            "batch.scoring": "services.scoring",
+            "events.finding": "engine",
+            "events.record": "waters.record",
+        }.items()
+    }
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        return ModuleSpec(name, cast(Any, self), is_package=True) if name in self.successors else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = partial(getattr, import_module(self.successors[module.__name__]))
+
+
+sys.meta_path.append(_Moved())

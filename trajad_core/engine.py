@@ -1,109 +1,420 @@
-"""The one way from traffic to findings, for a file, an archive, a data set and a feed alike."""
+"""The one way from traffic to findings, for a file, an archive, a data set and a feed alike.
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from typing import Protocol
+Traffic of any size goes through the same four stages, so the result does not depend on how it is split.
 
+1. Survey each part. Merged, their records show berths, anchorages, fairways and coverage.
+2. Follow each ship of each part, by the rules and by the model.
+3. Compare all ships in windows of time. These overlap, and each keeps what happened in its own hours.
+4. Conclude from the small tables that those stages leave, over the whole time.
+
+One part is searched in memory, as its own window. Several hand their tables on through a `Work` folder.
+
+Beyond `findings`, `waters` and `off`, a `Search` has `limited` (rules that left out some ships: show it
+wherever `off` is shown) and `events`. `search` also takes `work`, and a `Run` in place of its model.
+"""
+
+import json
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 import polars as pl
+import shapely
 
 from trajad_core.ais.traffic import Traffic
-from trajad_core.cases.signs import FINDINGS, ODD_TRACK, findings_of
-from trajad_core.events.finding import RULES, EventLog, apply, find_events, in_order, record_of
-from trajad_core.events.places.stays import OUTLINES
-from trajad_core.events.record import TrafficRecord
-from trajad_core.events.scene import Scene
-from trajad_core.events.settings import EventSettings
+from trajad_core.cases.routine import ODD_TRACK, Ships
+from trajad_core.cases.signs import as_findings, odd_tracks
+from trajad_core.errors import TrajadError
+from trajad_core.events.log import NEEDS, EventLog, conformed, events_of, in_order, off_and_limited
+from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
+from trajad_core.events.rules import RULES
+from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.events.zones import Zone
+from trajad_core.model import file
 from trajad_core.model.drift import retrain_advice
-from trajad_core.model.model import Model
+from trajad_core.model.model import Model, Run
+from trajad_core.motion.tracks import Tracks
 from trajad_core.progress import Progress, part, silent
-from trajad_core.store.period import Period
-from trajad_core.store.store import Store
+from trajad_core.store.parts import InMemory as InMemory
+from trajad_core.store.parts import Part as Part
+from trajad_core.store.parts import parts_in as parts_in
+from trajad_core.store.parts import parts_of as parts_of
+from trajad_core.store.pieces import KeyRange, Piece, joined
+from trajad_core.store.pieces import in_order as by_ship
+from trajad_core.store.runs import gather, holding, merged_pieces, ranges, write_run
+from trajad_core.store.work import Done, Shared, Tables, Work, stage, temporary_work, write_tables
+from trajad_core.waters import Waters as Waters
+from trajad_core.waters.record import TrafficRecord, clearances_of
 
-URGENT = ("close_encounter", "sudden_stop", "jump", "status")  # these need only the last hour
+URGENT = tuple(kind for kind, rule in RULES.items() if rule.look_back_s <= HOUR_S)
 STILL_SAILING = timedelta(minutes=30)  # a trajectory that ends this near a feed's clock will go on
-
-
-class Part(Protocol):
-    """Some ships, with all their reports of the period that is searched. It may have none."""
-
-    def traffic(self) -> Traffic: ...
-
-
-@dataclass(frozen=True, eq=False)
-class InMemory:
-    held: Traffic
-
-    def traffic(self) -> Traffic:
-        return self.held
-
-
-@dataclass(frozen=True, eq=False)
-class Waters:
-    settings: EventSettings
-    zones: Sequence[Zone] = ()
-    record: TrafficRecord | None = None  # what other traffic has shown
+RULES_AT_ONCE = 2  # more would mostly wait for what they share, and take more memory
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    findings: pl.DataFrame  # FINDINGS
+    findings: pl.DataFrame  # FINDINGS: every event and every odd track
     waters: Waters  # with what was learnt
-    off: dict[str, str] = field(default_factory=dict)  # for each rule that could not run, why
-    stays: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=OUTLINES))
+    events: EventLog
     is_model_outdated: bool = False  # see `retrain_advice`
 
+    @property
+    def off(self) -> dict[str, str]:
+        return self.events.off
 
-def parts_of(traffic: Traffic) -> list[Part]:
-    return [InMemory(traffic)]
+    @property
+    def limited(self) -> dict[str, str]:
+        return self.events.limited
 
-
-def parts_in(store: Store, period: Period | None) -> list[Part]:
-    return [InMemory(store.open(period))]
-
-
-def survey(parts: Sequence[Part], settings: EventSettings) -> TrafficRecord | None:
-    """What this traffic shows about places. None if there is no traffic."""
-    traffics = (each.traffic() for each in parts)
-    return TrafficRecord.merged(record_of(each, settings) for each in traffics if each.reports.height)
+    @property
+    def stays(self) -> pl.DataFrame:
+        return self.events.stays
 
 
 def search(
     parts: Sequence[Part],
     waters: Waters,
-    model: Model | None,
+    model: Model | Run | None,
     *,
     kinds: Collection[str] | None = None,
     learn: bool = True,
     clock: datetime | None = None,
     progress: Progress = silent,
+    work: Work | None = None,
 ) -> Search:
     """Every finding of these `kinds`, by default all. The model's chosen detector gives ODD_TRACK.
 
     With `learn`, places are learnt from this traffic too; without, the waters are taken as they are.
     A feed gives its `clock`, so that voyages which are still under way are not taken to have ended.
+    `work` makes a search of several parts resumable, or runs it on a cluster.
     """
-    traffics = [traffic for each in parts if (traffic := each.traffic()).reports.height]
-    if not traffics:
-        return Search(FINDINGS.to_frame(), waters)
-    traffic = traffics[0]
-    if len(traffics) > 1:
-        reports = pl.concat((each.reports for each in traffics), how="diagonal_relaxed", rechunk=True)
-        traffic = Traffic(reports, traffic.summary, pl.concat(each.wild_fixes for each in traffics))
-    if traffic.timed:
-        scene = Scene(traffic, waters.settings, waters.zones, waters.record)
-        rules = {kind: rule for kind, rule in RULES.items() if kinds is None or kind in kinds}
-        table, off = apply(rules, scene, part(progress, 0, 0.6))
-        events = EventLog(in_order(table), scene.stays.outlines(), off)
-        waters = replace(waters, record=scene.recorded()) if learn else waters
+    wanted = [kind for kind in RULES if kinds is None or kind in kinds]
+    model = model if kinds is None or ODD_TRACK in kinds else None
+    with _stages(parts, work) as stages:
+        recorded = _days_of(waters) if learn else None
+        if learn and (learnt := TrafficRecord.merged(stages.survey(waters, part(progress, 0, 0.25)))):
+            waters = replace(waters, record=TrafficRecord.merged([waters.record, learnt.completed()]))
+        else:
+            recorded = None
+
+        hand_on = recorded is not None or any(RULES[kind].compare for kind in wanted)
+        followed = stages.follow(waters, wanted, model, clock, hand_on, part(progress, 0.25, 0.75))
+        off, limited = off_and_limited(conformed([_all(followed, "needs")], NEEDS))
+        rows = {kind: _all(followed, kind) for kind in wanted if kind not in off}
+
+        to_compare = {kind: its for kind, its in rows.items() if RULES[kind].compare}
+        if to_compare or recorded is not None:
+            compared = stages.compare(waters, to_compare, recorded, part(progress, 0.75, 0.95))
+            rows |= {kind: _all(compared, kind) for kind in to_compare}
+            waters = waters.with_clearances(each["clearances"] for each in compared if "clearances" in each)
+
+        progress(0.95, "Describing the findings")
+        events = in_order(
+            [found for kind in rows if len(found := _conclude(RULES[kind], rows[kind], waters))]
+        )
+        odd, scores = _all(followed, ODD_TRACK), _all(followed, "scores")
+        findings = as_findings(events, odd, lambda mmsis: stages.ships(mmsis, followed), waters)
+    log = EventLog(events, waters.stays.outlines, off, limited)
+    return Search(findings, waters, log, bool(len(scores) and retrain_advice(scores)))
+
+
+def survey(parts: Sequence[Part], settings: EventSettings) -> TrafficRecord | None:
+    """What this traffic shows about places. None if there is no traffic, or it has no times."""
+    return search(parts, Waters(settings), None, kinds=()).waters.record
+
+
+def find_events(
+    traffic: Traffic,
+    settings: EventSettings | None = None,
+    zones: Sequence[Zone] = (),
+    progress: Progress = silent,
+    *,
+    record: TrafficRecord | None = None,
+) -> EventLog:
+    """`record` is what other traffic has shown about these waters. It may hold days of this traffic too."""
+    waters = Waters(settings or default_settings(traffic.summary.sparse), zones, record)
+    return search(parts_of(traffic), waters, None, progress=progress).events
+
+
+def record_of(traffic: Traffic, settings: EventSettings | None = None) -> TrafficRecord:
+    """As `survey`, for traffic that is in memory."""
+    if record := survey(parts_of(traffic), settings or default_settings(traffic.summary.sparse)):
+        return record
+    raise TrajadError("A record needs reports with times, and this traffic has none.")
+
+
+# The stages
+
+
+def _days_of(waters: Waters) -> list[date]:
+    return sorted(waters.record.days) if waters.record else []
+
+
+def _survey(scene: Scene) -> TrafficRecord | None:
+    """Of the days that the scene's waters do not know yet."""
+    traffic, reports = scene.traffic, scene.traffic.reports
+    if days := _days_of(scene.waters):
+        reports = reports.filter(~pl.col("time").dt.date().is_in(days))
+    if reports.is_empty() or not traffic.timed:
+        return None
+    is_all = len(reports) == len(traffic.reports)
+    return TrafficRecord.of(scene if is_all else Tracks(replace(traffic, reports=reports), scene.settings))
+
+
+def _follow(
+    scene: Scene, kinds: Sequence[str], model: Model | Run | None, clock: datetime | None, progress: Progress
+) -> Tables:
+    """Each rule's rows under its kind, their `needs`, and the odd tracks with all `scores`."""
+    if scene.traffic.reports.is_empty():
+        return {}
+    tables, needs = {}, []
+    with ThreadPoolExecutor(RULES_AT_ONCE) as pool:
+        results = pool.map(lambda kind: _follow_by(RULES[kind], scene), kinds)
+        for done, kind in enumerate(kinds):
+            progress(0.6 * done / len(kinds), f"Looking for events: {RULES[kind].label}")
+            tables[kind], its = next(results)
+            needs += [(kind, need.why, need.ships, need.met.sum(), len(need.met)) for need in its]
+    tables["needs"] = pl.DataFrame(needs, NEEDS, orient="row")
+    if model and len(trajectories := scene.traffic.trajectories):
+        if not (isinstance(run := model, Run) and run.trajectories is trajectories):
+            unfinished = (trajectories.table["end"] > clock - STILL_SAILING).to_numpy() if clock else None
+            run = _model_of(model).assess(trajectories, part(progress, 0.6, 1), unfinished)
+        tables |= {
+            ODD_TRACK: odd_tracks(run),
+            "scores": run.scores[run.model.chosen]["outside_share", "p_value"],
+        }
+    return tables
+
+
+def _follow_by(rule: Rule, scene: Scene) -> tuple[pl.DataFrame, list[Need]]:
+    """The rule's rows of the ships that meet its needs, and those needs."""
+    mmsis = scene.fixes.mmsi_of_ships
+    needs = (
+        rule.needs(scene)
+        if scene.traffic.timed
+        else [Need(np.zeros(len(mmsis), bool), "The data has no times.")]
+    )
+    judged = mmsis.filter(np.all([np.ones(len(mmsis), bool), *(need.met for need in needs)], axis=0))
+    rows = rule.follow(scene) if rule.follow and len(judged) else pl.DataFrame()
+    return rows.filter(pl.col("mmsi").is_in(judged.implode())) if len(rows) else rows, needs
+
+
+def _compare(scene: Scene, followed: Mapping[str, pl.DataFrame], recorded: list[date] | None) -> Tables:
+    """Each rule's rows under its kind, and the `clearances` of days other than the `recorded`, if given."""
+    overlap_s = _overlap_hours(scene.waters) * HOUR_S
+    first_s, last_s = scene.span_s[0] - overlap_s, scene.span_s[1] + overlap_s
+
+    def compare(kind: str) -> pl.DataFrame:
+        rule, rows = RULES[kind], followed[kind]
+        rows = rows.filter(pl.col("end_s") >= first_s, pl.col("start_s") <= last_s) if len(rows) else rows
+        return (
+            rule.compare(scene, rows) if rule.compare and (len(rows) or not rule.follow) else pl.DataFrame()
+        )
+
+    with ThreadPoolExecutor(RULES_AT_ONCE) as pool:
+        tables = dict(zip(followed, pool.map(compare, followed), strict=True))
+    if recorded is not None:
+        day = pl.from_epoch(pl.col("time_s").cast(pl.Int64)).dt.date()
+        passings = scene.passings.filter(scene.owns(pl.col("time_s")), ~day.is_in(recorded))
+        tables["clearances"] = clearances_of(scene, passings)
+    return tables
+
+
+def _overlap_hours(waters: Waters) -> int:
+    """The most that a rule compares across: a step that counts as heard, or half an hour of a passing."""
+    longest_s = 60 * max(waters.settings.bridge_minutes, waters.settings.gap_minutes, 45)
+    return math.ceil((longest_s + 2 * waters.coverage.usual_wait_s + 5 * 60) / HOUR_S)
+
+
+def _conclude(rule: Rule, rows: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    rows = rule.conclude(rows, waters) if rule.conclude and len(rows) else rows
+    return events_of(rule, rows) if len(rows) else rows
+
+
+def _all(steps: Iterable[Tables], name: str) -> pl.DataFrame:
+    return joined(rows for tables in steps if name in tables and len(rows := tables[name]))
+
+
+def _model_of(model: Model | Run) -> Model:
+    return model.model if isinstance(model, Run) else model
+
+
+# Where the stages run
+
+
+@contextmanager
+def _stages(parts: Sequence[Part], work: Work | None) -> Iterator["_InMemory | _InParts"]:
+    if len(parts) == 1:
+        yield _InMemory(parts[0].traffic())
     else:
-        events = find_events(traffic)
-    run = None
-    if model and (kinds is None or ODD_TRACK in kinds) and len(trajectories := traffic.trajectories):
-        unfinished = (trajectories.table["end"] > clock - STILL_SAILING).to_numpy() if clock else None
-        run = model.assess(trajectories, part(progress, 0.6, 1), unfinished)
-    is_outdated = bool(run and retrain_advice(run.scores[run.model.chosen]))
-    return Search(
-        findings_of(traffic, run, events, waters.zones), waters, events.off, events.stays, is_outdated
+        with nullcontext(work) if work else temporary_work() as its:
+            yield _InParts(parts, its)
+
+
+class _InMemory:
+    """One part. All stages look at one scene, so what a ship did is worked out once."""
+
+    def __init__(self, traffic: Traffic) -> None:
+        self._traffic = traffic
+        self._scene: Scene | None = None
+
+    def _in(self, waters: Waters) -> Scene:
+        self._scene = self._scene or Scene(self._traffic, waters.settings, waters)
+        self._scene.waters = waters
+        return self._scene
+
+    def survey(self, waters: Waters, progress: Progress) -> Iterable[TrafficRecord | None]:
+        progress(0, "Learning the waters")
+        return [_survey(self._in(waters))]
+
+    def follow(
+        self,
+        waters: Waters,
+        kinds: list[str],
+        model: Model | Run | None,
+        clock: datetime | None,
+        hand_on: bool,
+        progress: Progress,
+    ) -> Sequence[Tables]:
+        return [_follow(self._in(waters), kinds, model, clock, progress)]
+
+    def compare(
+        self, waters: Waters, followed: Tables, recorded: list[date] | None, progress: Progress
+    ) -> Sequence[Tables]:
+        progress(0, "Comparing ships")
+        return [_compare(self._in(waters), followed, recorded)] if len(self._traffic.reports) else []
+
+    def ships(self, mmsis: pl.Series, _: Sequence[Tables]) -> Ships:
+        return Ships.among(self._traffic, mmsis)
+
+
+class _InParts:
+    """Each stage is a step of the work for each part, or for each window of as many reports."""
+
+    def __init__(self, parts: Sequence[Part], work: Work) -> None:
+        self._parts, self._work = parts, work
+        self._followed: list[Done] = []
+
+    def _shared(self, waters: Waters) -> Shared[Waters]:
+        return self._work.share(waters, _waters_to_bytes, _waters_from_bytes)
+
+    def survey(self, waters: Waters, progress: Progress) -> Iterable[TrafficRecord | None]:
+        surveying = stage(progress, 0, 1, "Learning the waters")
+        done = self._work.map(survey_part, self._parts, self._shared(waters), progress=surveying)
+        return (
+            TrafficRecord.from_bytes((each.folder / "record").read_bytes()) for each in done if each.result
+        )
+
+    def follow(
+        self,
+        waters: Waters,
+        kinds: list[str],
+        model: Model | Run | None,
+        clock: datetime | None,
+        hand_on: bool,
+        progress: Progress,
+    ) -> Sequence[Tables]:
+        scorer = self._work.share(_model_of(model), file.to_bytes, file.from_bytes) if model else None
+        shared, following = self._shared(waters), stage(progress, 0, 1, "Following each ship")
+        self._followed = self._work.map(
+            follow_part, self._parts, shared, kinds, scorer, clock, hand_on, progress=following
+        )
+        return [done.tables for done in self._followed]
+
+    def compare(
+        self, waters: Waters, followed: Tables, recorded: list[date] | None, progress: Progress
+    ) -> Sequence[Tables]:
+        work, overlap = self._work, _overlap_hours(waters)
+        pieces = merged_pieces(
+            self._followed, "reports", "hour", work, stage(progress, 0, 0.2, "Sorting by time")
+        )
+        windows = [
+            _Window(
+                hours, reach := KeyRange(hours.first - overlap, hours.last + overlap), holding(pieces, reach)
+            )
+            for hours in _without_gaps(ranges(pieces, "hour", work.part_rows))
+        ]
+        rows = {kind: work.share_table(its) for kind, its in followed.items()}
+        comparing = stage(progress, 0.2, 1, "Comparing ships")
+        done = work.map(compare_window, windows, self._shared(waters), rows, recorded, progress=comparing)
+        return [each.tables for each in done]
+
+    def ships(self, mmsis: pl.Series, followed: Sequence[Tables]) -> Ships:
+        theirs = pl.col("mmsi").is_in(mmsis.implode())
+        return Ships(
+            *(joined(each[name].filter(theirs) for each in followed if each) for name in Ships._fields)
+        )
+
+
+class _Window(NamedTuple):
+    hours: KeyRange  # since 1970
+    with_overlap: KeyRange
+    pieces: list[Piece]
+
+
+def _without_gaps(spans: Sequence[KeyRange]) -> list[KeyRange]:
+    """Something can happen in an hour that has no report, so the window before it takes it."""
+    ends = [span.first - 1 for span in spans[1:]] + [span.last + 1 for span in spans[-1:]]
+    return [KeyRange(span.first, last) for span, last in zip(spans, ends, strict=True)]
+
+
+def survey_part(folder: Path, ships: Part, waters: Shared[Waters]) -> bool:
+    if record := _survey(Scene(ships.traffic(), waters.value.settings, waters.value)):
+        (folder / "record").write_bytes(record.to_bytes())
+    return record is not None
+
+
+def follow_part(
+    folder: Path,
+    ships: Part,
+    waters: Shared[Waters],
+    kinds: list[str],
+    model: Shared[Model] | None,
+    clock: datetime | None,
+    hand_on: bool,
+) -> None:
+    """Also hands on the reports by hour, for the windows."""
+    # A copy, as a part in memory would keep its trajectories.
+    scene = Scene(replace(ships.traffic()), waters.value.settings, waters.value)
+    if tables := _follow(scene, kinds, model.value if model else None, clock, silent):
+        write_tables({**tables, **Ships.of(scene.traffic)._asdict()}, folder)
+        if hand_on and scene.traffic.timed:
+            reports = scene.marked_reports().with_columns(hour=pl.col("time").dt.epoch("s") // HOUR_S)
+            del scene
+            write_run(reports, "hour", folder, "reports")
+
+
+def compare_window(
+    folder: Path,
+    window: _Window,
+    waters: Shared[Waters],
+    followed: Mapping[str, Shared[pl.DataFrame]],
+    recorded: list[date] | None,
+) -> None:
+    traffic = Traffic(by_ship(gather(window.pieces, "hour", window.with_overlap)).rechunk())
+    span_s = window.hours.first * HOUR_S, (window.hours.last + 1) * HOUR_S
+    scene = Scene(traffic, waters.value.settings, waters.value, span_s)
+    scene.trust_marks()
+    write_tables(_compare(scene, {kind: rows.value for kind, rows in followed.items()}, recorded), folder)
+
+
+def _waters_to_bytes(waters: Waters) -> bytes:
+    zones = [vars(zone) | {"area": zone.area.wkb_hex} for zone in waters.zones]
+    record = waters.record.to_bytes() if waters.record else b""
+    return json.dumps([vars(waters.settings), zones]).encode() + b"\n" + record
+
+
+def _waters_from_bytes(content: bytes) -> Waters:
+    head, _, record = content.partition(b"\n")
+    settings, zones = json.loads(head)
+    return Waters(
+        EventSettings(**settings),
+        [Zone(**zone | {"area": shapely.from_wkb(zone["area"])}) for zone in zones],
+        TrafficRecord.from_bytes(record) if record else None,
     )

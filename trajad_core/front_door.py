@@ -9,21 +9,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trajad_core.ais.lines import lines_of
+from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
-from trajad_core.events import finding
-from trajad_core.events.settings import LINE_WIDTH_M, EventSettings, chosen_settings
+from trajad_core.engine import Waters, search
+from trajad_core.events.log import EventLog
+from trajad_core.events.settings import EventSettings, chosen_settings
 from trajad_core.events.zones import Zone, read_zones
 from trajad_core.model import file
 from trajad_core.model.model import Model
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
+from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.services import importing
-from trajad_core.services.cases import brief
+from trajad_core.services.cases import brief, opened_source
 from trajad_core.services.settings import settings_from
 from trajad_core.services.who import who as ships_there
 from trajad_core.tables import geo_frame
 
 if TYPE_CHECKING:
+    import polars as pl
     from geopandas import GeoDataFrame
 
 
@@ -148,6 +152,8 @@ def find_events(
 ) -> GeoDataFrame:
     """A row per named event, in order of time, with the columns of `trajad events` and its position.
 
+    Its `attrs` say which rules could not run (`rules_off`) or left out some ships (`rules_limited`).
+
     Parameters
     ----------
     source, **options
@@ -165,8 +171,10 @@ def find_events(
     --------
     >>> events = trajad.find_events(traffic, zones="cables.gpkg", set={"gap_minutes": 30})
     """
-    areas, traffic = _zones(zones, line_width), importing.read(source, **options)
-    return geo_frame(finding.find_events(traffic, _event_settings(traffic, preset, set), areas).table)
+    areas = _zones(zones, line_width)
+    with opened_source(source, None, options) as read:
+        waters = Waters(_event_settings(read.summary, preset, set), areas)
+        return _with_rules(search(read.parts, waters, None, work=read.work).events)
 
 
 def find_cases(
@@ -181,6 +189,8 @@ def find_cases(
     **options: Any,
 ) -> GeoDataFrame:
     """What to look at, most important first, with the columns of `trajad cases` and its position.
+
+    Its `attrs` are as from `find_events`.
 
     Parameters
     ----------
@@ -199,8 +209,10 @@ def find_cases(
     >>> cases.sentence.head()
     """
     areas, opened = _zones(zones, line_width), None if model is None else _opened(model)
-    traffic = _read_for(opened, source, options)
-    return geo_frame(brief(traffic, opened, _event_settings(traffic, preset, set), areas).table(set_aside))
+    usual = importing.options_of_model(opened.segmentation) if opened else None
+    with opened_source(source, usual, options) as read:
+        briefing = brief(read, opened, _event_settings(read.summary, preset, set), areas)
+    return _with_rules(briefing.events, briefing.table(set_aside))
 
 
 def who(
@@ -233,6 +245,12 @@ def who(
     return geo_frame(ships_there(importing.read(source, **options), point, within_nm, area, start, end))
 
 
+def _with_rules(events: EventLog, table: pl.DataFrame | None = None) -> GeoDataFrame:
+    frame = geo_frame(events.table if table is None else table)
+    frame.attrs |= {"rules_off": events.off, "rules_limited": events.limited}
+    return frame
+
+
 def _opened(model: Model | Path | str) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
@@ -262,7 +280,7 @@ def _warn(notes: Sequence[str]) -> None:
 
 
 def _event_settings(
-    traffic: Traffic, preset: str | None, changes: Mapping[str, float] | None
+    summary: Summary, preset: str | None, changes: Mapping[str, float] | None
 ) -> EventSettings:
     typed = [f"{name}={value}" for name, value in (changes or {}).items()]
-    return chosen_settings(preset, typed, traffic.summary.sparse)
+    return chosen_settings(preset, typed, summary.sparse)

@@ -10,7 +10,7 @@ import os
 import signal
 from pathlib import Path
 
-from trajad_core.batch import work
+from trajad_core.store import work
 
 finish = inspect.unwrap(work._finish)  # Dask runs this file twice
 

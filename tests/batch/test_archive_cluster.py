@@ -14,10 +14,10 @@ import pytest
 from archives import CABLE, daily, eventful, trajad
 
 from trajad_core.ais.options import ImportOptions
-from trajad_core.batch import cluster
-from trajad_core.batch.batching import Batching
-from trajad_core.batch.importing import import_archive
 from trajad_core.errors import TrajadError
+from trajad_core.store import work
+from trajad_core.store.archive import import_archive
+from trajad_core.store.work import Batching
 
 distributed = pytest.importorskip("distributed")
 # Without a host, Dask would look for the machine's outside address.
@@ -66,14 +66,14 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "step"), [("import", "clean"), ("score", "score"), ("events", "compare")]
+    ("command", "step"),
+    [("import", "clean"), ("score", "score"), ("events", "compare_window"), ("cases", "follow_part")],
 )
 def test_a_cluster_gives_the_rows_of_one_process_though_a_worker_dies(dask, folder, tmp_path, command, step):
     (dask.with_workers(2).folder / step).touch()
     (zones := tmp_path / "zones.geojson").write_text(CABLE)
-    options = {"import": (), "score": ("--model", tmp_path / "m.trajad"), "events": ("--zones", zones)}[
-        command
-    ]
+    options = {"import": (), "score": ("--model", tmp_path / "m.trajad")}.get(command, ("--zones", zones))
+    options += ("--set-aside",) * (command == "cases")
     if command == "score":
         trajad("fit", folder, "--output", options[1], "--detector", "kmeans", "--dpd", "regular", "--k", 9)
     here, there = tmp_path / "here.csv", tmp_path / "there.csv"
@@ -95,7 +95,7 @@ def test_a_question_from_a_worker_reaches_the_analyst(dask, tmp_path):
 
 
 def test_a_scheduler_without_workers_and_then_gone(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "FIRST_WORKER_S", 0.2)
+    monkeypatch.setattr(work, "FIRST_WORKER_S", 0.2)
     with ExitStack() as stack:
         dask = Dask(tmp_path, stack)
         arguments = ([folder], tmp_path / "out.csv", ImportOptions(), Batching(dask.address, part_rows=500))
@@ -113,7 +113,7 @@ def test_a_scheduler_without_workers_and_then_gone(folder, tmp_path, monkeypatch
 
 
 def test_an_address_where_nothing_answers(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_S", 0.3)
+    monkeypatch.setattr(work, "CONNECT_S", 0.3)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

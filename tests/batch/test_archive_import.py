@@ -11,8 +11,8 @@ from archives import MIDNIGHT, both_ways, daily, during, lane, moved, ship, traj
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trajad_core.batch import archive, batching, merging
 from trajad_core.errors import TrajadError
+from trajad_core.store import archive, runs, work
 
 
 def messy(rng):
@@ -75,11 +75,9 @@ def test_particulars_from_another_file_reach_their_ships(tmp_path):
 
 
 def test_a_part_opens_few_files_however_many_there_are(tmp_path, monkeypatch):
-    monkeypatch.setattr(merging, "MOST_RUNS", 3)
+    monkeypatch.setattr(runs, "MOST_RUNS", 3)
     opened = []
-    monkeypatch.setattr(
-        archive, "holding", lambda *given: opened.append(merging.holding(*given)) or opened[-1]
-    )
+    monkeypatch.setattr(archive, "holding", lambda *given: opened.append(runs.holding(*given)) or opened[-1])
     (folder := tmp_path / "days").mkdir()
     # Without times only the order of rows makes the tracks, so merging must keep it.
     for number, rows in enumerate(pl.concat(lane(6, every_min=1)).sort("time").drop("time").iter_slices(120)):
@@ -125,7 +123,7 @@ def test_a_filter_that_leaves_nothing_says_so(tmp_path):
 
 
 def test_a_large_folder_goes_in_parts_unasked_and_its_one_file_does_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(batching, "ARCHIVE_ROWS", 500)
+    monkeypatch.setattr(work, "ARCHIVE_ROWS", 500)
     folder, output = daily(pl.concat(lane(20)), tmp_path / "days"), tmp_path / "out.csv"
     assert "Working in" in trajad("import", folder, "--output", output)[1]
     assert "Working in" not in trajad("import", folder / "2024-06-14.csv", "--output", output)[1]

@@ -9,13 +9,13 @@ import pytest
 from archives import daily, eventful, lane, trajad
 
 from trajad_core.ais.options import ImportOptions, Segmentation
-from trajad_core.batch import work
-from trajad_core.batch.batching import Batching
-from trajad_core.batch.importing import import_archive
-from trajad_core.batch.scoring import score_archive
 from trajad_core.errors import Cancelled, TrajadError
 from trajad_core.model import file
 from trajad_core.progress import silent
+from trajad_core.services.scoring import score_archive
+from trajad_core.store import work
+from trajad_core.store.archive import import_archive
+from trajad_core.store.work import Batching
 
 SMALL = Batching(part_rows=2000)
 
@@ -48,7 +48,7 @@ def test_a_killed_run_carries_on(tmp_path):
     folder, output = daily(eventful(), tmp_path / "days"), tmp_path / "out.csv"
     command = ["events", folder, "--output", output, "--part-rows", "3000"]
     (doom := tmp_path / "days" / ".doom").mkdir()
-    (doom / "survey").touch()
+    (doom / "survey_part").touch()
     mortal = [sys.executable, Path(__file__).with_name("mortal.py"), *command]
     ended = subprocess.run(mortal, capture_output=True, text=True, env=os.environ | {"DOOM": str(doom)})
     assert ended.returncode == -signal.SIGKILL and not output.exists()

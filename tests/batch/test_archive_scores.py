@@ -1,16 +1,11 @@
-import functools
-
 import polars as pl
 import pytest
 from archives import both_ways, daily, lane, ship, trajad
 
 from trajad_core.ais.loading import load
-from trajad_core.ais.options import ImportOptions
-from trajad_core.batch import sampling
-from trajad_core.batch.batching import Batching
-from trajad_core.batch.work import working
+from trajad_core.commands import fit
 from trajad_core.errors import TrajadError
-from trajad_core.progress import silent
+from trajad_core.store.parts import parts_of, sample
 
 QUICK = ("--detector", "kmeans", "--dpd", "regular", "--k", 25, "--random", 50)
 
@@ -52,16 +47,18 @@ def test_fit_uses_an_archive_whole_if_it_can_and_else_counts_its_sample(folder, 
     assert trajad(*in_parts)[0] == whole
     assert (tmp_path / "a.trajad").read_bytes() == (tmp_path / "b.trajad").read_bytes()
 
-    monkeypatch.setattr(sampling, "sample", functools.partial(sampling.sample, most_reports=240 * 25))
+    monkeypatch.setattr(fit, "SAMPLE_REPORTS", 240 * 25)
     summary, said = trajad(*in_parts)
     assert (summary["trajectories"], summary["drawn_at_random_from"]) == (25, 40)
     assert "Training on 25 of the 40 trajectories" in said
 
 
-def test_the_seed_picks_whole_trajectories(folder, tmp_path):
-    with working(tmp_path / "m.trajad", Batching(part_rows=4000), silent) as work:
-        one, again, other = (
-            sampling.sample([folder], ImportOptions(), work, seed, most_reports=2400)[0] for seed in (1, 1, 2)
-        )
-    assert one.table.equals(again.table) and not one.table.equals(other.table)
-    assert len(one.lat) == 2400 and set(one.table.rows()) < set(load([folder]).trajectories.table.rows())
+def test_the_seed_picks_whole_trajectories_whatever_the_parts():
+    traffic = load(pl.concat(ship(n, [(40 + 37 * n % 300, 12, 90)], north=n) for n in range(40)))
+    one, other = (sample(parts_of(traffic), 2400, seed) for seed in (1, 2))
+    assert not one.table.equals(other.table)
+    assert 2400 - 340 < len(one.lat) <= 2400 and set(one.table.rows()) < set(
+        traffic.trajectories.table.rows()
+    )
+    for part_rows in (1, 500, 3000):
+        assert sample(parts_of(traffic, part_rows), 2400, seed=1).table.equals(one.table)

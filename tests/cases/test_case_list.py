@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from trajad_core.cases.finding import find_cases
 from trajad_core.cases.listing import AnalystsWord
-from trajad_core.events.finding import find_events
+from trajad_core.engine import find_events
 from trajad_core.events.zones import Zone
 from trajad_core.model.training import train
 

@@ -6,7 +6,7 @@ from cases.waters import DESERT, cases_in, listed, minutes, mmsi, through_traffi
 from events.scenes import POSITIONS_ONLY, during, ship
 
 from trajad_core.cases.finding import find_cases
-from trajad_core.events.finding import find_events, record_of
+from trajad_core.engine import find_events, record_of
 
 CANAL = {"origin": DESERT, "every_s": 600}
 

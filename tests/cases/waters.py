@@ -8,8 +8,9 @@ from events.scenes import DAWN, OPEN_SEA, ship
 from trajad_core.ais.loading import load
 from trajad_core.cases.finding import find_cases
 from trajad_core.cases.signs import SIGNS
-from trajad_core.events.finding import EventLog, find_events
-from trajad_core.events.places.stays import OUTLINES
+from trajad_core.engine import find_events
+from trajad_core.events.log import EventLog
+from trajad_core.waters.berths import OUTLINES
 
 MID_OCEAN = (30.0, -40.0)
 DESERT = (25.0, 10.0)  # where a canal is land to any coastline

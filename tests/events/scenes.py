@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.loading import load
-from trajad_core.events.finding import find_events
+from trajad_core.engine import find_events
 
 DAWN = datetime(2024, 6, 15, 4, tzinfo=UTC)
 OPEN_SEA = (56.0, 4.0)  # the middle of the North Sea

@@ -3,7 +3,7 @@ from threading import Barrier
 
 import numpy as np
 
-from trajad_core.events.once import computed_once
+from trajad_core.motion.fixes import computed_once
 
 
 def test_threads_that_ask_at_once_get_one_answer():

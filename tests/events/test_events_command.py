@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from trajad_core.commands.events import run
 from trajad_core.errors import TrajadError
-from trajad_core.events.kinds import KINDS
+from trajad_core.events.rules import RULES
 from trajad_core.events.settings import PRESETS, EventSettings, chosen_settings
 
 
@@ -57,7 +57,7 @@ def test_settings_survive_being_stored(settings):
 def test_without_times_every_rule_is_off():
     log = log_of(ship(1, [(60, 10, 90)]), columns=["mmsi", "lat", "lon"])
     assert log.table.is_empty()
-    assert set(log.off) == set(KINDS)
+    assert set(log.off) == set(RULES)
 
 
 @pytest.mark.parametrize("ships", [1, 2])

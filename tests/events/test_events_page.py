@@ -12,8 +12,8 @@ from scenes import POSITIONS_ONLY, during, lane, moved, ship
 from streamlit.testing.v1 import AppTest
 
 from trajad_core.ais.loading import load
+from trajad_core.engine import find_events
 from trajad_core.errors import TrajadError
-from trajad_core.events.finding import find_events
 from trajad_core.events.settings import PRESETS
 from trajad_core.events.zones import read_zones
 from trajad_core.paths import APP_DIR

@@ -7,7 +7,7 @@ import pytest
 from scenes import GRADED, POSITIONS_ONLY, during, log_of, moved, ship
 
 from trajad_core.ais.loading import load
-from trajad_core.events.finding import find_events
+from trajad_core.engine import find_events
 from trajad_core.samples import SAMPLES
 
 NOON = datetime(2020, 12, 3, 15, tzinfo=UTC)

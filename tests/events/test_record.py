@@ -10,11 +10,11 @@ from polars.testing import assert_frame_equal
 from scenes import lane, ship
 
 from trajad_core.ais.loading import load
-from trajad_core.events.finding import find_events, record_of
-from trajad_core.events.places.paths import MOST_IN_A_CELL
-from trajad_core.events.record import TrafficRecord
-from trajad_core.events.scene import Scene
+from trajad_core.engine import find_events, record_of
 from trajad_core.events.settings import EventSettings
+from trajad_core.waters import Waters
+from trajad_core.waters.paths import MOST_IN_A_CELL
+from trajad_core.waters.record import TrafficRecord
 
 DAY = 1440
 
@@ -57,13 +57,15 @@ def test_the_sample_of_a_busy_lane_is_bounded_and_the_same_however_it_is_merged(
     parts = [
         record_of(replace(traffic, reports=pl.concat(ships[n::6]).sort("mmsi", "time"))) for n in range(6)
     ]
-    whole = record_of(traffic).tables["passing"]
+    whole = record_of(traffic).tables["passing"].drop("fading", "emerging")  # these depend on the span
     assert whole["cell"].value_counts()["count"].max() == MOST_IN_A_CELL
-    assert_frame_equal(TrafficRecord.merged(parts).tables["passing"], whole, check_row_order=False)
+    assert_frame_equal(
+        TrafficRecord.merged(parts).tables["passing"].select(whole.columns), whole, check_row_order=False
+    )
 
 
 def test_who_passed_near_a_position_between_sparse_reports():
-    passing = Scene(load(pl.concat(lane(3, every_s=1200))), EventSettings()).passing
+    passing = Waters(EventSettings(), record=record_of(load(pl.concat(lane(3, every_s=1200))))).passing
     lat, lon = np.array([56 - 0.2 / 60, 56.1]), np.full(2, 4 + 10 / 33.55)
     near = passing.near(lat, lon, 0.25).sort("mmsi")
     assert near.select("at", "mmsi").rows() == [(0, "219000100"), (0, "219000101")]

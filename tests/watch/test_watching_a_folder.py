@@ -8,8 +8,8 @@ from strait import at, ordinary, passage, stopping
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import ANOMALY, Subject
+from trajad_core.engine import find_events
 from trajad_core.errors import TrajadError
-from trajad_core.events.finding import find_events
 from trajad_core.services import findings, growing, refreshing
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.store.period import Period

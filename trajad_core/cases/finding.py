@@ -10,7 +10,8 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.listing import AnalystsWord, ranked
 from trajad_core.cases.log_entry import log_entries
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, findings_of
-from trajad_core.events.finding import EventLog
+from trajad_core.events.log import EventLog
+from trajad_core.events.rules import RULES
 from trajad_core.events.zones import Zone
 from trajad_core.model.model import Run
 
@@ -34,7 +35,8 @@ CASES = pl.Schema(
 LISTED_FROM = 0.5  # half the priority of a strong finding by an ordinary ship
 EXPLAINED = 0.25  # what is left of its rarity to a finding with an ordinary reason
 HABIT = 3  # this many times at one spot, a movement is the ship's own routine
-MOMENTS, STOPS = ("close_encounter", "sudden_stop"), ("stopped", "interrupted", "loitering", "drift")
+MOMENTS = [kind for kind, rule in RULES.items() if rule.is_moment]
+STOPS = [kind for kind, rule in RULES.items() if rule.is_movement]
 MINOR, OWN_HABIT = "minor", "the ship's own habit"
 SAME_EPISODE_S = 30 * 60  # rules differ by about this much on when a manoeuvre begins
 SAME_EPISODE_NM = 5.0

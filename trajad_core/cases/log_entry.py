@@ -2,11 +2,12 @@
 
 import polars as pl
 
+from trajad_core.events.rules import RULES
 from trajad_core.towns import place_texts
 from trajad_core.words import position_text
 
 # Their sentences open with "Did this for so long", and they are placed where they begin.
-PLACED_AT_THE_START = ("interrupted", "stopped")
+PLACED_AT_THE_START = [kind for kind, rule in RULES.items() if rule.placed_at_start]
 TIME_AND_DAY = "%H:%M on %-d %b"
 
 

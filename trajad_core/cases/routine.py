@@ -1,21 +1,28 @@
-"""The ordinary reasons for odd movement."""
+"""The ordinary reasons for odd movement: a ship's work, its status, and the place."""
 
+from __future__ import annotations
+
+from dataclasses import replace
 from datetime import timedelta
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import shapely
 
 from trajad_core import geo
+from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
+from trajad_core.ais.steps import changes
 from trajad_core.ais.traffic import Traffic
-from trajad_core.cases.ships import SPOTS, Ships
-from trajad_core.events.finding import EventLog
-from trajad_core.events.places.shore import near_shore
+from trajad_core.events.rules import RULES
+from trajad_core.events.rules.status import IN_TROUBLE
+from trajad_core.geo import Grid, distance_nm
+from trajad_core.waters.shore import near_shore
 
 ODD_TRACK = "odd_track"
 # The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
-MOVEMENTS = (ODD_TRACK, "interrupted", "stopped", "loitering", "drift")
+MOVEMENTS = (ODD_TRACK, *(kind for kind, rule in RULES.items() if rule.is_movement))
 FISHING, AT_ANCHOR, WORKS = "fishing", "waiting at anchor", "survey and works"
 HARBOUR_CRAFT = "harbour and patrol craft"
 TENDERS = ("Tug", "Pilot", "Dredger", "Service")
@@ -32,21 +39,46 @@ BY_TYPE = {
     "Leisure": "leisure craft",
 }
 BY_PLACE = {"anchorage": AT_ANCHOR, "berth": "berthing"}
-IN_TROUBLE = ("Not under command", "Aground")
 CREEK_M = 350  # water this near land is a creek, a basin or a quay
 ANCHORAGE_APPROACH_NM = 0.7  # ships leave the lane and turn into the wind this far outside an anchorage
 ANOTHER_TIME = timedelta(hours=3)  # than the episode itself, which may begin or end with a stop
 
+PARTICULARS = pl.Schema({"name": pl.String(), "ship_type": pl.String(), "length": pl.Float32()})
+WORKING_KN = 5.5  # trawls, dredges and survey gear are towed more slowly
+WORKBOAT_KN = 9.5  # and the boats that tow them are no faster than this on their way out
+WORKING_SHARE = 0.2  # of its time on the move: a merchant ship is so slow only in and out of port
+WORKING_S = 3600  # less is a ship that slows down or gathers way
+WORKBOAT_RANGE_NM = 150  # a slow ship that goes farther is on a voyage
+LONGEST_STEP_S = 1800  # a longer one is a silence
+SPOTS = Grid(0.15)  # a spot and those round it are about the water in which a ship turns off its berth
+SPOT_EVERY_S = 300
 
-def routines(signs: pl.DataFrame, traffic: Traffic, events: EventLog) -> pl.Series:
-    """The name of each sign's ordinary reason, or null. Signs come as `findings_of` prepares them."""
+
+class Ships(NamedTuple):
+    """What the ranking needs to know of each ship."""
+
+    particulars: pl.DataFrame  # mmsi, its latest PARTICULARS, and whether it `moves_like_a_workboat`
+    statuses: pl.DataFrame  # mmsi, time, status: each change
+    spots: pl.DataFrame  # mmsi, spot, first, last: when each ship first and last lay in each of the SPOTS
+
+    @classmethod
+    def of(cls, traffic: Traffic) -> Ships:
+        return cls(_particulars(traffic.reports), _statuses(traffic.reports), _spots(traffic.reports))
+
+    @classmethod
+    def among(cls, traffic: Traffic, mmsis: pl.Series) -> Ships:
+        return cls.of(replace(traffic, reports=traffic.reports.filter(pl.col("mmsi").is_in(mmsis.to_list()))))
+
+
+def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Series:
+    """The name of each sign's ordinary reason, or null. Signs come as `as_findings` prepares them."""
     lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
     signs = signs.with_columns(
-        status=_status_midway(signs, Ships.of(traffic)),
-        place=_learnt_place(lat, lon, events.stays),
+        status=_status_midway(signs, ships),
+        place=_learnt_place(lat, lon, stays),
         inshore=near_shore(lat, lon, CREEK_M),
-        by_anchorage=_learnt_place(lat, lon, events.stays.filter(kind="anchorage"), ANCHORAGE_APPROACH_NM),
-        own_berth=_lay_there_another_time(signs, Ships.of(traffic)),
+        by_anchorage=_learnt_place(lat, lon, stays.filter(kind="anchorage"), ANCHORAGE_APPROACH_NM),
+        own_berth=_lay_there_another_time(signs, ships),
     )
     kind, ship_type, status = pl.col("kind"), pl.col("ship_type"), pl.col("status")
     by_work = pl.coalesce(
@@ -80,7 +112,9 @@ def routines(signs: pl.DataFrame, traffic: Traffic, events: EventLog) -> pl.Seri
 def _status_midway(signs: pl.DataFrame, ships: Ships) -> pl.Series:
     midway = pl.col("start") + (pl.col("end") - pl.col("start")) / 2
     asked = signs.select("mmsi", time=midway).with_row_index("row").sort("time")
-    return asked.join_asof(ships.statuses, on="time", by="mmsi", check_sortedness=False).sort("row")["status"]
+    return asked.join_asof(
+        ships.statuses.sort("time", maintain_order=True), on="time", by="mmsi", check_sortedness=False
+    ).sort("row")["status"]
 
 
 def _lay_there_another_time(signs: pl.DataFrame, ships: Ships) -> np.ndarray:
@@ -102,3 +136,51 @@ def _learnt_place(lat: np.ndarray, lon: np.ndarray, stays: pl.DataFrame, within_
     first = np.full(len(lat), len(stays))
     np.minimum.at(first, sign, place)
     return stays["kind"].extend_constant(None, 1).gather(first)
+
+
+def _particulars(reports: pl.DataFrame) -> pl.DataFrame:
+    ship = reports["mmsi"].to_physical().rle_id().to_numpy()
+    last = np.flatnonzero(np.diff(ship, append=-1))
+    given = [name for name in PARTICULARS if name in reports.columns]
+    latest = reports.select("mmsi", *given)[last].cast({pl.Categorical: pl.String})
+
+    knots = reports["sog"].to_numpy()
+    step_s = np.diff(reports["time"].dt.epoch("s").to_numpy(), append=0)
+    step_s[last] = 0
+    moving = np.flatnonzero((knots > UNDER_WAY_KN) & (step_s <= LONGEST_STEP_S))
+    moving_s, working_s, fast_s = (
+        np.bincount(ship[at], step_s[at], len(last))
+        for at in (moving, moving[knots[moving] < WORKING_KN], moving[knots[moving] > WORKBOAT_KN])
+    )
+    works = (working_s >= np.maximum(WORKING_S, WORKING_SHARE * moving_s)) & (fast_s < working_s / 10)
+    first = np.append(0, last[:-1] + 1)
+    corners = (
+        pick.reduceat(reports[axis].to_numpy(), first)
+        for pick in (np.minimum, np.maximum)
+        for axis in ("lat", "lon")
+    )
+    works &= distance_nm(*corners) < WORKBOAT_RANGE_NM
+    return pl.concat([PARTICULARS.to_frame(), latest], how="diagonal_relaxed").with_columns(
+        moves_like_a_workboat=(pl.col("ship_type").fill_null("Other") == "Other") & pl.Series(works)
+    )
+
+
+def _statuses(reports: pl.DataFrame) -> pl.DataFrame:
+    if "status" not in reports.columns:
+        reports = reports.clear().with_columns(status=pl.lit(None, pl.Categorical))
+    mmsi, status = pl.col("mmsi").to_physical(), pl.col("status").to_physical()
+    changed = mmsi.ne_missing(mmsi.shift()) | status.ne_missing(status.shift())
+    return reports.select("mmsi", "time", "status").filter(changed).cast({pl.Categorical: pl.String})
+
+
+def _spots(reports: pl.DataFrame) -> pl.DataFrame:
+    sampled = changes(reports["time"].dt.epoch("s").to_numpy() // SPOT_EVERY_S)
+    sampled |= changes(reports["mmsi"].to_physical().to_numpy())
+    lying = reports.select("mmsi", "time", "lat", "lon").filter(
+        sampled & (reports["sog"].to_numpy() < STOPPED_KN)
+    )
+    return (
+        lying.group_by("mmsi", spot=pl.Series(SPOTS.cells(lying["lat"].to_numpy(), lying["lon"].to_numpy())))
+        .agg(first=pl.min("time"), last=pl.max("time"))
+        .cast({"mmsi": pl.String})
+    )

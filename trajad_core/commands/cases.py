@@ -5,10 +5,22 @@ from typing import Annotated
 
 from typer import Option
 
-from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
-from trajad_core.commands.event_options import Changes, LineWidth, Preset, Zones, zones_in
-from trajad_core.commands.reading import Files, Reading, with_reading
-from trajad_core.events.settings import LINE_WIDTH_M, chosen_settings
+from trajad_core.commands.common import (
+    AsJson,
+    Changes,
+    LineWidth,
+    Output,
+    PartRows,
+    Preset,
+    Scheduler,
+    StderrProgress,
+    WorkFolder,
+    Zones,
+    print_summary,
+    zones_in,
+)
+from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
+from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.progress import part
 
 
@@ -25,31 +37,41 @@ def run(
     set_aside: Annotated[
         bool, Option("--set-aside", help="Also write the routine that was set aside, after the cases.")
     ] = False,
+    scheduler: Scheduler = None,
+    work_folder: WorkFolder = None,
+    part_rows: PartRows = None,
     as_json: AsJson = False,
 ) -> None:
     """List what to look at, most important first."""
+    from trajad_core.events.settings import chosen_settings
     from trajad_core.model import file
     from trajad_core.services.cases import brief
     from trajad_core.services.importing import options_of_model
-    from trajad_core.tables import check_output, write_table
+    from trajad_core.store.archive import opened
+    from trajad_core.store.work import Batching
+    from trajad_core.tables import check_output
 
     check_output(output, inputs=[*files, *filter(None, (zones, model))])
     chosen_settings(preset, changes or ())  # a wrong option is refused before the files are read
     areas = zones_in(zones, line_width)
     trained = file.load(model) if model else None
 
-    progress = StderrProgress()
-    usual = options_of_model(trained.segmentation) if trained else None
-    traffic = reading.load(files, part(progress, 0, 0.3), usual)
-    settings = chosen_settings(preset, changes or (), traffic.summary.sparse)
-    briefing = brief(traffic, trained, settings, areas, part(progress, 0.3, 1))
-    write_table(briefing.table(set_aside), output)
+    progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
+    options = reading.options(options_of_model(trained.segmentation) if trained else None)
+    with (
+        naming_options(),
+        opened(files, output, options, batching, part(progress, 0, 0.3), searched=True) as read,
+    ):
+        settings = chosen_settings(preset, changes or (), read.summary.sparse)
+        briefing = brief(read, trained, settings, areas, part(progress, 0.3, 1))
+        read.write([briefing.table(set_aside)], output)
     summary = {
         "cases": len(briefing.table()),
         "set_aside": briefing.set_aside_counts(),
-        "model": briefing.run.model.settings.title if briefing.run else "none: too few trajectories",
+        "model": briefing.model.settings.title if briefing.model else "none: too few trajectories",
         "rules_off": briefing.events.off,
-        **traffic.summary.account(),
-        "model_notes": briefing.run.model.notes if briefing.run else [],
+        "rules_limited": briefing.events.limited,
+        **read.summary.account(),
+        "model_notes": briefing.model_notes,
     }
     print_summary(summary, as_json)

@@ -1,16 +1,57 @@
-"""What the commands share: how they print progress and their summary."""
+"""What the commands share: some options, and how they print progress and their summary."""
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
-import typer
+from typer import Option
 
-Output = Annotated[Path, typer.Option("--output", "-o", help="A .csv, .parquet, .geojson or .gpkg file.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
+if TYPE_CHECKING:
+    from trajad_core.events.zones import Zone
+
+Output = Annotated[Path, Option("--output", "-o", help="A .csv, .parquet, .geojson or .gpkg file.")]
+AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
+
+# For archives that are too large to load at once
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on a Dask cluster that shares these files, such as tcp://HOST:8786."),
+]
+WorkFolder = Annotated[
+    Path | None,
+    Option(metavar="FOLDER", help="Where a large job keeps its work, to resume. Default: beside the output."),
+]
+PartRows = Annotated[
+    int | None,
+    Option(metavar="N", help="Rows that a large job holds at once; fewer need less memory. Default 3000000."),
+]
+
+# For the commands that look for events
+Preset = Annotated[
+    str | None,
+    Option(help="The thresholds to start from: coastal or open-sea. Open-sea if reports are sparse."),
+]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change one threshold, such as gap_minutes=30."),
+]
+Zones = Annotated[Path | None, Option(help="A GIS file of polygons, or of lines such as cables.")]
+LineWidth = Annotated[float, Option(help="Metres, for zone lines without a width_m property.")]
+
+
+def zones_in(path: Path | None, line_width_m: float) -> Sequence["Zone"]:
+    """What was left out of the file is said on standard error."""
+    from trajad_core.events.zones import read_zones
+
+    if path is None:
+        return ()
+    zones = read_zones(path, line_width_m)
+    for note in zones.notes:
+        print(note, file=sys.stderr)
+    return zones
 
 
 class StderrProgress:

@@ -1,13 +1,11 @@
 """`trajad fit`"""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from trajad_core.commands.batching import PartRows, Scheduler, WorkFolder
-from trajad_core.commands.common import AsJson, StderrProgress, print_summary
+from trajad_core.commands.common import AsJson, PartRows, Scheduler, StderrProgress, WorkFolder, print_summary
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.features.choices import DPDS, REPRESENTATIONS
@@ -15,6 +13,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.progress import part
 from trajad_core.services.settings import settings_from
 
+SAMPLE_REPORTS = 10_000_000
 DETECTOR_HELP = (
     f"{', '.join(DETECTORS)}. Repeat it, or use commas, for an ensemble. "
     "Default: habits, or ae when one of the next five options is given."
@@ -44,28 +43,22 @@ def run(
     given = {"dpd": dpd, "representation": representation, "k": k, "sigma": sigma, "dims": dims}
     settings = settings_from(detector, given, depth=depth, random=random, seed=seed)
 
-    from trajad_core.batch.batching import Batching
     from trajad_core.model import file
     from trajad_core.model.training import train
+    from trajad_core.store.archive import opened
+    from trajad_core.store.parts import sample
+    from trajad_core.store.work import Batching
     from trajad_core.tables import check_writable
 
     check_writable(output, inputs=files)
     progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
-    options, loading, sampled = reading.options(), part(progress, 0, 0.3), {}
-    with naming_options(), ExitStack() as until_saved:
-        if batching.needed(files, output):
-            from trajad_core.batch.sampling import sample
-            from trajad_core.batch.work import working
-
-            work = until_saved.enter_context(working(output, batching, progress))
-            trajectories, read = sample(files, options, work, seed, loading)
-            if len(trajectories) < (count := read.trajectories):
-                sampled = {"drawn_at_random_from": count}
-                progress(
-                    0.3, f"Training on {len(trajectories):,} of the {count:,} trajectories, drawn at random"
-                )
-        else:
-            trajectories, read = reading.trajectories(files, loading)
+    sampled = {}
+    with naming_options(), opened(files, output, reading.options(), batching, part(progress, 0, 0.3)) as read:
+        trajectories = sample(read.parts, SAMPLE_REPORTS, seed)
+        read.parts.clear()  # training needs the memory of the reports
+        if len(trajectories) < (count := read.summary.trajectories):
+            sampled = {"drawn_at_random_from": count}
+            progress(0.3, f"Training on {len(trajectories):,} of the {count:,} trajectories, drawn at random")
         model = train(trajectories, settings, part(progress, 0.3, 1)).model
         file.save(model, output)
 
@@ -79,7 +72,7 @@ def run(
         "random_total": caught.random_total,
         "random_flagged": caught.random_flagged,
         "simulated_manoeuvres_caught": caught.manoeuvres,
-        **read.account(),
+        **read.summary.account(),
         "model_notes": model.notes,
     }
     print_summary(summary, as_json)

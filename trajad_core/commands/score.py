@@ -5,10 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from trajad_core.commands.batching import PartRows, Scheduler, WorkFolder
-from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
+from trajad_core.commands.common import (
+    AsJson,
+    Output,
+    PartRows,
+    Scheduler,
+    StderrProgress,
+    WorkFolder,
+    print_summary,
+)
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
-from trajad_core.progress import part
 
 
 @with_reading
@@ -25,12 +31,12 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Score trajectories with a model: one row each, higher is odder."""
-    from trajad_core.ais.lines import lines_of
-    from trajad_core.batch.batching import Batching
     from trajad_core.model import file
     from trajad_core.model.drift import retrain_advice
     from trajad_core.services.importing import options_of_model
-    from trajad_core.tables import check_output, is_map, write_table
+    from trajad_core.services.scoring import score_archive
+    from trajad_core.store.work import Batching
+    from trajad_core.tables import check_output
 
     check_output(output, inputs=[*files, model])
     trained = file.load(model)
@@ -39,15 +45,8 @@ def run(
 
     progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
     usual = options_of_model(trained.segmentation)
-    if batching.needed(files, output):
-        from trajad_core.batch.scoring import score_archive
-
-        with naming_options():
-            table, read = score_archive(files, output, trained, reading.options(usual), batching, progress)
-    else:
-        trajectories, read = reading.trajectories(files, part(progress, 0, 0.5), usual)
-        table = trained.score(trajectories, part(progress, 0.5, 1))
-        write_table(table, output, lines_of(trajectories) if is_map(output) else None)
+    with naming_options():
+        table, read = score_archive(files, output, trained, reading.options(usual), batching, progress)
 
     summary = {
         "trajectories": len(table),

@@ -8,10 +8,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from trajad_core.commands.common import AsJson, print_summary
-from trajad_core.commands.event_options import LineWidth, Zones, zones_in
+from trajad_core.commands.common import AsJson, LineWidth, Zones, print_summary, zones_in
 from trajad_core.commands.reading import Reading, naming_options, with_reading
-from trajad_core.events.settings import LINE_WIDTH_M
+from trajad_core.motion.settings import LINE_WIDTH_M
 
 
 @with_reading

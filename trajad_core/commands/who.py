@@ -7,8 +7,15 @@ from typing import Annotated
 
 from typer import Option
 
-from trajad_core.commands.batching import PartRows, Scheduler, WorkFolder
-from trajad_core.commands.common import AsJson, Output, StderrProgress, print_summary
+from trajad_core.commands.common import (
+    AsJson,
+    Output,
+    PartRows,
+    Scheduler,
+    StderrProgress,
+    WorkFolder,
+    print_summary,
+)
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.progress import part
 
@@ -30,10 +37,13 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List the ships that came near a point or into --area, between --start and --end."""
-    from trajad_core.batch.batching import Batching
-    from trajad_core.batch.who import who_in_archive
+    import polars as pl
+
     from trajad_core.services.who import surroundings, who
-    from trajad_core.tables import check_output, write_table
+    from trajad_core.store.archive import opened
+    from trajad_core.store.who import NEAREST_FIRST
+    from trajad_core.store.work import Batching
+    from trajad_core.tables import check_output
 
     check_output(output, inputs=[*files, *([Path(reading.area)] if reading.area else [])])
     # A wrong place or time is refused before the files are read.
@@ -45,11 +55,10 @@ def run(
     # Not as filters: the reports outside the area and the period show who crossed it unheard.
     reading = replace(reading, area=None, start=None, end=None)
     progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
-    if batching.needed(files, output):
-        with naming_options():
-            found, read = who_in_archive(files, output, reading.options(), ask, batching, progress)
-    else:
-        traffic = reading.load(files, part(progress, 0, 0.9))
-        found, read = ask(traffic), traffic.summary
-    write_table(found, output)
-    print_summary({"ships": len(found), "silent": int(found["silent"].sum()), **read.account()}, as_json)
+    with naming_options(), opened(files, output, reading.options(), batching, part(progress, 0, 0.9)) as read:
+        progress(0.9, "Following each ship")
+        found = pl.concat(ask(each.traffic()) for each in read.parts).sort(NEAREST_FIRST)
+        read.write([found], output)
+    print_summary(
+        {"ships": len(found), "silent": int(found["silent"].sum()), **read.summary.account()}, as_json
+    )

@@ -13,8 +13,8 @@ import numpy as np
 import shapely
 
 from trajad_core.errors import TrajadError
-from trajad_core.events.settings import LINE_WIDTH_M
 from trajad_core.geo import wrap_deg
+from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.shapes import cut_at_180, unwrapped
 from trajad_core.words import count_text
 

@@ -1,26 +1,40 @@
-"""From traffic to its ranked cases, in one call."""
+"""From files or tables of any size to their events and ranked cases."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.traffic import Traffic
-from trajad_core.cases.finding import find_cases
-from trajad_core.cases.listing import EXPORTED
-from trajad_core.events.finding import EventLog, find_events
+from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.summary import Summary
+from trajad_core.cases.finding import join_cases
+from trajad_core.cases.listing import EXPORTED, ranked
+from trajad_core.engine import Waters, search
+from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
-from trajad_core.model.model import Model, Run
+from trajad_core.model.model import Model
 from trajad_core.model.training import FEWEST_TRAJECTORIES, train
 from trajad_core.progress import Progress, part, silent
+from trajad_core.services import importing
+from trajad_core.store.archive import Opened, opened
+from trajad_core.store.parts import parts_of, sample
+from trajad_core.store.work import Batching
+from trajad_core.tables import check_output
+
+TRAINING_REPORTS = 3_000_000  # training on these takes about as much memory as searching a part
 
 
 @dataclass(frozen=True, eq=False)
 class Briefing:
-    cases: pl.DataFrame  # as from `find_cases`, with those that were set aside
+    cases: pl.DataFrame  # ranked, with those that were set aside
     events: EventLog
-    run: Run | None  # None where there was too little traffic for a model
+    model: Model | None  # None where there was too little traffic for one
+    model_notes: list[str]
 
     def table(self, set_aside: bool = False) -> pl.DataFrame:
         cases = self.cases.with_columns(pl.col("lat", "lon").round(6))  # as fine as AIS gives them
@@ -33,19 +47,54 @@ class Briefing:
 
 
 def brief(
-    traffic: Traffic,
-    model: Model | None = None,
-    settings: EventSettings | None = None,
+    read: Opened,
+    model: Model | None,
+    settings: EventSettings,
     zones: Sequence[Zone] = (),
     progress: Progress = silent,
 ) -> Briefing:
     """Without a model it trains the default one, if the traffic has enough trajectories."""
-    # Events first: they take the most memory, and the trajectories are not in it yet.
-    events = find_events(traffic, settings, zones, part(progress, 0, 0.6))
-    trajectories, run = traffic.trajectories, None
-    if model and len(trajectories):
-        run = model.assess(trajectories, part(progress, 0.6, 0.95))
-    elif len(trajectories) >= FEWEST_TRAJECTORIES:
-        run = train(trajectories, progress=part(progress, 0.6, 0.95), scores_only=True)
-    progress(0.95, "Ranking the cases")
-    return Briefing(find_cases(traffic, run, events, zones=zones), events, run)
+    run, notes, count = None, [], read.summary.trajectories
+    if model is None and len(drawn := sample(read.parts, TRAINING_REPORTS)) >= FEWEST_TRAJECTORIES:
+        run = train(drawn, progress=part(progress, 0, 0.3), scores_only=True)
+        model = run.model
+        if len(drawn) < count:
+            notes = [f"It learnt from {len(drawn):,} of the {count:,} trajectories, drawn at random."]
+            run = None  # which frees them
+        del drawn
+    found = search(
+        read.parts, Waters(settings, zones), run or model, progress=part(progress, 0.3, 1), work=read.work
+    )
+    cases = ranked(join_cases(found.findings, read.summary.timed), None, read.summary.timed)
+    return Briefing(cases, found.events, model, [*notes, *(model.notes if model else [])])
+
+
+def events_of_archive(
+    paths: Sequence[Path],
+    output: Path,
+    options: ImportOptions,
+    settings: EventSettings | Callable[[bool], EventSettings],
+    zones: Sequence[Zone],
+    batching: Batching,
+    progress: Progress = silent,
+) -> tuple[EventLog, Summary]:
+    """Write one row per event. `settings` may be a function of whether the reports turn out to be sparse."""
+    reading = part(progress, 0, 0.5)
+    with opened(paths, check_output(output, paths), options, batching, reading, searched=True) as read:
+        waters = Waters(settings(read.summary.sparse) if callable(settings) else settings, zones)
+        log = search(read.parts, waters, None, progress=part(progress, 0.5, 1), work=read.work).events
+        read.write([log.table], output)
+    return log, read.summary
+
+
+@contextmanager
+def opened_source(source: Any, usual: ImportOptions | None, options: Mapping[str, Any]) -> Iterator[Opened]:
+    """Whatever `importing.read` takes, to be searched."""
+    sources = source if isinstance(source, list | tuple) else [source]
+    if sources and all(isinstance(each, str | os.PathLike) for each in sources):
+        reading = importing.import_options(usual, **options)
+        with opened(list(map(Path, sources)), None, reading, Batching(), searched=True) as read:
+            yield read
+    else:
+        traffic = importing.read(source, usual, **options)
+        yield Opened(parts_of(traffic), traffic.summary)

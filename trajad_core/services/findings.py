@@ -8,7 +8,8 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.continuing import with_known_ids
 from trajad_core.cases.finding import find_cases
 from trajad_core.cases.listing import AnalystsWord
-from trajad_core.events.finding import EventLog, find_events
+from trajad_core.engine import find_events
+from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.events.zones import Zone
 from trajad_core.model.model import Run

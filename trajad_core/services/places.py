@@ -5,13 +5,13 @@ from contextlib import suppress
 from datetime import date
 from functools import lru_cache
 
+from trajad_core.engine import record_of
 from trajad_core.errors import TrajadError
-from trajad_core.events.finding import record_of
-from trajad_core.events.record import TrafficRecord
 from trajad_core.events.settings import EventSettings
 from trajad_core.services.opened import workspace
 from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.period import Period
+from trajad_core.waters.record import TrafficRecord
 from trajad_core.workspace.caches import code_digest
 
 NEAREST_DAYS = 28  # so that a day costs the same in a year's data as in a month's

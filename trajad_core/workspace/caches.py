@@ -12,9 +12,9 @@ from typing import Any
 import polars as pl
 
 from trajad_core.errors import TrajadError
-from trajad_core.events.finding import EventLog
-from trajad_core.events.places.stays import OUTLINES
+from trajad_core.events.log import EventLog
 from trajad_core.store.checksums import Damaged, read_checked, write_checked
+from trajad_core.waters.berths import OUTLINES
 
 MOST_KEPT = 4  # of one name: a few periods or settings to go back and forth between
 

@@ -11,7 +11,7 @@ from trajad_core import coast, towns
 from trajad_core.ais.flags import flag_state
 from trajad_core.cases.drawings import case_charts, sheet
 from trajad_core.cases.review.verdicts import kind_label
-from trajad_core.events.kinds import KINDS
+from trajad_core.events.rules import RULES
 from trajad_core.words import count_text, distance_text, position_text, score_text, time_span
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -42,7 +42,7 @@ def _left_to_right(sentence: str | None) -> str:
 
 
 def _colour(kind: str) -> str:
-    return "#{:02x}{:02x}{:02x}".format(*(KINDS[kind].colour if kind in KINDS else ODD_TRACK_COLOUR))
+    return "#{:02x}{:02x}{:02x}".format(*(RULES[kind].colour if kind in RULES else ODD_TRACK_COLOUR))
 
 
 @cache

@@ -15,7 +15,7 @@ import polars as pl
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.cases.listing import NormalRule as NormalRule
 from trajad_core.cases.signs import ODD_TRACK
-from trajad_core.events.kinds import KINDS
+from trajad_core.events.rules import RULES
 
 ANOMALY, NORMAL, BAD_DATA, UNSURE = "anomaly", "normal", "bad data", "unsure"
 VERDICTS = (ANOMALY, NORMAL, BAD_DATA, UNSURE)
@@ -92,4 +92,4 @@ class Subject:
 def kind_label(kind: str) -> str:
     if kind == ODD_TRACK:
         return "Odd track"
-    return KINDS[kind].label if kind in KINDS else kind.replace("_", " ").capitalize()
+    return RULES[kind].label if kind in RULES else kind.replace("_", " ").capitalize()

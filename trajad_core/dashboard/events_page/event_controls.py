@@ -1,14 +1,13 @@
 """The Events page's preset and thresholds, which are kept with the data set."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import streamlit as st
 
 from trajad_core.dashboard import actions
-from trajad_core.events.settings import PRESETS, EventSettings
+from trajad_core.events.settings import GROUPS, PRESETS
 from trajad_core.services.findings import event_settings, use_event_settings
 from trajad_core.services.opened import Data
 
@@ -35,7 +34,7 @@ def preset_switch(data: Data) -> None:
 def threshold_editor(data: Data) -> None:
     def save(name: str, value: float) -> None:
         # Read afresh: another tab may have changed other thresholds since this one was drawn.
-        use_event_settings(data, replace(event_settings(data), **{name: value}))  # type: ignore[arg-type]
+        use_event_settings(data, replace(event_settings(data), **{name: value}))
 
     settings = event_settings(data)
     with st.popover("Thresholds", icon=":material/tune:"), st.container(width=660):
@@ -43,20 +42,17 @@ def threshold_editor(data: Data) -> None:
             "Coastal suits shore receivers; Open sea suits satellites, with hours between reports. "
             "A change applies at once and is kept with this data set. Choose a preset to undo all changes."
         )
-        groups = {
-            name: list(each) for name, each in groupby(fields(EventSettings), lambda f: f.metadata["group"])
-        }
-        for tab, group in zip(st.tabs(list(groups)), groups.values(), strict=True):
+        for tab, group in zip(st.tabs(list(GROUPS)), GROUPS.values(), strict=True):
             columns = tab.columns(2)
             for n, setting in enumerate(group):
                 number: Any = type(setting.default)
                 value = number(getattr(settings, setting.name))
                 columns[n % 2].number_input(
-                    setting.metadata["label"],
-                    *map(number, setting.metadata["range"]),
+                    setting.label,
+                    *map(number, setting.range),
                     value=value,
                     step=number(1 if number is int else 0.1 if value < 5 else 1 if value < 100 else 10),
                     format="%d" if number is int else "%g",
-                    help=setting.metadata["help"],
+                    help=setting.help,
                     **actions.on_edit(f"event_{setting.name}", value, partial(save, setting.name)),
                 )

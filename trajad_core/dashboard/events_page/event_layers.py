@@ -24,8 +24,8 @@ from trajad_core.dashboard.maps.layers import (
 )
 from trajad_core.dashboard.maps.time_bar import overlaps
 from trajad_core.dashboard.maps.track_layers import SHIP_LABEL, report_layers
-from trajad_core.events.finding import EventLog
-from trajad_core.events.kinds import KINDS
+from trajad_core.events.log import EventLog
+from trajad_core.events.rules import RULES
 from trajad_core.map_frame import Frame
 from trajad_core.services.findings import events_of
 from trajad_core.services.opened import Data, kept
@@ -53,7 +53,7 @@ def marker_layer(markers: HostedFile) -> Layer:
 def markers_of(events: pl.DataFrame, frame: Frame) -> HostedFile:
     """Past MOST_MARKERS, the commonest kind gives way first."""
     shown = events.sort(pl.len().over("kind"), maintain_order=True).head(MOST_MARKERS).reverse()
-    colours = {name: list(kind.colour) for name, kind in KINDS.items()}
+    colours = {name: list(kind.colour) for name, kind in RULES.items()}
     return hosted_rows(
         shown.select(
             "event_id",
@@ -70,7 +70,7 @@ def markers_of(events: pl.DataFrame, frame: Frame) -> HostedFile:
 def _markers_in(data: Data, log: EventLog, period: Period | None) -> tuple[HostedFile, dict[str, str]]:
     events = log.rated.filter(overlaps(period), ~IS_ROUTINE)
     present = set(events["kind"].unique())
-    legend = {kind.label: css_dot(kind.colour) for name, kind in KINDS.items() if name in present}
+    legend = {kind.label: css_dot(kind.colour) for name, kind in RULES.items() if name in present}
     return markers_of(events, data.frame), legend
 
 

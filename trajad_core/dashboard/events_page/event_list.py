@@ -11,8 +11,8 @@ from trajad_core.dashboard import actions
 from trajad_core.dashboard.maps.layers import css
 from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, ship_link
 from trajad_core.dashboard.ships_page.search import PART, matching_ships, names_of
-from trajad_core.events.finding import RATINGS, EventLog
-from trajad_core.events.kinds import KINDS
+from trajad_core.events.log import RATINGS, EventLog
+from trajad_core.events.rules import RULES
 from trajad_core.map_frame import Frame
 from trajad_core.services.opened import Data
 from trajad_core.tables import FORMATS, table_bytes
@@ -25,7 +25,7 @@ COLUMNS = [
     TableColumn("start", "Start (UTC)", "6.4em"),
 ]
 IS_ROUTINE = pl.col("routine").is_not_null() & pl.col("zone").is_null()
-LABELS = {name: kind.label for name, kind in KINDS.items()}
+LABELS = {name: kind.label for name, kind in RULES.items()}
 
 
 def choose(event_id: str | None, look: bool = True) -> None:
@@ -54,7 +54,7 @@ def kind_filter(log: EventLog, events: pl.DataFrame, is_searching: bool) -> pl.D
         events = events.filter(~IS_ROUTINE)
     counts, shown = dict(events["kind"].value_counts().iter_rows()), []
     with st.container(key="event_kinds"):
-        for name, kind in KINDS.items():
+        for name, kind in RULES.items():
             label = f"{kind.label}: **{counts.get(name, 0):,}**"
             if name in log.off:
                 st.checkbox(f"{kind.label}: off", disabled=True, help=f"{kind.meaning} {log.off[name]}")
@@ -69,7 +69,7 @@ def kind_filter(log: EventLog, events: pl.DataFrame, is_searching: bool) -> pl.D
     boxes = "label:has(input:checked) > :is(span, div):first-of-type"
     colours = (
         f".st-key-show_{name} {boxes} {{background: {css(kind.colour)}; border-color: {css(kind.colour)}}}"
-        for name, kind in KINDS.items()
+        for name, kind in RULES.items()
     )
     st.html(f"<style>{''.join(colours)}</style>")
     return events.filter(pl.col("kind").is_in(shown))
@@ -117,7 +117,7 @@ def event_table(data: Data, events: pl.DataFrame, listing: Hashable, empty: str)
             [event["label"], ship_link(event["name"], event["mmsi"]), f"{event['start']:%d %b %H:%M}"],
             event["sentence"],
             [badge for badge in (event["verdict"], event["routine"]) if badge],
-            css(KINDS[event["kind"]].colour),
+            css(RULES[event["kind"]].colour),
             facts,
             links,
         )

@@ -11,8 +11,8 @@ from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
-from trajad_core.events.settings import LINE_WIDTH_M
 from trajad_core.events.zones import MOST_BYTES, WIDEST_M, Zone, read_zones
+from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.services.zones import add_zones, current_zones, remove_zones
 from trajad_core.words import count_text
 

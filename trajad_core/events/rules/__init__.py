@@ -1,1 +1,24 @@
-"""One module per kind of event."""
+"""One module for each rule, and the list of them."""
+
+from trajad_core.events.rule import Rule
+from trajad_core.events.rules import (
+    close_encounter,
+    drift,
+    gap,
+    identity,
+    interrupted,
+    jump,
+    loitering,
+    rendezvous,
+    shared_mmsi,
+    status,
+    stopped,
+    sudden_stop,
+    zone,
+)
+
+_MODULES = (
+    *(gap, jump, shared_mmsi, loitering, drift, sudden_stop, rendezvous),
+    *(interrupted, stopped, close_encounter, status, identity, zone),
+)
+RULES: dict[str, Rule] = {module.RULE.kind: module.RULE for module in _MODULES}

@@ -4,19 +4,17 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.spatial import KDTree
 
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import STOPPED_KN
-from trajad_core.events.fixes import Fixes, Stretches
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.places import halts
-from trajad_core.events.places.passings import LONGEST_STEP_S
-from trajad_core.events.places.shore import near_shore
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
-from trajad_core.words import count_text, distance_text, duration_text
+from trajad_core.motion.encounters import LONGEST_STEP_S
+from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.waters import Waters
+from trajad_core.waters.shore import near_shore
+from trajad_core.words import count_text, distance_text, duration_text, ship_label
 
 # Going alongside other ships is their work.
 ASSISTING = ("Tug", "Pilot", "Search and rescue", "Law enforcement", "Service")
@@ -43,27 +41,20 @@ LANDING_NM, QUAY_NM = 0.3, 0.1  # how near a landing ships slow down for it, and
 HABIT = 3  # a boat that goes this close to so many ships is at work
 
 
-def find(scene: Scene) -> list[Event]:
-    if why := why_off(scene.fixes.tracks_heard_every(LONGEST_STEP_S)):
-        raise RuleOff(why)
-    return described(scene, close_passings(scene))
+def needs(scene: Scene) -> list[Need]:
+    why = f"It takes two ships that report unrounded positions at least every {LONGEST_STEP_S:g} s."
+    return [Need(heard_every(scene.precise_fixes, LONGEST_STEP_S), why, ships=2)]
 
 
-def why_off(tracks_heard_often: int) -> str | None:
-    if tracks_heard_often >= 2:
-        return None
-    return f"It takes two ships that report at least every {LONGEST_STEP_S:g} s."
-
-
-def close_passings(scene: Scene) -> pl.DataFrame:
-    """The scene's passings that are close for the size of the ships, with what each did before and after."""
-    precise = scene.precise_fixes
-    passings = scene.passings.filter(pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M)
-    time_s = passings["time_s"].to_numpy()
-    one, other = (
-        _conduct(precise, precise.at_rows(scene.fixes.row[passings[name]]), time_s)
-        for name in ("fix", "other_fix")
+def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
+    """The passings that are close for the size of the ships, with what each did before and after."""
+    passings = scene.passings.filter(
+        scene.owns(pl.col("time_s")), pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M
     )
+    if passings.is_empty():
+        return passings
+    fixes, time_s = scene.precise_fixes, passings["time_s"].to_numpy()
+    one, other = (_conduct(fixes, passings[name].to_numpy(), time_s) for name in ("fix", "other_fix"))
     passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
     close_m = pl.mean_horizontal("length_m", "other_length_m") + MARGIN_M
     closing_kn = sum((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in ("east_kn", "north_kn")) ** 0.5
@@ -96,7 +87,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     share = (time_s - fixes.time_s[step]) / fixes.step_s[step]
     lat, lon = Resampler(step, step + 1, share).positions(fixes.lat, fixes.lon)
     columns = {
-        "mmsi": fixes.reports["mmsi"].gather(there.row).cast(pl.String),
+        "reported_s": there.time_s,
         "lat": lat,
         "lon": lon,
         "length_m": np.where(length_m > 0, length_m, UNKNOWN_LENGTH_M),
@@ -105,7 +96,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "east_kn": east_kn,
         "north_kn": north_kn,
         "course_deg": course_deg(east_kn, north_kn),
-        "knots": fixes.sog[at],
+        "speed_kn": fixes.sog[at],
         "came_kn": came_kn,
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < STEADY * came_kn,
         "circling": fixes.miles(way) < DIRECT * sailed_nm,
@@ -113,11 +104,11 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
         "heard_on_s": fixes.time_s[after] - time_s,
     }
-    return pl.DataFrame(columns)
+    return fixes.cited(at).with_columns(**columns)
 
 
-def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
-    """Those of the `close_passings` that are unusual where they happened."""
+def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    """Those of the close passings that are unusual where they happened."""
     pairs = close.select("mmsi", "other_mmsi").unique()
     partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
     workboats = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
@@ -128,31 +119,36 @@ def described(scene: Scene, close: pl.DataFrame) -> list[Event]:
     collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < TOUCHING)
     close = close.with_columns(struck=_struck(""), other_struck=_struck("other_")).filter(collided | ~at_work)
     if close.is_empty():
-        return []
+        return close
 
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
-    others, kept_nm = _distance_kept_nm(scene, close, lat, lon)
+    others, kept_nm = _distance_kept_nm(waters, close, lat, lon)
     angle_deg = np.abs(wrap_deg((close["course_deg"] - close["other_course_deg"]).to_numpy()))
     ashore = near_shore(lat, lon, CHANNEL_M, still=True)
-    close = close.with_columns(others=others, kept_nm=kept_nm, angle_deg=angle_deg, ashore=ashore)
+    close = close.with_columns(passings_there=others, kept_nm=kept_nm, angle_deg=angle_deg, ashore=ashore)
     overtaking, head_on = pl.col("angle_deg") < SAME_COURSE_DEG, pl.col("angle_deg") > 180 - SAME_COURSE_DEG
     collided &= ~(overtaking & pl.col("ashore"))  # ships in a line slow down together
     far_closer = pl.col("apart_nm") * FAR_CLOSER <= pl.col("kept_nm")
-    unusual = pl.when(pl.col("others") >= FEW_PASSINGS).then(far_closer).otherwise(~pl.col("ashore"))
+    unusual = pl.when(pl.col("passings_there") >= FEW_PASSINGS).then(far_closer).otherwise(~pl.col("ashore"))
     close = close.filter(collided | (unusual & ~at_work))
 
-    close = close.with_columns(in_channel=close["ashore"] | pl.Series(_in_narrow_lane(scene, close)))
+    close = close.with_columns(in_channel=close["ashore"] | pl.Series(_in_narrow_lane(waters, close)))
     close = close.filter(collided | ~((overtaking | head_on) & pl.col("in_channel")))
-    return [
-        _event(scene.fixes, row) for row in close.filter(~_at_landing(scene, close)).iter_rows(named=True)
-    ]
+    # Straight lines between the reports of a ship that manoeuvred may be well off.
+    sure = pl.when("steady", "other_steady").then(1).otherwise(0.6)
+    return close.filter(~_at_landing(waters, close)).with_columns(
+        start_s="time_s",
+        end_s="time_s",
+        ships=2,
+        rarity=sure * (1.3 - 0.8 * pl.col("closeness") + 0.8 * pl.sum_horizontal("struck", "other_struck")),
+    )
 
 
-def _in_narrow_lane(scene: Scene, close: pl.DataFrame) -> np.ndarray:
+def _in_narrow_lane(waters: Waters, close: pl.DataFrame) -> np.ndarray:
     """Whether nearly all ships keep to one line at each passing, as in a dredged channel far from land."""
     if close.is_empty():
         return np.zeros(0, bool)
-    near = scene.passing.near(close["lat"].to_numpy(), close["lon"].to_numpy(), LANE_NM)
+    near = waters.passing.near(close["lat"].to_numpy(), close["lon"].to_numpy(), LANE_NM)
     ships = near.group_by("at", "mmsi").agg(pl.min("apart_nm"))
     passed, on_the_line = (
         np.bincount(ships["at"], weights, len(close)) for weights in (None, ships["apart_nm"] < NARROW_NM)
@@ -160,13 +156,13 @@ def _in_narrow_lane(scene: Scene, close: pl.DataFrame) -> np.ndarray:
     return (passed >= FEW_PASSINGS) & (on_the_line >= NARROW_SHARE * passed)
 
 
-def _at_landing(scene: Scene, close: pl.DataFrame) -> np.ndarray:
+def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
     """Whether each passing is by the shore where ships call. They turn and stop there between two reports."""
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
     ashore = np.flatnonzero(close["ashore"].to_numpy())
     at_landing = np.zeros(len(close), bool)
     if len(ashore):
-        calls = halts.near(scene.learnt("halts"), lat[ashore], lon[ashore], LANDING_NM)
+        calls = waters.stops.near(lat[ashore], lon[ashore], LANDING_NM)
         both_stopped = pl.max_horizontal("slowest_kn", "other_slowest_kn") < STOPPED_KN
         calls = calls.hstack(close[ashore[calls["at"]]].select("time_s", stopped=both_stopped)).filter(
             (pl.col("start_s") - pl.col("time_s")).abs() > APPROACH_S,  # not these ships' own stop
@@ -185,56 +181,59 @@ def _struck(which: str) -> pl.Expr:
 
 
 def _distance_kept_nm(
-    scene: Scene, close: pl.DataFrame, lat: np.ndarray, lon: np.ndarray
+    waters: Waters, close: pl.DataFrame, lat: np.ndarray, lon: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How many other passings there were round each, and the distance that all but a few of them kept."""
-    known = scene.learnt("clearances")
-    tree = KDTree(points_nm(known["lat"].to_numpy(), known["lon"].to_numpy()), balanced_tree=False)
-    near = tree.query(points_nm(lat, lon), NEAREST_PASSINGS, distance_upper_bound=THERE_NM)[1]
+    known = waters.learnt("clearances")
+    near = waters.clearances.query(points_nm(lat, lon), NEAREST_PASSINGS, distance_upper_bound=THERE_NM)[1]
     apart_nm, time_s = (np.append(known[name], np.inf)[near] for name in ("apart_nm", "time_s"))
-    apart_nm[
-        (time_s == scene.fixes.time_s[close["fix"]][:, None])
-        & (apart_nm == close["apart_nm"].to_numpy()[:, None])
-    ] = np.inf
+    own_s, own_nm = close["reported_s"].to_numpy()[:, None], close["apart_nm"].to_numpy()[:, None]
+    apart_nm[(time_s == own_s) & (apart_nm == own_nm)] = np.inf
     apart_nm.sort(axis=1)
     others = np.isfinite(apart_nm).sum(axis=1)
     return others, apart_nm[np.arange(len(close)), (CLOSE_SHARE * others).astype(int)]
 
 
-def _event(fixes: Fixes, row: dict[str, Any]) -> Event:
-    other = fixes.ship_label(row["other_fix"])
-    angle_deg = row["angle_deg"]
+def wording(passing: Any) -> str:
+    other, angle_deg = ship_label(passing.other_name, passing.other_mmsi), passing.angle_deg
     how = (
         f"on courses {angle_deg:.0f}° apart" if angle_deg >= SAME_COURSE_DEG else "on nearly the same course"
     )
-    apart = distance_text(max(row["apart_nm"], 10 / METRES_PER_NM))
     sentence = (
-        f"Came within about {apart} of {other}, at {row['knots']:.1f} and {row['other_knots']:.1f} kn {how}."
+        f"Came within about {distance_text(max(passing.apart_nm, 10 / METRES_PER_NM))} of {other}, "
+        f"at {passing.speed_kn:.1f} and {passing.other_speed_kn:.1f} kn {how}."
     )
-    for which, who in (("", "This ship"), ("other_", other)):
-        if row[which + "unheard_s"]:
-            sentence += (
-                f" {who} was last heard {duration_text(row[which + 'unheard_s'])} before that,"
-                " and is taken to have held its course."
-            )
-        elif row[which + "struck"]:
-            sentence += f" {who} then slowed to {row[which + 'slowest_kn']:.1f} kn."
-    if row["others"] >= FEW_PASSINGS and row["kept_nm"] > row["apart_nm"]:
+    sentence += _aftermath("This ship", passing.unheard_s, passing.struck, passing.slowest_kn)
+    sentence += _aftermath(other, passing.other_unheard_s, passing.other_struck, passing.other_slowest_kn)
+    if passing.passings_there >= FEW_PASSINGS and passing.kept_nm > passing.apart_nm:
         sentence += (
-            f" Of {count_text(row['others'], 'other passing')} near there,"
-            f" nine in ten kept {distance_text(row['kept_nm'])} or more."
+            f" Of {count_text(passing.passings_there, 'other passing')} near there,"
+            f" nine in ten kept {distance_text(passing.kept_nm)} or more."
         )
-    rarity = 1.3 - 0.8 * row["closeness"] + 0.8 * (row["struck"] + row["other_struck"])
-    if not (row["steady"] and row["other_steady"]):  # straight lines between its reports may be well off
-        rarity *= 0.6
-    time_s, fix = row["time_s"], row["fix"]
-    return Event(
-        fixes.row[fix],
-        time_s,
-        time_s,
-        sentence,
-        at=(row["lat"], row["lon"]),
-        other_row=fixes.row[row["other_fix"]],
-        ships=2,
-        rarity=rarity,
-    )
+    return sentence
+
+
+def _aftermath(who: str, unheard_s: float, struck: bool, slowest_kn: float) -> str:
+    if unheard_s:
+        ago = duration_text(unheard_s)
+        return f" {who} was last heard {ago} before that, and is taken to have held its course."
+    return f" {who} then slowed to {slowest_kn:.1f} kn." if struck else ""
+
+
+_OF_EACH_SHIP = ("speed_kn", "came_kn", "slowest_kn", "unheard_s", "struck")
+RULE = Rule(
+    kind="close_encounter",
+    label="Close encounter",
+    colour=(227, 26, 28),
+    meaning="Two ships under way pass far closer than ships do there.",
+    look_back_s=WAY_S + AFTERMATH_S,
+    figures=(
+        *("apart_nm", "angle_deg", "passings_there", "kept_nm"),
+        *(ship + figure for ship in ("", "other_") for figure in _OF_EACH_SHIP),
+    ),
+    wording=wording,
+    needs=needs,
+    compare=compare,
+    conclude=conclude,
+    is_moment=True,
+)

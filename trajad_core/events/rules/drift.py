@@ -1,11 +1,14 @@
 """A slow ship moves in another direction than its bow points."""
 
-import numpy as np
+from typing import Any
 
-from trajad_core.events.fixes import THIN_S, Stretches
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.scene import Scene
+import numpy as np
+import polars as pl
+
+from trajad_core.events.rule import HOUR_S, Need, Rule, Scene, giving
 from trajad_core.geo import METRES_PER_NM, wrap_deg
+from trajad_core.motion.fixes import THIN_S, Fixes, Stretches
+from trajad_core.motion.settings import Setting
 from trajad_core.words import distance_text, duration_text
 
 WOBBLE_S = 4 * 60  # the angle and the speed waver round their thresholds
@@ -14,22 +17,40 @@ ASTERN_DEG = 150  # with its heading this far off its course, a ship is going as
 SWINGING_DEG_PER_MIN = 5  # a bow that comes round this fast is being swung; adrift, it settles
 INLAND_TIMES = 3  # a river port has no room for a drift this many times the shortest, but a lake has
 RARITY = 0.9
+SETTINGS = (
+    Setting("drift_least_kn", 1.0, (0.2, 10), "From (kn)", "Slower than this, the course is mostly noise."),
+    Setting("drift_most_kn", 5.0, (0.5, 15), "Up to (kn)", "Faster ships are under power."),
+    Setting("drift_deg", 45.0, (10, 170), "Heading off course by (°)", "The angle between bow and movement."),
+    Setting("drift_minutes", 10.0, (2, 1440), "Lasts (min)", "Shorter spells are turns."),
+    Setting("drift_m", 500.0, (50, 50_000), "Carries the ship (m)", "Less is a swing round the anchor."),
+)
 
 
-def find(scene: Scene) -> list[Event]:
+def needs(scene: Scene) -> list[Need]:
     fixes, settings = scene.fixes.thinned, scene.settings
-    heading = fixes.numbers("heading")
-    if np.isnan(heading).all():
-        raise RuleOff("The data has no heading. Drift is a heading that differs from the course.")
-    sog, off_deg = fixes.sog, np.abs(wrap_deg(heading - fixes.numbers("cog")))
-    askew = off_deg >= settings.drift_deg
-
+    off_deg = _off_course_deg(fixes)
     # A compass that is also wrong at full speed is stuck or badly mounted, or the ship is double-ended.
-    fast = (sog > settings.drift_most_kn + 1) & ~np.isnan(off_deg)
-    faulty = np.bincount(fixes.ship, fast & askew) > np.maximum(0.3 * np.bincount(fixes.ship, fast), 2)
+    fast = (fixes.sog > settings.drift_most_kn + 1) & ~np.isnan(off_deg)
+    askew = np.bincount(fixes.ship, fast & (off_deg >= settings.drift_deg))
+    faulty = askew > np.maximum(0.3 * np.bincount(fixes.ship, fast), 2)
+    return [
+        Need(giving(scene, "heading"), "With no heading, drift cannot be told from steering."),
+        Need(~faulty, "It takes a heading that agrees with the course at full speed."),
+    ]
+
+
+def _off_course_deg(fixes: Fixes) -> np.ndarray:
+    return np.abs(wrap_deg(fixes.numbers("heading") - fixes.numbers("cog")))
+
+
+def follow(scene: Scene) -> pl.DataFrame:
+    fixes, settings = scene.fixes.thinned, scene.settings
+    sog, heading, off_deg = fixes.sog, fixes.numbers("heading"), _off_course_deg(fixes)
     at_work = fixes.says("status", "Fishing", "Towing") | fixes.says("ship_type", "Tug", "Dredger")
-    adrift = askew & (sog >= settings.drift_least_kn) & (sog <= settings.drift_most_kn)
-    adrift &= scene.heard & ~scene.silent & ~faulty[fixes.ship] & ~at_work
+    adrift = (
+        (off_deg >= settings.drift_deg) & (sog >= settings.drift_least_kn) & (sog <= settings.drift_most_kn)
+    )
+    adrift &= scene.heard & ~scene.silent & ~at_work
     swung = (
         np.abs(wrap_deg(np.roll(heading, -1) - heading))
         > SWINGING_DEG_PER_MIN * np.maximum(fixes.step_s, THIN_S) / 60
@@ -49,8 +70,10 @@ def find(scene: Scene) -> list[Event]:
     ends_and_middle = (*spells, (spells.first + spells.last) // 2)
     # Rivers and lakes are land to the coastline. There, a brief spell counts as by the shore.
     brief = fixes.seconds(spells) < INLAND_TIMES * settings.drift_minutes * 60
-    by_shore = np.array([scene.by_shore(fixes.lat[at], fixes.lon[at], still=brief) for at in ends_and_middle])
-    in_stay = np.array([scene.stays.hold(fixes.lat[at], fixes.lon[at]) for at in ends_and_middle])
+    by_shore = np.array(
+        [scene.waters.by_shore(fixes.lat[at], fixes.lon[at], still=brief) for at in ends_and_middle]
+    )
+    in_stay = np.array([scene.waters.stays.hold(fixes.lat[at], fixes.lon[at]) for at in ends_and_middle])
     at_berth = (by_shore & in_stay)[:2].any(axis=0)
     spells = spells.where(~(by_shore.all(axis=0) | at_berth))
     breaks = spells.breaks()
@@ -58,14 +81,34 @@ def find(scene: Scene) -> list[Event]:
         (fixes.seconds(breaks) <= SAME_DRIFT_S) & (fixes.knots(breaks) <= settings.drift_most_kn)
     )
 
-    events = []
-    for first, last, seconds, miles in zip(*spells, fixes.seconds(spells), fixes.miles(spells), strict=True):
-        at = first + np.flatnonzero(adrift[first:last])
-        drifted, whole = duration_text(fixes.step_s[at].sum()), duration_text(seconds)
-        sentence = (
-            f"Moved {distance_text(miles)} in {whole}{'' if drifted == whole else f', {drifted} of it'} "
-            f"at {np.median(sog[at]):.1f} kn, with its heading {np.median(off_deg[at]):.0f}° off its course."
-        )
-        span_s = fixes.time_s[first], fixes.time_s[last]
-        events.append(Event(fixes.row[at[len(at) // 2]], *span_s, sentence, rarity=RARITY))
-    return events
+    drifting = [first + np.flatnonzero(adrift[first:last]) for first, last in zip(*spells, strict=True)]
+    return fixes.spans(spells, np.array([at[len(at) // 2] for at in drifting], int)).with_columns(
+        moved_nm=fixes.miles(spells),
+        adrift_s=spells.total(np.where(adrift, fixes.step_s, 0)),
+        speed_kn=np.array([np.median(sog[at]) for at in drifting]),
+        off_course_deg=np.array([np.median(off_deg[at]) for at in drifting]),
+        rarity=RARITY,
+    )
+
+
+def wording(drift: Any) -> str:
+    adrift, whole = duration_text(drift.adrift_s), duration_text(drift.duration_s)
+    return (
+        f"Moved {distance_text(drift.moved_nm)} in {whole}{'' if adrift == whole else f', {adrift} of it'} "
+        f"at {drift.speed_kn:.1f} kn, with its heading {drift.off_course_deg:.0f}° off its course."
+    )
+
+
+RULE = Rule(
+    kind="drift",
+    label="Drift",
+    colour=(86, 180, 233),
+    meaning="A ship moves slowly in another direction than its bow points.",
+    look_back_s=6 * HOUR_S,  # for a passage that shows its compass to be sound
+    figures=("duration_s", "moved_nm", "adrift_s", "speed_kn", "off_course_deg"),
+    wording=wording,
+    needs=needs,
+    settings=SETTINGS,
+    follow=follow,
+    is_movement=True,
+)

@@ -1,5 +1,7 @@
 """A ship under way falls silent where and while other ships are heard."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
@@ -8,18 +10,19 @@ from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import MOVING_KN, STOPPED_KN
 from trajad_core.ais.steps import changes
-from trajad_core.events.fixes import Fixes, Stretches
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.places.coverage import Coverage
-from trajad_core.events.places.paths import Paths
-from trajad_core.events.places.shore import near_shore
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
+from trajad_core.geo import distance_nm, points_nm
+from trajad_core.motion.fixes import CITED, Stretches
+from trajad_core.motion.settings import SILENCES, Setting
+from trajad_core.waters import Waters
+from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
 
 UNSURE_REACH = 0.4  # where few have passed, only a witness within this share of the reach shows coverage
 BERTHING_KN = 5.0
 OVERNIGHT_HOURS = 6
 MOMENTS = 5  # how often during a silence to listen for other ships
+SHARES = (np.arange(MOMENTS) + 0.5) / MOMENTS  # of the way through it
 MOST_WITNESSES = 32
 TOGETHER_S = 300
 GLIMPSE_S = 300  # heard for no longer than this, a ship is still in the same gap
@@ -28,84 +31,39 @@ POOR_SHIPS = 4  # reception is poor where so many other ships were lost,
 POOR_SHARE = 0.1  # if they are this share of those that passed
 WELL_KNOWN_SHIPS = 10
 HARBOUR_M = 2000
+SETTINGS = (
+    *SILENCES,
+    Setting("gap_longest_hours", 48.0, (1, 10_000), "Silent for at most (h)",
+            "A ship that is away for longer has left the area.", open_sea=720.0),
+    Setting("heard_within_nm", 25.0, (1, 2000), "Others heard within (nm)",
+            "With no other ship heard this near meanwhile, the receiver was at fault.", open_sea=300.0),
+)  # fmt: skip
 
 
-def find(scene: Scene) -> list[Event]:
-    fixes = scene.fixes.thinned
-    if fixes.ship[-1] == 0:
-        raise RuleOff("With one ship in the data, its silence cannot be told from the receiver's.")
-    at, nearest_nm = witnessed(scene, unexplained(scene), np.flatnonzero(scene.silent))
-    return described(scene, fixes, at, scene.fixes.intervals_s(fixes.row[at])[0], nearest_nm)
+def needs(scene: Scene) -> list[Need]:
+    every = np.ones(len(scene.fixes.mmsi_of_ships), bool)
+    return [
+        Need(every, "With one ship in the data, its silence cannot be told from the receiver's.", ships=2)
+    ]
 
 
-def unexplained(scene: Scene) -> np.ndarray:
-    """The thinned fixes before those silences that the ship's own track gives no reason for."""
-    fixes = scene.fixes.thinned
+def follow(scene: Scene) -> pl.DataFrame:
+    """Every silence, and whether it is `unexplained` by the ship's own track and by the edge of coverage."""
+    fixes, silences = scene.fixes.thinned, np.flatnonzero(scene.silent)
     # Each test sees only what the cheaper ones before it have left.
-    at = np.flatnonzero(scene.silent & (fixes.step_s <= scene.settings.gap_longest_hours * 3600))
+    at = silences[fixes.step_s[silences] <= scene.settings.gap_longest_hours * 3600]
     at = at[~impossible(fixes.step_nm[at], fixes.step_s[at])]
-    return at[~_at_rest(scene, at)]
-
-
-def witnessed(scene: Scene, at: np.ndarray, silences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Those of these silences in which the ship should have been heard, and how near another was."""
-    fixes = scene.fixes.thinned
-    if not len(at):
-        return at, np.zeros(0)
-    covered, unsure = Coverage(fixes, silences).surrounds(at)
-    at, unsure = at[covered], unsure[covered]
-    if not len(at):
-        return at, np.zeros(0)
-    heard_nm = _others_heard_nm(fixes, at, scene)
-    reach_nm = scene.settings.heard_within_nm * np.where(unsure, UNSURE_REACH, 1)
-    heard = (heard_nm[:, :, 0] <= reach_nm[:, None]).sum(axis=1) >= 2
-    heard &= ~_in_outage(fixes, at, silences, heard_nm, scene)
-    return at[heard], heard_nm[heard].min(axis=(1, 2))
-
-
-def described(
-    scene: Scene, fixes: Fixes, at: np.ndarray, usual_s: np.ndarray, nearest_nm: np.ndarray
-) -> list[Event]:
-    if not len(at):
-        return []
-    gaps = Stretches(at, at + 1)
-    gaps = gaps.joined(fixes.seconds(gaps.breaks()) <= GLIMPSE_S)
-    lost, heard = _reception(scene, fixes, gaps)
-    # Near land, a boat that got nowhere while unheard has most likely lain at some quay.
-    ashore = near_shore(fixes.lat[gaps.first], fixes.lon[gaps.first], HARBOUR_M, still=True)
-    doubtful = (heard < WELL_KNOWN_SHIPS) | (ashore & (fixes.knots(gaps) < STOPPED_KN))
-    events = []
-    for n, (first, last, seconds, miles) in enumerate(
-        zip(*gaps, fixes.seconds(gaps), fixes.miles(gaps), strict=True)
-    ):
-        its = np.arange(*np.searchsorted(at, [first, last]))
-        sentence = (
-            f"{'Not' if len(its) == 1 else 'Hardly'} heard for {duration_text(seconds)}, "
-            f"though it reports every {duration_text(usual_s[its[0]])} and other ships were heard as near "
-            f"as {distance_text(nearest_nm[its].min())}. It reappeared {distance_text(miles)} away."
-        )
-        lost_share = lost[n] / max(lost[n] + heard[n], 1)
-        if poor := lost[n] >= POOR_SHIPS and lost_share >= POOR_SHARE:
-            sentence += f" At least {lost[n]} other ships also went unheard along that line."
-        # 0.45 after 40 minutes by the coastal thresholds, and less where few ships vouch for the reception.
-        rarity = min(0.25 * np.log2(1 + seconds / 60 / scene.settings.gap_minutes), 0.8)
-        rarity *= 0.55 if doubtful[n] or lost_share > POOR_SHARE / 2 else 1
-        span_s, routine = (fixes.time_s[first], fixes.time_s[last]), "poor reception" if poor else None
-        events.append(Event(fixes.row[first], *span_s, sentence, rarity=rarity, routine=routine))
-    return events
-
-
-def _reception(scene: Scene, fixes: Fixes, gaps: Stretches) -> tuple[np.ndarray, np.ndarray]:
-    """How many other ships went unheard and how many were heard, at the worst point of each gap's line."""
-    count, own = len(gaps.first), fixes.mmsi_of_ships.gather(fixes.ship[gaps.first])
-    gap, share = np.repeat(np.arange(count), MOMENTS), np.tile((np.arange(MOMENTS) + 0.5) / MOMENTS, count)
-    lat, lon = Resampler(gaps.first[gap], gaps.last[gap], share).positions(fixes.lat, fixes.lon)
-
-    near = Paths(scene.learnt("unheard")).near(lat, lon, RECEPTION_NM).unique(["at", "mmsi"])
-    near = near.filter(pl.col("mmsi") != own.gather(gap[near["at"]]))
-    lost = np.bincount(near["at"], minlength=len(gap)).reshape(count, MOMENTS)
-    worst = np.arange(count) * MOMENTS + lost.argmax(axis=1)
-    return lost.max(axis=1), scene.passing.ships_round(lat[worst], lon[worst])
+    at = unsure = at[~_at_rest(scene, at)]
+    if len(at):
+        at, unsure = (at[marked] for marked in scene.waters.coverage.surrounds(scene, at))
+    return fixes.spans(Stretches(silences, silences + 1)).with_columns(
+        track=fixes.take(silences).numbers("track"),
+        to_lat=fixes.lat[silences + 1],
+        to_lon=fixes.lon[silences + 1],
+        usual_wait_s=scene.fixes.intervals_s(fixes.row[silences])[0],
+        unexplained=np.isin(silences, at),
+        unsure=np.isin(silences, unsure),
+    )
 
 
 def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
@@ -127,55 +85,145 @@ def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
     for end, ask in ((at, went_off_there), (at + 1, came_on_there)):
         ask = ask & ~at_rest
         lat, lon = fixes.lat[end[ask]], fixes.lon[end[ask]]
-        at_rest[ask] = near_shore(lat, lon, scene.settings.shore_m, lay_there[ask]) | scene.stays.hold(
+        at_rest[ask] = near_shore(lat, lon, scene.settings.shore_m, lay_there[ask]) | scene.waters.stays.hold(
             lat, lon
         )
     return at_rest
 
 
-def _others_heard_nm(fixes: Fixes, at: np.ndarray, scene: Scene) -> np.ndarray:
-    """For each silence and several moments in it, the distances to the nearest ships heard then."""
-    reach_nm = scene.settings.heard_within_nm
-    slot_s = max(
-        scene.settings.gap_minutes * 60 / 4, float(np.median(fixes.step_s[np.isfinite(fixes.step_s)]))
-    )
-    share = (np.arange(MOMENTS) + 0.5) / MOMENTS
+def compare(scene: Scene, silences: pl.DataFrame) -> pl.DataFrame:
+    """A row for each of several moments in each unexplained silence, with who else was heard then."""
+    settings, gaps = scene.settings, silences.filter("unexplained")
+    slot_s = max(settings.gap_minutes * 60 / 4, scene.waters.coverage.usual_wait_s)
+    gap, share = np.repeat(np.arange(len(gaps)), MOMENTS), np.tile(SHARES, len(gaps))
+    start_s, end_s = gaps["start_s"].to_numpy()[gap], gaps["end_s"].to_numpy()[gap]
     # Only slots that lie wholly inside the silence, so that neither the ship nor an outage's edge is heard.
-    first, last = fixes.time_s[at] // slot_s + 1, (fixes.time_s[at + 1] - 1) // slot_s - 1
-    slots = np.rint(first[:, None] + (last - first)[:, None] * (0.1 + 0.8 * share))
+    first, last = start_s // slot_s + 1, (end_s - 1) // slot_s - 1
+    slot = np.rint(first + (last - first) * (0.1 + 0.8 * share)).astype(np.int64)
+    owned = scene.owns(np.clip(slot * slot_s, start_s, end_s))
+    if not owned.any():
+        return pl.DataFrame()
+    gap, share, slot = gap[owned], share[owned, None], slot[owned]
+    start, end = _points(gaps)[gap], _points(gaps, "to_")[gap]
+    heard_nm = _others_heard_nm(scene, start + share * (end - start), slot, slot_s)
+    lost, extent_nm = _lost_together(gaps, silences, settings.heard_within_nm)
+    return gaps[gap].with_columns(
+        witness_nm=heard_nm[:, 0],
+        lost_together=lost[gap],
+        still_heard=(heard_nm <= np.maximum(extent_nm[gap], 1)[:, None]).sum(axis=1),
+    )
+
+
+def _points(silences: pl.DataFrame, end: str = "") -> np.ndarray:
+    return points_nm(silences[end + "lat"].to_numpy(), silences[end + "lon"].to_numpy())
+
+
+def _others_heard_nm(scene: Scene, points: np.ndarray, wanted: np.ndarray, slot_s: float) -> np.ndarray:
+    """From each point, the distances to the nearest ships that were heard in its `wanted` slot of time."""
+    fixes, reach_nm = scene.fixes.thinned, scene.settings.heard_within_nm
     slot = np.floor(fixes.time_s / slot_s).astype(np.int64)
     # A ship that reports every few minutes is being heard between its reports too.
     bridging = np.flatnonzero(
         (fixes.step_s > slot_s) & (fixes.step_s <= scene.settings.gap_minutes * 60 * 0.7)
     )
     between, step = Stretches(slot[bridging] + 1, slot[bridging + 1] - 1).fixes()
-    wanted = slots.astype(np.int64)
     reporting = np.flatnonzero((changes(slot) | changes(fixes.track)) & np.isin(slot, wanted))
     bridged = np.isin(between, wanted)
     heard, when = np.append(reporting, bridging[step[bridged]]), np.append(slot[reporting], between[bridged])
     tree = KDTree(np.column_stack([fixes.points_nm(heard), when * 2 * reach_nm]))
-    start = fixes.points_nm(at)[:, None]
-    where = start + share[:, None] * (fixes.points_nm(at + 1)[:, None] - start)
-    asked = np.concatenate([where, slots[:, :, None] * 2 * reach_nm], axis=2)
+    asked = np.column_stack([points, wanted * 2 * reach_nm])
     return tree.query(asked, MOST_WITNESSES, distance_upper_bound=reach_nm)[0]
 
 
-def _in_outage(
-    fixes: Fixes, at: np.ndarray, silences: np.ndarray, heard_nm: np.ndarray, scene: Scene
-) -> np.ndarray:
-    """Whether more ships round each one were lost and regained with it than were still heard among them."""
-    reach_nm = scene.settings.heard_within_nm
+def _lost_together(
+    gaps: pl.DataFrame, silences: pl.DataFrame, reach_nm: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many ships were lost and regained with each gap's own, itself included, and how far half lay."""
 
-    def key(fix: np.ndarray) -> np.ndarray:
-        ends = np.column_stack([fixes.time_s[fix], fixes.time_s[fix + 1]]) / TOGETHER_S
-        return np.column_stack([fixes.points_nm(fix) / reach_nm, ends])
+    def key(some: pl.DataFrame) -> np.ndarray:
+        place, ends = _points(some) / reach_nm, some["start_s", "end_s"].to_numpy() / TOGETHER_S
+        # Many end in the same second. A trace of the place breaks such ties the same way in any window.
+        return np.column_stack([place, ends + 1e-4 * place[:, :2]])
 
-    found, other = KDTree(key(silences)).query(key(at), MOST_WITNESSES, p=np.inf, distance_upper_bound=1)
-    apart_nm = np.linalg.norm(
-        fixes.points_nm(np.append(silences, 0)[other]) - fixes.points_nm(at)[:, None], axis=2
-    )
+    found, other = KDTree(key(silences)).query(key(gaps), MOST_WITNESSES, p=np.inf, distance_upper_bound=1)
+    apart_nm = np.linalg.norm(_points(silences).take(other, 0, mode="clip") - _points(gaps)[:, None], axis=2)
     apart_nm = np.sort(np.where(np.isfinite(found), apart_nm, np.inf), axis=1)
-    lost = np.isfinite(found).sum(axis=1)  # the ship itself too
-    extent_nm = apart_nm[np.arange(len(at)), lost // 2]
-    still_heard = np.median((heard_nm <= np.maximum(extent_nm, 1)[:, None, None]).sum(axis=2), axis=1)
-    return (lost >= 3) & (still_heard < lost / 4)
+    lost = np.isfinite(found).sum(axis=1)
+    return lost, apart_nm[np.arange(len(gaps)), lost // 2]
+
+
+def conclude(moments: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    reach_nm = waters.settings.heard_within_nm * pl.when("unsure").then(UNSURE_REACH).otherwise(1)
+    lost, silence = pl.first("lost_together"), ("mmsi", "track", "start_s")
+    in_outage = (lost >= 3) & (pl.median("still_heard") < lost / 4)
+    witnessed = ((pl.col("witness_nm") <= reach_nm).sum() >= 2) & ~in_outage
+    moments = moments.filter(witnessed.over(silence)).sort(silence)
+    silences = moments.group_by(silence, maintain_order=True).agg(
+        pl.exclude("witness_nm").first(), pl.min("witness_nm")
+    )
+    glimpsed = (pl.col("start_s") - pl.col("end_s").shift() <= GLIMPSE_S).over("mmsi", "track")
+    gaps = silences.group_by(gap=(~glimpsed.fill_null(False)).cum_sum()).agg(
+        pl.first(*CITED, "start_s", "usual_wait_s"),
+        pl.last("end_s", "to_lat", "to_lon"),
+        pl.min("witness_nm"),
+        silences=pl.len(),
+    )
+    lat, lon, to_lat, to_lon = gaps["lat", "lon", "to_lat", "to_lon"].to_numpy().T
+    seconds, moved_nm = (gaps["end_s"] - gaps["start_s"]).to_numpy(), distance_nm(lat, lon, to_lat, to_lon)
+    lost_there, heard_there = _reception(gaps, waters)
+    lost_share = lost_there / np.maximum(lost_there + heard_there, 1)
+    # Near land, a boat that got nowhere while unheard has most likely lain at some quay.
+    at_quay = near_shore(lat, lon, HARBOUR_M, still=True) & (moved_nm * 3600 / seconds < STOPPED_KN)
+    doubtful = (heard_there < WELL_KNOWN_SHIPS) | at_quay | (lost_share > POOR_SHARE / 2)
+    # 0.45 after 40 minutes by the coastal thresholds, and less where few ships vouch for the reception.
+    rarity = np.minimum(0.25 * np.log2(1 + seconds / 60 / waters.settings.gap_minutes), 0.8)
+    poor = (lost_there >= POOR_SHIPS) & (lost_share >= POOR_SHARE)
+    return gaps.with_columns(
+        moved_nm=moved_nm,
+        ships_lost_there=lost_there,
+        ships_heard_there=heard_there,
+        rarity=rarity * np.where(doubtful, 0.55, 1),
+        routine=pl.when(pl.Series(poor)).then(pl.lit("poor reception")),
+    )
+
+
+def _reception(gaps: pl.DataFrame, waters: Waters) -> tuple[np.ndarray, np.ndarray]:
+    """How many other ships went unheard and how many were heard, at the worst point of each gap's line."""
+    gap, share = np.repeat(np.arange(len(gaps)), MOMENTS), np.tile(SHARES, len(gaps))
+    ends = (np.append(gaps[axis], gaps[f"to_{axis}"]) for axis in ("lat", "lon"))
+    lat, lon = Resampler(gap, gap + len(gaps), share).positions(*ends)
+
+    near = waters.unheard.near(lat, lon, RECEPTION_NM).unique(["at", "mmsi"])
+    near = near.filter(pl.col("mmsi") != gaps["mmsi"].gather(gap[near["at"]]))
+    lost = np.bincount(near["at"], minlength=len(gap)).reshape(len(gaps), MOMENTS)
+    worst = np.arange(len(gaps)) * MOMENTS + lost.argmax(axis=1)
+    return lost.max(axis=1), waters.passing.ships_round(lat[worst], lon[worst])
+
+
+def wording(gap: Any) -> str:
+    poor = f" At least {gap.ships_lost_there} other ships also went unheard along that line."
+    return (
+        f"{'Not' if gap.silences == 1 else 'Hardly'} heard for {duration_text(gap.duration_s)}, "
+        f"though it reports every {duration_text(gap.usual_wait_s)} and other ships were heard as near "
+        f"as {distance_text(gap.witness_nm)}. It reappeared {distance_text(gap.moved_nm)} away."
+        + (poor if gap.routine else "")
+    )
+
+
+RULE = Rule(
+    kind="gap",
+    label="Gap",
+    colour=(40, 40, 40),
+    meaning="A ship falls silent where and while other ships are heard.",
+    look_back_s=48 * HOUR_S,
+    figures=(
+        *("duration_s", "silences", "usual_wait_s", "witness_nm", "moved_nm"),
+        *("ships_lost_there", "ships_heard_there"),
+    ),
+    wording=wording,
+    needs=needs,
+    settings=SETTINGS,
+    follow=follow,
+    compare=compare,
+    conclude=conclude,
+)

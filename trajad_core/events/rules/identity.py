@@ -1,25 +1,27 @@
 """An MMSI gives another name or IMO number than it did before."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import HOUR_S, Need, Rule, Scene, giving
+from trajad_core.motion.fixes import Stretches
+from trajad_core.waters.record import identities_of, merged_identities
 
 NAME_LETTERS = 20  # an AIS message holds no more, and some feeds cut a name sooner
 SHORTEST_CUT = 10
-GARBLED_S = (
-    15 * 60
-)  # particulars are sent every six minutes, so one bad message stands about this long at most
+# Particulars are sent every six minutes, so one bad message stands about this long at most.
+GARBLED_S = 15 * 60
 FIELDS = {"name": ("name", 0.7), "imo": ("IMO number", 1.2)}  # a hull keeps its IMO number for life
 
 
-def find(scene: Scene) -> list[Event]:
-    if not FIELDS.keys() & set(scene.traffic.reports.columns):
-        raise RuleOff("The data has no names or IMO numbers.")
+def follow(scene: Scene) -> pl.DataFrame:
     fixes, own = scene.fixes, ("mmsi", "field")
+    known = scene.waters.learnt("identities").filter(pl.col("mmsi").is_in(fixes.mmsi_of_ships.implode()))
+    given = merged_identities(pl.concat([known, identities_of(scene)]))
     letters = pl.col("value").str.to_uppercase().str.replace_all(r"[\W_]", "")
-    given = scene.learnt("identities").with_columns(letters=letters.str.head(NAME_LETTERS))
+    given = given.with_columns(letters=letters.str.head(NAME_LETTERS))
     given = given.filter(pl.col("letters").str.contains("[^0]"), pl.len().over(own) > 1)
     # A value that was soon given up again, or is the only one given so briefly, came from a bad message.
     lasted = pl.col("last_s") - pl.col("first_s") >= GARBLED_S
@@ -38,19 +40,34 @@ def find(scene: Scene) -> list[Event]:
         now.is_first_distinct().over(own), before.is_not_null(), ~(cut_short & (pl.col("field") == "name"))
     )
 
-    events = []
-    ship_of = {mmsi: ship for ship, mmsi in enumerate(fixes.mmsi_of_ships)} if len(changed) else {}
-    for (mmsi, first_s), its in changed.group_by("mmsi", "first_s", maintain_order=True):
-        first, end = np.searchsorted(fixes.ship, [ship_of.get(mmsi, -2), ship_of.get(mmsi, -2) + 1])
-        if not len(at := first + np.flatnonzero(fixes.time_s[first:end] == first_s)):
-            continue  # it changed in other traffic than this
-        changes = (
-            f'the {FIELDS[field][0]} "{value}" instead of "{old}"'
-            for field, value, old in its["field", "value", "old"].rows()
-        )
-        sentence = f"Began to give {', and '.join(changes)}."
-        if (its["old_until_s"] > first_s).any():
-            sentence += " It gave the earlier one again afterwards."
-        rarity = max(FIELDS[field][1] for field in its["field"])
-        events.append(Event(fixes.row[at[0]], first_s, first_s, sentence, rarity=rarity))
-    return events
+    field = pl.col("field")
+    label = field.replace_strict({name: label for name, (label, _) in FIELDS.items()})
+    events = changed.group_by("mmsi", "first_s", maintain_order=True).agg(
+        changes=pl.format('the {} "{}" instead of "{}"', label, "value", "old").str.join(", and "),
+        new_name=(field == "name").any(),
+        new_imo=(field == "imo").any(),
+        changed_back=(pl.col("old_until_s") > pl.col("first_s")).any(),
+        rarity=field.replace_strict({name: rarity for name, (_, rarity) in FIELDS.items()}).max(),
+    )
+    # A change without a report here happened in other traffic than this.
+    at = np.flatnonzero(np.isin(fixes.time_s, events["first_s"])) if len(events) else np.zeros(0, int)
+    reports = fixes.spans(Stretches(at, at)).unique(["mmsi", "start_s"], keep="first")
+    return reports.join(events, left_on=["mmsi", "start_s"], right_on=["mmsi", "first_s"])
+
+
+def wording(change: Any) -> str:
+    again = " It gave the earlier one again afterwards." if change.changed_back else ""
+    return f"Began to give {change.changes}.{again}"
+
+
+RULE = Rule(
+    kind="identity",
+    label="New identity",
+    colour=(95, 110, 130),
+    meaning="An MMSI gives another name or IMO number than before.",
+    look_back_s=12 * HOUR_S,  # for the earlier name, until the record has it
+    figures=("new_name", "new_imo", "changed_back"),
+    wording=wording,
+    needs=lambda scene: [Need(giving(scene, *FIELDS), "It takes a name or an IMO number.")],
+    follow=follow,
+)

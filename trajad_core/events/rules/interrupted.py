@@ -4,17 +4,18 @@ In thin traffic the best witness is the ship's own passage before and after. Oth
 this is a place where passages are broken anyway, such as a bend or a pilot station.
 """
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from trajad_core import geo
 from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
-from trajad_core.events.fixes import Fixes, Stretches
-from trajad_core.events.kinds import Event
-from trajad_core.events.passage import HOUR_S, PASSAGE_KN, TURNED_BACK_DEG, Passage
-from trajad_core.events.places import halts
-from trajad_core.events.places.shore import land_around
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import HOUR_S, Rule, Scene, needs_what_ships_did
+from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.passages import PASSAGE_KN, TURNED_BACK_DEG, Passage
+from trajad_core.motion.stops import is_haul
+from trajad_core.waters.shore import land_around
 from trajad_core.words import duration_text
 
 DEPARTS = 0.25  # a quarter slower or 15° off course: wind, current and giving way stay under it
@@ -42,7 +43,7 @@ LEAST_RARITY = 0.25  # fainter episodes are no events
 LOOP_DEG = 300  # of a full turn, the first and last of which may fall between two fixes
 
 
-def find(scene: Scene) -> list[Event]:
+def follow(scene: Scene) -> pl.DataFrame:
     passage = Passage.of(scene)
     episodes = _episodes(passage)
     rarity = MOST_RARITY * _size(passage, episodes) * _steadiness(passage, episodes)
@@ -54,12 +55,23 @@ def find(scene: Scene) -> list[Event]:
     at_anchor = _mostly_says(passage, episodes, "At anchor", "Moored")
     # Reported speeds have refuted such positions already.
     corrupt = _erratic(passage, episodes) & scene.speeds_derived[passage.fixes.row[episodes.first]]
-    events = []
-    for n, (first, last) in enumerate(zip(*episodes, strict=True)):
-        event = _described(passage, first, last, scene.settings.bridge_minutes * 60, corrupt[n])
-        routine = "corrupt positions" if corrupt[n] else "waiting at anchor" if at_anchor[n] else None
-        events.append(event._replace(rarity=rarity[n], routine=routine))
-    return events
+    if not len(rarity):
+        return pl.DataFrame()
+    silence_s = scene.settings.bridge_minutes * 60
+    told = pl.DataFrame(
+        [_measured(passage, *each, silence_s) for each in zip(*episodes, strict=True)],
+        infer_schema_length=None,
+    )
+    return passage.fixes.spans(Stretches(*told["first", "last"].to_numpy().T)).with_columns(
+        *told.with_columns(
+            did=pl.when(pl.Series(corrupt)).then(pl.lit("Gave erratic positions for")).otherwise("did")
+        ),
+        rarity=rarity,
+        routine=pl.when(pl.Series(corrupt))
+        .then(pl.lit("corrupt positions"))
+        .when(pl.Series(at_anchor))
+        .then(pl.lit("waiting at anchor")),
+    )
 
 
 def _episodes(passage: Passage) -> Stretches:
@@ -116,7 +128,7 @@ def _share_that_break_off(scene: Scene, passage: Passage, episodes: Stretches) -
     came, broke_off = (
         np.bincount(ships["at"], each, len(cells))[place] for each in (None, ships["broke_off"])
     )
-    asked = pl.DataFrame({"at": place, "mmsi": fixes.mmsi_of_ships.gather(fixes.ship[onset])})
+    asked = pl.DataFrame({"at": place, "mmsi": fixes.mmsi(onset)})
     own = asked.join(ships, ["at", "mmsi"], "left", maintain_order="left")["broke_off"]
     came, broke_off = came - own.is_not_null().to_numpy(), broke_off - own.fill_null(0).to_numpy()
 
@@ -133,7 +145,7 @@ def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
     knots, course = pl.col("knots"), pl.col("course_deg").radians()
     scatter_kn = (pl.col("east_kn").var(ddof=0) + pl.col("north_kn").var(ddof=0)).sqrt()
     passed = (
-        scene.passing.near(lat, lon, PLACE_NM)
+        scene.waters.passing.near(lat, lon, PLACE_NM)
         .with_columns(east_kn=knots * course.sin(), north_kn=knots * course.cos())
         .group_by("at", "mmsi", pl.col("time_s") // VISIT_S)
         .agg(broke_off=scatter_kn > DEPARTS * knots.mean(), fastest_kn=knots.max())
@@ -141,20 +153,19 @@ def _ships_at(scene: Scene, lat: np.ndarray, lon: np.ndarray) -> pl.DataFrame:
         .group_by("at", "mmsi")
         .agg(pl.col("broke_off").mean())
     )
-    stopped = halts.near(scene.learnt("halts"), lat, lon, PLACE_NM).filter(~halts.is_haul())
+    stopped = scene.waters.stops.near(lat, lon, PLACE_NM).filter(~is_haul())
     stopped = stopped.select("at", "mmsi", broke_off=1.0)
     return (
         pl.concat([passed, stopped], how="vertical_relaxed").group_by("at", "mmsi").max().sort("at", "mmsi")
     )
 
 
-def _described(
-    passage: Passage, first: np.ndarray, last: np.ndarray, silence_s: float, corrupt: bool
-) -> Event:
+def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict[str, Any]:
+    """What the ship `did` in one episode, the `first` and `last` fix of that, and its figures."""
     fixes = passage.fixes
     at = first + np.flatnonzero(passage.heard_s[first : last + 1] > 0)
     knots = np.abs(passage.reported[at])
-    held = _passage_beside(passage, first, last)
+    beside = _passage_beside(passage, first, last)
     turned_deg = np.angle(passage.reported[at] * passage.held[first].conj(), deg=True)[knots > PASSAGE_KN]
     slow = at[knots < UNDER_WAY_KN]
 
@@ -167,16 +178,17 @@ def _described(
         first = first - passage.heard[first - 1]
         last = last + passage.heard[last]
         did = _manoeuvre(turned_deg, passage.reported[last] * passage.held[at[0]].conj())
-    if corrupt:
-        did = "Gave erratic positions for"
-
-    span = Stretches(first, last)
-    seconds = float(fixes.seconds(span))
-    sentence = f"{did} {duration_text(seconds)}. It made good {_made_good(fixes, span)}{held}."
     step_s = fixes.step_s[first:last]
-    if unheard_s := step_s[step_s > silence_s].sum():
-        sentence += f" It was not heard for {duration_text(unheard_s)} of that time."
-    return Event(fixes.row[first], fixes.time_s[first], fixes.time_s[last], sentence)
+    made_good_kn, course_deg = _made_good(fixes, Stretches(first, last))
+    return beside | {
+        "did": did,
+        "first": int(first),
+        "last": int(last),
+        "made_good_kn": made_good_kn,
+        "course_deg": course_deg,
+        "widest_turn_deg": np.abs(turned_deg).max(initial=0),
+        "unheard_s": step_s[step_s > silence_s].sum(),
+    }
 
 
 def _manoeuvre(turned_deg: np.ndarray, ends_on: complex) -> str:
@@ -196,19 +208,52 @@ def _manoeuvre(turned_deg: np.ndarray, ends_on: complex) -> str:
     )
 
 
-def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> str:
+def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> dict[str, Any]:
     """What the ship made good in the hour before the episode or, if that was not heard, after it."""
     clock_s = passage.clock_s
     before = Stretches(np.searchsorted(clock_s, clock_s[first] - HOUR_S), first - 1)
     after = Stretches(last + 1, np.searchsorted(clock_s, clock_s[last] + HOUR_S, "right") - 1)
     for side, when in ((before, "before"), (after, "after")):
         if side.last > side.first and passage.fixes.knots(side) > UNDER_WAY_KN:
-            return f", against {_made_good(passage.fixes, side)} {when}"
-    return ""
+            knots, course_deg = _made_good(passage.fixes, side)
+            return {"passage_when": when, "passage_kn": knots, "passage_course_deg": course_deg}
+    return {"passage_when": ""}
 
 
-def _made_good(fixes: Fixes, span: Stretches) -> str:
+def _made_good(fixes: Fixes, span: Stretches) -> tuple[float, float]:
+    """The speed and the course."""
     first, last = span
     east, north = geo.offset_nm(fixes.lat[first], fixes.lon[first], fixes.lat[last], fixes.lon[last])
-    knots, course_deg = fixes.knots(span), round(float(geo.course_deg(east, north))) % 360
-    return f"{knots:.1f} kn" + (f" on {course_deg:03d}°" if knots >= MOVING_KN else "")
+    return float(fixes.knots(span)), float(geo.course_deg(east, north))
+
+
+def wording(episode: Any) -> str:
+    def velocity(knots: float, course_deg: float) -> str:
+        return f"{knots:.1f} kn" + (f" on {round(course_deg) % 360:03d}°" if knots >= MOVING_KN else "")
+
+    sentence = f"{episode.did} {duration_text(episode.duration_s)}. "
+    sentence += f"It made good {velocity(episode.made_good_kn, episode.course_deg)}"
+    if episode.passage_when:
+        sentence += (
+            f", against {velocity(episode.passage_kn, episode.passage_course_deg)} {episode.passage_when}"
+        )
+    unheard = f" It was not heard for {duration_text(episode.unheard_s)} of that time."
+    return f"{sentence}.{unheard if episode.unheard_s else ''}"
+
+
+RULE = Rule(
+    kind="interrupted",
+    label="Passage interrupted",
+    colour=(0, 114, 178),
+    meaning="A ship breaks off a steady passage: it loops, turns back or stops.",
+    look_back_s=STEADY_OVER_S,
+    figures=(
+        *("duration_s", "unheard_s", "made_good_kn", "course_deg", "widest_turn_deg"),
+        *("passage_kn", "passage_course_deg"),
+    ),
+    wording=wording,
+    needs=needs_what_ships_did,
+    follow=follow,
+    is_movement=True,
+    placed_at_start=True,
+)

@@ -1,23 +1,26 @@
 """A ship stays slow for long, away from the shore, berths and anchorages."""
 
+from typing import Any
+
 import numpy as np
+import polars as pl
 
 from trajad_core.ais.motion import HALF_WINDOW_S
-from trajad_core.events.fixes import THIN_S, Stretches
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import HOUR_S, Rule, Scene, needs_what_ships_did
+from trajad_core.motion.fixes import THIN_S, Stretches
+from trajad_core.motion.settings import Setting
 from trajad_core.words import distance_text, duration_text
 
 RARITY = 0.3  # ships wait, fish and work all the time. The rules `stopped` and `interrupted` judge the place.
 DECLARED = ("At anchor", "Not under command", "Aground", "Fishing")
+SETTINGS = (
+    Setting("loitering_minutes", 120.0, (10, 10_000), "Lasts (min)",
+            "A spell spent mostly by the shore, at a berth or in an anchorage does not count."),
+)  # fmt: skip
 
 
-def find(scene: Scene) -> list[Event]:
+def follow(scene: Scene) -> pl.DataFrame:
     fixes, settings = scene.fixes.thinned, scene.settings
-    if not fixes.tracks_heard_every(settings.bridge_minutes * 60):
-        raise RuleOff(
-            f"Reports are more than {settings.bridge_minutes:g} min apart, too far to tell what a ship did."
-        )
     # A ship that creeps about in open water is not excused by brushing the shore or an anchorage.
     slow = Stretches.of_steps(scene.slow)
     slow = slow.where(slow.total(scene.lingering) >= (slow.last - slow.first) / 2)
@@ -32,33 +35,55 @@ def find(scene: Scene) -> list[Event]:
         lingered_s > 0.6 * lasted_s
     )
     spells, silent_s = spells.where(kept), silent_s[kept]
-    if not len(silent_s):
-        return []
+    reported = Stretches(*(scene.fixes.at_rows(fixes.row[end]) for end in spells))
+    middle, within_nm, most_kn = np.reshape(
+        [_extent(scene, *each) for each in zip(*reported, strict=True)], (-1, 3)
+    ).T
+    mean_kn = spells.total(fixes.step_nm) * 3600 / fixes.seconds(spells)
+    mostly = [
+        spells.total(fixes.says("status", each)) > (spells.last - spells.first) / 2 for each in DECLARED
+    ]
+    return scene.fixes.spans(reported, middle.astype(int)).with_columns(
+        within_nm=within_nm,
+        mean_kn=mean_kn,
+        most_kn=np.maximum(most_kn, mean_kn),
+        unheard_s=silent_s,
+        status=pl.Series(np.select(mostly, DECLARED, ""), dtype=pl.String),
+        rarity=RARITY,
+    )
 
-    declared = {status: spells.total(fixes.says("status", status)) for status in DECLARED}
-    sailed_nm, events = spells.total(fixes.step_nm), []
-    every, reported = scene.fixes, Stretches(*(scene.fixes.at_rows(fixes.row[end]) for end in spells))
-    for n, (first, last) in enumerate(zip(*reported, strict=True)):
-        points = every.points_nm(slice(first, last + 1))
-        middle = np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()
-        seconds = every.time_s[last] - every.time_s[first]
-        mean_kn = sailed_nm[n] * 3600 / seconds
-        # A derived speed near either end takes in the ship's arrival or departure.
-        time_s = every.time_s[first : last + 1]
-        edge_s = HALF_WINDOW_S * scene.speeds_derived[every.row[first : last + 1]]
-        within = (time_s > time_s[0] + edge_s) & (time_s < time_s[-1] - edge_s)
-        most_kn = np.fmax.reduce(every.sog[first : last + 1][within], initial=mean_kn)
-        sentence = (
-            f"Lingered for {duration_text(seconds)} "
-            f"within {distance_text(np.linalg.norm(points - points[middle], axis=1).max())} of one spot, "
-            f"at {mean_kn:.1f} kn on average and up to {most_kn:.1f} kn."
-        )
-        sentence += f" It was not heard for {duration_text(silent_s[n])} of that." if silent_s[n] else ""
-        steps = spells.last[n] - spells.first[n]
-        sentence += "".join(
-            f" It mostly reported being {said.lower()}." for said in DECLARED if declared[said][n] > steps / 2
-        )
-        events.append(
-            Event(every.row[first + middle], every.time_s[first], every.time_s[last], sentence, rarity=RARITY)
-        )
-    return events
+
+def _extent(scene: Scene, first: int, last: int) -> tuple[int, float, float]:
+    """Of the reports in one spell: the most central, the miles to the farthest, and the highest speed."""
+    fixes, spell = scene.fixes, slice(first, last + 1)
+    points, time_s = fixes.points_nm(spell), fixes.time_s[spell]
+    middle = int(np.linalg.norm(points - points.mean(axis=0), axis=1).argmin())
+    # A derived speed near either end takes in the ship's arrival or departure.
+    edge_s = HALF_WINDOW_S * scene.speeds_derived[fixes.row[spell]]
+    within = (time_s > time_s[0] + edge_s) & (time_s < time_s[-1] - edge_s)
+    most_kn = np.fmax.reduce(fixes.sog[spell][within], initial=0)
+    return first + middle, np.linalg.norm(points - points[middle], axis=1).max(), most_kn
+
+
+def wording(spell: Any) -> str:
+    return (
+        f"Lingered for {duration_text(spell.duration_s)} within {distance_text(spell.within_nm)} "
+        f"of one spot, at {spell.mean_kn:.1f} kn on average and up to {spell.most_kn:.1f} kn."
+        + (f" It was not heard for {duration_text(spell.unheard_s)} of that." if spell.unheard_s else "")
+        + (f" It mostly reported being {spell.status.lower()}." if spell.status else "")
+    )
+
+
+RULE = Rule(
+    kind="loitering",
+    label="Loitering",
+    colour=(230, 159, 0),
+    meaning="A ship stays slow, away from where ships usually stay.",
+    look_back_s=3 * HOUR_S,
+    figures=("duration_s", "within_nm", "mean_kn", "most_kn", "unheard_s"),
+    wording=wording,
+    needs=needs_what_ships_did,
+    settings=SETTINGS,
+    follow=follow,
+    is_movement=True,
+)

@@ -1,130 +1,174 @@
 """Two slow ships stay close together, away from the shore, berths and anchorages."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.scene import Scene
-from trajad_core.events.settings import EventSettings
+from trajad_core.events.rule import HOUR_S, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, points_nm
-from trajad_core.words import distance_text, duration_text
+from trajad_core.motion.fixes import CITED, Fixes, Stretches
+from trajad_core.motion.settings import Setting, Thresholds
+from trajad_core.waters import Waters
+from trajad_core.words import distance_text, duration_text, ship_label
 
+DAY_S = 24 * HOUR_S
 TICKS = 15  # ships are compared this often within the shortest rendezvous
 RARITY = 0.7
 CROWD = 12  # this many slow ships together are a fleet, a regatta or a queue, and have countless pairs
 SAME_GROUP_S = 30 * 60  # ships join and leave a group within this of each other
 # Skylight's 250 m for 30 minutes and Global Fishing Watch's 500 m for two hours are both a meeting.
 FARTHER, LONGER = 2, 4
+SETTINGS = (
+    Setting("rendezvous_m", 250.0, (20, 5000), "Within (m)",
+            "Twice as far apart also counts if it lasts four times as long.", open_sea=500.0),
+    Setting("rendezvous_minutes", 30.0, (10, 10_000), "Lasts (min)",
+            "How long both ships are slow and close.", open_sea=120.0),
+)  # fmt: skip
 
 
-def _tick_s_and_close_nm(settings: EventSettings) -> tuple[float, float]:
-    return settings.rendezvous_minutes * 60 / TICKS, settings.rendezvous_m / METRES_PER_NM
+def needs(scene: Scene) -> list[Need]:
+    minutes = scene.settings.bridge_minutes
+    why = f"It takes two ships that report at least every {minutes:g} min."
+    return [Need(heard_every(scene.fixes.thinned, minutes * 60), why, ships=2)]
 
 
-def idling(scene: Scene) -> np.ndarray:
-    """The thinned steps in which a ship could be in a meeting: its lingering, with short bursts of engine."""
-    idle = np.zeros(len(scene.lingering), bool)
+def follow(scene: Scene) -> pl.DataFrame:
+    """When each ship could be in a meeting: as it lingers, with short bursts of engine. `heard` or silent."""
+    fixes, idle = scene.fixes.thinned, np.zeros(len(scene.lingering), bool)
     idle[scene.with_bursts(scene.lingering).steps()] = True
-    return idle
+    spells = {heard: Stretches.of_steps(idle & (scene.silent != heard)) for heard in (True, False)}
+    return pl.concat(
+        fixes.spans(its).select(
+            "mmsi", "start_s", "end_s", track=fixes.take(its.first).numbers("track"), heard=pl.lit(heard)
+        )
+        for heard, its in spells.items()
+    )
 
 
-def pairs(scene: Scene, idle: np.ndarray) -> pl.DataFrame:
-    """One row for each tick at which two `idling` ships are within reach of each other."""
-    fixes = scene.fixes.thinned
-    tick_s, close_nm = _tick_s_and_close_nm(scene.settings)
-
-    # Put the ships on one clock. With the tick as a fourth axis, a KD-tree pairs only neighbours.
-    step, tick, lat, lon = fixes.on_clock(np.flatnonzero(idle), tick_s)
-    points = points_nm(lat, lon)
-    reach_nm = FARTHER * close_nm
+def compare(scene: Scene, spells: pl.DataFrame) -> pl.DataFrame:
+    """A row for each tick of a common clock at which two ships are in a meeting, or perhaps are."""
+    fixes, tick_s = scene.fixes.thinned, _tick_s(scene.settings)
+    idle, heard = _steps_in(fixes, spells)
+    step, tick, lat, lon = fixes.on_clock(idle, tick_s)
+    step, tick, lat, lon = (each[scene.owns(tick * tick_s)] for each in (step, tick, lat, lon))
+    points, reach_nm = points_nm(lat, lon), FARTHER * scene.settings.rendezvous_m / METRES_PER_NM
+    # With the tick as a fourth axis, a KD-tree pairs only neighbours.
     keys = np.column_stack([points, tick * 2.0 * reach_nm])
     tree = KDTree(keys, balanced_tree=False)
     apart = np.flatnonzero(np.isinf(tree.query(keys, [CROWD], distance_upper_bound=reach_nm, workers=-1)[0]))
     one, other = apart[
         KDTree(keys[apart], balanced_tree=False).query_pairs(reach_nm, output_type="ndarray").T
     ]
-
-    columns = {
-        "ship": fixes.ship[step[one]],
-        "other_ship": fixes.ship[step[other]],
-        "tick": tick[one],
-        "fix": step[one],
-        "other_fix": step[other],
-        "apart_nm": np.linalg.norm(points[one] - points[other], axis=1),
-    }
-    return pl.DataFrame(columns).filter(pl.col("ship") != pl.col("other_ship"))
-
-
-def without_implied(events: pl.DataFrame) -> pl.DataFrame:
-    """Of ships that lie in one group, only the first one's meetings: ten ships make 9 events and not 45."""
-    meetings = events.with_row_index("at").filter(kind="rendezvous")
-    meetings = meetings.select("at", "mmsi", "other_mmsi", "start", "end")
-    slack = pl.duration(seconds=SAME_GROUP_S)
-    # Through the day as well, so that ships that meet daily for years are not compared across all of them.
-    days = pl.date_ranges((pl.col("start") - slack).dt.date(), (pl.col("end") + slack).dt.date())
-    outer = meetings.select(hub="mmsi", ship="other_mmsi", since="start", until="end", day=days).explode(
-        "day"
+    ticks = pl.DataFrame(
+        {
+            "mmsi": fixes.mmsi(step[one]),
+            "other_mmsi": fixes.mmsi(step[other]),
+            "tick": tick[one],
+            "fix": step[one],
+            "other_fix": step[other],
+            "apart_nm": np.linalg.norm(points[one] - points[other], axis=1),
+            "heard": heard[step[one]] & heard[step[other]],
+            "speed_kn": np.maximum(fixes.step_kn[step[one]], fixes.step_kn[step[other]]),
+        }
     )
-    ends = meetings.unpivot(["mmsi", "other_mmsi"], index=["at", "start", "end"], value_name="ship")
-    implied = (
-        ends.with_columns(day=pl.col("start").dt.date())
-        .join(outer, ["ship", "day"])
-        .filter(pl.col("since") - slack <= pl.col("start"), pl.col("end") <= pl.col("until") + slack)
-        .group_by("at", "hub")
-        .agg(both=pl.col("ship").n_unique() == 2)
-        .filter("both")
+    ticks = _by_meeting(ticks.filter(pl.col("mmsi") != pl.col("other_mmsi")))
+    goes_on = ~scene.owns((pl.min("tick") - 1) * tick_s) | ~scene.owns((pl.max("tick") + 1) * tick_s)
+    ticks = ticks.filter((_met(scene.settings) | goes_on).over("meeting"))
+    other_name = fixes.cited(ticks["other_fix"].to_numpy())["name"]
+    return ticks.with_columns(*fixes.cited(ticks["fix"].to_numpy()), other_name=other_name)
+
+
+def _tick_s(settings: Thresholds) -> float:
+    return settings.rendezvous_minutes * 60 / TICKS
+
+
+def _steps_in(fixes: Fixes, spells: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The steps that lie in these spells, and for every step whether its spell was heard."""
+    at = np.flatnonzero(
+        np.isfinite(fixes.step_s) & fixes.mmsi_of_ships.is_in(spells["mmsi"].implode()).to_numpy()[fixes.ship]
     )
-    return events.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(implied["at"].implode()))
+    steps = {"mmsi": fixes.mmsi(at), "track": fixes.take(at).numbers("track"), "start_s": fixes.time_s[at]}
+    latest = pl.DataFrame(steps).join_asof(
+        spells.sort("start_s"), on="start_s", by=["mmsi", "track"], check_sortedness=False
+    )
+    heard = np.zeros(len(fixes), bool)
+    heard[at] = latest["heard"].fill_null(False)
+    return at[(latest["start_s"] < latest["end_s"]).fill_null(False).to_numpy()], heard
 
 
-def find(scene: Scene) -> list[Event]:
-    if why := why_off(scene.fixes.tracks_heard_every(scene.settings.bridge_minutes * 60), scene.settings):
-        raise RuleOff(why)
-    return described(scene, idling(scene))
-
-
-def why_off(tracks_heard_often: int, settings: EventSettings) -> str | None:
-    if tracks_heard_often >= 2:
-        return None
-    return f"It takes two ships that report at least every {settings.bridge_minutes:g} min."
-
-
-def described(scene: Scene, idle: np.ndarray) -> list[Event]:
+def _by_meeting(ticks: pl.DataFrame) -> pl.DataFrame:
     """A meeting ends as soon as the ships part, or one of them makes off."""
-    fixes = scene.fixes.thinned
-    tick_s, close_nm = _tick_s_and_close_nm(scene.settings)
-    ticks = pairs(scene, idle).sort("ship", "other_ship", "tick")
-    one, other = ticks["fix"].to_numpy(), ticks["other_fix"].to_numpy()
-    ticks = ticks.with_columns(
-        heard=~scene.silent[one] & ~scene.silent[other],
-        knots=np.maximum(fixes.step_kn[one], fixes.step_kn[other]),
-    )
-    seen = pl.col("heard") & (pl.col("knots") < scene.settings.slow_kn)
-    parted = (pl.col("tick").diff() > 1).fill_null(False).cum_sum()
-    meetings = ticks.group_by("ship", "other_ship", parted.alias("meeting"), maintain_order=True).agg(
-        pl.col("fix", "other_fix").get(pl.len() // 2),
-        pl.median("apart_nm"),
-        pl.mean("knots"),
-        start_s=pl.min("tick") * tick_s,
-        end_s=pl.max("tick") * tick_s,
-        silent_s=(~pl.col("heard")).sum() * tick_s,
-        met=((seen & (pl.col("apart_nm") <= close_nm)).sum() >= TICKS - 1)
-        | (seen.sum() >= LONGER * TICKS - 1),
-    )
-    return [
-        Event(
-            fixes.row[fix],
-            start_s,
-            end_s,
-            f"Stayed about {distance_text(apart_nm)} from {fixes.ship_label(other_fix)} "
-            f"for {duration_text(end_s - start_s)}, the faster of them making {knots:.1f} kn on average."
-            + (f" For {duration_text(silent_s)} of that, one of them was not heard." if silent_s else ""),
-            other_row=fixes.row[other_fix],
-            ships=2,
-            rarity=RARITY,
+    parted = (pl.col("tick").diff() > 1) | (pl.struct("mmsi", "other_mmsi").rle_id().diff() > 0)
+    ticks = ticks.sort("mmsi", "other_mmsi", "tick", "apart_nm")
+    return ticks.with_columns(meeting=parted.fill_null(False).cum_sum())
+
+
+def _met(settings: Thresholds) -> pl.Expr:
+    """Of the ticks of one meeting, whether it lasted."""
+    seen = pl.col("heard") & (pl.col("speed_kn") < settings.slow_kn)
+    close = pl.col("apart_nm") <= settings.rendezvous_m / METRES_PER_NM
+    return ((seen & close).sum() >= TICKS - 1) | (seen.sum() >= LONGER * TICKS - 1)
+
+
+def conclude(ticks: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    tick_s = _tick_s(waters.settings)
+    meetings = (
+        _by_meeting(ticks)
+        .group_by("meeting")
+        .agg(
+            pl.col(*CITED, "other_mmsi", "other_name").get(pl.len() // 2),
+            pl.median("apart_nm"),
+            pl.mean("speed_kn"),
+            start_s=pl.min("tick") * tick_s,
+            end_s=pl.max("tick") * tick_s,
+            unheard_s=(~pl.col("heard")).sum() * tick_s,
+            met=_met(waters.settings),
         )
-        for fix, other_fix, apart_nm, knots, start_s, end_s, silent_s in meetings.filter("met")
-        .drop("ship", "other_ship", "meeting", "met")
-        .rows()
-    ]
+    )
+    return _without_implied(meetings.filter("met")).with_columns(ships=2, rarity=RARITY)
+
+
+def _without_implied(meetings: pl.DataFrame) -> pl.DataFrame:
+    """Of ships that lie in one group, only the first one's meetings: ten ships make 9 events and not 45."""
+    start_s, end_s = pl.col("start_s"), pl.col("end_s")
+    since_s, until_s = start_s - SAME_GROUP_S, end_s + SAME_GROUP_S
+    # Through the day as well, so that ships that meet daily for years are not compared across all of them.
+    days = pl.int_ranges(since_s // DAY_S, until_s // DAY_S + 1)
+    outer = meetings.select(hub="mmsi", ship="other_mmsi", since_s=since_s, until_s=until_s, day=days)
+    ends = meetings.unpivot(["mmsi", "other_mmsi"], index=["meeting", "start_s", "end_s"], value_name="ship")
+    implied = (
+        ends.with_columns(day=(start_s // DAY_S).cast(pl.Int64))
+        .join(outer.explode("day"), ["ship", "day"])
+        .filter(pl.col("since_s") <= start_s, end_s <= pl.col("until_s"))
+        .group_by("meeting", "hub")
+        .agg(both=pl.col("ship").n_unique() == 2)
+    )
+    return meetings.join(implied.filter("both"), "meeting", "anti")
+
+
+def wording(meeting: Any) -> str:
+    other = ship_label(meeting.other_name, meeting.other_mmsi)
+    unheard = f" For {duration_text(meeting.unheard_s)} of that, one of them was not heard."
+    return (
+        f"Stayed about {distance_text(meeting.apart_nm)} from {other} "
+        f"for {duration_text(meeting.duration_s)}, the faster of them making {meeting.speed_kn:.1f} kn "
+        f"on average.{unheard if meeting.unheard_s else ''}"
+    )
+
+
+RULE = Rule(
+    kind="rendezvous",
+    label="Rendezvous",
+    colour=(0, 158, 115),
+    meaning="Two slow ships stay close together in open water.",
+    look_back_s=3 * HOUR_S,
+    figures=("duration_s", "apart_nm", "speed_kn", "unheard_s"),
+    wording=wording,
+    needs=needs,
+    settings=SETTINGS,
+    follow=follow,
+    compare=compare,
+    conclude=conclude,
+)

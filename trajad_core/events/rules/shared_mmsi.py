@@ -1,10 +1,11 @@
 """Two ships send on one MMSI at the same time. The import has already told their tracks apart."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
-from trajad_core.events.kinds import Event
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import Rule, Scene
 from trajad_core.geo import distance_nm
 from trajad_core.words import distance_text, duration_text
 
@@ -14,7 +15,7 @@ LEAST_TURNS = 4
 RARITY = 0.8
 
 
-def find(scene: Scene) -> list[Event]:
+def follow(scene: Scene) -> pl.DataFrame:
     reports = scene.traffic.reports
     # A turn is a report followed soon by one of another track on the same MMSI.
     row = np.flatnonzero(np.diff(reports["track"].to_numpy()))
@@ -47,18 +48,9 @@ def find(scene: Scene) -> list[Event]:
         .filter(pl.col("turns") >= LEAST_TURNS)
     )
     spells = spells.filter(~pl.col("mmsi").is_in(_echoes(reports, spells["mmsi"])))
-    return [
-        Event(
-            row,
-            start_s,
-            end_s,
-            f"{ships} ships about {distance_text(apart_nm)} apart sent on this MMSI "
-            f"for {duration_text(end_s - start_s)}, taking turns {count:,} times.",
-            ships=ships,
-            rarity=RARITY,
-        )
-        for row, start_s, end_s, apart_nm, ships, count in spells.drop("mmsi", "spell").rows()
-    ]
+    return scene.fixes.cited(scene.fixes.at_rows(spells["row"].to_numpy())).with_columns(
+        *spells.drop("mmsi", "spell", "row"), rarity=RARITY
+    )
 
 
 def _echoes(reports: pl.DataFrame, suspects: pl.Series) -> list[str]:
@@ -67,3 +59,22 @@ def _echoes(reports: pl.DataFrame, suspects: pl.Series) -> list[str]:
     repeated = (pl.col("track").n_unique().over("mmsi", "lat", "lon") > 1).alias("repeated")
     shares = theirs.with_columns(repeated).group_by("mmsi", "track").agg(pl.col("repeated").mean())
     return shares.filter(pl.col("repeated") > 0.3)["mmsi"].to_list()
+
+
+def wording(spell: Any) -> str:
+    return (
+        f"{spell.ships} ships about {distance_text(spell.apart_nm)} apart sent on this MMSI "
+        f"for {duration_text(spell.duration_s)}, taking turns {spell.turns:,} times."
+    )
+
+
+RULE = Rule(
+    kind="shared_mmsi",
+    label="Shared MMSI",
+    colour=(120, 70, 170),
+    meaning="Two ships send on one MMSI at the same time.",
+    look_back_s=SAME_SPELL_S,
+    figures=("duration_s", "ships", "apart_nm", "turns"),
+    wording=wording,
+    follow=follow,
+)

@@ -1,14 +1,17 @@
-"""A ship says that it is in trouble, or gives a status that its movement belies."""
+"""A ship says that it is in trouble, or that it is moored or at anchor while it sails."""
+
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.speeds import STOPPED_KN
-from trajad_core.events.fixes import Fixes, Stretches
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import Need, Rule, Scene, giving
+from trajad_core.motion.fixes import Stretches
 from trajad_core.words import distance_text, duration_text
 
+IN_TROUBLE = ("Aground", "Not under command")
 LEAST_S = 3 * 60  # less is a slip of the hand, or a garbled message
 SAME_SPELL_S = 60 * 60
 STEAMING_KN = 8.0  # no current carries a ship this fast, moored, anchored or disabled
@@ -18,15 +21,10 @@ PASSAGE_BEFORE_S = 60 * 60
 BUSY_SHIPS = 20  # that pass within a few miles
 
 
-def find(scene: Scene) -> list[Event]:
-    if "status" not in scene.traffic.reports.columns:
-        raise RuleOff("The data has no navigational status.")
-    return [
-        *_in_trouble(scene, "Aground"),
-        *_in_trouble(scene, "Not under command"),
-        *_belied(scene, "Moored"),
-        *_belied(scene, "At anchor"),
-    ]
+def follow(scene: Scene) -> pl.DataFrame:
+    in_trouble = [_in_trouble(scene, status) for status in IN_TROUBLE]
+    sailing = [_sailing_while(scene, status) for status in ("Moored", "At anchor")]
+    return pl.concat([*in_trouble, *sailing], how="diagonal_relaxed")
 
 
 def _spells(scene: Scene, said: np.ndarray, least_s: float) -> tuple[Stretches, np.ndarray]:
@@ -39,62 +37,73 @@ def _spells(scene: Scene, said: np.ndarray, least_s: float) -> tuple[Stretches, 
     return spells.where(marked_s >= least_s), marked_s[marked_s >= least_s]
 
 
-def _opening(fixes: Fixes, status: str, first: int, last: int, said_s: float) -> str:
-    seconds = fixes.time_s[last] - fixes.time_s[first]
-    said, whole = duration_text(said_s), duration_text(seconds)
-    return f"Reported being {status.lower()} for {said}" + (f" out of {whole}" if whole != said else "")
-
-
-def _in_trouble(scene: Scene, status: str) -> list[Event]:
+def _in_trouble(scene: Scene, status: str) -> pl.DataFrame:
     fixes = scene.fixes.thinned
     spells, said_s = _spells(scene, fixes.says("status", status), LEAST_S)
     if not len(said_s):
-        return []
+        return pl.DataFrame()
     first = spells.first
     made_kn = spells.total(fixes.step_nm) * 3600 / fixes.seconds(spells)
     earlier = fixes.reach(first, -PASSAGE_BEFORE_S, scene.settings.bridge_minutes * 60)
     came_under_way = fixes.knots(Stretches(earlier, first)) > 2 * STOPPED_KN
-    at_berth = scene.stays.hold(fixes.lat[first], fixes.lon[first])
+    at_berth = scene.waters.stays.hold(fixes.lat[first], fixes.lon[first])
     # Ships that wait for orders on the high seas often drift "not under command". In traffic it is news.
-    ships_near = scene.passing.ships_round(fixes.lat[first], fixes.lon[first])
+    ships_near = scene.waters.passing.ships_round(fixes.lat[first], fixes.lon[first])
 
-    events = []
-    for n, (first, last) in enumerate(zip(*spells, strict=True)):
-        if status == "Aground":
-            stale, rarity = made_kn[n] > STOPPED_KN, 2.5 if came_under_way[n] else 0.8
-        else:
-            stale, rarity = made_kn[n] > STEAMING_KN, 0.4 + 0.8 * min(ships_near[n] / BUSY_SHIPS, 1) ** 2
-            rarity = max(rarity, 0.6) if came_under_way[n] else rarity
-        stale |= at_berth[n] and not came_under_way[n]
-        sentence = (
-            f"{_opening(fixes, status, first, last, said_s[n])}, while making {made_kn[n]:.1f} kn on average."
-        )
-        span_s = fixes.time_s[first], fixes.time_s[last]
-        events.append(
-            Event(fixes.row[first], *span_s, sentence, rarity=rarity, routine=STALE if stale else None)
-        )
-    return events
+    if status == "Aground":
+        stale, rarity = made_kn > STOPPED_KN, np.where(came_under_way, 2.5, 0.8)
+    else:
+        stale, rarity = made_kn > STEAMING_KN, 0.4 + 0.8 * np.minimum(ships_near / BUSY_SHIPS, 1) ** 2
+        rarity = np.where(came_under_way, np.maximum(rarity, 0.6), rarity)
+    return fixes.spans(spells).with_columns(
+        status=pl.lit(status),
+        reported_s=said_s,
+        speed_kn=made_kn,
+        ships_near=ships_near,
+        rarity=rarity,
+        routine=pl.when(pl.Series(stale | (at_berth & ~came_under_way))).then(pl.lit(STALE)),
+    )
 
 
-def _belied(scene: Scene, status: str) -> list[Event]:
+def _sailing_while(scene: Scene, status: str) -> pl.DataFrame:
     fixes = scene.fixes.thinned
     # Both the positions and the reported speed must show it.
     steaming = (fixes.step_kn > STEAMING_KN) & (fixes.step_kn < MAX_SPEED_KN) & (fixes.sog > STEAMING_KN)
     steaming &= fixes.says("status", status)
     spells, said_s = _spells(scene, steaming, STEAMING_S)
-    events = []
-    for first, last, seconds, miles in zip(*spells, said_s, fixes.miles(spells), strict=True):
-        at = first + np.flatnonzero(steaming[first : last + 1])
-        knots = float(np.median(fixes.sog[at]))
-        sentence = (
-            f"{_opening(fixes, status, first, last, seconds)}, while making {knots:.1f} kn. "
-            f"It ended {distance_text(miles)} from where it began."
-        )
+    steps = [first + np.flatnonzero(steaming[first : last + 1]) for first, last in zip(*spells, strict=True)]
+    knots = np.array([np.median(fixes.sog[at]) for at in steps])
+    return fixes.spans(spells, np.array([at[len(at) // 2] for at in steps], int)).with_columns(
+        status=pl.lit(status),
+        reported_s=said_s,
+        speed_kn=knots,
+        moved_nm=fixes.miles(spells),
         # Mostly a crew forgot to change it after leaving. At sea speed, that is long past.
-        rarity = 0.55 if knots >= 12 and seconds >= 2 * STEAMING_S else 0.35
-        events.append(
-            Event(
-                fixes.row[at[len(at) // 2]], fixes.time_s[first], fixes.time_s[last], sentence, rarity=rarity
-            )
-        )
-    return events
+        rarity=np.where((knots >= 12) & (said_s >= 2 * STEAMING_S), 0.55, 0.35),
+    )
+
+
+def wording(spell: Any) -> str:
+    said, whole = duration_text(spell.reported_s), duration_text(spell.duration_s)
+    opening = f"Reported being {spell.status.lower()} for {said}" + (
+        f" out of {whole}" if whole != said else ""
+    )
+    if spell.status in IN_TROUBLE:
+        return f"{opening}, while making {spell.speed_kn:.1f} kn on average."
+    return (
+        f"{opening}, while making {spell.speed_kn:.1f} kn. "
+        f"It ended {distance_text(spell.moved_nm)} from where it began."
+    )
+
+
+RULE = Rule(
+    kind="status",
+    label="Status",
+    colour=(110, 120, 20),
+    meaning="A ship says that it is aground or not under command, or that it is moored while it sails.",
+    look_back_s=PASSAGE_BEFORE_S,
+    figures=("duration_s", "reported_s", "speed_kn", "moved_nm", "ships_near"),
+    wording=wording,
+    needs=lambda scene: [Need(giving(scene, "status"), "It takes a navigational status.")],
+    follow=follow,
+)

@@ -4,18 +4,19 @@ The coastline is no witness, as it takes canals and rivers for land. The ships w
 are set against those that have stopped there.
 """
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from trajad_core.ais.speeds import STEERAGE_KN
-from trajad_core.events.fixes import Fixes
-from trajad_core.events.kinds import Event
-from trajad_core.events.places import halts
-from trajad_core.events.places.shore import near_shore
-from trajad_core.events.scene import Scene
+from trajad_core.events.rule import HOUR_S, Rule, Scene, needs_what_ships_did
+from trajad_core.motion.fixes import Fixes
+from trajad_core.motion.stops import APPROACH_S, PASSING_KN, is_haul, table_of
+from trajad_core.waters import Waters
+from trajad_core.waters.berths import KnownStops
+from trajad_core.waters.shore import near_shore
 from trajad_core.words import count_text, distance_text, duration_text
-
-HOUR_S = 3600
 
 # The stop
 LEAST_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
@@ -41,13 +42,9 @@ QUEUE_NM = 5.0  # convoys keep about a mile between ships
 BEHIND = 0.9  # a ship in the queue is a little less odd than the one that holds it up
 
 
-def find(scene: Scene) -> list[Event]:
-    return described(scene.fixes.thinned, in_the_way(scene))
-
-
-def in_the_way(scene: Scene) -> pl.DataFrame:
-    """The stops that are events, each with its `rarity` and its `first` thinned fix."""
-    stops = _with_halts_there(_stops(scene), scene.learnt("halts"))
+def follow(scene: Scene) -> pl.DataFrame:
+    """The stops that are in the way, each with its `rarity`."""
+    stops = _with_stops_there(_stops(scene), scene.waters.stops)
     stops = _with_passers(stops.filter(pl.col("precedents") < CROWDED), scene)
     through = pl.col("through")
     by_odds = (through / (1 + pl.col("precedents")) / CHANCE_ODDS).log(STRONG_ODDS / CHANCE_ODDS)
@@ -57,30 +54,25 @@ def in_the_way(scene: Scene) -> pl.DataFrame:
     return stops.filter(pl.col("rarity") >= LEAST_RARITY)
 
 
-def described(fixes: Fixes, stops: pl.DataFrame) -> list[Event]:
-    """From the stops `in_the_way` of all ships, as one ship may be held up by any other."""
-    return [_event(fixes, stop) for stop in _with_queues(stops).iter_rows(named=True)]
-
-
 def _stops(scene: Scene) -> pl.DataFrame:
-    """The halts that are long enough, with their `conduct`: how odd each is, whatever other ships do."""
-    fixes, spans = scene.fixes.thinned, scene.halts
-    stops, (first, last) = halts.table_of(fixes, spans), spans
+    """The stops that are long enough, with their `conduct`: how odd each is, whatever other ships do."""
+    fixes, spans = scene.fixes.thinned, scene.stops
+    stops, (first, last) = table_of(fixes, spans), spans
     heard_s, heard_nm = (
         spans.total(np.where(scene.heard, each, 0)) for each in (fixes.step_s, fixes.step_nm)
     )
     in_channel = near_shore(fixes.lat[first], fixes.lon[first], SHORE_M, still=True)
 
     by_length = (heard_s / HOUR_S) ** BY_HOURS
-    by_approach = np.clip(stops["approach_kn"].to_numpy() / halts.PASSING_KN, UNSEEN_APPROACH, 1)
-    by_habit = np.minimum(CALLS_A_DAY / _halts_that_day(fixes, first), 1) ** 0.5
+    by_approach = np.clip(stops["approach_kn"].to_numpy() / PASSING_KN, UNSEEN_APPROACH, 1)
+    by_habit = np.minimum(CALLS_A_DAY / _stops_that_day(fixes, first), 1) ** 0.5
     by_hearing = (heard_s / fixes.seconds(spans)) ** 0.5  # ships switch off when they have berthed
     # In open water a stopped ship drifts. In a channel, one that creeps on is swinging or going alongside.
     by_stillness = 1 - in_channel * (heard_nm * HOUR_S / heard_s) / STEERAGE_KN
     # For the same reasons, the one is judged where it stopped and the other where it lay.
     judged = np.where(in_channel, (first + last) // 2, first)
     return stops.with_columns(
-        first=first,
+        *fixes.cited(first).rename({"lat": "first_lat", "lon": "first_lon"}),
         lat=fixes.lat[judged],
         lon=fixes.lon[judged],
         in_channel=in_channel,
@@ -89,17 +81,17 @@ def _stops(scene: Scene) -> pl.DataFrame:
     ).filter((heard_s >= LEAST_S) & (last - first >= LEAST_STEPS))
 
 
-def _halts_that_day(fixes: Fixes, first: np.ndarray) -> np.ndarray:
-    """For halts that begin at these fixes, how many of the same ship begin within twelve hours."""
+def _stops_that_day(fixes: Fixes, first: np.ndarray) -> np.ndarray:
+    """For stops that begin at these fixes, how many of the same ship begin within twelve hours."""
     start_s = fixes.time_s[first] + fixes.track[first] * 1e10
     earliest, latest = (np.searchsorted(start_s, start_s + hours * HOUR_S) for hours in (-12, 12))
     return latest - earliest
 
 
-def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+def _with_stops_there(stops: pl.DataFrame, known: KnownStops) -> pl.DataFrame:
     """With how many others `stopped` there, the `precedents` among them, and if it is its `own_berth`."""
     stops = stops.with_columns(at=np.arange(len(stops)))
-    there = halts.near(known, stops["lat"].to_numpy(), stops["lon"].to_numpy(), ANCHORAGE_NM, most=64)
+    there = known.near(stops["lat"].to_numpy(), stops["lon"].to_numpy(), ANCHORAGE_NM, most=64)
     there = there.join(
         stops.select(
             "at", "in_channel", ship="mmsi", from_s="start_s", until_s="end_s", came_kn="approach_kn"
@@ -110,9 +102,9 @@ def _with_halts_there(stops: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     start_s, end_s, from_s, until_s = map(pl.col, ("start_s", "end_s", "from_s", "until_s"))
 
     # Ships that stop in a channel while this one lies there may be held up by it, or have come to help.
-    other = ~own & ~(in_channel & start_s.is_between(from_s - halts.APPROACH_S, until_s))
+    other = ~own & ~(in_channel & start_s.is_between(from_s - APPROACH_S, until_s))
     # A trawler that hauls its net in a lane does not make that a place to stop.
-    hauling = ~in_channel & halts.is_haul()
+    hauling = ~in_channel & is_haul()
     # The ship must have come back: one that is tugged to and fro where it grounded has not left.
     earlier = (end_s < from_s - HOUR_S) & (pl.col("came_kn") > STEERAGE_KN)
     later = (start_s > until_s + HOUR_S) & (pl.col("approach_kn") > STEERAGE_KN)
@@ -134,10 +126,8 @@ def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
     stops = stops.with_columns(at=np.arange(len(stops)))
 
     def paths(some: pl.DataFrame, within_nm: float) -> pl.DataFrame:
-        near = scene.passing.near(some["lat"].to_numpy(), some["lon"].to_numpy(), within_nm)
-        near = near.filter(
-            near["mmsi"] != some["mmsi"].gather(near["at"]), pl.col("knots") >= halts.PASSING_KN
-        )
+        near = scene.waters.passing.near(some["lat"].to_numpy(), some["lon"].to_numpy(), within_nm)
+        near = near.filter(near["mmsi"] != some["mmsi"].gather(near["at"]), pl.col("knots") >= PASSING_KN)
         return near.with_columns(at=some["at"].gather(near["at"]))
 
     passes = pl.concat(
@@ -158,12 +148,11 @@ def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
     return stops.join(counts, "at", maintain_order="left")
 
 
-def _with_queues(stops: pl.DataFrame) -> pl.DataFrame:
-    """With the `cause` of each stop that began behind another, and the ships `held_up` by each cause."""
+def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
+    """A stop that began behind another names the ship at the head, which counts those `held_up` by it."""
     stops = stops.sort("start_s", "mmsi").with_columns(at=np.arange(len(stops)))
-    ahead = halts.near(
-        stops.rename({"at": "ahead"}), stops["lat"].to_numpy(), stops["lon"].to_numpy(), QUEUE_NM, 32
-    )
+    lat, lon = stops["lat"].to_numpy(), stops["lon"].to_numpy()
+    ahead = KnownStops(stops.rename({"at": "ahead"})).near(lat, lon, QUEUE_NM, 32)
     ahead = ahead.join(stops.select("at", "mmsi", "start_s", "rarity"), "at", suffix="_behind").filter(
         pl.col("ahead") < pl.col("at"),
         pl.col("mmsi") != pl.col("mmsi_behind"),
@@ -177,32 +166,49 @@ def _with_queues(stops: pl.DataFrame) -> pl.DataFrame:
     while (cause[cause] != cause).any():
         cause = cause[cause]
     behind = pl.col("cause") != pl.col("at")
+    held_up = pl.when(behind).then(0).otherwise(pl.col("mmsi").n_unique().over("cause") - 1)
     return stops.with_columns(cause=cause).with_columns(
-        cause_fix=pl.when(behind).then(pl.col("first").first().over("cause")),
-        held_up=pl.when(behind).then(0).otherwise(pl.col("mmsi").n_unique().over("cause") - 1),
+        lat="first_lat",
+        lon="first_lon",
+        other_mmsi=pl.when(behind).then(pl.col("mmsi").first().over("cause")),
+        held_up=held_up,
+        ships=1 + held_up,
         rarity=pl.col("rarity").max().over("cause") * pl.when(behind).then(BEHIND).otherwise(1),
+        routine=pl.when("own_berth").then(pl.lit("the ship's own berth")),
     )
 
 
-def _event(fixes: Fixes, stop: dict) -> Event:
-    where, within_nm = ("the channel", CHANNEL_NM) if stop["in_channel"] else ("the way of traffic", LANE_NM)
-    stopped = f"{stop['stopped']} stopped nearby" if stop["stopped"] else "none stopped there at other times"
-    sentence = (
-        f"Stopped in {where} for {duration_text(stop['end_s'] - stop['start_s'])}. "
-        f"At least {count_text(stop['passed'], 'ship')} passed within {distance_text(within_nm)}, "
-        f"and {stopped}."
+def wording(stop: Any) -> str:
+    where, within_nm = ("the channel", CHANNEL_NM) if stop.in_channel else ("the way of traffic", LANE_NM)
+    stopped = f"{stop.stopped} stopped nearby" if stop.stopped else "none stopped there at other times"
+    return (
+        f"Stopped in {where} for {duration_text(stop.duration_s)}. "
+        f"At least {count_text(stop.passed, 'ship')} passed within {distance_text(within_nm)}, and {stopped}."
+        + (f" {count_text(stop.held_up, 'more ship')} then stopped nearby." if stop.held_up else "")
+        + (f" It was not heard for {duration_text(stop.unheard_s)} of that time." if stop.unheard_s else "")
     )
-    if stop["held_up"]:
-        sentence += f" {count_text(stop['held_up'], 'more ship')} then stopped nearby."
-    if stop["unheard_s"]:
-        sentence += f" It was not heard for {duration_text(stop['unheard_s'])} of that time."
-    return Event(
-        fixes.row[stop["first"]],
-        stop["start_s"],
-        stop["end_s"],
-        sentence,
-        other_row=None if stop["cause_fix"] is None else fixes.row[stop["cause_fix"]],
-        ships=1 + stop["held_up"],
-        rarity=stop["rarity"],
-        routine="the ship's own berth" if stop["own_berth"] else None,
-    )
+
+
+RULE = Rule(
+    kind="stopped",
+    label="Stopped in traffic",
+    colour=(140, 81, 10),
+    meaning="A ship stops where other ships pass through.",
+    look_back_s=12 * HOUR_S,  # to see how often the ship stops
+    figures=(
+        "duration_s",
+        "unheard_s",
+        "approach_kn",
+        "in_channel",
+        "passed",
+        "through",
+        "stopped",
+        "held_up",
+    ),
+    wording=wording,
+    needs=needs_what_ships_did,
+    follow=follow,
+    conclude=conclude,
+    is_movement=True,
+    placed_at_start=True,
+)

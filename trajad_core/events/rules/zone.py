@@ -10,10 +10,9 @@ import shapely
 from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes, runs, spread
-from trajad_core.events.fixes import Fixes, Stretches
-from trajad_core.events.kinds import Event, RuleOff
-from trajad_core.events.scene import Scene
-from trajad_core.events.zones import Zone
+from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
+from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.settings import Setting
 from trajad_core.words import duration_text
 
 CHUNK = 32  # steps that share one bounding box
@@ -28,27 +27,24 @@ HELD_S = 5 * 60  # over this long, neither the GPS nor times rounded to the minu
 OWN_SLOT_S = 10 * 60
 OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
 OWN_SHARE = 0.85  # it is the speed that this share of those slots stay under, so a long drag does not set it
-WORKING_TYPES = (
-    "Fishing",
-    "Tug",
-    "Dredger",
-    "Leisure",
-    "Pilot",
-    "Service",
-)  # they are slow for reasons of their own
-PASSAGE_S, STRAIGHT = (
-    3600,
-    0.75,
-)  # a ship on passage makes good this share of its way, an hour before and after
+# These are slow for reasons of their own.
+WORKING_TYPES = ("Fishing", "Tug", "Dredger", "Leisure", "Pilot", "Service")
+# A ship on passage makes good this share of its way, an hour before and after.
+PASSAGE_S, STRAIGHT = HOUR_S, 0.75
 MERCHANT_KN = 8.0  # a boat that never goes faster is mostly a trawler
 RARITY = {"entry": 0.3, "slow like others": 0.2, "at work": 0.3, "slow": 0.6, "drag": 1.5}
+SETTINGS = (
+    Setting("zone_slow_kn", 3.0, (0.5, 20), "Slow under (kn)",
+            "A ship also counts as slow well below both its own speed and the lane's."),
+)  # fmt: skip
 
 
-def find(scene: Scene) -> list[Event]:
-    if not scene.zones:
-        raise RuleOff("It needs zones.")
-    areas = np.array([zone.area for zone in scene.zones])
-    shapely.prepare(areas)
+def needs(scene: Scene) -> list[Need]:
+    return [Need(np.full(len(scene.fixes.mmsi_of_ships), bool(scene.waters.zones)), "It needs zones.")]
+
+
+def follow(scene: Scene) -> pl.DataFrame:
+    areas = scene.waters.zone_areas.geometries
     # Large zones that overlap hold the same fixes many times over, so they are taken a few at a time.
     sample = np.arange(0, len(scene.fixes), len(scene.fixes) // SAMPLE_FIXES + 1)
     zone, _ = shapely.STRtree(shapely.points(scene.fixes.lon[sample], scene.fixes.lat[sample])).query(areas)
@@ -59,11 +55,9 @@ def find(scene: Scene) -> list[Event]:
     slow = pl.max_horizontal("stopped_s", "slow_s") >= SLOW_FOR_S
     crept = (pl.col("held_kn") < scene.settings.zone_slow_kn) & pl.col("seen")
     visits = visits.with_columns(slow=slow | crept).filter(
-        pl.col("report_entry") | pl.col("slow") | pl.col("dragged")
+        pl.col("report_entry") | pl.col("slow") | pl.col("held_back")
     )
-    return [
-        _event(scene.zones[visit["zone"]], visit) for visit in _placed(scene, visits).iter_rows(named=True)
-    ]
+    return _rated(_placed(scene, visits))
 
 
 def _touches(scene: Scene, areas: np.ndarray) -> pl.DataFrame:
@@ -146,13 +140,13 @@ def _visits(scene: Scene, touches: pl.DataFrame) -> pl.DataFrame:
         sog=sog,
         enters=inside & ~np.roll(stays_in, 1),
         inside_s=inside_s,
-        silent_s=np.where(stays_in & silent, break_s, 0),
+        unheard_s=np.where(stays_in & silent, break_s, 0),
         stopped_s=inside_s * (faster_kn < MOVING_KN),
         slow_s=inside_s * (faster_kn < settings.zone_slow_kn),
     )
     return steps.group_by("visit", maintain_order=True).agg(
         pl.first("zone", "own_kn"),
-        pl.col("enters", "inside_s", "silent_s", "stopped_s", "slow_s", "slowed_s").sum(),
+        pl.col("enters", "inside_s", "unheard_s", "stopped_s", "slow_s", "slowed_s").sum(),
         first=pl.first("fix"),
         last=pl.last("fix"),
         entry=pl.col("fix").get(pl.col("inside").arg_max()),
@@ -170,7 +164,7 @@ def _silent(scene: Scene, at: np.ndarray) -> np.ndarray:
 
 
 def _with_speeds(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
-    """With the speed that the ship held there, its own elsewhere, the lane's, and whether it `dragged`."""
+    """With the speed that the ship held there, its own, the lane's, and whether it was `held_back`."""
     fixes, longest_s = scene.fixes, scene.settings.bridge_minutes * 60
     entered = visits["enters"].to_numpy() > 0
     at = np.where(entered, visits["slowest"], visits["first"])
@@ -207,18 +201,21 @@ def _with_speeds(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
     sheltered = np.zeros(len(at), bool)
     if ask.any():
         lat, lon = fixes.lat[at[ask]], fixes.lon[at[ask]]
-        lane_kn[ask], sheltered[ask] = scene.passing.usual_kn(lat, lon), scene.sheltered(lat, lon)
+        lane_kn[ask], sheltered[ask] = (
+            scene.waters.passing.usual_kn(lat, lon),
+            scene.waters.sheltered(lat, lon),
+        )
     way = Stretches(fixes.reach(at, -PASSAGE_S, longest_s), fixes.reach(at, PASSAGE_S, longest_s))
     on_passage = fixes.miles(way) >= STRAIGHT * (sailed_nm[way.last] - sailed_nm[way.first])
     there, first = fixes.take(at), visits["first"].to_numpy()
     return visits.with_columns(
-        report_entry=np.array([zone.report_entry for zone in scene.zones])[visits["zone"]],
+        report_entry=np.array([zone.report_entry for zone in scene.waters.zones])[visits["zone"]],
         fix=at,
         held_kn=held_kn,
         held_s=held_s,
         seen=seen,
         lane_kn=lane_kn,
-        dragged=below_own
+        held_back=below_own
         & (held_kn > MOVING_KN)
         & ~(held_kn >= WELL_BELOW * lane_kn)
         & ~sheltered
@@ -256,15 +253,14 @@ def _placed(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
     """With what the event takes from the reports. A crossing between two reports lies on the step."""
     fixes = scene.fixes
     first, last, entry = (visits[name].to_numpy() for name in ("first", "last", "entry"))
-    at = np.where(visits["slow"] | visits["dragged"], visits["fix"], entry)
+    at = np.where(visits["slow"] | visits["held_back"], visits["fix"], entry)
     lat, lon = fixes.lat[at], fixes.lon[at]
     crossed = np.flatnonzero(visits["enters"].to_numpy() == 0)
-    areas = [scene.zones[zone].area for zone in visits["zone"].gather(crossed)]
+    areas = [scene.waters.zones[zone].area for zone in visits["zone"].gather(crossed)]
     lon[crossed], lat[crossed] = _middles_inside(fixes, first[crossed], areas)
     return visits.with_columns(
-        row=fixes.row[at],
-        start_s=fixes.time_s[first],
-        end_s=fixes.time_s[last],
+        *fixes.spans(Stretches(first, last), at).drop("lat", "lon"),
+        zone=pl.Series([zone.name for zone in scene.waters.zones]).gather(visits["zone"]),
         lat=lat,
         lon=lon,
         entry_kn=np.where(visits["enters"].to_numpy() > 0, fixes.sog[entry], fixes.step_kn[first]),
@@ -282,44 +278,73 @@ def _middles_inside(fixes: Fixes, steps: np.ndarray, areas: Sequence[shapely.Geo
     return np.where(np.isnan(middles), [fixes.lon[steps], fixes.lat[steps]], middles)
 
 
-def _event(zone: Zone, visit: dict[str, Any]) -> Event:
-    sentence, rarity = _arrival(zone, visit), RARITY["entry"]
-    if visit["stopped_s"] >= SLOW_FOR_S:
-        sentence += f" Stopped there for {duration_text(visit['stopped_s'])}."
-    elif visit["slowed_s"] >= SLOW_FOR_S:
-        sentence += f" Slowed there to {visit['slowed_kn']:.1f} kn for {duration_text(visit['slowed_s'])}."
-    elif visit["slow_s"] >= SLOW_FOR_S:
-        sentence += f" Kept to {visit['slow_kn']:.1f} kn there for {duration_text(visit['slow_s'])}."
-    working = visit["at_work"] or not (visit["own_kn"] >= MERCHANT_KN and visit["on_passage"])
-    moving = visit["stopped_s"] < SLOW_FOR_S
-    if visit["slow"] or visit["dragged"]:
-        rarity = RARITY[
-            "slow like others" if visit["as_others"] else "at work" if working and moving else "slow"
-        ]
-    if visit["dragged"] and moving:
-        lane = f", and ships there usually make {visit['lane_kn']:.1f} kn" if visit["lane_kn"] > 0 else ""
-        if visit["slowed_s"] < SLOW_FOR_S:
-            sentence += f" Made {visit['held_kn']:.1f} kn there over {duration_text(visit['held_s'])}."
-        sentence += f" On passage it makes {visit['own_kn']:.1f} kn{lane}."
-        if not zone.report_entry and not working:
-            sentence += " A dragged anchor slows a ship like this."
-            rarity = RARITY["drag"] if lane else (RARITY["drag"] + rarity) / 2
-    span_s = visit["start_s"], visit["end_s"]
-    return Event(visit["row"], *span_s, sentence, (visit["lat"], visit["lon"]), zone=zone.name, rarity=rarity)
+def _rated(visits: pl.DataFrame) -> pl.DataFrame:
+    """With the `rarity`, and whether the ship may have `dragged_anchor`."""
+    merchant = (pl.col("own_kn").fill_nan(0) >= MERCHANT_KN) & pl.col("on_passage") & ~pl.col("at_work")
+    moving = pl.col("stopped_s") < SLOW_FOR_S
+    dragged_anchor = pl.col("held_back") & moving & merchant & ~pl.col("report_entry")
+    rarity = (
+        pl.when(~pl.col("slow"), ~pl.col("held_back"))
+        .then(RARITY["entry"])
+        .when("as_others")
+        .then(RARITY["slow like others"])
+        .when(moving, ~merchant)
+        .then(RARITY["at work"])
+        .otherwise(RARITY["slow"])
+    )
+    drag = (
+        pl.when(pl.col("lane_kn").is_not_nan()).then(RARITY["drag"]).otherwise((RARITY["drag"] + rarity) / 2)
+    )
+    return visits.with_columns(
+        dragged_anchor=dragged_anchor, rarity=pl.when(dragged_anchor).then(drag).otherwise(rarity)
+    )
 
 
-def _arrival(zone: Zone, visit: dict[str, Any]) -> str:
-    speed = f" at {visit['entry_kn']:.1f} kn" if visit["entry_kn"] >= 0 else ""
-    if not visit["enters"]:
-        return f"Crossed {zone.name}{speed}, between two reports."
-    sentence = f"{'Entered' if visit['seen_entering'] else 'Was first heard inside'} {zone.name}{speed}"
-    inside = duration_text(visit["inside_s"])
-    if visit["enters"] > 1:
-        sentence += f" and was inside {visit['enters']} times" + (
-            f", for {inside} in all" if visit["inside_s"] else ""
+def wording(visit: Any) -> str:
+    sentence = _arrival(visit)
+    if visit.stopped_s >= SLOW_FOR_S:
+        return f"{sentence} Stopped there for {duration_text(visit.stopped_s)}."
+    if visit.slowed_s >= SLOW_FOR_S:
+        sentence += f" Slowed there to {visit.slowed_kn:.1f} kn for {duration_text(visit.slowed_s)}."
+    elif visit.slow_s >= SLOW_FOR_S:
+        sentence += f" Kept to {visit.slow_kn:.1f} kn there for {duration_text(visit.slow_s)}."
+    if visit.held_back:
+        lane = f", and ships there usually make {visit.lane_kn:.1f} kn" if visit.lane_kn else ""
+        if visit.slowed_s < SLOW_FOR_S:
+            sentence += f" Made {visit.held_kn:.1f} kn there over {duration_text(visit.held_s)}."
+        sentence += f" On passage it makes {visit.own_kn:.1f} kn{lane}."
+    return sentence + (" A dragged anchor slows a ship like this." if visit.dragged_anchor else "")
+
+
+def _arrival(visit: Any) -> str:
+    speed = f" at {visit.entry_kn:.1f} kn" if visit.entry_kn is not None else ""
+    if not visit.enters:
+        return f"Crossed {visit.zone}{speed}, between two reports."
+    sentence = f"{'Entered' if visit.seen_entering else 'Was first heard inside'} {visit.zone}{speed}"
+    inside = duration_text(visit.inside_s)
+    if visit.enters > 1:
+        sentence += f" and was inside {visit.enters} times" + (
+            f", for {inside} in all" if visit.inside_s else ""
         )
-    elif visit["inside_s"]:
+    elif visit.inside_s:
         sentence += f" and was inside for {inside}"
-    if visit["silent_s"]:
-        return f"{sentence}, apart from {duration_text(visit['silent_s'])} in which it was not heard."
+    if visit.unheard_s:
+        return f"{sentence}, apart from {duration_text(visit.unheard_s)} in which it was not heard."
     return f"{sentence}."
+
+
+RULE = Rule(
+    kind="zone",
+    label="Zone",
+    colour=(165, 15, 55),
+    meaning="A ship enters one of your zones, or slows or stops in it, as when it drags an anchor.",
+    look_back_s=OWN_SLOTS * OWN_SLOT_S,
+    figures=(
+        *("enters", "seen_entering", "entry_kn", "inside_s", "unheard_s", "stopped_s", "slow_s", "slow_kn"),
+        *("slowed_s", "slowed_kn", "held_s", "held_kn", "own_kn", "lane_kn", "held_back", "dragged_anchor"),
+    ),
+    wording=wording,
+    needs=needs,
+    settings=SETTINGS,
+    follow=follow,
+)

@@ -7,14 +7,15 @@ from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.compiling import compiled
-from trajad_core.events.fixes import THIN_S, Fixes
 from trajad_core.geo import NM_PER_DEGREE, offset_nm
+from trajad_core.motion.fixes import THIN_S, Fixes
 
 PASSING_NM = 0.5  # farther apart, two ships have nothing to do with each other
 LONGEST_STEP_S = 200.0  # between reports farther apart, a straight line no longer says where the ship was
 RECKONED_S = 60.0  # a ship that sinks sends no more, so its last course is carried on for this long
 TICK_S = 120.0  # how often ships are paired, and how far before and after that a pair is followed
 SEARCH_NM = 1.5  # ships that close at 30 kn come within PASSING_NM in one tick
+SAME_PASSING_TICKS = 15  # ships that stay near each other pass again only this long after their closest
 JITTER_NM = 0.01
 SAMPLE_S = 4.0  # over so short a time, both ships sail straight
 
@@ -49,11 +50,9 @@ def passings_of(fixes: Fixes, usable: np.ndarray) -> pl.DataFrame:
         }
     )
     track, other_track = (thinned.track[seen[name]].astype(np.int64) for name in ("step", "other_step"))
-    seen = seen.with_columns(pair=track << 32 | other_track).sort("pair", "tick")
-    begins = changes(seen["pair"].to_numpy()) | (np.diff(seen["tick"].to_numpy(), prepend=0) > 3)
-    seen = seen.group_by(passing=pl.Series(np.cumsum(begins)), maintain_order=True).agg(
-        pl.all().get(pl.col("apart_nm").arg_min())
-    )
+    seen = seen.with_columns(pair=track << 32 | other_track).sort("pair", "tick", "apart_nm")
+    seen = seen.filter(changes(seen["pair"].to_numpy()) | changes(seen["tick"].to_numpy()))
+    seen = seen.filter(_closest_of_passing(*(seen[name].to_numpy() for name in ("pair", "tick", "apart_nm"))))
 
     fix, other_fix = (
         fixes.at_rows(thinned.row[seen[name]]).astype(np.int64) for name in ("step", "other_step")
@@ -74,6 +73,19 @@ def passings_of(fixes: Fixes, usable: np.ndarray) -> pl.DataFrame:
         "apart_nm": apart_nm,
     }
     return pl.DataFrame(columns).filter(pl.col("apart_nm") <= PASSING_NM)
+
+
+@compiled
+def _closest_of_passing(pair: np.ndarray, tick: np.ndarray, apart_nm: np.ndarray) -> np.ndarray:
+    """For rows in order of pair and tick, whether none is closer among the unbroken run round each."""
+    closest = np.ones(len(pair), np.bool_)
+    for one in range(len(pair)):
+        for later in range(one + 1, len(pair)):
+            parted = pair[later] != pair[one] or tick[later] - tick[later - 1] > 3
+            if parted or tick[later] - tick[one] > SAME_PASSING_TICKS:
+                break
+            closest[one if apart_nm[later] < apart_nm[one] else later] = False
+    return closest
 
 
 @compiled
@@ -118,7 +130,9 @@ def _nearest(
                 continue
             miles, seconds = _approach(east_nm, north_nm, east_gain, north_gain, TICK_S)
             for this, that in ((one, other), (other, one)):
-                if miles < apart_nm[this]:
+                # Of two equally close, the lower ship: the order of the rows must not decide.
+                tied = miles == apart_nm[this] and partner[this] >= 0 and ship[that] < ship[partner[this]]
+                if miles < apart_nm[this] or tied:
                     partner[this], apart_nm[this], in_s[this] = that, miles, seconds
     return partner, apart_nm, in_s
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from threading import RLock
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,16 +18,27 @@ from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps, changes
 from trajad_core.ais.threads import in_threads
-from trajad_core.events.once import computed_once, once
-from trajad_core.geo import Grid, distance_nm, points_nm
-from trajad_core.words import ship_label
+from trajad_core.geo import distance_nm, points_nm
 
 THIN_S = 120  # over two minutes, a GPS error of metres no longer reads as speed
 BLOCK = 65_536  # fixes whose working arrays stay in the cache
-CROWD_GRID = Grid(1.0)
-MOST_IN_A_CELL = 2000
-GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, in step with no timetable
 INTERVALS = 20  # the reports on each side of a fix that set the ship's own rate
+CITED = ("mmsi", "name", "ship_type", "trajectory_id", "lat", "lon")  # what an event takes from a report
+Value = TypeVar("Value")
+
+
+class computed_once(Generic[Value]):
+    """As `cached_property`, for rules that run side by side: a thread that asks meanwhile waits."""
+
+    def __init__(self, work: Callable[[Any], Value]) -> None:
+        self._work, self.__doc__ = work, work.__doc__
+
+    def __get__(self, holder: Any, _: type | None = None) -> Value:
+        known, name = vars(holder), self._work.__name__
+        with known.setdefault(f"_{name}_lock", RLock()):
+            if name not in known:
+                known[name] = self._work(holder)
+        return known[name]
 
 
 def groups(count: int, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -77,6 +90,7 @@ class Stretches(NamedTuple):
 @dataclass(eq=False)
 class Fixes:
     reports: pl.DataFrame
+    mmsi_of_ships: pl.Series  # by ship number
     row: np.ndarray  # where each fix is in `reports`
     ship: np.ndarray  # one number for each MMSI
     track: np.ndarray  # one number for each sender: two ships on one MMSI have two
@@ -90,12 +104,14 @@ class Fixes:
         time_s = reports["time"].dt.epoch("ms").to_numpy() / 1000
         track = ship * (np.max(reports["track"].to_numpy()).item() + 1) + reports["track"].to_numpy()
         row = np.arange(len(reports), dtype=np.int32)
-        fixes = cls(reports, row, ship, track, time_s, reports["lat"].to_numpy(), reports["lon"].to_numpy())
-        fixes = fixes.take(np.argsort(track, kind="stable")) if reports["track"].max() else fixes
-        return fixes._unrounded()
+        mmsis = reports["mmsi"].filter(changes(ship)).cast(pl.String)
+        fixes = cls(
+            reports, mmsis, row, ship, track, time_s, *(reports[x].to_numpy() for x in ("lat", "lon"))
+        )
+        return fixes.take(np.argsort(track, kind="stable")) if reports["track"].max() else fixes
 
-    def _unrounded(self) -> Fixes:
-        """The reports change too, so that an excerpt of them holds the positions that the rules saw."""
+    def unrounded(self) -> Fixes:
+        """On a smooth path where positions were rounded. The reports change too."""
         lat, lon = unrounded(Steps(changes(self.track), self.time_s * 1000, self.lat, self.lon))
         if lat is self.lat:
             return self
@@ -104,7 +120,7 @@ class Fixes:
 
     def take(self, at: np.ndarray) -> Fixes:
         arrays = (self.row, self.ship, self.track, self.time_s, self.lat, self.lon)
-        return Fixes(self.reports, *(array[at] for array in arrays))
+        return Fixes(self.reports, self.mmsi_of_ships, *(array[at] for array in arrays))
 
     def at_rows(self, rows: np.ndarray) -> np.ndarray:
         """The fixes that these rows of `reports` became."""
@@ -158,11 +174,6 @@ class Fixes:
     def sog(self) -> np.ndarray:
         return self.numbers("sog")
 
-    @computed_once
-    def mmsi_of_ships(self) -> pl.Series:
-        """By ship number."""
-        return self.reports["mmsi"].gather(self.row[changes(self.ship)]).cast(pl.String)
-
     def intervals_s(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ship's median wait round each report (NaN if it has few), and one that it often reaches."""
         at = self.at_rows(rows)[:, None]
@@ -176,11 +187,9 @@ class Fixes:
         )
         return np.where(count >= 4, median_s, np.nan), long_s
 
-    def tracks_heard_every(self, seconds: float) -> int:
-        """How many tracks have mostly no longer than this between their reports."""
-        begins = np.flatnonzero(changes(self.track))
-        short = np.add.reduceat(self.step_s <= seconds, begins, dtype=np.int64)
-        return int((2 * short >= np.maximum(np.diff(begins, append=len(self)) - 1, 2)).sum())
+    def ships_with(self, marked: np.ndarray, least: int = 1) -> np.ndarray:
+        """By ship number, whether at least so many of its fixes are marked."""
+        return np.bincount(self.ship[marked], minlength=len(self.mmsi_of_ships)) >= least
 
     def reach(self, at: np.ndarray, seconds: float | np.ndarray, longest_step_s: float) -> np.ndarray:
         """The first fixes at least so many seconds after these, or before if negative.
@@ -189,19 +198,18 @@ class Fixes:
         """
         if not len(at):
             return at
-        clock_s = self._clock_s
-        ends = once(self, f"_ends_{longest_step_s}", lambda: np.flatnonzero(self.step_s > longest_step_s))
-        spell, wanted_s = np.searchsorted(ends, at), clock_s[at] + seconds
-        found = np.searchsorted(clock_s, wanted_s).clip(max=len(self) - 1)
-        found -= np.less(seconds, 0) & (clock_s[found] > wanted_s)
+        clock_ms, ends = self._clock_ms, np.flatnonzero(self.step_s > longest_step_s)
+        spell, wanted_ms = np.searchsorted(ends, at), clock_ms[at] + np.rint(np.multiply(seconds, 1000))
+        found = np.searchsorted(clock_ms, wanted_ms).clip(max=len(self) - 1)
+        found -= np.less(seconds, 0) & (clock_ms[found] > wanted_ms)
         return found.clip(np.append(-1, ends)[spell] + 1, ends[spell])
 
     @computed_once
-    def _clock_s(self) -> np.ndarray:
-        """The tracks laid end to end."""
-        clock_s = np.zeros(len(self))
-        np.minimum(self.step_s[:-1], 1e5, out=clock_s[1:])
-        return np.cumsum(clock_s, out=clock_s)
+    def _clock_ms(self) -> np.ndarray:
+        """The tracks laid end to end. Whole milliseconds add up exactly, whichever ships come before."""
+        clock_ms = np.zeros(len(self))
+        np.rint(np.minimum(self.step_s[:-1], 1e5) * 1000, out=clock_ms[1:])
+        return np.cumsum(clock_ms, out=clock_ms)
 
     def on_clock(
         self, steps: np.ndarray, tick_s: float
@@ -215,20 +223,6 @@ class Fixes:
 
     def points_nm(self, at: np.ndarray | slice) -> np.ndarray:
         return points_nm(self.lat[at], self.lon[at])
-
-    def uncrowded(self, at: np.ndarray) -> np.ndarray:
-        """All of these fixes where they are few, and an even sample where they are many."""
-        return self.sample(at)[0]
-
-    def sample(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The `uncrowded` fixes, and how many each stands for."""
-        # Far-apart cells may share a number, harmlessly.
-        cell = CROWD_GRID.cells(self.lat[at], self.lon[at]) % 4_194_301
-        weight = np.maximum(np.bincount(cell)[cell] / MOST_IN_A_CELL, 1)
-        draw = np.arange(len(at)) * GOLDEN
-        draw -= np.floor(draw)  # several times faster than % 1
-        kept = draw * weight < 1
-        return at[kept], weight[kept]
 
     def seconds(self, stretches: Stretches) -> np.ndarray:
         """How long each stretch lasts; infinite if its ends are of two tracks."""
@@ -255,6 +249,19 @@ class Fixes:
             return np.zeros(len(self), bool)
         return self.reports[column].gather(self.row).is_in(values).fill_null(False).to_numpy()
 
-    def ship_label(self, fix: int) -> str:
-        report = self.reports.row(int(self.row[fix]), named=True)
-        return ship_label(report.get("name"), report["mmsi"])
+    def mmsi(self, at: np.ndarray) -> pl.Series:
+        return self.mmsi_of_ships.gather(self.ship[at])
+
+    def cited(self, at: np.ndarray) -> pl.DataFrame:
+        """Who sent each of these fixes, and where: the CITED columns."""
+        texts = CITED[:-2]
+        given = self.reports.select(pl.selectors.by_name(texts, require_all=False))[self.row[at]]
+        missing = (pl.lit(None).alias(name) for name in texts if name not in given.columns)
+        cited = given.with_columns(missing).select(texts).cast(pl.String)
+        return cited.with_columns(lat=self.lat[at], lon=self.lon[at])
+
+    def spans(self, stretches: Stretches, at: np.ndarray | None = None) -> pl.DataFrame:
+        """A row for each stretch, with `start_s` and `end_s`. It cites its fix in `at`, or else its first."""
+        first, last = stretches
+        cited = self.cited(first if at is None else at)
+        return cited.with_columns(start_s=self.time_s[first], end_s=self.time_s[last])

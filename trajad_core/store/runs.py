@@ -10,9 +10,9 @@ from pathlib import Path
 
 import polars as pl
 
-from trajad_core.batch.work import Done, Work
 from trajad_core.progress import Progress
 from trajad_core.store.pieces import KeyRange, Piece, in_order, key_ranges, read_range, write_pieces
+from trajad_core.store.work import Done, Work
 
 MOST_RUNS = 128  # opening a piece of that many costs a part less than merging them would
 ANYWHERE = Path()  # pieces that are handed on have whole paths

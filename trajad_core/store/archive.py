@@ -5,8 +5,9 @@ and no voyage is cut at midnight. Rows pass from step to step as the store's pie
 """
 
 import glob
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +18,13 @@ from trajad_core.ais.formats.archives import File
 from trajad_core.ais.formats.files import list_files, tables_of
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.summary import Summary
-from trajad_core.ais.traffic import WILD_FIX_SCHEMA, Traffic
-from trajad_core.batch.merging import ANYWHERE, gather, holding, merged_pieces, ranges, runs_of, write_run
-from trajad_core.batch.work import Done, Work
-from trajad_core.progress import Progress, silent
+from trajad_core.ais.traffic import WILD_FIX_SCHEMA, Traffic, exported
+from trajad_core.progress import Progress, part, silent
+from trajad_core.store.parts import InMemory, Part
 from trajad_core.store.pieces import KeyRange, Piece, joined, read_pieces
+from trajad_core.store.runs import ANYWHERE, gather, holding, merged_pieces, ranges, runs_of, write_run
+from trajad_core.store.work import Batching, Done, Shared, Work, stage, temporary_work, working
+from trajad_core.tables import check_output, write_parts
 
 
 class Source(NamedTuple):
@@ -31,7 +34,7 @@ class Source(NamedTuple):
     stamp: list[tuple[int, ...]]  # changes with the file
 
 
-class Part(NamedTuple):
+class CleanedPart(NamedTuple):
     folder: Path
     summary: Summary  # what holds for the whole archive: `timed`, `derived` and `segmentation`
 
@@ -49,18 +52,54 @@ class Part(NamedTuple):
         return [piece for run in runs_of(self.folder, name) for piece in run]
 
 
-@dataclass(frozen=True)
-class Archive:
+class Opened(NamedTuple):
     parts: list[Part]  # in order of ship
     summary: Summary
+    work: Work | None = None  # None if all is in memory
+
+    def write(self, tables: Sequence[pl.DataFrame | pl.LazyFrame], output: Path) -> None:
+        with self.work.writing(output) if self.work else nullcontext(output) as path:
+            write_parts([table.lazy() for table in tables], path)
 
 
-def stage(progress: Progress, start: float, end: float, label: str) -> Progress:
-    """As `progress.part`, with the label put before the count of steps."""
-    return lambda share, count: progress(start + share * (end - start), f"{label}: {count}")
+@contextmanager
+def opened(
+    paths: Sequence[Path],
+    output: Path | None,
+    options: ImportOptions,
+    batching: Batching,
+    progress: Progress = silent,
+    searched: bool = False,
+) -> Iterator[Opened]:
+    """With an `output`, the work lies beside it until the block has succeeded, and can be resumed."""
+    if not batching.needed(paths, output, searched):
+        # Without the rows as read, which only a data set in the workspace needs.
+        parts: list[Part] = [InMemory(replace(loading.load(paths, options, progress), uncleaned=None))]
+        yield Opened(parts, parts[0].traffic().summary)
+        return
+    with working(output, batching, progress) if output else temporary_work() as work:
+        yield _in_parts(paths, options, work, progress)
 
 
-def open_archive(paths: Sequence[Path], options: ImportOptions, work: Work, progress: Progress) -> Archive:
+def import_archive(
+    paths: Sequence[Path],
+    output: Path,
+    options: ImportOptions,
+    batching: Batching,
+    progress: Progress = silent,
+) -> Summary:
+    """Write every kept report."""
+    with opened(paths, check_output(output, paths), options, batching, part(progress, 0, 0.85)) as read:
+        progress(0.85, f"Writing {output.name}")
+        tables = (
+            each.reports() if isinstance(each, CleanedPart) else each.traffic().reports.lazy()
+            for each in read.parts
+        )
+        read.write([exported(reports, read.summary) for reports in tables], output)
+    return read.summary
+
+
+def _in_parts(paths: Sequence[Path], options: ImportOptions, work: Work, progress: Progress) -> Opened:
     summary = Summary(segmentation=options.segmentation.to_dict())
     files = list_files(paths, summary)
     sources = [Source(path.resolve(), name, len(files) > 1, _stamp(path)) for path, name in files]
@@ -81,20 +120,21 @@ def open_archive(paths: Sequence[Path], options: ImportOptions, work: Work, prog
         (ships, holding(rows, ships), holding(particulars, ships))
         for ships in ranges(rows, "mmsi", work.part_rows)
     ]
-    shared = ([work.share(_columns_of(read, name)) for name in ("rows", "particulars")], options)
+    shared = ([work.share_table(_columns_of(read, name)) for name in ("rows", "particulars")], options)
     cleaned = work.map(clean, groups, *shared, progress=stage(progress, 0.6, 1, "Cleaning groups of ships"))
     work.forget(clean, but=cleaned)
     summary = loading.completed(summary, [done.result for done in cleaned])
     common = Summary(timed=summary.timed, derived=summary.derived, segmentation=summary.segmentation)
-    return Archive(
-        [Part(done.folder, common) for done in cleaned if done.result["counts"].get("ships")], summary
-    )
+    parts = (CleanedPart(done.folder, common) for done in cleaned if done.result["counts"].get("ships"))
+    return Opened(list(parts), summary, work)
 
 
-def _columns_of(read: Sequence[Done], name: str) -> bytes:
+def _columns_of(read: Sequence[Done], name: str) -> pl.DataFrame:
     """An empty table with the columns of all files, so that every part has them all."""
     layouts = {run[0].layout: run[0] for done in read for run in runs_of(done.folder, name)}
-    return read_pieces(ANYWHERE, list(layouts.values()), lambda rows: rows.head(0)).write_ipc(None).getvalue()
+    return read_pieces(ANYWHERE, list(layouts.values()), lambda rows: rows.head(0)).cast(
+        {pl.Categorical: pl.String}
+    )
 
 
 def _stamp(path: Path) -> list[tuple[int, ...]]:
@@ -172,13 +212,13 @@ def read(folder: Path, item: tuple[Source, Any], options: ImportOptions, run_row
 def clean(
     folder: Path,
     group: tuple[KeyRange, list[Piece], list[Piece]],
-    columns: list[Path],
+    columns: list[Shared[pl.DataFrame]],
     options: ImportOptions,
 ) -> dict[str, Any]:
     """Gather some ships' rows and particulars, clean them, and store their reports."""
     ships, *tables = group
     kept, particulars = (
-        joined([pl.read_ipc(empty.read_bytes()), gather(pieces, "mmsi", ships)]).rechunk()
+        joined([empty.value.cast({pl.String: pl.Categorical}), gather(pieces, "mmsi", ships)]).rechunk()
         for empty, pieces in zip(columns, tables, strict=True)
     )
     cleaned = loading.clean_rows(loading.Rows(kept, particulars, Summary()), options)

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.events.fixes import Fixes
-from trajad_core.events.once import computed_once
 from trajad_core.geo import Grid, course_deg, moved, offset_nm, points_nm
+from trajad_core.motion.fixes import Fixes, computed_once
 
 SAMPLE_GRID = Grid(0.5)
 MOST_OF_A_SHIP = 12  # rows in one cell, so that a ferry does not crowd out the others
@@ -29,7 +28,7 @@ def placed(fixes: Fixes, at: np.ndarray, **columns: np.ndarray) -> pl.DataFrame:
     # The same for ten minutes, so that a passage through a cell is mostly kept or left out whole.
     time_draw = (fixes.time_s[at] // 600).astype(np.uint64) * np.uint64(2_654_435_761) % np.uint64(2**32)
     table = {
-        "mmsi": names.gather(fixes.ship[at]),
+        "mmsi": fixes.mmsi(at),
         "time_s": fixes.time_s[at],
         "lat": fixes.lat[at],
         "lon": fixes.lon[at],
@@ -48,7 +47,7 @@ def sampled(rows: pl.DataFrame) -> pl.DataFrame:
     keys = rows.select("cell", "draw", "time_s").with_row_index("row")
     busy = keys.select(pl.len().over("cell") > MOST_OF_A_SHIP).to_series()
     new_cell = cell != cell.shift()
-    ordered = keys.filter(busy).sort("cell", "draw", "time_s")
+    ordered = keys.filter(busy).sort("cell", "draw", "time_s", "row")
     kept = ordered.filter(_place_in_run(new_cell | (ship != ship.shift())) < MOST_OF_A_SHIP)
     kept = kept.filter(_place_in_run(new_cell) < MOST_IN_A_CELL)
     return rows.filter((~busy).scatter(kept["row"], True))
@@ -59,11 +58,13 @@ def _place_in_run(begins: pl.Expr) -> pl.Expr:
     return row - (row * begins.fill_null(True)).cum_max()
 
 
-def steps_of(fixes: Fixes, at: np.ndarray) -> pl.DataFrame:
+def steps_of(fixes: Fixes, at: np.ndarray, **columns: np.ndarray) -> pl.DataFrame:
     """The steps that begin at these fixes."""
     east_nm, north_nm = offset_nm(fixes.lat[at], fixes.lon[at], fixes.lat[at + 1], fixes.lon[at + 1])
     figures = {"east_nm": east_nm, "north_nm": north_nm, "knots": fixes.step_kn[at]}
-    return placed(fixes, at, **{name: values.astype(np.float32) for name, values in figures.items()})
+    return placed(
+        fixes, at, **{name: values.astype(np.float32) for name, values in figures.items()}, **columns
+    )
 
 
 @dataclass(eq=False)

@@ -14,8 +14,8 @@ import polars as pl
 from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.steps import changes
-from trajad_core.events.fixes import Fixes, Stretches
-from trajad_core.events.scene import Scene
+from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.tracks import Tracks
 
 HOUR_S = 3600
 EVERY_S = 300  # a merchant ship needs several times this long for a loop or a stop
@@ -36,10 +36,9 @@ class Passage:
     reported: np.ndarray  # the velocity that the ship reports, or else the tracked one
 
     @classmethod
-    def of(cls, scene: Scene) -> Passage:
-        fixes = scene.fixes.thinned.one_in(EVERY_S)
-        heard = (fixes.step_s <= scene.settings.bridge_minutes * 60) & (fixes.step_kn < MAX_SPEED_KN)
-        heard &= ~np.isin(fixes.row, scene.fixes.row[scene.displaced.fixes()[0]], kind="table")
+    def of(cls, tracks: Tracks) -> Passage:
+        fixes = tracks.fixes.thinned.one_in(EVERY_S)
+        heard = tracks.heard_among(fixes) & (fixes.step_kn < MAX_SPEED_KN)
         fix = np.arange(len(fixes))
         before, after = fix - np.roll(heard, 1), fix + heard
         east, north = geo.offset_nm(fixes.lat[before], fixes.lon[before], fixes.lat[after], fixes.lon[after])
@@ -48,10 +47,10 @@ class Passage:
         heard_nm = np.where(heard, fixes.step_nm, 0)
         knots = (heard_nm + np.roll(heard_nm, 1)) * HOUR_S / np.maximum(seconds, 1)
         tracked = knots * np.exp(1j * np.arctan2(east, north))
-        no_course = scene.traffic.derived("cog")[fixes.row]
+        no_course = tracks.traffic.derived("cog")[fixes.row]
         course = np.where(no_course, np.angle(tracked), np.radians(fixes.numbers("cog")))
         reported = fixes.numbers("sog") * np.exp(1j * course)
-        reported = np.where(scene.speeds_derived[fixes.row] | np.isnan(reported), tracked, reported)
+        reported = np.where(tracks.speeds_derived[fixes.row] | np.isnan(reported), tracked, reported)
         number = np.cumsum(np.roll(fixes.step_s > NEW_PASSAGE_S, 1))
         return cls(fixes, number, heard, seconds / 2, tracked, reported)
 

@@ -1,8 +1,7 @@
-"""Berths and anchorages, learnt from where several distinct ships have lain still."""
+"""Where ships stop: berths and anchorages, learnt from where several have lain still, and brief calls."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +12,13 @@ from scipy.spatial import KDTree
 
 from trajad_core.ais.steps import changes
 from trajad_core.ais.stops import find_stops
-from trajad_core.events.fixes import THIN_S, Fixes, Stretches, groups
-from trajad_core.events.once import computed_once
-from trajad_core.events.places.paths import Paths
-from trajad_core.events.places.shore import near_shore
-from trajad_core.events.settings import EventSettings
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
+from trajad_core.motion.fixes import THIN_S, Fixes, Stretches, computed_once, groups
+from trajad_core.motion.settings import Thresholds
+from trajad_core.motion.stops import BriskStops
+from trajad_core.motion.tracks import Tracks
+from trajad_core.waters.paths import Paths
+from trajad_core.waters.shore import near_shore
 
 HOUR_S = 3600
 AT_ANCHOR_NM = 110 / METRES_PER_NM  # scatter within an hour: a swing round the anchor, or a poor GPS
@@ -35,6 +35,8 @@ STRAY_FIX_S = 150  # one fix out of place does not end a rest
 FAIRWAY_NM = 0.15
 FAIRWAY_SHIPS = 3
 BRIEF_HOURS = 3
+STOPS_OF_A_SHIP, STOPS_AT_A_SPOT = 3, 48  # more say nothing new, and would fill memory over a year
+LANDING_STOPS = 3  # this many brisk stops at one spot are routine
 OUTLINES: dict[str, Any] = {
     "kind": pl.String,
     "ships": pl.UInt32,
@@ -51,10 +53,8 @@ class Stays:
     spots: pl.DataFrame
 
     @classmethod
-    def among(
-        cls, spots: pl.DataFrame, settings: EventSettings, begins_s: float, passing: Callable[[], Paths]
-    ) -> Stays:
-        """From every ship's spots, in a recording that begins at `begins_s`. `passing` is seldom needed."""
+    def among(cls, spots: pl.DataFrame, settings: Thresholds, begins_s: float, passing: Paths) -> Stays:
+        """From every ship's spots, in a recording that begins at `begins_s`."""
         spots = _busiest(spots)
         berths = _places(spots.filter("ashore"), BERTH_NM, settings.stay_ships)
         afloat = _places(spots.filter(~pl.col("ashore")), settings.anchorage_nm, settings.stay_ships)
@@ -91,6 +91,7 @@ class Stays:
     def _quays(self) -> KDTree:
         return KDTree(_points(self.spots.filter(pl.col("hours") >= BRIEF_HOURS, kind="berth")))
 
+    @computed_once
     def outlines(self) -> pl.DataFrame:
         """One row for each connected area."""
         rows = []
@@ -112,15 +113,15 @@ class Stays:
         return pl.DataFrame(rows, schema=OUTLINES, orient="row")
 
 
-def spots_of(thinned: Fixes, slow: np.ndarray, settings: EventSettings) -> pl.DataFrame:
+def spots_of(tracks: Tracks) -> pl.DataFrame:
     """Where each ship has lain still, whatever other ships do: one row for each hour of it.
 
     `merged_spots` makes that one row for each `mmsi` and `cell`, with `lat`, `lon`, `hours`, whether it is
     `ashore`, the shares of the time declared `moored` and `anchored`, and its `first_s` and `last_s` there.
     """
-    rests = _rests(thinned, slow)
+    rests = _rests(tracks.fixes.thinned, tracks.slow)
     lat, lon, still = (rests[name].to_numpy() for name in ("lat", "lon", "still"))
-    ashore = pl.Series(near_shore(lat, lon, settings.shore_m, still))
+    ashore = pl.Series(near_shore(lat, lon, tracks.settings.shore_m, still))
     return rests.with_columns(ashore=ashore, cell=SPOT_GRID.cells(lat, lon)).select(
         *("mmsi", "ashore", "cell", "lat", "lon", "moored", "anchored", "hours"),
         first_s="start_s",
@@ -181,7 +182,7 @@ def _rests(fixes: Fixes, slow: np.ndarray) -> pl.DataFrame:
     scatter_nm2 = mean(east**2 + north**2) - mean(east) ** 2 - mean(north) ** 2
     lat, lon = moved(lat, lon, mean(east), mean(north))
     columns = {
-        "mmsi": fixes.mmsi_of_ships.gather(fixes.ship[hours.first]),
+        "mmsi": fixes.mmsi(hours.first),
         "start_s": fixes.time_s[hours.first],
         "end_s": fixes.time_s[hours.last],
         "lat": lat,
@@ -194,7 +195,7 @@ def _rests(fixes: Fixes, slow: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame(columns).filter(scatter_nm2 < AT_ANCHOR_NM**2)
 
 
-def _places(spots: pl.DataFrame, within_nm: float, least_ships: int) -> pl.DataFrame:
+def _places(spots: pl.DataFrame, within_nm: float, least_ships: float) -> pl.DataFrame:
     """The spots that have enough distinct ships round them, or lie beside one that has, numbered by place."""
     if spots.is_empty():
         return spots.with_columns(place=pl.lit(0, pl.Int64), outlying=False)
@@ -218,7 +219,7 @@ def _places(spots: pl.DataFrame, within_nm: float, least_ships: int) -> pl.DataF
     )
 
 
-def _clear_of_fairways(spots: pl.DataFrame, begins_s: float, passing: Callable[[], Paths]) -> pl.DataFrame:
+def _clear_of_fairways(spots: pl.DataFrame, begins_s: float, passing: Paths) -> pl.DataFrame:
     """Without the queues in the way of through traffic, and the ships that lay there on their own."""
     if spots.is_empty():
         return spots
@@ -230,7 +231,7 @@ def _clear_of_fairways(spots: pl.DataFrame, begins_s: float, passing: Callable[[
     doubtful = spots.with_row_index("spot").filter(pl.col("outlying") | pl.col("place").is_in(rare))
     if doubtful.is_empty():
         return spots
-    over = passing().near(doubtful["lat"].to_numpy(), doubtful["lon"].to_numpy(), FAIRWAY_NM)
+    over = passing.near(doubtful["lat"].to_numpy(), doubtful["lon"].to_numpy(), FAIRWAY_NM)
     knots = pl.col("knots")
     over = over.filter(knots > PASSING_KN, pl.col("step_nm") / knots * HOUR_S < LONGEST_PASSING_S).unique(
         ["at", "mmsi"]
@@ -253,3 +254,40 @@ def _rarely_used(place: pl.DataFrame, begins_s: float) -> bool:
     there_from_the_start = start_s[0] - begins_s < 300
     declared = (place["moored"] + place["anchored"]).to_numpy().mean() > 0.5
     return not (habitual or there_from_the_start or declared)
+
+
+def few_stops(stops: pl.DataFrame) -> pl.DataFrame:
+    """The earliest stops at each spot."""
+    stops = stops.unique().sort("start_s", "mmsi", "end_s", "approach_kn")
+    number = pl.int_range(pl.len())
+    return (
+        stops.with_columns(spot=SPOT_GRID.cells(stops["lat"].to_numpy(), stops["lon"].to_numpy()))
+        .filter(number.over("spot", "mmsi") < STOPS_OF_A_SHIP)
+        .filter(number.over("spot") < STOPS_AT_A_SPOT)
+        .drop("spot")
+    )
+
+
+@dataclass(eq=False)
+class KnownStops:
+    table: pl.DataFrame  # as from `motion.stops.table_of`
+
+    def near(self, lat: np.ndarray, lon: np.ndarray, within_nm: float, most: int = 256) -> pl.DataFrame:
+        """The nearest stops to each position, with its index as `at`, and `apart_nm`."""
+        apart_nm, stop = self._tree.query(points_nm(lat, lon), most, distance_upper_bound=within_nm)
+        at, rank = np.nonzero(np.isfinite(apart_nm))
+        return self.table[stop[at, rank]].with_columns(at=at, apart_nm=apart_nm[at, rank])
+
+    @computed_once
+    def _tree(self) -> KDTree:
+        return KDTree(_points(self.table))
+
+
+def landings_of(brisk: BriskStops) -> pl.DataFrame:
+    """Where the brisk stops ended, as points in space to the nearest 0.01 nm."""
+    return pl.DataFrame(dict(zip("xyz", brisk.fixes.points_nm(brisk.stops.last).round(2).T, strict=True)))
+
+
+def few_landings(spots: pl.DataFrame) -> pl.DataFrame:
+    """Enough to show a landing, however many years a ferry has called there."""
+    return spots.filter(pl.int_range(pl.len()).over("x", "y", "z") < LANDING_STOPS)

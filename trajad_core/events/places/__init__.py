@@ -1,1 +1,0 @@
-"""What the traffic shows about a place: berths, anchorages, fairways, shore and coverage."""

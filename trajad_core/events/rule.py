@@ -1,0 +1,101 @@
+"""What a rule declares about itself, and the scene that it looks at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.speeds import MOORED_KN
+from trajad_core.motion.fixes import Fixes, computed_once
+from trajad_core.motion.settings import Setting
+from trajad_core.motion.tracks import Tracks
+from trajad_core.waters import Waters
+
+HOUR_S = 3600
+
+
+@dataclass(eq=False)
+class Scene(Tracks):
+    """Some traffic in its waters: all that some ships sent, or what all ships sent in a window of time."""
+
+    waters: Waters
+    span_s: tuple[float, float] = (-np.inf, np.inf)  # of a window, without its overlap with the others
+
+    def owns(self, time_s: Any) -> Any:
+        """For an array or an expression of times. Each time is owned by exactly one window."""
+        return (time_s >= self.span_s[0]) & (time_s < self.span_s[1])
+
+    @computed_once
+    def lingering(self) -> np.ndarray:
+        """The thinned steps that are slow where ships have no usual reason to be."""
+        thinned = self.fixes.thinned
+        moored = thinned.says("status", "Moored") & (thinned.step_kn < 2 * MOORED_KN)
+        lingering = self.slow & ~moored
+        at = np.flatnonzero(lingering)
+        still = thinned.step_kn[at] < MOORED_KN
+        lingering[at] = ~self.waters.sheltered(thinned.lat[at], thinned.lon[at], still)
+        return lingering
+
+
+class Need(NamedTuple):
+    """What a rule must have of a ship to judge it. The engine leaves the other ships out, and counts them."""
+
+    met: np.ndarray  # by ship number
+    why: str  # a sentence for the analyst
+    ships: int = 1  # with fewer that meet it, the rule is off
+
+
+def giving(scene: Scene, *columns: str) -> np.ndarray:
+    """By ship number, whether it ever gives one of these columns."""
+    reports, fixes = scene.traffic.reports, scene.fixes
+    given = np.zeros(len(reports), bool)
+    for name in set(columns) & set(reports.columns):
+        given |= reports[name].is_not_null().to_numpy()
+    return np.ones(len(fixes.mmsi_of_ships), bool) if given.all() else fixes.ships_with(given[fixes.row])
+
+
+def heard_every(fixes: Fixes, seconds: float) -> np.ndarray:
+    """By ship number, whether its reports ever come this close together. Once may be chance."""
+    return fixes.ships_with(fixes.step_s <= seconds, least=2)
+
+
+def needs_what_ships_did(scene: Scene) -> list[Need]:
+    minutes = scene.settings.bridge_minutes
+    why = f"It takes reports at most {minutes:g} min apart to tell what a ship did."
+    return [Need(heard_every(scene.fixes.thinned, minutes * 60), why)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """One kind of event. The engine runs its steps, each of which returns a table, on traffic of any size.
+
+    The last step gives a row for each event: the columns of `Fixes.spans`, `rarity`, and the `figures`.
+    Rarity is near 0 for an everyday example of its kind, 1 for a strong one, and more for an extreme one.
+    It may add `other_mmsi`, `other_name`, `ships`, `zone`, and `routine`, the ordinary reason that it sees.
+    """
+
+    kind: str
+    label: str
+    colour: tuple[int, int, int]  # mostly from Okabe and Ito's colour-blind-safe set
+    meaning: str
+    look_back_s: float  # how much of a ship's past it reads to find an event that has just happened
+    figures: Sequence[str]  # what it measures, each with its unit in its name
+    wording: Callable[[Any], str]  # from an event's figures and text columns, as attributes
+    needs: Callable[[Scene], list[Need]] = lambda scene: []
+    settings: Sequence[Setting] = ()
+
+    # Sees whole ships, but only some. What it says of one must not depend on which others are there.
+    follow: Callable[[Scene], pl.DataFrame] | None = None
+    # Sees all ships in a window of time, and the followed rows that reach into it. Keeps what the scene owns.
+    compare: Callable[[Scene, pl.DataFrame], pl.DataFrame] | None = None
+    # Sees all rows of the step before, if there are any, and no reports. They come in any order.
+    conclude: Callable[[pl.DataFrame, Waters], pl.DataFrame] | None = None
+
+    # How cases treat it
+    is_movement: bool = False  # says only how a ship moved, so that work or a place can explain it
+    is_moment: bool = False  # over in a minute, but its case lasts while the ship then lies there
+    placed_at_start: bool = False  # and its sentence opens with "Did this for so long"

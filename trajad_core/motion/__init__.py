@@ -1,0 +1,1 @@
+"""What each ship did, from its own reports alone: its stops, passages, silences and encounters."""

@@ -1,0 +1,96 @@
+"""Every stop of every ship: how it came, where it lay, and how briskly it lost its speed."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.speeds import STEERAGE_KN
+from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.settings import Thresholds
+
+LEAST_S = 4 * 60  # a ferry's call at a landing
+SAME_STOP_NM = 0.2  # a ship that moves less in between, heard or not, has not left
+STRAY_S = 6 * 60  # too short to leave and come back
+LONGEST_SILENCE_S = 24 * 3600  # boats switch off overnight at their berth
+UNDER_POWER_KN = 4.0  # a position that stands still at a higher reported speed is a frozen receiver
+APPROACH_S = 30 * 60  # a large ship needs about half of it to lose its way
+PASSING_KN = 5.0  # a slower ship is manoeuvring or fishing
+LONGEST_HAUL_S = 2 * 3600  # a ship that comes slowly and stays longer has anchored
+DERIVE_OVER_S = 15  # over less, the GPS error alone is a knot
+STEP_TIMES = 3  # a single step between reports may be this many times as long as a sudden stop
+
+
+def stops_in(fixes: Fixes, heard: np.ndarray, speeds_derived: np.ndarray) -> Stretches:
+    """Among thinned fixes, whose `heard` steps say what the ship did. `speeds_derived` is by row."""
+    stopped = heard & (fixes.step_kn < STEERAGE_KN)
+    stopped &= speeds_derived[fixes.row] | ~(fixes.numbers("sog") > UNDER_POWER_KN)
+    stops = Stretches.of_steps(stopped)
+    breaks = stops.breaks()
+    break_s = fixes.seconds(breaks)
+    # Out and straight back is a stray position.
+    moved_nm = np.where(break_s <= STRAY_S, fixes.miles(breaks), breaks.total(fixes.step_nm))
+    stops = stops.joined((moved_nm < SAME_STOP_NM) & (break_s <= LONGEST_SILENCE_S))
+    return stops.where(fixes.seconds(stops) >= LEAST_S)
+
+
+def table_of(fixes: Fixes, stops: Stretches) -> pl.DataFrame:
+    """`mmsi, lat, lon, start_s, end_s, approach_kn`, placed where the ship lay half-way through."""
+    midway = (stops.first + stops.last) // 2
+    approach = Stretches(fixes.reach(stops.first, -APPROACH_S, 2 * APPROACH_S), stops.first)
+    return pl.DataFrame(
+        {
+            "mmsi": fixes.mmsi(midway),
+            "lat": fixes.lat[midway],
+            "lon": fixes.lon[midway],
+            "start_s": fixes.time_s[stops.first],
+            "end_s": fixes.time_s[stops.last],
+            "approach_kn": fixes.knots(approach),  # 0 if it was not heard
+        }
+    )
+
+
+def is_haul() -> pl.Expr:
+    """A brief stop out of slow work, such as a trawler's to haul its net."""
+    return (pl.col("approach_kn") < PASSING_KN) & (pl.col("end_s") - pl.col("start_s") < LONGEST_HAUL_S)
+
+
+class BriskStops(NamedTuple):
+    fixes: Fixes  # those that were judged
+    speed_kn: np.ndarray  # at each of them
+    stops: Stretches  # from the last fast fix to the first stopped one
+
+    @classmethod
+    def among(cls, fixes: Fixes, speeds_derived: np.ndarray, settings: Thresholds) -> BriskStops:
+        """`speeds_derived` marks the rows of the reports that gave no speeds."""
+        longest_step_s = STEP_TIMES * settings.stop_seconds
+        # The import's derived speed is smoothed over two minutes, which would hide the stop.
+        if speeds_derived.any():
+            judged = ~speeds_derived
+            judged[fixes.one_in(DERIVE_OVER_S).row] = True
+            fixes = fixes.take(np.flatnonzero(judged[fixes.row]))
+            step_kn = np.where(np.isfinite(fixes.step_s), fixes.step_kn, np.nan)
+            speed_kn = np.where(speeds_derived[fixes.row], step_kn, fixes.sog)
+        else:
+            speed_kn = fixes.sog
+
+        # From a fast fix to a stopped one, with only middling speeds between.
+        fast, stopped = speed_kn > settings.stop_from_kn, speed_kn < settings.stop_to_kn
+        last_fast = np.flatnonzero(fast[:-1] & ~fast[1:])
+        plain = (
+            np.flatnonzero((fast | stopped)[1:] & ~(fast[:-1] & fast[1:]) & ~(stopped[:-1] & stopped[1:])) + 1
+        )
+        following = np.append(plain, last_fast[-1:])[np.searchsorted(plain, last_fast, "right")]
+        stops = Stretches(last_fast, following).where(stopped[following])
+
+        derived = speeds_derived[fixes.row[stops.first]]
+        braking = Stretches(stops.first + derived, stops.last)  # a derived speed lasts until the next fix
+        allowed_s = np.where(braking.last - braking.first <= 1, longest_step_s, settings.stop_seconds)
+        step_s = fixes.step_s[stops.first]
+        seen = step_s <= longest_step_s
+        # A longer step will do if it covers so much ground that little time is left for braking.
+        lost_s = step_s.clip(max=3600) * (1 - speed_kn[stops.first] / speed_kn[stops.first - 1].clip(min=1))
+        seen |= derived & (step_s <= 2 * longest_step_s) & (np.abs(lost_s) <= settings.stop_seconds / 2)
+        return cls(fixes, speed_kn, stops.where((fixes.seconds(braking) <= allowed_s) & seen))

@@ -1,0 +1,166 @@
+"""What some ships did. Each thing is worked out once, when it is first asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.cleaning.tracks import impossible
+from trajad_core.ais.rounding import may_be_rounded
+from trajad_core.ais.traffic import Traffic
+from trajad_core.geo import Grid
+from trajad_core.motion.encounters import passings_of
+from trajad_core.motion.fixes import Fixes, Stretches, computed_once
+from trajad_core.motion.settings import Thresholds
+from trajad_core.motion.stops import BriskStops, stops_in
+
+WILD_WITHIN_S = 10 * 60  # a wild fix later than this after a good one says nothing about where the ship was
+SAME_PLACE = Grid(0.25)
+BACK_WITHIN_S = 24 * 3600
+LONG_WAITS = 3  # where reception is patchy, a silence must be this many times the longer waits around it
+BURST_S = 20 * 60  # a short burst of engine to hold position does not end a slow spell
+BURST_TIMES_SLOW = 2.5
+
+
+@dataclass(eq=False)
+class Tracks:
+    traffic: Traffic
+    settings: Thresholds
+
+    @computed_once
+    def fixes(self) -> Fixes:
+        return Fixes.of(self.traffic.reports).unrounded()
+
+    @computed_once
+    def rounded(self) -> np.ndarray:
+        """By row of the reports: positions rounded to 100 m or more, such as long-range reports (type 27)."""
+        reports = self.traffic.reports  # as given: those of the fixes have been smoothed
+        return may_be_rounded(reports["lat"].to_numpy(), reports["lon"].to_numpy())
+
+    @computed_once
+    def precise_fixes(self) -> Fixes:
+        precise = ~self.rounded[self.fixes.row]
+        return self.fixes if precise.all() else self.fixes.take(np.flatnonzero(precise))
+
+    @computed_once
+    def speeds_derived(self) -> np.ndarray:
+        """By row of the reports: whether the ship gave no speeds, so that they come from its positions."""
+        return self.traffic.derived("sog")
+
+    # False positions
+
+    @computed_once
+    def jumps(self) -> np.ndarray:
+        """The fixes after which the position jumps."""
+        fixes = self.fixes
+        at = np.flatnonzero(fixes.step_nm >= self.settings.jump_nm)
+        return at[impossible(fixes.step_nm[at], fixes.step_s[at])]
+
+    @computed_once
+    def before_wild_fixes(self) -> np.ndarray:
+        """The last good fix before each wild fix that the import dropped."""
+        wild, reports = self.traffic.wild_fixes, self.traffic.reports
+        if wild.is_empty():
+            return np.zeros(0, np.int64)
+        good = reports.select("mmsi", "time", "lat", "lon", heard="time").with_row_index("row")
+        good = good.filter(pl.col("mmsi").is_in(wild["mmsi"].unique().implode()))
+        good, wild = (
+            each.with_columns(cell=SAME_PLACE.cells(each["lat"].to_numpy(), each["lon"].to_numpy()))
+            for each in (good, wild)
+        )
+        # One that lies on the ship's own track has a wrong time, not a wrong position: a receiver's fault.
+        on_track = good.select("mmsi", "cell").join(wild, ["mmsi", "cell"], "semi")
+        wild = wild.join(on_track, ["mmsi", "cell"], "anti").sort("time")
+        before = wild.join_asof(good, on="time", by="mmsi", check_sortedness=False)
+        soon = (pl.col("time") - pl.col("heard")).dt.total_seconds() <= WILD_WITHIN_S
+        return self.fixes.at_rows(before.filter(soon)["row"].unique().sort().to_numpy())
+
+    @computed_once
+    def displaced(self) -> Stretches:
+        """The fixes between a jump and the jump back, which are not where the ship was."""
+        fixes, at = self.fixes, self.jumps
+        leap = fixes.points_nm(at + 1) - fixes.points_nm(at)
+        between = Stretches(at[:-1] + 1, at[1:])
+        undone = (np.vecdot(leap[:-1], leap[1:]) < 0) & (fixes.seconds(between) <= BACK_WITHIN_S)
+        # Away, back, away, back: every second stretch is true.
+        place = np.arange(len(undone))
+        in_a_row = place - np.maximum.accumulate(np.where(undone, -1, place))
+        return between.where(in_a_row % 2 == 1)
+
+    @computed_once
+    def misplaced(self) -> np.ndarray:
+        """By row of the reports: the `displaced` ones."""
+        misplaced = np.zeros(len(self.fixes), bool)
+        misplaced[self.fixes.row[self.displaced.fixes()[0]]] = True
+        return misplaced
+
+    # Silences
+
+    @computed_once
+    def heard(self) -> np.ndarray:
+        """The thinned steps that say what the ship did: short enough, and at its true position."""
+        return self.heard_among(self.fixes.thinned)
+
+    def heard_among(self, fixes: Fixes) -> np.ndarray:
+        return (fixes.step_s <= self.settings.bridge_minutes * 60) & ~self.misplaced[fixes.row]
+
+    @computed_once
+    def silent(self) -> np.ndarray:
+        """The thinned steps that last far longer than the ship's own wait between reports."""
+        thinned, settings = self.fixes.thinned, self.settings
+        silent = (thinned.step_s >= settings.gap_minutes * 60) & np.isfinite(thinned.step_s)
+        usual_s, long_s = self.fixes.intervals_s(thinned.row[silent])
+        silent[silent] = thinned.step_s[silent] >= np.maximum(
+            settings.gap_intervals * usual_s, LONG_WAITS * long_s
+        )
+        return silent
+
+    @computed_once
+    def contacts(self) -> Stretches:
+        """For each thinned fix, the stretch between silences that it lies in."""
+        ends = self.silent | np.isinf(self.fixes.thinned.step_s)
+        last = np.flatnonzero(ends)
+        return Stretches(np.append(0, last[:-1] + 1), last).where(np.cumsum(ends) - ends)
+
+    # Slow spells and stops
+
+    @computed_once
+    def slow(self) -> np.ndarray:
+        """The thinned steps that are slow."""
+        return self.heard & (self.fixes.thinned.step_kn < self.settings.slow_kn)
+
+    def with_bursts(self, slow: np.ndarray) -> Stretches:
+        """The runs of these thinned steps, joined across short bursts of engine."""
+        thinned, spells = self.fixes.thinned, Stretches.of_steps(slow)
+        breaks = spells.breaks()
+        break_s = thinned.seconds(breaks)
+        idled = breaks.total(thinned.step_nm) * 3600 < BURST_TIMES_SLOW * self.settings.slow_kn * break_s
+        return spells.joined((break_s <= BURST_S) & idled)
+
+    @computed_once
+    def stops(self) -> Stretches:
+        """Every stop among the thinned fixes, however short."""
+        return stops_in(self.fixes.thinned, self.heard, self.speeds_derived)
+
+    @computed_once
+    def brisk_stops(self) -> BriskStops:
+        return BriskStops.among(self.fixes, self.speeds_derived, self.settings)
+
+    # Other ships
+
+    @computed_once
+    def passings(self) -> pl.DataFrame:
+        """`passings_of` the ships, by their true positions. It cites the `precise_fixes`."""
+        return passings_of(self.precise_fixes, self.heard_among(self.precise_fixes.thinned))
+
+    def marked_reports(self) -> pl.DataFrame:
+        """With what only a ship's whole track shows, for those who get some hours of it."""
+        return self.fixes.reports.with_columns(rounded=self.rounded, misplaced=self.misplaced)
+
+    def trust_marks(self) -> None:
+        """Take the traffic as some hours of `marked_reports`."""
+        reports = self.traffic.reports
+        self.fixes = Fixes.of(reports)
+        self.rounded, self.misplaced = reports["rounded"].to_numpy(), reports["misplaced"].to_numpy()

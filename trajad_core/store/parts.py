@@ -1,0 +1,109 @@
+"""Traffic as parts: some whole ships each, few enough to hold in memory."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.steps import changes, runs
+from trajad_core.ais.traffic import Traffic
+from trajad_core.ais.trajectories import Trajectories
+from trajad_core.store.manifest import Manifest
+from trajad_core.store.period import ALL_TIME, Period
+from trajad_core.store.pieces import joined, read_pieces
+from trajad_core.store.store import Store
+from trajad_core.store.work import ARCHIVE_ROWS, PART_ROWS
+
+
+class Part(Protocol):
+    """Some ships, with all their reports of the period that is searched. It may have none."""
+
+    def traffic(self) -> Traffic: ...
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    held: Traffic
+
+    def traffic(self) -> Traffic:
+        return self.held
+
+
+@dataclass(frozen=True)
+class _Stored:
+    folder: Path
+    period: Period | None
+    mmsis: list[str] | None
+
+    def traffic(self) -> Traffic:
+        return Store(self.folder).open(self.period, self.mmsis)
+
+
+def parts_of(traffic: Traffic, part_rows: int | None = None) -> list[Part]:
+    """In order of ship. Without `part_rows`, one part unless the traffic is large."""
+    reports, wild = traffic.reports, traffic.wild_fixes
+    if len(reports) <= (part_rows or ARCHIVE_ROWS):
+        return [InMemory(traffic)]
+    ships = runs(changes(reports["mmsi"].to_physical().to_numpy()))
+    cuts = ships[_groups(np.diff(ships), part_rows)].tolist()
+    return [
+        InMemory(
+            Traffic(its, traffic.summary, wild.filter(pl.col("mmsi").is_in(its["mmsi"].unique().implode())))
+        )
+        for its in (reports[start:end] for start, end in pairwise(cuts))
+    ]
+
+
+def parts_in(store: Store, period: Period | None, part_rows: int | None = None) -> list[Part]:
+    """As `parts_of`, for a period of a data set. Nothing is thinned, and no report is read yet."""
+    within = period or ALL_TIME
+
+    def reports_of_ships(manifest: Manifest) -> pl.DataFrame:
+        def counted(hours: pl.LazyFrame) -> pl.LazyFrame:
+            hours = hours.filter(pl.col("end") >= within.start, pl.col("start") < within.end)
+            return hours.group_by("mmsi").agg(pl.col("reports").cast(pl.Int64).sum())
+
+        return read_pieces(store.folder, manifest.pieces("hours", within), counted)
+
+    ships = store.read(reports_of_ships)
+    if ships.is_empty() or ships["reports"].sum() <= (part_rows or ARCHIVE_ROWS):
+        return [_Stored(store.folder, period, None)]
+    ships = ships.group_by(pl.col("mmsi").cast(pl.String)).sum().sort("mmsi")
+    cuts = _groups(ships["reports"].to_numpy(), part_rows).tolist()
+    return [
+        _Stored(store.folder, period, ships["mmsi"][start:end].to_list()) for start, end in pairwise(cuts)
+    ]
+
+
+def _groups(reports: np.ndarray, part_rows: int | None) -> np.ndarray:
+    """From each ship's number of reports, the offsets of groups with about equally many."""
+    count = np.ceil(reports.sum() / (part_rows or PART_ROWS))
+    return runs(changes((np.cumsum(reports) - reports) * count // reports.sum()))
+
+
+def sample(parts: Sequence[Part], most_reports: int, seed: int = 0) -> Trajectories:
+    """Whole trajectories at random, and all of them if they fit. The draw does not depend on the parts."""
+    held, below = pl.DataFrame(), np.inf
+    for each in parts:
+        traffic = each.traffic()
+        if len(parts) == 1 and traffic.reports["trajectory_id"].count() <= most_reports:
+            return traffic.trajectories
+        ids = traffic.reports["trajectory_id"].drop_nulls().unique()
+        draws = pl.DataFrame({"trajectory_id": ids, "draw": np.array([_draw(seed, name) for name in ids])})
+        drawn = traffic.reports.join(
+            draws.filter(pl.col("draw") < below), "trajectory_id", maintain_order="left"
+        )
+        held = joined([held, drawn])
+        if len(held) > most_reports:
+            below = np.partition(held["draw"].to_numpy(), most_reports)[most_reports]
+            held = held.filter(pl.col("draw") < below).rechunk()
+    return replace(traffic, reports=held.rechunk()).trajectories
+
+
+def _draw(seed: int, trajectory_id: str) -> float:
+    return float(int.from_bytes(hashlib.blake2b(f"{seed} {trajectory_id}".encode(), digest_size=6).digest()))

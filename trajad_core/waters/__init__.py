@@ -1,0 +1,132 @@
+"""The waters that ships are judged in: the shore, the analyst's zones, and places learnt from traffic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import polars as pl
+import shapely
+from scipy.spatial import KDTree
+
+from trajad_core.ais.traffic import Traffic
+from trajad_core.ais.trajectories import as_times
+from trajad_core.events.zones import Zone
+from trajad_core.geo import points_nm
+from trajad_core.motion.fixes import computed_once
+from trajad_core.motion.settings import Thresholds
+from trajad_core.motion.tracks import Tracks
+from trajad_core.waters.berths import KnownStops, Stays
+from trajad_core.waters.coverage import Coverage
+from trajad_core.waters.paths import Paths
+from trajad_core.waters.record import TrafficRecord, merged_clearances
+from trajad_core.waters.shore import Fairways, near_shore
+
+
+@dataclass(frozen=True, eq=False)
+class Waters:
+    """What it derives from the record is worked out once, so keep one for many searches."""
+
+    settings: Thresholds
+    zones: Sequence[Zone] = ()
+    record: TrafficRecord | None = None  # what traffic has shown
+
+    def learnt(self, name: str) -> pl.DataFrame:
+        """One of the record's tables."""
+        return (self.record.tables if self.record else _empty_tables(self.settings))[name]
+
+    def with_clearances(self, learnt: Iterable[pl.DataFrame]) -> Waters:
+        """With these added to that table of the record. All else that was worked out is kept."""
+        known = table = self.learnt("clearances")
+        for rows in learnt:
+            table = merged_clearances(pl.concat([table, rows]))
+        if table is known or not self.record:
+            return self
+        waters = replace(self, record=self.record.with_table("clearances", table))
+        vars(waters).update(
+            {name: x for name, x in vars(self).items() if name not in ("record", "clearances")}
+        )
+        return waters
+
+    @computed_once
+    def passing(self) -> Paths:
+        """Where ships have been heard under way."""
+        steps = self.learnt("passing")
+        return Paths(steps if steps["on_path"].all() else steps.filter("on_path"))
+
+    @computed_once
+    def unheard(self) -> Paths:
+        """The straight lines along which ships under way were not heard."""
+        return Paths(self.learnt("unheard"))
+
+    @computed_once
+    def coverage(self) -> Coverage:
+        return Coverage(self.learnt("passing"), self.learnt("extent"), self.learnt("waits"))
+
+    @computed_once
+    def stops(self) -> KnownStops:
+        return KnownStops(self.learnt("stops"))
+
+    @computed_once
+    def landings(self) -> KDTree:
+        """Of the points where ships have stopped briskly."""
+        return KDTree(self.learnt("landings").to_numpy())
+
+    @computed_once
+    def clearances(self) -> KDTree:
+        """Of the points where ships have passed each other, in the order of that table."""
+        known = self.learnt("clearances")
+        return KDTree(points_nm(known["lat"].to_numpy(), known["lon"].to_numpy()), balanced_tree=False)
+
+    @computed_once
+    def stays(self) -> Stays:
+        """The berths and anchorages."""
+        begins_s = self.record.begins_s if self.record else 0
+        return Stays.among(self.learnt("spots"), self.settings, begins_s, self.passing)
+
+    @computed_once
+    def fairways(self) -> Fairways:
+        return Fairways.among(self.learnt("fairway_uses"))
+
+    @computed_once
+    def zone_areas(self) -> shapely.STRtree:
+        """In the order of the zones."""
+        shapely.prepare(areas := np.array([zone.area for zone in self.zones], object))
+        return shapely.STRtree(areas)
+
+    def zones_at(self, lat: np.ndarray, lon: np.ndarray) -> pl.Series:
+        """The name of the first zone that holds each position, or null."""
+        first = np.full(len(lat), len(self.zones))
+        np.minimum.at(first, *self.zone_areas.query(shapely.points(lon, lat), predicate="intersects"))
+        return pl.Series([*(zone.name for zone in self.zones), None], dtype=pl.String).gather(first)
+
+    def by_shore(self, lat: np.ndarray, lon: np.ndarray, still: np.ndarray | bool = False) -> np.ndarray:
+        """Whether each position is near land, and out of the way of passing ships."""
+        return self._off_the_fairway(near_shore(lat, lon, self.settings.shore_m, still), lat, lon)
+
+    def at_berth(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        return self._off_the_fairway(self.stays.hold(lat, lon, "berth"), lat, lon)
+
+    def sheltered(self, lat: np.ndarray, lon: np.ndarray, still: np.ndarray | bool = False) -> np.ndarray:
+        """Whether each position is by the shore, at a berth or in an anchorage."""
+        sheltered = self.by_shore(lat, lon, still)
+        lat, lon = lat[~sheltered], lon[~sheltered]
+        sheltered[~sheltered] = self.at_berth(lat, lon) | self.stays.hold(lat, lon, "anchorage")
+        return sheltered
+
+    def _off_the_fairway(self, held: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        if held.any():
+            at = np.flatnonzero(held)
+            at = at[self.fairways.hold(lat[at], lon[at])]
+            held[at] = self.stays.alongside(lat[at], lon[at])
+        return held
+
+
+@cache
+def _empty_tables(settings: Thresholds) -> dict[str, pl.DataFrame]:
+    """The record of any one report has the columns of every record."""
+    report = pl.DataFrame({"mmsi": ["0"], "time": as_times(np.zeros(1)), "lat": 0.0, "lon": 0.0, "track": 0})
+    record = TrafficRecord.of(Tracks(Traffic(report.cast({"mmsi": pl.Categorical})), settings))
+    return {name: table.clear() for name, table in record.tables.items()}
