@@ -2,8 +2,10 @@ import bz2
 import gzip
 import io
 import json
+import sqlite3
 import tarfile
 import zipfile
+from contextlib import closing
 from functools import reduce
 from operator import xor
 
@@ -448,3 +450,51 @@ def test_a_bad_file_gets_a_message_naming_the_cause(content, message, tmp_path):
     (path := tmp_path / "day.csv").write_bytes(content)
     with pytest.raises(TrajadError, match=rf"day\.csv.*{message}"):
         load([path])
+
+
+def database(path, journal="delete", **tables):
+    with closing(sqlite3.connect(path)) as log:
+        log.execute(f"PRAGMA journal_mode = {journal}")
+        for name, rows in tables.items():
+            log.execute(f'CREATE TABLE "{name}" ({", ".join(rows.columns)})')
+            log.executemany(f'INSERT INTO "{name}" VALUES ({", ".join("?" * rows.width)})', rows.rows())
+        log.commit()
+    return path
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_sqlite_log_with_its_list_of_ships(tmp_path, journal):
+    tables = {
+        "ports": pl.DataFrame({"name": ["Hel"], "lat": [54.6], "lon": [18.8]}),
+        "position log": AS_TEXT,
+        "ships": pl.DataFrame({"mmsi": [261000001], "name": ["MEWA"]}),
+    }
+    (folder := tmp_path / "log #1?").mkdir()
+    path = database(folder / "ais.db", journal, **tables)
+    traffic = assert_same(folder)
+    assert traffic.ships()["name"].to_list() == [None, "MEWA"]
+    assert "These tables of ais.db were not read: ports." in traffic.summary.notes
+    assert list(folder.iterdir()) == [path]
+
+
+def test_a_sqlite_log_that_is_being_written(tmp_path):
+    path = database(tmp_path / "ais.sqlite", "wal", log=AS_TEXT.head(1))
+    with closing(sqlite3.connect(path)) as writer:
+        writer.executemany("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?)", AS_TEXT.slice(1).rows())
+        writer.commit()
+        assert_same(path)
+
+
+def test_a_sqlite_log_of_sentences(tmp_path):
+    fields = REPORTS.select("mmsi", "lat", "lon", speed="sog", course="cog").to_dicts()
+    raw = [pyais.encode_dict({"type": 1, **each})[0] for each in fields]
+    assert_same(database(tmp_path / "ais.db", log=pl.DataFrame({"received": AS_TEXT["time"], "raw": raw})))
+
+
+def test_only_a_damaged_sqlite_log_is_called_damaged(tmp_path):
+    with pytest.raises(TrajadError, match=r"Cannot tell which columns of notes\.db, table notes"):
+        load(database(tmp_path / "notes.db", notes=pl.DataFrame({"said": ["hello"]})))
+    path = database(tmp_path / "ais.db", log=pl.concat([AS_TEXT] * 100))
+    path.write_bytes(path.read_bytes()[:9000])
+    with pytest.raises(TrajadError, match=r"ais\.db is damaged"):
+        load(path)

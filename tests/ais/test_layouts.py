@@ -316,7 +316,7 @@ def test_a_quote_in_a_name_swallows_no_rows(name, read):
             {"mapping": {"lat": "column 3", "lon": "column 4"}},
         ),
         (
-            "mmsi,Time,lat,lon,x1\n1,15:04:05,54.5,18.7,14 Mar 2025",
+            "mmsi,Time,lat,lon,x1,x2\n1,15:04:05,54.5,18.7,14 Mar 2025,1 Jan 2020",
             "mapping",
             r'Column "Time" of export.csv has no date \(row 2: "15:04:05"\)',
             {"mapping": {"date": "x1"}},
@@ -433,3 +433,76 @@ def test_files_pasted_together(read):
     swapped = second.select("mmsi", "time", "lon", "lat", "sog", "cog")
     with pytest.raises(TrajadError, match=r'second header.*"lon" under "lat"'):
         read(first.write_csv() + swapped.write_csv())
+
+
+TWO_SHIPS = pl.concat([sail([12] * 8, course=45), sail([9] * 8, mmsi=219000002, lon=19.1, course=90)])
+
+
+@pytest.mark.parametrize(
+    "halves",
+    [
+        {"OBS_DATE": "%d/%m/%Y", "OBS_TIME": "%H:%M:%S"},
+        {"a": "%H:%M", "b": "%d.%m.%Y"},
+        {"LogDate": "%Y%m%d", "LogTime": "%H%M%S"},
+        {"Time": "%I:%M:%S %p", "logged on": "%d-%b-%y"},
+        {"sheet day": "%Y-%m-%d 00:00:00", "sheet clock": "1899-12-31 %H:%M:%S"},
+        {"OBS_DATE": "%Y-%m-%d", "OBS_TIME": "%H:%M", "ETA_DATE": "2025-04-01", "ETA_TIME": "06:00"},
+    ],
+)
+def test_a_date_and_a_time_are_found_under_any_names(read, halves):
+    written = {name: pl.col("time").dt.strftime(layout) for name, layout in halves.items()}
+    traffic = read(TWO_SHIPS.with_columns(**written).drop("time").write_csv())
+    assert plain(traffic) == plain(load(TWO_SHIPS))
+
+
+def test_two_dates_beside_a_time_of_day_are_asked_about(read):
+    with pytest.raises(Question, match="LANDED, FISHED, AT"):
+        read("mmsi,lat,lon,LANDED,FISHED,AT\n261000001,54.5,18.7,2025-03-15,2025-03-14,10:00\n")
+
+
+@pytest.mark.parametrize("column", ["vessel_id", "id", "callsign", "name"])
+@pytest.mark.parametrize("lacking", [0, None])
+def test_ships_without_an_mmsi_are_told_apart_by_another_id(read, column, lacking):
+    ships = [
+        sail([12] * 8, lon=18 + at / 5).with_columns(pl.lit(other).alias(column), mmsi=pl.lit(mmsi, pl.Int64))
+        for at, (mmsi, other) in enumerate([(lacking, "A1"), (lacking, "B2"), (261000001, "C3")])
+    ]
+    ships[2][3, "mmsi"] = lacking
+    traffic = read(pl.concat(ships).write_csv())
+    assert traffic.ships().select("mmsi", "reports").rows() == [("261000001", 8), ("A1", 8), ("B2", 8)]
+    assert read(pl.concat(ships[:2]).write_csv()).ships()["mmsi"].to_list() == ["A1", "B2"]
+
+
+def test_ships_may_be_numbered_from_zero(read):
+    numbered = TWO_SHIPS.with_columns(mmsi=pl.col("mmsi").rle_id(), name=pl.format("SHIP {}", "mmsi"))
+    assert read(numbered.write_csv()).ships()["mmsi"].to_list() == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("codes", "types"),
+    [
+        ([6, 70], ["Service", "Cargo"]),
+        ([7, 4, 38, 39], ["Service", "Service", "Fishing", "Law enforcement"]),
+        ([6, 7, 8, 0], ["Passenger", "Cargo", "Tanker", None]),
+    ],
+)
+def test_one_digit_is_a_whole_ship_type_if_any_file_has_longer_ones(tmp_path, codes, types):
+    for at, code in enumerate(codes):
+        sail([12] * 8, mmsi=261000001 + at).with_columns(shiptype=code).write_csv(tmp_path / f"{at}.csv")
+    traffic = load(tmp_path)
+    assert traffic.ships()["ship_type"].to_list() == types
+    assert any("first digit" in note for note in traffic.summary.notes) == (max(codes) < 10)
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("MEWA@X7", "MEWA"),
+        ("Mewa@@@x", "Mewa"),
+        ("@@@@@K", None),
+        ("ops@port", "ops@port"),
+        ("@HOME", "@HOME"),
+    ],
+)
+def test_text_from_the_air_ends_at_its_first_padding(read, written, name):
+    assert read(sail([12] * 8).with_columns(name=pl.lit(written)).write_csv()).ships()["name"].item() == name

@@ -78,7 +78,8 @@ def test_any_position_report_is_decoded_as_pyais_decodes_it():
         theirs = pyais.decode(line).asdict(enum_as_int=True)
         assert row[FAULT] is None
         assert {name: row[name] for name in names} == {name: theirs.get(names[name]) for name in names}
-        assert (row["status"], row["name"]) == (theirs.get("status"), theirs.get("shipname"))
+        name = theirs.get("shipname")
+        assert (row["status"], row["name"]) == (theirs.get("status"), name and name.partition("@")[0])
 
 
 def test_a_damaged_line_is_counted_and_never_read_as_another_report():
@@ -203,3 +204,37 @@ def test_a_feed_gives_the_time_of_arrival_and_forgets_what_never_ends():
     begun = sentences(type=5, mmsi=261000001)[0]
     rows = reader.read([(NOW_S + 4, f"{begun}\n".encode() * 100 + b"junk\n" * 1000)])
     assert rows.summary.dropped == {"message with a part missing": 100, "malformed row": 1000}
+
+
+@pytest.mark.parametrize("layout", ["{head},{payload},0,0", "{head},{payload},,7,X", "{head},,{payload},0"])
+def test_a_sentence_may_have_further_fields(layout):
+    plain_lines = [position(REPORTS.row(0, named=True)), position(REPORTS.row(1, named=True))]
+    parts = (line[1:].rsplit(",", 2) for line in plain_lines)
+    lines = ["!" + checked(layout.format(head=head, payload=payload)) for head, payload, _ in parts]
+    assert decode(lines).equals(decode(plain_lines))
+    assert decode(lines)["lat"].count() == 2
+
+
+def with_bits(lines, first, number):
+    """These sentences with eight bits replaced. pyais would not encode a code that it does not know."""
+    bits = "".join(f"{LETTERS.index(letter):06b}" for line in lines for letter in line.split(",")[5])
+    bits = f"{bits[:first]}{number:08b}{bits[first + 8 :]}"
+    payload = "".join(LETTERS[int(bits[at : at + 6], 2)] for at in range(0, len(bits), 6))
+    return "!" + checked(f"AIVDM,1,1,,A,{payload},0")
+
+
+@pytest.mark.parametrize(
+    ("message", "first_bit"), [({"type": 5}, 232), ({"type": 19}, 263), ({"type": 24, "partno": 1}, 40)]
+)
+@pytest.mark.parametrize(("code", "ship_type"), [(6, "Service"), (38, "Fishing"), (60, "Passenger")])
+def test_newer_ship_types(tmp_path, message, first_bit, code, ship_type):
+    lines = [with_bits(sentences(mmsi=261000001, **message), first_bit, code)]
+    lines += map(position, REPORTS.iter_rows(named=True))
+    assert loaded(tmp_path, lines).ships()["ship_type"].item() == ship_type
+
+
+def test_text_ends_at_its_first_padding():
+    row = decode(sentences(type=5, mmsi=261000001, shipname="MEWA@X7", destination="@JUNK")).row(
+        0, named=True
+    )
+    assert (row["name"], row["destination"]) == ("MEWA", "")

@@ -1,5 +1,6 @@
 import json
 import shutil
+import zipfile
 
 import geopandas as gpd
 import pytest
@@ -74,3 +75,44 @@ def test_any_format_and_crs_gives_the_same_zones_and_counts_those_without_a_shap
 def test_shapes_and_zones_already_read():
     assert read_zones(BOX) == read_zones(gpd.GeoSeries([BOX])) == read_zones(list(zones(BOX))) == zones(BOX)
     assert read_zones(shapely.Point(4, 56))[0].report_entry
+
+
+KML = """<?xml version="1.0" encoding="UTF-8"?>
+<kml xmlns="http://www.opengis.net/kml/2.2"><Document>
+<Style id="pen"><LineStyle><width>400</width></LineStyle></Style>
+<Folder><name>Zones</name><Placemark><name>Żuławy</name><Polygon><outerBoundaryIs><LinearRing>
+<coordinates>4,56,0 4.1,56,0 4.1,56.1,0 4,56.1,0 4,56,0</coordinates>
+</LinearRing></outerBoundaryIs></Polygon></Placemark></Folder>
+<Folder><name>Zones</name><Placemark><styleUrl>#pen</styleUrl>
+<ExtendedData><Data name="OBJNAM"><value>NordLink</value></Data></ExtendedData>
+<LineString><coordinates>5,56 5,56.1</coordinates></LineString></Placemark></Folder>
+</Document></kml>"""
+
+
+@pytest.mark.parametrize("form", ["kml", "kmz", "content"])
+def test_kml(tmp_path, form):
+    (tmp_path / "zones.kml").write_text(KML, encoding="utf-8")
+    with zipfile.ZipFile(tmp_path / "zones.kmz", "w") as packed:
+        packed.writestr("doc.kml", KML)
+        packed.writestr("files/icon.png", b"\x89PNG")
+    area, cable = read_zones(KML.encode() if form == "content" else tmp_path / f"zones.{form}")
+    assert (area.name, area.area.bounds) == ("Żuławy", (4, 56, 4.1, 56.1))
+    assert (cable.name, cable.area) == (
+        "NordLink",
+        read_zones(shapely.LineString([(5, 56), (5, 56.1)]))[0].area,
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "width_m", "note"),
+    [
+        ({"Width": 12}, 500, '"width" of 1 zone (12) was not used: the corridor is 500 m'),
+        ({"WIDTH": "thin"}, 500, "(thin) was not used"),
+        ({"width": 1000}, 1000, "(1000) was taken for the corridor in metres, in place of 500 m"),
+        ({"width_m": 12, "width": 1000}, 12, ""),
+    ],
+)
+def test_a_bare_width_never_changes_a_corridor_silently(given, width_m, note):
+    read = read_zones(gpd.GeoDataFrame([given], geometry=[CABLE], crs=4326))
+    assert read[0].area == read_zones(CABLE, width_m)[0].area
+    assert len(read.notes) == bool(note) and note in "".join(read.notes)

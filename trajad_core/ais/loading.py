@@ -17,7 +17,7 @@ from typing import Any
 import polars as pl
 
 from trajad_core.ais.cleaning.reports import Cleaned, by_ships, clean
-from trajad_core.ais.columns import units
+from trajad_core.ais.columns import units, vocabulary
 from trajad_core.ais.columns.date_order import DateOrderOfFile
 from trajad_core.ais.columns.layout import Preview, preview_of, recognise, suggest_columns
 from trajad_core.ais.columns.names import field_of
@@ -44,7 +44,7 @@ LONG_WAIT, SPARSE_SHARE = timedelta(minutes=45), 0.1  # of the steps within traj
 Source = Any
 # Opens the import's tables anew at each call, each with a callback for the share of it that is read.
 Tables = Callable[[Progress, Summary], Iterable[tuple[Table, Progress]]]
-# What only all tables of one layout together can show: "times" or "units", followed by the layout's columns.
+# What only all tables of one layout together can show: "times", "types" or "units", then its columns.
 # The answer is plain JSON, so that a process which reads one file of many can be handed it.
 Siblings = Callable[[tuple[str, ...]], Any]
 _MOST_SAMPLES = 2_000_000  # rows in which to look for ships under way
@@ -120,7 +120,8 @@ def screen(
             further = partial(_time_cells_like, table, siblings, options)
             order = DateOrderOfFile(table.name, layout.date_order, further)
             shown = partial(siblings, ("units", *_layout_key(table)))
-            reader = RowReader(table, layout, options, order, summary, shown)
+            first_digits = partial(siblings, ("types", *_layout_key(table)))
+            reader = RowReader(table, layout, options, order, summary, shown, first_digits)
             for rows, share in reader.batches():
                 step(share, f"Reading {table.name}")
                 if rows.height:
@@ -180,6 +181,12 @@ def _time_cells_like(table: Table, siblings: Siblings, options: ImportOptions) -
         yield pl.Series(siblings(("times", *_layout_key(table))), dtype=pl.String)
 
 
+def _ship_type_codes(table: Table, options: ImportOptions) -> Iterator[int]:
+    if column := suggest_columns(table, options).get("ship_type"):
+        for raw, _ in table.batches([column], {column}):
+            yield from vocabulary.codes_in(raw[column].unique().cast(pl.String))
+
+
 def _layout_key(table: Table) -> list[str]:
     return sorted(table.head.drop(FAULT, strict=False).columns)
 
@@ -200,6 +207,8 @@ def settled_by_all(tables: Tables, options: ImportOptions, question: Sequence[st
 
     if about == "times":
         return settling_times()
+    if about == "types":
+        return all(code < 10 for table in alike() for code in _ship_type_codes(table, options))
     samples, count, judged = [], 0, 0
     for table in alike():
         layout = recognise(table, options, table.among_others)

@@ -21,6 +21,8 @@ from trajad_core.words import count_text
 WIDEST_M = 200_000
 MOST_BYTES = 50_000_000
 MOST_ZONES = 10_000
+NARROWEST_CORRIDOR_M = 50  # a bare `width` under this is that of the cable itself, or of the pen that drew it
+NAME_PROPERTIES = ("name", "objnam", "nobjnm", "seamark:name")  # of GIS files, sea charts and OpenStreetMap
 NUMBERED = re.compile(r"Zone \d+")  # the name of a zone that was given none
 
 # A shape in longitude and latitude, or None, and the properties that came with it.
@@ -35,7 +37,7 @@ class Zone:
 
 
 class Zones(tuple[Zone, ...]):
-    """The zones of one source. Its `notes` count the features that were left out."""
+    """The zones of one source. Its `notes` say what was left out, and what was made of a bare `width`."""
 
     notes: tuple[str, ...] = ()
 
@@ -56,9 +58,11 @@ def read_zones(source: Any, line_width_m: float = LINE_WIDTH_M) -> Zones:
     drawn = [(shape, given) for shape, given in features if shape is not None and not shape.is_empty]
     if not drawn:
         raise TrajadError("The zone file has no valid geometry. A polygon must end where it starts.")
-    zones = Zones(_told_apart(_zones(drawn, line_width_m)))
+    notes = []
     if shapeless := len(features) - len(drawn):
-        zones.notes = (f"Left out {count_text(shapeless, 'zone')} without a geometry.",)
+        notes.append(f"Left out {count_text(shapeless, 'zone')} without a geometry.")
+    zones = Zones(_told_apart(_zones(drawn, line_width_m, notes)))
+    zones.notes = tuple(notes)
     return zones
 
 
@@ -149,11 +153,15 @@ def _gis_features(path: Path) -> list[Feature]:
     return [*zip(read.shapes, read.attributes.iter_rows(named=True), strict=True), *shapeless]
 
 
-def _zones(features: Sequence[Feature], line_width_m: float) -> list[Zone]:
+def _zones(features: Sequence[Feature], line_width_m: float, notes: list[str]) -> list[Zone]:
     properties = [
-        {str(k).lower(): v for k, v in given.items() if v not in (None, "")} for _, given in features
+        {str(k).lower(): v for k, v in given.items() if v is not None and str(v).strip()}
+        for _, given in features
     ]
-    names = [str(given.get("name", f"Zone {number}")) for number, given in enumerate(properties, 1)]
+    names = [
+        next((str(given[key]) for key in NAME_PROPERTIES if key in given), f"Zone {number}")
+        for number, given in enumerate(properties, 1)
+    ]
     parts, owner = np.array([shape for shape, _ in features]), np.arange(len(features))
     for _ in range(2):  # a collection may hold multi-part shapes
         parts, whole = shapely.get_parts(shapely.force_2d(parts), return_index=True)
@@ -171,10 +179,8 @@ def _zones(features: Sequence[Feature], line_width_m: float) -> list[Zone]:
 
     dimensions = shapely.get_dimensions(parts)
     thin = dimensions < 2
-    widths_m = (
-        _width_m(names[at], properties[at].get("width_m", properties[at].get("width", line_width_m)))
-        for at in owner[thin]
-    )
+    notes += _settle_bare_widths([properties[at] for at in np.unique(owner[thin])], line_width_m)
+    widths_m = (_width_m(names[at], properties[at].get("width_m", line_width_m)) for at in owner[thin])
     parts[thin] = _widened(parts[thin], np.fromiter(widths_m, float))
     invalid = ~shapely.is_valid(parts)
     parts[invalid] = shapely.make_valid(parts[invalid], method="structure", keep_collapsed=False)
@@ -191,6 +197,27 @@ def _zone(name: str, parts: np.ndarray, properties: Mapping[str, Any], is_line: 
         raise TrajadError(f'Zone "{name}" has no area. Draw it again, or make it a line.')
     report_entry = str(properties.get("report_entry", not is_line)).lower() not in ("false", "0", "0.0", "no")
     return Zone(name, cut_at_180(area).normalize(), report_entry)
+
+
+def _settle_bare_widths(properties: list[dict[str, Any]], line_width_m: float) -> list[str]:
+    """Make each `width` that can be a corridor's the feature's `width_m`, and say what was done."""
+    used, ignored = list[str](), list[str]()
+    for given in properties:
+        if "width" in given and "width_m" not in given:
+            width = str(given["width"])
+            if re.fullmatch(r"\d+(\.\d*)?", width) and float(width) >= NARROWEST_CORRIDOR_M:
+                given["width_m"] = width
+            (used if "width_m" in given else ignored).append(width.removesuffix(".0"))
+    outcomes = (
+        (used, f"was taken for the corridor in metres, in place of {line_width_m:g} m."),
+        (ignored, f"was not used: the corridor is {line_width_m:g} m. A property width_m sets another."),
+    )
+    return [
+        f'The property "width" of {count_text(len(widths), "zone")} ({widths[0]}{", …" * (len(widths) > 1)}) '
+        + outcome
+        for widths, outcome in outcomes
+        if widths
+    ]
 
 
 def _width_m(name: str, given: Any) -> float:

@@ -14,10 +14,10 @@ from trajad_core.ais.columns.time_columns import (
     fix_time,
     settle_time,
     time_parts,
-    unclaimed_times,
+    times_in_doubt,
 )
 from trajad_core.ais.columns.times import looks_like_times
-from trajad_core.ais.columns.values import SEGMENT_ID, labels, numbers, share_like, texts_of
+from trajad_core.ais.columns.values import SEGMENT_ID, labels, nonzero_id, numbers, share_like, texts_of
 from trajad_core.ais.columns.vocabulary import other_station
 from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.options import FIELDS, UNITS, ImportOptions, Question
@@ -34,7 +34,7 @@ class Layout:
     wrapped_negatives: bool = False  # MarineCadastre stores large courses and speeds as negative numbers
     ship_in_segment: bool = False  # the ship's column names a piece of a track, and begins with the MMSI
     # Further columns that complete a field: N/S and E/W beside a position, year to second of a time,
-    # the distance to the stern beside that to the bow.
+    # the distance to the stern beside that to the bow, other ids where the MMSI is lacking.
     parts: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -109,7 +109,7 @@ def suggest_columns(table: Table, options: ImportOptions) -> dict[str, str]:
         )
         repeating = [column for column in ids if column and _names_ships(head[column])]
         # Ships without an IMO number have 0 or a blank, and must not become one ship.
-        repeating.sort(key=lambda column: labels(head[column], _unless_zero).has_nulls())
+        repeating.sort(key=lambda column: labels(head[column], nonzero_id).has_nulls())
         if candidates := like_mmsi[:1] * (len(like_mmsi) == 1) + repeating:
             chosen["mmsi"] = candidates[0]
     elif titles := [column for column in spare if column.lower() in ("vessel", "ship", "boat")]:
@@ -140,8 +140,10 @@ def recognise(table: Table, options: ImportOptions, among_others: bool = False) 
     layout.parts = {
         name: sides[1:] for name, sides in _dimensions(head).items() if columns.get(name) == sides[0]
     }
+    if "mmsi" in columns:
+        layout.parts["mmsi"] = _other_ids(columns, head)
     if not layout.has_positions:
-        if among_others and _lists_ships(columns, head):
+        if among_others and lists_ships(columns, head):
             layout.notes.append(f"{table.name} has no positions and was read as a list of ships.")
             return layout
         raise Question(
@@ -171,7 +173,7 @@ def recognise(table: Table, options: ImportOptions, among_others: bool = False) 
         layout.clock = clock_of(table, columns["time"], "date" in columns, options.time_zone)
         if layout.clock.unit:
             layout.units.setdefault("time", layout.clock.unit)
-    elif "time" not in options.mapping and (found := unclaimed_times(head, head.columns)):
+    elif "time" not in options.mapping and (found := times_in_doubt(head)):
         raise Question(
             f"{table.name} has several columns of times ({', '.join(found)}). "
             "Choose the one that holds the time of each position.",
@@ -226,7 +228,7 @@ def _ships_rows(head: pl.DataFrame) -> pl.DataFrame:
     return head
 
 
-def _lists_ships(columns: dict[str, str], head: pl.DataFrame) -> bool:
+def lists_ships(columns: dict[str, str], head: pl.DataFrame) -> bool:
     """Static messages may have times. So have positions under unknown names, which must be asked about."""
     moves = columns.keys() & {"sog", "cog", "heading"} or any(
         share_like(cells, r"^\W?\d{1,3}[.,]\d{3}|°") > 0.5 for cells in head
@@ -256,5 +258,17 @@ def _names_ships(cells: pl.Series) -> bool:
     return len(texts) > 0 and texts.n_unique() < len(texts) and len(texts) * 2 >= min(len(cells), 1000)
 
 
-def _unless_zero(text: str) -> str | None:
-    return None if re.fullmatch(r"(?i)(imo)?[0.\s]*", text) else text
+def _other_ids(columns: dict[str, str], head: pl.DataFrame) -> list[str]:
+    """The columns that may tell a ship whose MMSI is 0 or blank, the best first."""
+    given = labels(head[columns["mmsi"]], nonzero_id)
+    if share_like(given, r"^\d{1,6}$") > 0.5:  # ships that are numbered, perhaps from 0
+        return []
+    # Each further column slows the import, so a call sign is read only where the first rows need it.
+    fields = ("mmsi", "id", "imo", *["callsign"] * given.has_nulls(), "name")
+    return [
+        cells.name
+        for name in fields
+        for cells in head.drop(columns["mmsi"])
+        if field_of(cells.name) == name and not cells.dtype.is_nested()
+        if name != "id" or (given.has_nulls() and _names_ships(cells))
+    ]

@@ -16,8 +16,8 @@ NAMES = {
     "dtpos postime time dateandtime datetimestamp msgtime messagetime reporttime reportedat lastposition "
     "lastreport epoch unixtime unixtimestamp ts t dt tstamp recordedat observedat receivedat received "
     "receivetime updatedat lastupdate "
-    "hhmmss rxtime timeofday clock czas dataczas zeit zeitstempel uhrzeit tid tidspunkt datotid tijd "
-    "tijdstip heure horodatage dateheure hora fechahora ora dataora aika время датавремя "
+    "hhmmss rxtime rxuxtime toa timeofday clock czas dataczas zeit zeitstempel uhrzeit tid tidspunkt "
+    "datotid tijd tijdstip heure horodatage dateheure hora fechahora ora dataora aika время датавремя "
     "时间 時刻 日時 시간 일시 수신시각 수신시간 수신일시",
     "date": "date day datum dato data fecha jour pvm дата 日期 날짜 일자",
     "lat": "latitude lat latdd ycoord ycoordinate szerokoscgeograficzna szerokoscgeo breitengrad breite "

@@ -12,7 +12,7 @@ from trajad_core.ais import areas
 from trajad_core.ais.columns import units, values, vocabulary
 from trajad_core.ais.columns.checks import check_one_header, check_one_ship, check_positions, check_times
 from trajad_core.ais.columns.layout import Layout
-from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE
+from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE, DAY_ZERO, MIDNIGHT
 from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
 from trajad_core.ais.flags import is_ship
 from trajad_core.ais.formats.table import BLANK, FAULT, Batches, Table
@@ -53,6 +53,7 @@ class RowReader:
     date_order: Callable[[str, pl.Series], str]  # given a date that needs it and the cells around it
     summary: Summary
     shown_by_all: Callable[[], dict[str, str]] = dict  # the units that all tables of this layout show
+    only_first_digits: Callable[[], bool] = bool  # whether none of those has a ship type code above 9
     particulars: list[pl.DataFrame] = field(default_factory=list)
 
     def batches(self) -> Iterator[tuple[pl.DataFrame, float]]:
@@ -87,15 +88,19 @@ class RowReader:
     def _cells(self) -> Batches:
         columns = self.layout.columns
         texts = {column for name, column in columns.items() if name in (*_LABELS, "station")}
+        texts.update(self.layout.parts.get("mmsi", ()))
         return self.table.batches(self.layout.columns_of(*columns), texts)
 
     def _fields(self, raw: pl.DataFrame) -> pl.DataFrame:
         columns = self.layout.columns
         if "mmsi" in columns:
             values.check_whole_ids(raw[columns["mmsi"]])
-        fields = {
-            name: values.labels(raw[columns[name]], _LABELS[name]) for name in _LABELS if name in columns
-        }
+        meanings = {name: meaning for name, meaning in _LABELS.items() if name in columns}
+        if "ship_type" in columns and self._are_first_digits(raw[columns["ship_type"]]):
+            meanings["ship_type"] = vocabulary.ship_type_of_first_digit
+        fields = {name: values.labels(raw[columns[name]], meaning) for name, meaning in meanings.items()}
+        for other_id in self.layout.parts.get("mmsi", ()):
+            fields["mmsi"] = self._with_other_id(fields["mmsi"], raw[other_id])
         if self.layout.ship_in_segment:
             fields["mmsi"] = values.labels(fields["mmsi"], values.ship_of_segment)
         if "mmsi" not in fields:
@@ -125,6 +130,36 @@ class RowReader:
             if zone not in (None, "UTC"):
                 fields["winter_time"] = to_utc(times, zone, "latest")
         return pl.DataFrame(fields)
+
+    def _are_first_digits(self, types: pl.Series) -> bool:
+        """Whether 6 is a passenger ship (60 to 69) here, and not a cable layer. Messages give whole codes."""
+        if self.table.standard or "station" in self.layout.columns:
+            return False
+        codes = vocabulary.codes_in(types.unique().cast(pl.String))
+        if not (0 < max(codes, default=0) < 10 and self.only_first_digits()):
+            return False
+        self.summary.note(
+            f'Column "{types.name}" has no code above 9, so each was read as the first digit of a ship type.'
+        )
+        return True
+
+    def _with_other_id(self, mmsi: pl.Series, other: pl.Series) -> pl.Series:
+        """Ships whose MMSI is 0 or blank must not become one ship, where another column tells them apart."""
+        lacking = (mmsi == "0").fill_null(True)
+        if (
+            not lacking.any()
+            or not (other := values.labels(other, values.nonzero_id)).filter(lacking).count()
+        ):
+            return mmsi
+        self.summary.note(f'Where the MMSI is 0 or blank, column "{other.name}" tells the ship.')
+        ids = pl.DataFrame({"given": mmsi, "other": other, "lacking": lacking}).cast(
+            {pl.Categorical: pl.String}
+        )
+        # A ship that gives its MMSI in other rows stays one ship.
+        known = pl.col("given").filter(~pl.col("lacking"))
+        own = pl.when(known.n_unique() == 1).then(known.first()).over("other")
+        found = pl.when("lacking", pl.col("other").is_not_null()).then(pl.coalesce(own, "other"))
+        return ids.select(found.otherwise("given").cast(pl.Categorical).alias(mmsi.name)).to_series()
 
     def _check_first(self, raw: pl.DataFrame, rows: pl.DataFrame) -> None:
         layout, name = self.layout, self.table.name
@@ -273,9 +308,8 @@ def _dated(raw: pl.DataFrame, layout: Layout) -> pl.Series:
     if "date" not in layout.columns:
         return time
     date = raw[layout.columns["date"]].cast(pl.String).str.strip_chars()
-    # A spreadsheet keeps a date with midnight after it, and a time of day with its day zero before it.
-    date = date.str.replace(r"[T ]00:00(:00(\.0+)?)?Z?$", "")
-    clock = time.cast(pl.String).str.strip_chars().str.replace(r"^(1899|1900|1904)-\d\d-\d\d[T ]", "")
+    date = date.str.replace(MIDNIGHT, "")
+    clock = time.cast(pl.String).str.strip_chars().str.replace(DAY_ZERO, "")
     lost_zeros = clock.str.contains(r"^\d{5,6}$").any()  # 000509 as a number is 509
     return date + " " + (clock.str.zfill(6) if lost_zeros else clock)
 

@@ -9,6 +9,7 @@ import polars as pl
 from trajad_core.ais.columns.names import Meaning, field_of, spelled_out
 from trajad_core.ais.columns.times import ZONE_HOURS, looks_like_times
 from trajad_core.ais.columns.values import share_like, texts_of
+from trajad_core.ais.formats.kinds import SENTENCE
 from trajad_core.ais.formats.table import Table
 from trajad_core.ais.options import ImportOptions, Question
 
@@ -28,6 +29,10 @@ _LOCAL = re.compile(
 )
 _SAYS_ITS_ZONE = r"(Z|[A-Z]{3}|:\d\d(\.\d+)? ?[+-]\d\d(:?\d\d)?)$|^1\d{9}"
 _CLOCK_ONLY = r"^\s*\d{1,2}[:.]\d\d([:.]\d\d([.,]\d+)?)?\s*([AaPp][Mm]|Z|UTC)?\s*$"
+_COUNT = r"^1\d{9}(\d{3})?(\.\d+)?$"  # of seconds or milliseconds since 1970
+_TIME_WORD = re.compile(r"time|date|stamp|epoch|unix|utc|gmt|hhmm|yymm|rece?iv|\b(ts|rx|at)\b")
+# A spreadsheet keeps a date with midnight after it, and a time of day with its day zero before it.
+MIDNIGHT, DAY_ZERO = r"[T ]00:00(:00(\.0+)?)?Z?$", r"^(1899|1900|1904)-\d\d-\d\d[T ]"
 _ZONE_COLUMN = re.compile(r"time ?zone|\btz\b|(utc|gmt) ?offset")
 _COUNTED_FROM = re.compile(
     r"\b(milliseconds|seconds|minutes|hours) since "
@@ -55,19 +60,52 @@ def time_parts(head: pl.DataFrame) -> list[str]:
     return [column for column in parts if column] if all(parts[:5]) else []
 
 
-def unclaimed_times(head: pl.DataFrame, columns: list[str]) -> list[str]:
+def _unclaimed_times(head: pl.DataFrame, columns: list[str]) -> list[str]:
+    # A receiver's record has counters and addresses of ten digits, so there a count needs a time's name.
+    of_a_receiver = any(share_like(cells, f"{SENTENCE}|^AIS-catcher$") for cells in head)
     return [
-        column
-        for column in columns
-        if not _NOT_A_REPORT_TIME.search(spelled_out(column))
-        and share_like(head[column], r"\d:\d\d|^1\d{9}(\d{3})?(\.\d+)?$") > 0.5
-        and looks_like_times(head[column])
+        cells.name
+        for cells in _perhaps_of_reports(head, columns)
+        if (
+            share_like(cells, r"\d:\d\d") > 0.5
+            or (share_like(cells, _COUNT) > 0.5 and (_is_named_as_time(cells) or not of_a_receiver))
+        )
+        and looks_like_times(cells)
     ]
+
+
+def _perhaps_of_reports(head: pl.DataFrame, columns: list[str]) -> list[pl.Series]:
+    return [head[column] for column in columns if not _NOT_A_REPORT_TIME.search(spelled_out(column))]
+
+
+def _is_named_as_time(cells: pl.Series) -> bool:
+    return _TIME_WORD.search(spelled_out(cells.name)) is not None
+
+
+def _halves(head: pl.DataFrame, columns: list[str]) -> tuple[list[str], list[str]]:
+    """By their values: the columns of dates alone, and those of times of day alone."""
+    dates, clocks = [], []
+    for cells in _perhaps_of_reports(head, columns):
+        # Without separators, a date or a time of day is just a number, unless its name says more.
+        if share_like(cells, r"^-?\d+([.,]\d+)?$") > 0.5 and not _is_named_as_time(cells):
+            continue
+        texts = texts_of(cells)
+        if looks_like_times(texts.str.replace(MIDNIGHT, "") + " 12:00"):
+            dates.append(cells.name)
+        elif share_like(texts.str.replace(DAY_ZERO, ""), rf"{_CLOCK_ONLY}|^\d{{4,6}}$") > 0.5:
+            clocks.append(cells.name)
+    return dates, clocks
+
+
+def times_in_doubt(head: pl.DataFrame) -> list[str]:
+    """Where no time was found: the columns that may hold it, or a half of it."""
+    dates, clocks = _halves(head, head.columns)
+    return _unclaimed_times(head, head.columns) or ([*dates, *clocks] if dates and clocks else [])
 
 
 def fix_time(cells: pl.Series) -> Meaning | None:
     """For a column of times with a name of its own that speaks of the position, such as `pos_rx_utc`."""
-    if _OF_THE_FIX.search(spelled_out(cells.name)) and unclaimed_times(cells.to_frame(), [cells.name]):
+    if _OF_THE_FIX.search(spelled_out(cells.name)) and _unclaimed_times(cells.to_frame(), [cells.name]):
         return Meaning("time", _UNNAMED_RANK, None)
     return None
 
@@ -75,20 +113,25 @@ def fix_time(cells: pl.Series) -> Meaning | None:
 def doubts_about_time(cells: pl.Series, head: pl.DataFrame) -> tuple[bool, ...]:
     """Why this may be the time of a static message, an update or a poll, the gravest reason first."""
     first_of = {field_of(column): column for column in reversed(head.columns)}
-    stands_still = False
+    stands_still = is_rare = False
     if {"mmsi", "lat"} <= first_of.keys() and not cells.dtype.is_nested():  # while the ship sails on
         ship, lat = (head[first_of[name]].head(1000) for name in ("mmsi", "lat"))
-        rows = pl.DataFrame({"ship": ship, "lat": lat, "time": cells.head(1000)}).drop_nulls()
+        rows = pl.DataFrame({"ship": ship, "lat": lat, "time": cells.head(1000)})
+        is_rare = 2 * rows.drop_nulls().height < rows["lat"].count()  # only some kinds of message have it
+        rows = rows.drop_nulls()
         stands_still = rows.n_unique(["ship", "time"]) < 0.3 * rows.n_unique(["ship", "time", "lat"])
     words = spelled_out(cells.name)
     # In nested records each part has a time of its own.
     beside_lat = {column.rpartition(".")[0] for column in head.columns if field_of(column) == "lat"}
     is_apart = cells.name.rpartition(".")[0] not in beside_lat
-    return stands_still, not _OF_THE_FIX.search(words), bool(_OF_SOMETHING_ELSE.search(words)), is_apart
+    of_something_else = bool(_OF_SOMETHING_ELSE.search(words))
+    return is_rare, stands_still, not _OF_THE_FIX.search(words), of_something_else, is_apart
 
 
 def settle_time(chosen: dict[str, str], head: pl.DataFrame, spare: list[str], options: ImportOptions) -> None:
     """Leave a full time in `time`, or the two halves of one in `date` and `time`."""
+    if not ("time" in chosen and looks_like_times(head[chosen["time"]])):
+        _choose_halves(chosen, head, spare)
     time, date = chosen.get("time"), chosen.get("date")
     if time and looks_like_times(head[time]):
         if "date" not in options.mapping:
@@ -97,12 +140,12 @@ def settle_time(chosen: dict[str, str], head: pl.DataFrame, spare: list[str], op
         time and date and share_like(head[time], r"\d[:.]\d\d|^\d{4,6}$") > 0.5
     ):
         return
-    elif date and looks_like_times(head[date]) and share_like(head[date], r"[T ]00:00(:00(\.0+)?)?Z?$") < 1:
+    elif date and looks_like_times(head[date]) and share_like(head[date], MIDNIGHT) < 1:
         chosen["time"] = chosen.pop("date")
     elif parts := time_parts(head):
         chosen["time"] = parts[3]
         chosen.pop("date", None)
-    elif len(found := unclaimed_times(head, spare)) == 1:
+    elif len(found := _unclaimed_times(head, spare)) == 1:
         chosen["time"] = found[0]
         chosen.pop("date", None)
     elif date:
@@ -110,6 +153,17 @@ def settle_time(chosen: dict[str, str], head: pl.DataFrame, spare: list[str], op
         chosen["time"] = clocks[0] if len(clocks) == 1 else chosen.pop("date")
     elif time and texts_of(head[time]).is_empty():  # as in our own export of such a file
         del chosen["time"]
+
+
+def _choose_halves(chosen: dict[str, str], head: pl.DataFrame, spare: list[str]) -> None:
+    """A date and a time of day under names of their own, if there is one of each and no full time."""
+    dates, clocks = _halves(head, spare)
+    found = {"date": dates, "time": clocks} | {name: [column] for name, column in chosen.items()}
+    has_full_time = set(_unclaimed_times(head, [*spare, *found["date"]])) - set(
+        _halves(head, found["date"])[0]
+    )
+    if len(found["date"]) == len(found["time"]) == 1 and not has_full_time:
+        chosen["date"], chosen["time"] = found["date"][0], found["time"][0]
 
 
 def clock_of(table: Table, column: str, has_date_column: bool, zone: str | None) -> Clock:

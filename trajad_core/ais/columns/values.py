@@ -136,8 +136,16 @@ def check_whole_ids(cells: pl.Series) -> None:
 
 
 def ais_text(text: str) -> str | None:
-    """A name or destination without the @ signs that pad it on the air."""
+    """A name or destination without the @ signs that pad it on the air, and the junk after them."""
+    # Other text was typed by someone, such as an address: AIS has no lower case.
+    if "@@" in text[1:] or re.fullmatch(r"[ -?A-_][ -_]*", text):
+        text = text.partition("@")[0]
     return text.rstrip("@ ") or None
+
+
+def nonzero_id(text: str) -> str | None:
+    """A ship without an MMSI, IMO number or call sign often has 0 for it."""
+    return None if re.fullmatch(r"(?i)(imo)?[0.,\s]*", text) else ship_id(text)
 
 
 def imo_number(text: str) -> str | None:

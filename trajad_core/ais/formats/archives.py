@@ -35,8 +35,8 @@ _DEFLATE64 = 9  # its number among the methods of zip
 # In a folder or an archive, these lie beside the data.
 _NOT_DATA = re.compile(
     r"(?i)(^|/)(\.(?![./])|__MACOSX|~\$|_SUCCESS|(read.?me|licen[cs]e|notice|changelog|metadata)[^/]*$)"
-    r"|\.(pdf|docx?|md|html?|xml|png|jpe?g|gif|svg|ya?ml|ini|py|r|sh|ipynb|crc|md5|sha\d*|db)$"
-    r"|\.gpkg-(wal|shm)$"
+    r"|\.(pdf|docx?|md|html?|xml|png|jpe?g|gif|svg|ya?ml|ini|py|r|sh|ipynb|crc|md5|sha\d*)$"
+    r"|thumbs\.db$|\.(gpkg|db|sqlite)3?-(wal|shm|journal)$"
 )
 _SHAPEFILE_PART = re.compile(r"(?i)\.(dbf|shx|prj|cpg|sbn|sbx|qix|qmd)$")
 _DAMAGE = (
@@ -284,6 +284,6 @@ def some_of(names: list[str]) -> str:
     return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
-def first_bytes(path: Path) -> bytes:
+def first_bytes(path: Path, count: int = 512) -> bytes:
     with path.open("rb") as file:
-        return file.read(512)
+        return file.read(count)

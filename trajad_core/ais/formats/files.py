@@ -17,7 +17,7 @@ from trajad_core.ais.formats.archives import (
     some_of,
     unpacked,
 )
-from trajad_core.ais.formats.kinds import SENTENCE, gis_driver, is_geojson, is_json
+from trajad_core.ais.formats.kinds import SENTENCE, SQLITE, gis_driver, is_geojson, is_json
 from trajad_core.ais.formats.table import Batches, EmptyFile, Table
 from trajad_core.ais.formats.text import text_head
 from trajad_core.ais.summary import Summary
@@ -116,10 +116,14 @@ def _tables_in(path: Path, name: str) -> list[Table]:
         from trajad_core.ais.formats.workbook import open_workbook
 
         return open_workbook(path, name)
-    if driver := gis_driver(path):
+    if (driver := gis_driver(path)) and driver != "KML":  # which is read only for zones and areas
         from trajad_core.ais.formats.gis import open_layers
 
         return open_layers(path, name, driver)
+    if start.startswith(SQLITE):
+        from trajad_core.ais.formats.sqlite import open_database
+
+        return open_database(path, name)
     for magic, kind in _OTHER_KINDS.items():
         if start.startswith(magic):
             raise TrajadError(f"{name} is not AIS data: it is {kind}.")

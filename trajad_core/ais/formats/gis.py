@@ -90,7 +90,7 @@ def read_features(path: Path) -> GisFeatures:
     drawn = ~(shapely.is_missing(shapes) | shapely.is_empty(shapes))
     if not drawn.any():
         raise TrajadError(
-            f"{path.name} holds no shapes. Use GeoJSON, a GeoPackage, GPX or a zipped Shapefile."
+            f"{path.name} holds no shapes. Use GeoJSON, a GeoPackage, KML, GPX or a zipped Shapefile."
         )
     attributes = pl.concat([attributes for _, attributes in layers], how="diagonal")
     return GisFeatures(shapes[drawn], attributes.filter(drawn), int((~drawn).sum()))
@@ -104,11 +104,11 @@ def _shapes_in(file: File) -> Iterator[tuple[np.ndarray, pl.DataFrame]]:
     import pyogrio
 
     with _gdal(file.path, file.name, driver) as source:
-        for layer, kind in pyogrio.list_layers(source):
-            if kind is not None and not (
-                driver == "GPX" and layer.endswith("_points")
-            ):  # those are in its lines
-                about, _, wkb, fields = pyogrio.raw.read(source, layer=layer, datetime_as_string=True)
+        # By number, since two folders of a KML file may have one name.
+        for number, (layer, kind) in enumerate(pyogrio.list_layers(source)):
+            in_its_lines = driver == "GPX" and layer.endswith("_points")
+            if kind is not None and not in_its_lines:
+                about, _, wkb, fields = pyogrio.raw.read(source, layer=number, datetime_as_string=True)
                 shapes = shapely.from_wkb(wkb, on_invalid="fix")
                 columns = {
                     "layer": np.full(len(shapes), layer),

@@ -7,19 +7,20 @@ from trajad_core.ais.formats.archives import first_bytes
 from trajad_core.ais.formats.text import text_head
 
 SENTENCE = r"[!$]\w\wVD[MO],\d"  # how one of AIS begins in NMEA
+SQLITE = b"SQLite format 3"
 
 
 def gis_driver(path: Path) -> str | None:
     """Only these kinds are handed to GDAL, which would also follow files that point to other files."""
     start = first_bytes(path)
-    if start.startswith(b"SQLite format 3"):
-        return "GPKG"
+    if start.startswith(SQLITE):
+        # By its application id or, as some programs set none, by the table that each one has.
+        return "GPKG" if start[68:70] == b"GP" or b"gpkg_contents" in first_bytes(path, 1 << 16) else None
     if start.startswith(b"\x00\x00\x27\x0a"):
         return "ESRI Shapefile"
     head = text_head(path, 1 << 16).lstrip()
-    if re.match(r"(<\?[^>]*>\s*|<!--[^<]*-->\s*)*<gpx\b", head) and not re.search("<OGR|Capabilities", head):
-        return "GPX"
-    return None
+    root = re.match(r"(?:<\?[^>]*>\s*|<!--[^<]*-->\s*)*<(gpx|kml)\b", head)
+    return root[1].upper() if root and not re.search("<OGR|Capabilities", head) else None
 
 
 def is_json(head: str) -> bool:

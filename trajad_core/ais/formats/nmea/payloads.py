@@ -13,6 +13,7 @@ from trajad_core.ais.summary import Reason
 BASE_STATION = 4
 _OTHER_STATIONS = (BASE_STATION, 9, 21)  # and aircraft, aid to navigation
 _WITH_PARTICULARS = (5, 19, 24)
+_SHIP_TYPE_BIT = {5: 232, 19: 263}  # by message type
 _LETTERS = 24  # of a payload: they hold every field below
 
 # Message types -> field -> first bit and number of bits, from ITU-R M.1371.
@@ -136,12 +137,18 @@ def _said(payload: str, fill_bits: int) -> tuple:
     from pyais.exceptions import AISBaseException
 
     try:
-        message = AISSentence(f"!AIVDM,1,1,,A,{payload},{fill_bits}*00".encode()).decode()
+        sentence = AISSentence(f"!AIVDM,1,1,,A,{payload},{fill_bits}*00".encode())
+        message = sentence.decode()
     except (AISBaseException, ValueError):
         return (None,) * len(PARTICULARS)
-    name, ship_type, imo, draught, destination = (
-        getattr(message, field, None) for field in ("shipname", "ship_type", "imo", "draught", "destination")
+    imo, draught = (getattr(message, field, None) for field in ("imo", "draught"))
+    # Text ends at the first @, and encoders leave junk after it.
+    name, destination = (
+        (getattr(message, field, None) or "").partition("@")[0] for field in ("shipname", "destination")
     )
+    ship_type = getattr(message, "ship_type", 0)
+    if first_bit := _SHIP_TYPE_BIT.get(message.msg_type):  # pyais replaces a code that it does not know
+        ship_type = sentence.bv.get(first_bit, 8)
     bow, stern, port, starboard = (
         getattr(message, f"to_{side}", None) or 0 for side in ("bow", "stern", "port", "starboard")
     )

@@ -144,15 +144,18 @@ class _Text:
         limit = np.minimum(self.line_ends[line], np.append(start[1:], len(self.bytes)))
         stars = np.append(self._places("*"), len(self.bytes))
         star = np.minimum(stars[np.searchsorted(stars, start)], limit)
-        commas = np.append(self._places(","), [len(self.bytes)] * 6)
+        commas = np.append(self._places(","), [len(self.bytes)] * 8)
         first = np.searchsorted(commas, start)
-        payload_start, payload_end = (
-            np.minimum(commas[first + 4] + 1, star),
-            np.minimum(commas[first + 5], star),
-        )
+        # Some plotters add a field: after the fill bits, or a shorter one than the payload before it.
+        before = first + 4
+        if len(more := np.flatnonzero(commas[first + 6] < star)):
+            lengths = np.diff(commas[before[more, None] + np.arange(3)])
+            before[more] += lengths[:, 0] < lengths[:, 1]
+        payload_start = np.minimum(commas[before] + 1, star)
+        payload_end, fill_end = (np.minimum(commas[before + field], star) for field in (1, 2))
         parts, part = (self.bytes[np.minimum(start + at, star)] - ord("0") for at in (7, 9))
-        fill_bits = np.where(payload_end + 1 < star, self.bytes[payload_end + 1] - ord("0"), 0)
-        well_formed = (commas[first + 2] == start + 10) & (payload_end < star) & (star - payload_end <= 2)
+        fill_bits = np.where(payload_end + 1 < fill_end, self.bytes[payload_end + 1] - ord("0"), 0)
+        well_formed = (commas[first + 2] == start + 10) & (payload_end < star) & (fill_end - payload_end <= 2)
         well_formed &= (part >= 1) & (part <= parts) & (parts <= 9) & (fill_bits <= 5)
         several = np.flatnonzero(parts > 1)
         fields = {
