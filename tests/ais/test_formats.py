@@ -406,7 +406,7 @@ def test_every_sentence_on_a_line_is_accounted_for(tmp_path):
     lines = [f"1741946400 {one} {other}", f"1741946460 {one}1741946520 {other}", "1741946580 !AIV"]
     (path := tmp_path / "day.log").write_text("\n".join(lines))
     summary = load([path]).summary
-    assert (summary.rows_kept, summary.dropped) == (2, {"no valid time": 2, "not a position report": 1})
+    assert (summary.rows_kept, summary.dropped) == (2, {"no valid time": 2, "malformed row": 1})
 
 
 def test_bare_nmea_has_no_times_and_cannot_join_timed_files(tmp_path):

@@ -141,15 +141,24 @@ def screen(
 
 def _with_sentences_decoded(table: Table, options: ImportOptions) -> Table:
     """A table with a column of NMEA sentences and no positions, as its messages. Any other as it is."""
-    if table.standard or "lat" in map(field_of, table.head.columns):
+    if not (columns := sentence_columns(table, options)):
         return table
-    texts = table.head.select(pl.col(pl.String, pl.Categorical).cast(pl.String))
-    if column := next((cells.name for cells in texts if cells.str.contains(SENTENCE).any()), None):
-        from trajad_core.ais.formats.nmea.decoder import open_wrapped
+    from trajad_core.ais.formats.nmea.decoder import open_wrapped
 
-        time_column = suggest_columns(table, options).get("time")
-        return replace(open_wrapped(table, column, time_column), among_others=table.among_others)
-    return table
+    return replace(open_wrapped(table, *columns), among_others=table.among_others)
+
+
+def sentence_columns(table: Table, options: ImportOptions) -> tuple[str, str | None] | None:
+    """Of a table with NMEA sentences and no positions: their column, and that of their times."""
+    if table.standard:
+        return None
+    for cells in table.head.select(pl.col(pl.String, pl.Categorical).cast(pl.String)):
+        # Only a position beside a sentence is a ship's: a receiver also gives its own.
+        if (wrapped := table.head.filter(cells.str.contains(SENTENCE))).height:
+            if any(field_of(each.name) == "lat" and each.count() for each in wrapped):
+                return None
+            return cells.name, suggest_columns(table, options).get("time")
+    return None
 
 
 def all_timed(timed: dict[bool, str], options: ImportOptions) -> bool:

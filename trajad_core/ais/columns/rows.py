@@ -15,7 +15,8 @@ from trajad_core.ais.columns.layout import Layout
 from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE, DAY_ZERO, MIDNIGHT
 from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
 from trajad_core.ais.flags import is_ship
-from trajad_core.ais.formats.table import BLANK, FAULT, Batches, Table
+from trajad_core.ais.formats.nmea.clock import time_in_a_feed
+from trajad_core.ais.formats.table import ARRIVAL, BLANK, FAULT, Batches, Table
 from trajad_core.ais.options import UNITS, ImportOptions
 from trajad_core.ais.plausible import is_implausible
 from trajad_core.ais.summary import Reason, Summary
@@ -129,6 +130,10 @@ class RowReader:
             fields["time"] = to_utc(times, zone, "earliest")
             if zone not in (None, "UTC"):
                 fields["winter_time"] = to_utc(times, zone, "latest")
+        if ARRIVAL in raw.columns:
+            arrival = pl.lit((raw[ARRIVAL].cast(pl.Int64) * 1000).cast(UTC_TIME))
+            for name in fields.keys() & {"time", "winter_time"}:
+                fields[name] = pl.select(time_in_a_feed(pl.lit(fields[name]), arrival)).to_series()
         return pl.DataFrame(fields)
 
     def _are_first_digits(self, types: pl.Series) -> bool:

@@ -9,10 +9,20 @@ from typing import Any
 import polars as pl
 
 from trajad_core.ais.columns.names import column_names, field_of, is_units_row
-from trajad_core.ais.formats.json_text import JsonText, frame_of, naming_odd_records
+from trajad_core.ais.formats.json_text import JsonText, frame_of, naming_odd_records, value_or_none
 from trajad_core.ais.formats.nested import flattened, with_variants_joined
-from trajad_core.ais.formats.table import FAULT, HEAD_ROWS, Batches, EmptyFile, Table, picked, table_of
+from trajad_core.ais.formats.table import (
+    ARRIVAL,
+    FAULT,
+    HEAD_ROWS,
+    Batches,
+    EmptyFile,
+    Table,
+    picked,
+    table_of,
+)
 from trajad_core.ais.summary import Reason
+from trajad_core.errors import TrajadError
 
 _MALFORMED = {FAULT: Reason.MALFORMED.value}
 
@@ -43,6 +53,20 @@ def open_json(path: Path, name: str) -> Table:
                 yield picked(with_variants_joined(rows, columns), columns), share
 
     return Table(name, head.head(HEAD_ROWS), batches, notes=notes)
+
+
+def rows_of_lines(lines: list[tuple[int, bytes]], name: str) -> pl.DataFrame:
+    """The JSON lines of a live feed, each after its ARRIVAL, as flat rows of text."""
+    records = [_record_or_fault(value_or_none(line)) | {ARRIVAL: arrival_s} for arrival_s, line in lines]
+    try:
+        rows = flattened(frame_of(records), name, lambda _: None)
+        return rows.with_columns(pl.exclude(ARRIVAL).cast(pl.String))
+    except (pl.exceptions.PolarsError, TrajadError, RecursionError):
+        if len(lines) == 1:
+            return pl.DataFrame(_MALFORMED | {ARRIVAL: lines[0][0]})
+    # One odd record must not cost those that came with it.
+    halves = lines[: len(lines) // 2], lines[len(lines) // 2 :]
+    return pl.concat([rows_of_lines(half, name) for half in halves], how="diagonal")
 
 
 def _records(value: Any) -> list[dict[str, Any]]:

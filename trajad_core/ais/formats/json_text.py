@@ -94,7 +94,7 @@ class JsonText:
     def values(self, piece: bytes) -> list[Any]:
         """What a piece holds, as Python objects. A line that is not JSON is None."""
         if self.in_lines:
-            return [_value_or_none(line) for line in piece.splitlines() if line.strip()]
+            return [value_or_none(line) for line in piece.splitlines() if line.strip()]
         text, values, end = (self.opening + piece + self.closing).decode(errors="replace").strip(), [], 0
         try:
             while end < len(text):  # responses saved one after another
@@ -156,7 +156,7 @@ def _text_fields(schema: pl.Schema | dict[str, Any]) -> list[pa.Field]:
     return [pa.field(name, kind) for name, each in schema.items() if (kind := kind_of(each)) is not None]
 
 
-def _value_or_none(line: bytes) -> Any:
+def value_or_none(line: bytes) -> Any:
     try:
         return _DECODER.decode(line.decode(errors="replace"))
     except (ValueError, RecursionError):

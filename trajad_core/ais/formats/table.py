@@ -10,6 +10,7 @@ from trajad_core.errors import TrajadError
 HEAD_ROWS = 1000
 BATCH_ROWS = 500_000
 FAULT = "trajad fault"  # an optional column: the Reason why the format itself rejects a row
+ARRIVAL = "trajad arrival"  # a column in a live feed: when each row came, in seconds since 1970
 BLANK = "blank"  # in that column: an empty line, which is not a row and is not counted
 
 Batches = Iterator[tuple[pl.DataFrame, float]]  # rows, and the share of the file read so far
@@ -38,11 +39,11 @@ def is_blank(cells: pl.DataFrame) -> pl.Series:
 
 
 def picked(frame: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-    """These columns, empty where a batch lacks one, and the faults if there are any."""
+    """These columns, empty where a batch lacks one, and the faults and arrivals if there are any."""
     return pl.DataFrame(
         [
             frame[name] if name in frame.columns else pl.Series(name, [None] * frame.height, pl.String)
-            for name in (*columns, *({FAULT} & set(frame.columns)))
+            for name in dict.fromkeys([*columns, *({FAULT, ARRIVAL} & set(frame.columns))])
         ]
     )
 

@@ -2,10 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.plausible import EARLIEST, latest_plausible
+
+# GPS counts weeks from 6 January 1980 in ten bits, so an old receiver's dates are 1,024 weeks early.
+GPS_BEGINS_S, GPS_ROLLOVER_S = 315_964_800, 1024 * 7 * 86_400
+_SAME_DAY_S = 86_400
 _EARLY_S = 2  # a position may be fixed just before the time signal that precedes it in the log
 _SILENT_REPORTS = 3  # of another station, before we follow that one instead; they come every 10 s
 _FAR_APART_S, _SILENT_REPORTS_IF_FAR_APART = 3600, 30
@@ -24,6 +30,8 @@ class FeedClock:
     _followed: int | None = None
     _followed_s: int = 0
     _heard_since: Counter[int] = field(default_factory=Counter)
+    _gps_is_early: bool | None = None  # settled by the first GPS date that may be
+    notes: list[str] = field(default_factory=list)
 
     @property
     def follows_a_station(self) -> bool:
@@ -32,6 +40,8 @@ class FeedClock:
     def times(self, rows: pl.DataFrame, arrival_s: float | None) -> pl.Series:
         """Each row's own `time`, or else the clock's, from its `gps_s`, `station_s`, `mmsi` and `second`."""
         own = rows["time"]
+        if rows["gps_s"].count():
+            rows = rows.with_columns(gps_s=self._true_gps_s(rows, arrival_s))
         self._has_gps |= rows["gps_s"].count() > 0
         if arrival_s is not None:
             if arrival_s - self._arrived_s > _GPS_GOOD_FOR_S:
@@ -47,6 +57,35 @@ class FeedClock:
                 self._clock_s(rows.with_columns(signal_s=signal_s), from_station).cast(pl.String)
             )
         return own if arrival_s is None else own.fill_null(str(int(arrival_s)))
+
+    def _true_gps_s(self, rows: pl.DataFrame, arrival_s: float | None) -> pl.Series:
+        """Null where the receiver has no fix, and mended where its count of weeks has rolled over."""
+        gps_s, latest_s = rows["gps_s"], latest_plausible().timestamp()
+        no_fix = (gps_s < EARLIEST.timestamp()) | (gps_s > latest_s)
+        if arrival_s is not None:  # without a fix, newer receivers count from a later rollover
+            no_fix |= ((gps_s - GPS_BEGINS_S) % GPS_ROLLOVER_S < 7 * _SAME_DAY_S) & (
+                gps_s < arrival_s - _SAME_DAY_S
+            )
+        if no_fix.any():
+            self._note(
+                "GPS sentences that give no possible date, as without a fix, were not used for the time."
+            )
+            gps_s = gps_s.set(no_fix.fill_null(False), None)
+        may_be_early = (gps_s + GPS_ROLLOVER_S <= latest_s).fill_null(False)
+        if may_be_early.any() and self._gps_is_early is None:
+            # A log that is really so old has base stations that say the same.
+            apart_s = (rows["station_s"] - gps_s.filter(may_be_early)[0]).abs()
+            self._gps_is_early = 2 * (apart_s < 30 * _SAME_DAY_S).sum() <= apart_s.count()
+        if not (self._gps_is_early and may_be_early.any()):
+            return gps_s
+        self._note(
+            "The dates in GPS sentences were moved on by 1,024 weeks: old receivers are that far behind."
+        )
+        return gps_s + may_be_early.cast(pl.Int64) * GPS_ROLLOVER_S
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     def _clock_s(self, rows: pl.DataFrame, from_station: bool) -> pl.Series:
         # A log that stamps its lines needs no other clock, and may not agree with it.
@@ -86,3 +125,10 @@ class FeedClock:
                 self._followed, self._followed_s, followed[at] = station, time_s, True
                 self._heard_since.clear()
         return rows.select(pl.when(pl.Series(followed)).then("station_s")).to_series()
+
+
+def time_in_a_feed(given: pl.Expr, arrival: pl.Expr) -> pl.Expr:
+    """A report's own time, unless it has none, or its receiver's clock is unset or 1,024 weeks behind."""
+    moved_on = given + timedelta(seconds=GPS_ROLLOVER_S)
+    is_behind = (moved_on - arrival).abs() < timedelta(seconds=_SAME_DAY_S)
+    return pl.when(is_behind).then(moved_on).when(given >= EARLIEST).then(given).otherwise(arrival)

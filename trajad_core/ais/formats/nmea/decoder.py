@@ -10,7 +10,7 @@ from trajad_core.ais.formats.nmea.clock import FeedClock
 from trajad_core.ais.formats.nmea.fragments import Fragments
 from trajad_core.ais.formats.nmea.payloads import PARTICULARS, decoded
 from trajad_core.ais.formats.nmea.sentences import Lines, split_lines
-from trajad_core.ais.formats.table import FAULT, HEAD_ROWS, Batches, Table, picked
+from trajad_core.ais.formats.table import ARRIVAL, FAULT, HEAD_ROWS, Batches, Table, picked
 from trajad_core.ais.formats.text import blocks
 from trajad_core.ais.threads import in_threads
 
@@ -32,7 +32,7 @@ class Decoder:
         self._next_line = 1
 
     def decode(self, lines: Lines, arrival_s: float | None = None, last: bool = False) -> pl.DataFrame:
-        """COLUMNS and FAULT. The `last` block gives up the messages that still lack a part."""
+        """COLUMNS, FAULT and any ARRIVAL. The `last` block gives up the messages that still lack a part."""
         sentences, others = (each.with_columns(pl.col("line") + self._next_line) for each in lines)
         self._next_line = 1 + max(self._next_line, *sentences["line"].tail(1), *others["line"].tail(1), 0)
         sentences = self._with_announced_times(sentences, others.drop_nulls("time"))
@@ -47,7 +47,8 @@ class Decoder:
             rows = rows.with_columns(time=self.clock.times(rows, arrival_s))
         if (counts := rows["time"].cast(pl.Int64, strict=False)).count() == rows["time"].count():
             rows = rows.with_columns(counts)
-        return rows.select(*COLUMNS, pl.col(FAULT).cast(pl.String))
+        rows = rows.select(*COLUMNS, pl.col(FAULT).cast(pl.String))
+        return rows if arrival_s is None else rows.with_columns(pl.lit(arrival_s).alias(ARRIVAL))
 
     def _with_announced_times(self, sentences: pl.DataFrame, announcements: pl.DataFrame) -> pl.DataFrame:
         if announcements.is_empty() and self._announced is None:
@@ -71,20 +72,27 @@ def open_wrapped(table: Table, column: str, time_column: str | None) -> Table:
 
     def lines(_: int) -> Iterator[tuple[Lines, float]]:
         for rows, share in table.batches([column, *filter(None, [time_column])], ()):
-            # A cell with no sentence is still a row to count.
-            text = rows[column].cast(pl.String).fill_null("").str.replace_all(r"\s+", " ")
-            text = text.str.replace("^ ?$", "?")
-            times = rows[time_column].cast(pl.String) if time_column else None
-            yield split_lines(text.str.join("\n").item().encode(), times), share
+            yield wrapped_lines(rows, column, time_column), share
 
     return _table(table.name, lines)
 
 
+def wrapped_lines(rows: pl.DataFrame, column: str, time_column: str | None) -> Lines:
+    rows = picked(rows, [column, *filter(None, [time_column])])
+    # A cell with no sentence is still a row to count.
+    text = rows[column].cast(pl.String).fill_null("").str.replace_all(r"\s+", " ").str.replace("^ ?$", "?")
+    times = rows[time_column].cast(pl.String) if time_column else None
+    return split_lines(text.str.join("\n").item().encode(), times)
+
+
 def _table(name: str, lines: LineSource) -> Table:
+    notes: list[str] = []
+
     def messages(decoder: Decoder, block_bytes: int) -> Batches:
         for each, share in lines(block_bytes):
             yield decoder.decode(each), share
         yield decoder.decode(split_lines(b""), last=True), 1
+        notes[:] = decoder.clock.notes
 
     def batches(columns: list[str], _: Collection[str]) -> Batches:
         return ((picked(rows, columns), share) for rows, share in messages(Decoder(), _BLOCK_BYTES))
@@ -94,5 +102,7 @@ def _table(name: str, lines: LineSource) -> Table:
             reports = rows.filter(pl.col(FAULT).is_null())
             least = _TIMED_BY_STATION if decoder.clock.follows_a_station else _TIMED
             if reports["time"].count() > least * reports.height:
-                return Table(name, rows.drop_nulls("time").head(HEAD_ROWS), batches, standard=True)
-    return Table(name, rows.drop("time").clear(), batches, standard=True)
+                return Table(
+                    name, rows.drop_nulls("time").head(HEAD_ROWS), batches, standard=True, notes=notes
+                )
+    return Table(name, rows.drop("time").clear(), batches, standard=True, notes=notes)

@@ -189,6 +189,9 @@ class _Text:
 
 def _times_in(around: pl.Series) -> pl.Series:
     """Times are cut to the second, since several receivers log one message milliseconds apart."""
+    if around.str.contains('":', literal=True).any():  # in JSON, only a value that is named as the time
+        around = around.str.replace_all(r'"(rx(ux)?time|toa|time(stamp)?)"\s*:', " ")
+        around = around.str.replace_all(r'"?\w*"\s*:\s*("[^"]*"|[\w.]*)', " ")
     text = pl.col("text")
     untagged = text.str.replace_all(r"\\[^\\]*\\", " ")
     written = untagged.str.extract_all(_WRITTEN_TIME).list.first()
@@ -241,7 +244,7 @@ def _other_lines(text: _Text, lines: np.ndarray) -> pl.DataFrame:
         )
     )
     fault = (
-        pl.when(time.is_null() & content.str.contains("[$!]"))
+        pl.when(time.is_null() & content.str.contains(r"[$!][A-Z]{2}[A-Z\d]{2,6}[,*]"))
         .then(pl.lit(Reason.NOT_A_REPORT.value, FAULTS))
         .when(time.is_null())
         .then(pl.lit(Reason.MALFORMED.value, FAULTS))
