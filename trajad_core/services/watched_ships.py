@@ -13,6 +13,8 @@ from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.store.ships import REGISTER
 from trajad_core.words import count_text
+from trajad_core.workspace.database import now
+from trajad_core.workspace.watch_list import WatchedShip
 
 MOST_LINES = 10_000
 LONGEST_NOTE = 200
@@ -31,8 +33,7 @@ class ListRead:
 def watch(listed: str | bytes) -> ListRead:
     """Add the ships of a text, or of a text or xlsx file. See `read_list`."""
     read = read_list(listed)
-    for note in dict.fromkeys(read.notes.values()):
-        workspace().watch_list.add(*(mmsi for mmsi, its in read.notes.items() if its == note), note=note)
+    workspace().watch_list.add_all([WatchedShip(mmsi, note, now()) for mmsi, note in read.notes.items()])
     return read
 
 

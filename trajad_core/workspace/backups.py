@@ -49,7 +49,7 @@ def is_sound(connection: sqlite3.Connection) -> bool:
 
 def backup_age_s(folder: Path) -> float:
     with suppress(FileNotFoundError):
-        return time.time() - _todays(folder).stat().st_mtime
+        return abs(time.time() - _todays(folder).stat().st_mtime)
     return float("inf")
 
 
@@ -62,6 +62,7 @@ def make_backup(folder: Path, source: sqlite3.Connection) -> None:
         with replacing(_todays(folder)) as draft, closing(sqlite3.connect(draft)) as copy:
             copy.execute("PRAGMA journal_mode = OFF")
             source.backup(copy)
+            copy.execute(f"PRAGMA application_id = {max(map(_number, _backups(folder)), default=0) + 1}")
             if not is_sound(copy):
                 raise WorkspaceDamaged(folder, "it is damaged")
         for old in _backups(folder)[DAYS_KEPT:]:
@@ -92,6 +93,14 @@ def _todays(folder: Path) -> Path:
     return folder / BACKUPS / f"workspace-{datetime.now(UTC):%Y-%m-%d}.sqlite"
 
 
+def _number(backup: Path) -> int:
+    """Each copy is numbered in SQLite's `application_id`: a date depends on a clock that may be wrong."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(backup)) as copy:
+        return copy.execute("PRAGMA application_id").fetchone()[0]
+    return 0
+
+
 def _backups(folder: Path) -> list[Path]:
-    """Newest first."""
-    return sorted((folder / BACKUPS).glob("workspace-*.sqlite"), reverse=True)
+    """Newest first. Those of trajad 0.2 have no number, so there one dated in the future comes last."""
+    paths, todays = (folder / BACKUPS).glob("workspace-*.sqlite"), _todays(folder)
+    return sorted(paths, key=lambda path: (_number(path), path <= todays, path), reverse=True)

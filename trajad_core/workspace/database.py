@@ -128,10 +128,13 @@ class Database:
         except (sqlite3.DatabaseError, OSError) as error:
             if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise WorkspaceDamaged(self.path.parent, "it is damaged") from error
-            raise TrajadError(
-                f'The workspace file "{self.path}" cannot be used: {error}. Check that its disk has room and '
-                "may be written to, restore it from a copy, or set TRAJAD_HOME to another folder."
-            ) from error
+            cure = (
+                "Close the other program that has it open."
+                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+                else "Check that its disk has room and may be written to, restore it from a copy, or set "
+                "TRAJAD_HOME to another folder."
+            )
+            raise TrajadError(f'The workspace file "{self.path}" cannot be used: {error}. {cure}') from error
 
 
 def _has_been_used(folder: Path) -> bool:

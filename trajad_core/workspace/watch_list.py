@@ -1,5 +1,6 @@
 """Ships that the analyst wants to hear of, in every data set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,13 +24,17 @@ class WatchList:
 
     def add(self, *mmsis: str, note: str = "") -> None:
         """A ship that is listed already keeps its place, and its note unless a new one is given."""
-        if not all(mmsi.strip() for mmsi in mmsis):
+        self.add_all([WatchedShip(mmsi, note, now()) for mmsi in mmsis])
+
+    def add_all(self, ships: Sequence[WatchedShip]) -> None:
+        """As one change, as each change is followed by a backup."""
+        if not all(ship.mmsi.strip() for ship in ships):
             raise TrajadError("A ship on the watch list needs an MMSI.")
         with self._database.writing() as connection:
             connection.executemany(
                 "INSERT INTO watch_list VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET note = excluded.note WHERE excluded.note != ''",
-                [(mmsi.strip(), note.strip(), now().isoformat()) for mmsi in mmsis],
+                [(ship.mmsi.strip(), ship.note.strip(), ship.added.isoformat()) for ship in ships],
             )
 
     def remove(self, *mmsis: str) -> None:
