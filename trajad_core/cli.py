@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from trajad_core.commands import cases, events, fit, importing, score, serve, study, watch, who
+from trajad_core.commands import cases, data, events, fit, importing, score, serve, study, watch, who
 from trajad_core.errors import TrajadError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 app.command("serve")(serve.run)
 app.command("cases")(cases.run)
 app.command("watch")(watch.run)
+app.command("data")(data.run)
 app.command("who")(who.run)
 app.command("import")(importing.run)
 app.command("fit")(fit.run)

@@ -251,6 +251,36 @@ def _with_rules(events: EventLog, table: pl.DataFrame | None = None) -> GeoDataF
     return frame
 
 
+def data(
+    name: str,
+    *,
+    keep_days: int | None = None,
+    take_out: str | Path | Sequence[str | Path] = (),
+    repair: bool = False,
+) -> dict[str, Any]:
+    """What a data set of the workspace holds and which files it came from, as `trajad data` says it.
+
+    Parameters
+    ----------
+    name
+        The data set's.
+    keep_days
+        Delete all but its latest so many days, now and from now on. 0 keeps all.
+    take_out
+        Files, or days of a feed, as `files` lists them. Rows that another file gave too stay.
+    repair
+        Check every stored file, and mend what is damaged.
+
+    Examples
+    --------
+    >>> trajad.data("Harbour", take_out="wrong.csv")["reports"]
+    """
+    from trajad_core.services.datasets import manage
+
+    files = [take_out] if isinstance(take_out, str | Path) else take_out
+    return manage(name, keep_days, list(map(str, files)), repair)
+
+
 def _opened(model: Model | Path | str) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 

@@ -1,6 +1,6 @@
 """Ships, times, distances and positions in words, the same on every page and in every export."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from trajad_core.geo import METRES_PER_NM
 
@@ -15,6 +15,16 @@ def time_span(start: datetime, end: datetime) -> str:
     day = "" if end.date() == start.date() else f"{end:%d %b} "
     year = "" if end.year == start.year else f"{end:%Y} "
     return f"{start:%d %b %Y %H:%M} to {day}{year}{end:%H:%M} UTC"
+
+
+def days_text(first: date, last: date) -> str:
+    """Such as "1 – 7 Dec 2020"."""
+    end = f"{last.day} {last:%b %Y}"
+    if first == last:
+        return end
+    if first.year != last.year:
+        return f"{first.day} {first:%b %Y} – {end}"
+    return f"{first.day} – {end}" if first.month == last.month else f"{first.day} {first:%b} – {end}"
 
 
 def score_text(score: float) -> str:

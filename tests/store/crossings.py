@@ -41,3 +41,10 @@ def assert_same(grown, whole, counts=True):
     names = ["rows_kept", "ships", "trajectories", "first", "last", "derived", "sparse"]
     for name in names + ["rows_read", "dropped"] * counts:
         assert getattr(grown.summary, name) == getattr(whole.summary, name), name
+
+
+def flip(path, rng):
+    """One bit of the file."""
+    changed = bytearray(path.read_bytes())
+    changed[rng.randrange(len(changed))] ^= 1 << rng.randrange(8)
+    path.write_bytes(changed)

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import random
 import shutil
 import subprocess
 import sys
@@ -10,17 +9,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import appending
-import polars as pl
 import pytest
 from appending import DAYS
-from crossings import assert_same, new_store, sailing
+from crossings import assert_same, new_store
 
-from trajad_core.ais.loading import load, read_rows
+from trajad_core.ais.loading import load
 from trajad_core.errors import TrajadError
-from trajad_core.services.history import ship_history
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.store import inbox
-from trajad_core.store.checksums import Damaged
 from trajad_core.store.opening import open_traffic
 from trajad_core.store.store import Store
 
@@ -124,41 +119,3 @@ def test_a_full_disk_keeps_the_data_set_as_it_was(tmp_path, monkeypatch):
         store.append(load(DAYS[1]))
     assert_same(store.open(), load(DAYS[0]))
     assert not unlisted(store)
-
-
-def flipped(content, rng):
-    changed = bytearray(content)
-    changed[rng.randrange(len(changed))] ^= 1 << rng.randrange(8)
-    return changed
-
-
-def test_a_flipped_bit_in_any_file_is_refused_by_whatever_reads_it():
-    wild = sailing(261000002, hours=3).with_columns(lat=pl.col("lat") + 3 * (pl.int_range(18) == 9))
-    data_id, rng = workspace().add_dataset(load([DAYS[0][:100], wild]), "Monday"), random.Random(0)
-    folder = workspace().store(data_id).folder
-    readers = {
-        "rows": lambda: workspace().append(data_id, load(DAYS[1])),
-        "hours": lambda: ship_history("261000001"),
-        "ships": lambda: ship_history("261000001"),
-    }
-    files = [folder / "manifest", *folder.rglob("*.parquet")]
-    assert {path.parent.name for path in files} == {data_id, "rows", "reports", "left_out", "hours", "ships"}
-    for path in files:
-        sound = path.read_bytes()
-        for _ in range(4):
-            path.write_bytes(flipped(sound, rng))
-            with pytest.raises(TrajadError, match=f'"Monday" are missing or damaged.*{path.name}'):
-                readers.get(path.parent.name, lambda: workspace().open_dataset(data_id))()
-            assert [entry.name for entry in workspace().datasets()] == ["Monday"]
-        path.write_bytes(sound)
-
-
-def test_a_damaged_delivery_is_named_once_and_holds_up_no_other(tmp_path):
-    store = new_store(tmp_path / "data")
-    for day in DAYS[:2]:
-        store.receive(read_rows(day))
-    path = inbox.deliveries(store.folder)[0].path
-    path.write_bytes(flipped(path.read_bytes(), random.Random(0)))
-    with pytest.raises(Damaged, match=path.stem):
-        store.settle()
-    assert store.settle().reports == A_DAY

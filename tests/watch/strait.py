@@ -1,5 +1,6 @@
 """A simulated strait with one lane each way, a ship every half hour in each, and things going wrong in it."""
 
+import queue
 import threading
 import time
 from datetime import timedelta
@@ -58,6 +59,17 @@ def soon(condition, seconds=90):
         assert time.monotonic() < deadline, "it never came"
         time.sleep(0.05)
     return result
+
+
+class Sender:
+    """A receiver of what a test sends, until it sends None."""
+
+    def __init__(self):
+        self.chunks = queue.SimpleQueue()
+        self.send = self.chunks.put
+
+    def __call__(self, stop, notice):
+        return iter(self.chunks.get, None)
 
 
 class Running:

@@ -1,5 +1,4 @@
 import json
-import queue
 import signal
 import subprocess
 import sys
@@ -7,7 +6,7 @@ import time
 
 import polars as pl
 import pytest
-from strait import SOUTH, UP_LON, Running, at, nmea, ordinary, passage, soon, stopping
+from strait import SOUTH, UP_LON, Running, Sender, at, nmea, ordinary, passage, soon, stopping
 
 from trajad_core.ais.loading import load
 from trajad_core.events.zones import read_zones
@@ -32,15 +31,6 @@ CABLE = {
 def quick_batches(monkeypatch):
     monkeypatch.setattr(feed, "BATCH_S", 0.1)
     monkeypatch.setattr(feed, "SEARCH_PAUSE_S", 0.05)
-
-
-class Sender:
-    def __init__(self):
-        self.chunks = queue.SimpleQueue()
-        self.send = self.chunks.put
-
-    def __call__(self, stop, notice):
-        return iter(self.chunks.get, None)
 
 
 def final_cases(dataset_id):

@@ -2,6 +2,8 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
@@ -9,6 +11,8 @@ from other_process import subject
 from seas import lane_traffic
 
 from trajad_core.ais.loading import load
+from trajad_core.services import watched_ships
+from trajad_core.services.opened import workspace
 from trajad_core.workspace import backups, caches
 from trajad_core.workspace.backups import WorkspaceDamaged
 from trajad_core.workspace.caches import Cache
@@ -46,7 +50,7 @@ def test_without_a_backup_the_data_sets_are_recovered(home):
     with pytest.raises(WorkspaceDamaged, match="no backup"):
         Workspace()
     (entry,) = Workspace.restore(home, None).datasets()
-    assert (entry.name, entry.counts["ships"]) == ("Recovered data set", 2)
+    assert (entry.name, entry.counts["ships"]) == ("Monday", 2)
 
 
 def test_a_week_of_backups_is_kept_and_a_damaged_one_is_passed_over(home):
@@ -64,6 +68,26 @@ def test_a_week_of_backups_is_kept_and_a_damaged_one_is_passed_over(home):
         "workspace-2001-01-09.sqlite",
         1,
     )
+
+
+@pytest.mark.parametrize("wrong_year", [1970, 2001, datetime.now(UTC).year + 1])
+def test_the_backup_made_last_is_offered_whatever_the_clock_said(home, monkeypatch, wrong_year):
+    workspace = Workspace()
+    for number, is_wrong in enumerate([False, True, False, True]):
+        with monkeypatch.context() as clock:
+            if is_wrong:
+                clock.setattr(
+                    backups, "datetime", Mock(now=lambda zone: datetime(wrong_year, 6, 1, tzinfo=zone))
+                )
+            workspace.verdicts.record(subject(number), "normal")
+        assert backups.latest_backup(home).verdicts == number + 1
+
+
+def test_a_long_watch_list_with_notes_is_backed_up_once(monkeypatch):
+    workspace()
+    monkeypatch.setattr(backups, "make_backup", made := Mock())
+    watched_ships.watch("\n".join(f"{219_000_000 + number}, note {number}" for number in range(10_000)))
+    assert (made.call_count, workspace().watch_list.all()[-1].note) == (1, "note 9999")
 
 
 def test_a_cached_result_is_served_only_whole_and_for_its_key_and_code(tmp_path, monkeypatch):

@@ -112,8 +112,9 @@ def test_damaged_files_are_named_and_not_overwritten(home, traffic, run):
     for path in (*home.rglob("*.parquet"), *home.rglob("*.cache"), *home.rglob("*.trajad")):
         path.write_bytes(path.read_bytes()[:200])
     assert workspace.open_scores(data_id, model_id) is None
-    with pytest.raises(TrajadError, match='"Monday" are missing or damaged'):
-        workspace.open_dataset(data_id)
+    files = {path.name for path in home.rglob("*.parquet")}
+    assert workspace.open_dataset(data_id).summary.dropped["lost with a damaged file"] >= len(traffic.reports)
+    assert {path.stem.partition("-")[2] for path in home.rglob("*.damaged")} == files
     with pytest.raises(TrajadError, match="cut off"):
         workspace.open_model(model_id)
 

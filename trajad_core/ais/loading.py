@@ -30,7 +30,7 @@ from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.threads import in_threads
-from trajad_core.ais.traffic import Traffic, Uncleaned
+from trajad_core.ais.traffic import FileRows, Traffic, Uncleaned
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part, silent
@@ -58,6 +58,7 @@ class Rows:
     particulars: pl.DataFrame  # mmsi, time, and what rows that were not kept said about the ship
     summary: Summary
     preview: Preview | None = None  # of the first table
+    files: tuple[FileRows, ...] = ()  # in the order of their rows
 
 
 def load(source: Source, options: ImportOptions = _DEFAULTS, progress: Progress = silent) -> Traffic:
@@ -112,8 +113,10 @@ def screen(
     """Hand the valid rows to `keep` a batch at a time, and return all else."""
     summary, particulars, preview = Summary(segmentation=options.segmentation.to_dict()), [], None
     timed: dict[bool, str] = {}
+    files: list[FileRows] = []
     for opened, step in tables(progress, summary):
         table = _with_sentences_decoded(opened, options)
+        count = 0
         preview = preview or preview_of(table, options)
         try:
             layout = recognise(table, options, table.among_others)
@@ -126,17 +129,21 @@ def screen(
                 step(share, f"Reading {table.name}")
                 if rows.height:
                     keep(rows)
+                    count += rows.height
                     timed.setdefault("time" in rows.columns, table.name)
         except Question as question:
             question.preview = preview_of(table, options)
             raise
         particulars += reader.particulars
         summary.files.append(table.name)
+        name, told = opened.file or opened.name, sum(map(len, reader.particulars))
+        earlier = files.pop() if files and files[-1].name == name else FileRows(name, 0, 0)  # of one archive
+        files.append(FileRows(name, earlier.kept + count, earlier.particulars + told))
         summary.columns = layout.columns | summary.columns
         for note in (*table.notes, *layout.notes):
             summary.note(note)
     summary.timed = all_timed(timed, options)
-    return Rows(pl.DataFrame(), joined(particulars), summary, preview)
+    return Rows(pl.DataFrame(), joined(particulars), summary, preview, tuple(files))
 
 
 def _with_sentences_decoded(table: Table, options: ImportOptions) -> Table:
@@ -241,7 +248,7 @@ def assemble(rows: Rows, options: ImportOptions = _DEFAULTS, progress: Progress 
     if rows.kept.is_empty():
         raise _nothing_left(rows.summary)
     cleaned = clean_rows(rows, options, progress)
-    uncleaned = Uncleaned(rows.kept, rows.particulars, rows.summary, options, cleaned.left_out)
+    uncleaned = Uncleaned(rows.kept, rows.particulars, rows.summary, options, cleaned.left_out, rows.files)
     return Traffic(cleaned.reports, completed(rows.summary, [tally(cleaned)]), cleaned.wild_fixes, uncleaned)
 
 

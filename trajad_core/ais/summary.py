@@ -31,6 +31,9 @@ class Reason(StrEnum):
     LATE_COPY = "late copy of an earlier report"
     WILD = "wild fix"
     THINNED = "thinned out"
+    TOO_OLD = "older than the days kept"
+    DELETED = "deleted as its day grew old"
+    LOST = "lost with a damaged file"
 
 
 # What cannot be decoded, or names no ship. A source that sends only this is no live signal.
@@ -56,6 +59,9 @@ MEANINGS: dict[str, str] = {
     Reason.WILD: "A position that the ship could not have reached and left in the time.",
     Reason.THINNED: "The period holds too many reports to open at once, so each ship keeps one in every few "
     "seconds or minutes.",
+    Reason.TOO_OLD: "The data set keeps only its latest days, and these rows came too late for them.",
+    Reason.DELETED: "The data set keeps only its latest days.",
+    Reason.LOST: "A file of the data set was damaged. Adding the original files again brings them back.",
 }
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,14 @@ def exported(reports: Frame, summary: Summary) -> Frame:
     return table.with_columns(pl.lit(None, table.collect_schema()[name]).alias(name) for name in blank)
 
 
+class FileRows(NamedTuple):
+    """How many of the kept rows and of the particulars came from one file."""
+
+    name: str
+    kept: int
+    particulars: int
+
+
 @dataclass(frozen=True, eq=False)
 class Uncleaned:
     """What a Traffic was made from. A stored data set cleans it again when the next file continues it."""
@@ -38,6 +46,7 @@ class Uncleaned:
     summary: Summary
     options: ImportOptions
     left_out: pl.DataFrame  # mmsi, time, lat, lon and reason of each row that cleaning dropped
+    files: tuple[FileRows, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,7 @@ _ANSWERS = {
     "units": "Use --unit FIELD=UNIT or --column FIELD=COLUMN; --help lists the units.",
     "date_order": "Use --date-order day-first, month-first or year-first.",
     "time_zone": "Use --time-zone, for instance --time-zone Europe/Warsaw.",
+    "other_waters": "Move it out of the folder, or use --other-waters to add it.",
 }
 
 

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from typer import Argument, Option
 
 from trajad_core.commands.common import AsJson, LineWidth, Zones, print_summary, zones_in
 from trajad_core.commands.reading import Reading, naming_options, with_reading
+from trajad_core.errors import TrajadError
 from trajad_core.motion.settings import LINE_WIDTH_M
 
 
@@ -27,26 +29,33 @@ def run(
     line_width: LineWidth = LINE_WIDTH_M,
     alerts: Annotated[Path | None, Option(help="Append each new case to this JSON Lines file.")] = None,
     webhook: Annotated[str | None, Option(metavar="URL", help="Post each new case here, as JSON.")] = None,
+    other_waters: Annotated[
+        bool, Option("--other-waters", help="Also add files from another sea than the data set's.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add what is new in a folder or a live feed to a data set, and announce its new cases."""
-    from trajad_core.events.zones import updated
     from trajad_core.services.opened import workspace
     from trajad_core.services.watch.watching import Watch, dataset_to_fill, options_of
-    from trajad_core.services.zones import current_zones, use_zones
+    from trajad_core.services.zones import add_zones
 
     options = reading.options(options_of(name))
     areas = zones_in(zones, line_width)
-    watch = Watch(source, alerts, webhook, once)
+    watch = Watch(source, alerts, webhook, once, other_waters=other_waters)
     dataset_id = dataset_to_fill(name, options)
-    if areas:  # into the workspace, so that the dashboard shows the cases that were announced
-        use_zones(updated(current_zones(), areas))
+    if (own_name := workspace().dataset(dataset_id).name) != name.strip():
+        _tell(f'"{name}" is now called "{own_name}". The watch goes on adding to it.')
+    # Into the workspace, so that the dashboard shows the cases that were announced.
+    for zone in add_zones(areas) if areas else ():
+        _tell(f'The zone "{zone.name}" now has the shape that --zones gives it.')
+
+    signals: list[int] = []
 
     def finish(number: int, _: object) -> None:
+        signals.append(number)
         watch.stop.set()
         signal.signal(number, signal.SIG_DFL)  # a second one ends it at once
 
-    before = workspace().dataset(dataset_id).counts["reports"]
     usual = {number: signal.signal(number, finish) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         with naming_options():
@@ -54,10 +63,13 @@ def run(
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)
-    reports = workspace().dataset(dataset_id).counts["reports"]
-    summary = {"reports": reports, "new_reports": max(reports - before, 0), "new_cases": status.new_cases}
-    print_summary(summary | status.summary.account() | {"notices": status.notices}, as_json)
+    if not signals and (question := status.new_question()):  # a service that is stopped has not failed
+        raise TrajadError(question)
+    account, reports = status.account(), status.store.manifest.summary.rows_kept
+    summary = {"reports": reports, "new_reports": account.rows_kept, "new_cases": status.new_cases}
+    print_summary(summary | account.account() | {"notices": status.notices}, as_json)
 
 
 def _tell(notice: str) -> None:
-    print(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {notice}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # the log may be on the disk that is full
+        print(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {notice}", file=sys.stderr, flush=True)

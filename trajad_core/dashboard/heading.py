@@ -8,7 +8,7 @@ from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.text import plain
 from trajad_core.services.opened import usual_period, workspace
 from trajad_core.store.period import Period
-from trajad_core.words import count_text
+from trajad_core.words import count_text, days_text
 from trajad_core.workspace.store import DatasetEntry
 
 _ANY_DAY = (date(1970, 1, 1), date(2199, 12, 31))
@@ -23,16 +23,6 @@ def show_what_is_open() -> None:
     st.caption(f"**{plain(data.label)}**  \n{plain(model.replace(f' on {data.label}', ''))}", width="stretch")
     if len(data.days) > 1 or state.chosen_period():
         _choose_period(data)
-
-
-def days_text(first: date, last: date) -> str:
-    """Such as "1 – 7 Dec 2020"."""
-    end = f"{last.day} {last:%b %Y}"
-    if first == last:
-        return end
-    if first.year != last.year:
-        return f"{first.day} {first:%b %Y} – {end}"
-    return f"{first.day} – {end}" if first.month == last.month else f"{first.day} {first:%b} – {end}"
 
 
 def _choose_period(data: DatasetEntry) -> None:

@@ -1,22 +1,31 @@
-"""Importing files into the workspace, where a question or a fault in them is an outcome like any other."""
+"""Importing files into the workspace, and taking them out again.
+
+A question or a fault in a file is an outcome like any other.
+"""
 
 import secrets
+import shlex
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from trajad_core.ais.columns.layout import Preview
+from trajad_core.ais.formats.archives import some_of
 from trajad_core.ais.loading import Rows, assemble, read_rows
 from trajad_core.ais.options import ImportOptions, Question
+from trajad_core.ais.summary import Reason, Summary
 from trajad_core.errors import Cancelled, TrajadError
-from trajad_core.progress import Progress, part
+from trajad_core.progress import Progress, part, silent
 from trajad_core.samples import SAMPLES
 from trajad_core.services import growing
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.samples import add_sample, sample_in
 from trajad_core.services.training import ensure_a_model
+from trajad_core.store import retention, sources
+from trajad_core.store.manifest import Manifest
+from trajad_core.store.store import account_of
 from trajad_core.words import count_text
 
 
@@ -49,6 +58,8 @@ class ImportAttempt:
     problem: str | None = None
     asks_about: str | None = None  # see Question
     added: str | None = None  # what adding changed, in words
+    added_nothing: bool = False  # and not because the data set had it all
+    other_waters: bool = False  # the answer to that question
 
 
 def options_for_adding(data_id: str) -> ImportOptions:
@@ -69,7 +80,7 @@ def import_files(attempt: ImportAttempt, progress: Progress) -> ImportAttempt:
             attempt = replace(attempt, preview=rows.preview)
             if attempt.add_to:
                 data_id = attempt.add_to
-                attempt = replace(attempt, added=_add(data_id, rows, part(progress, 0.5, 1)))
+                attempt = _add(attempt, data_id, rows, part(progress, 0.5, 1))
             else:
                 traffic = assemble(rows, options, part(progress, 0.5, 0.8))
                 del rows
@@ -86,19 +97,133 @@ def import_files(attempt: ImportAttempt, progress: Progress) -> ImportAttempt:
     return replace(attempt, data_id=data_id)
 
 
-def _add(data_id: str, rows: Rows, progress: Progress) -> str:
-    revision = workspace().dataset(data_id).revision
+def _add(attempt: ImportAttempt, data_id: str, rows: Rows, progress: Progress) -> ImportAttempt:
+    store = workspace().store(data_id)
+    before = store.manifest
     try:
-        growth = growing.add(data_id, rows, progress)
+        growth = growing.add(data_id, rows, progress, attempt.other_waters)
     except Cancelled:
-        if workspace().dataset(data_id).revision == revision:
+        if store.manifest.revision == before.revision:
             raise
-        return "The reports were added before you cancelled."
+        return replace(attempt, added="The reports were added before you cancelled.")
     finally:
-        if (sample := sample_in(data_id)) and workspace().dataset(data_id).revision != revision:
-            workspace().remember(f"sample/{sample}", None)  # its button gives the sample as shipped
-    if not growth.new_reports:
-        return "The data set already had these reports."
-    return (
-        f"Added {count_text(growth.new_reports, 'report')}, with {count_text(growth.new_cases, 'new case')}."
+        _forget_sample(data_id, before.revision)
+    account = account_of(rows.summary, before.summary, store.manifest.summary)
+    dropped = f" Left out: {dropped_text(account)}." * bool(account.dropped)
+    if growth.new_reports:
+        reports, cases = count_text(growth.new_reports, "report"), count_text(growth.new_cases, "new case")
+        return replace(attempt, added=f"Added {reports}, with {cases}.{dropped}")
+    if rows.kept.is_empty() and store.manifest.revision != before.revision:
+        return replace(attempt, added=f"No report was added, only what it says of ships.{dropped}")
+    if 0 < len(rows.kept) == account.dropped.get(Reason.REPEAT):
+        return replace(attempt, added="The data set already had these reports.")
+    return replace(attempt, added=f"Nothing was added.{dropped}", added_nothing=True)
+
+
+def _forget_sample(data_id: str, revision: int) -> None:
+    """Once it has changed, because a sample's button gives it as shipped."""
+    if (sample := sample_in(data_id)) and workspace().dataset(data_id).revision != revision:
+        workspace().remember(f"sample/{sample}", None)
+
+
+def dropped_text(account: Summary) -> str:
+    return ", ".join(f"{count_text(count, 'row')} ({reason})" for reason, count in account.dropped.items())
+
+
+def take_out(data_id: str, file: str, progress: Progress = silent) -> str:
+    """Remove the rows that only this file gave, and let the cases follow. Returns what it did, in words."""
+    with workspace().using(data_id) as store:
+        store.settle()
+        before = store.manifest
+        progress(0, f"Taking out {file}")
+        source = store.take_out(file)
+        after = store.manifest
+    _let_cases_follow(data_id, before.revision, part(progress, 0.3, 1))
+    fewer = count_text(max(before.summary.rows_kept - after.summary.rows_kept, 0), "report")
+    said = f"Took out {sources.name_of(source)}, with {fewer} that no other file gave."
+    if source in before.to_add_again and sources.REBUILT in after.sources():
+        said += (
+            f' Some of its rows may be among the "{sources.REBUILT}": add it again, and take it out again.'
+        )
+    return said
+
+
+def repair(data_id: str, progress: Progress = silent) -> str:
+    """Check every file, mend what is damaged, and let the cases follow. Returns what it found, in words."""
+    progress(0, "Checking every file")
+    revision = workspace().dataset(data_id).revision
+    with workspace().using(data_id) as store:
+        is_mended = store.repair() or store.manifest.to_add_again
+    _let_cases_follow(data_id, revision, part(progress, 0.3, 1))
+    return damage_notice(store.manifest) if is_mended else "Every file is sound."
+
+
+def _let_cases_follow(data_id: str, revision: int, progress: Progress) -> None:
+    _forget_sample(data_id, revision)
+    manifest = workspace().store(data_id).manifest
+    if manifest.revision != revision and manifest.summary.timed:
+        growing.begin_growing(data_id)
+        growing.search_changed_days(data_id, progress)
+
+
+def damage_notice(manifest: Manifest) -> str:
+    """On the latest damage, with the cure for all that is still missing."""
+    files = some_of(sorted(set(map(sources.name_of, manifest.to_add_again))))
+    return manifest.damage[-1] + f" To mend it fully, add again: {files}." * bool(files)
+
+
+def retention_notice(name: str, manifest: Manifest) -> str | None:
+    """See `retention.question`. With the commands that answer it."""
+    command = f"trajad data {shlex.quote(name)}"
+    return (question := retention.question(manifest)) and (
+        f"{question} If the dates are wrong: {command} --take-out FILE. "
+        f"If they are right: {command} --keep-days {manifest.keep_days}."
     )
+
+
+def files_in(manifest: Manifest) -> list[dict[str, Any]]:
+    """`file, rows, first_day, last_day` of each source, in order of first day."""
+    given = manifest.sources()
+    return [
+        {
+            "file": label,
+            "rows": sum(given[source].values()),
+            "first_day": str(min(given[source])),
+            "last_day": str(max(given[source])),
+        }
+        for source, label in sources.labels_of(given).items()
+        if manifest.summary.timed
+    ]
+
+
+def manage(
+    name: str, keep_days: int | None, files_out: Sequence[str], to_repair: bool, progress: Progress = silent
+) -> dict[str, Any]:
+    """`trajad data`. Files go before old days do, so that a wrong file's dates delete nothing."""
+    if not (data_id := workspace().dataset_named(name)):
+        names = some_of([f'"{entry.name}"' for entry in workspace().datasets()]) or "none"
+        raise TrajadError(f'There is no data set "{name}". The workspace has: {names}.')
+    notices = [repair(data_id, progress)] if to_repair else []
+    notices += [take_out(data_id, file, progress) for file in files_out]
+    with workspace().using(data_id) as store:
+        store.settle()
+        if keep_days is not None:
+            store.keep_days(keep_days or None)
+        manifest, entry = store.manifest, workspace().dataset(data_id)
+    if manifest.damage and damage_notice(manifest) not in notices:
+        notices.insert(0, damage_notice(manifest))
+    if question := retention_notice(entry.name, manifest):
+        notices.append(question)
+    return {
+        "name": entry.name,
+        **entry.counts,
+        "days": len(entry.days),
+        "first": entry.first and f"{entry.first:%Y-%m-%dT%H:%M:%SZ}",
+        "last": entry.last and f"{entry.last:%Y-%m-%dT%H:%M:%SZ}",
+        "stray_reports": entry.stray_reports,
+        "keep_days": entry.keep_days,
+        "rows_read": manifest.summary.rows_read,
+        "dropped": dict(manifest.summary.dropped),
+        "files": files_in(manifest),
+        "notices": notices,
+    }

@@ -51,11 +51,13 @@ class Growth:
     new_cases: int
 
 
-def add(dataset_id: str, new: Traffic | Rows, progress: Progress = silent) -> Growth:
+def add(
+    dataset_id: str, new: Traffic | Rows, progress: Progress = silent, other_waters: bool = False
+) -> Growth:
     """Store what is new, refresh the model if that is due, and find the new cases."""
     begin_growing(dataset_id)
     progress(0, "Storing the new reports")
-    added = workspace().append(dataset_id, new)
+    added = workspace().append(dataset_id, new, other_waters)
     return Growth(added.new_reports, added.reports, search_changed_days(dataset_id, part(progress, 0.3, 1)))
 
 

@@ -18,10 +18,19 @@ def current_zones() -> tuple[Zone, ...]:
     return _zones(digest) if digest else ()
 
 
-def add_zones(added: Sequence[Zone]) -> None:
-    """A zone replaces an earlier one of its name."""
+def add_zones(added: Sequence[Zone]) -> list[Zone]:
+    """A zone replaces an earlier one of its name. Returns the replaced ones whose shape is now gone."""
     with _one_change_at_a_time:
-        use_zones(updated(current_zones(), added))
+        earlier = current_zones()
+        use_zones(updated(earlier, added))
+        shapes = {zone.area for zone in current_zones()}
+        return [zone for zone in earlier if zone.area not in shapes]
+
+
+def put_back(zones: Sequence[Zone]) -> None:
+    """Beside the others, under their own names. A later zone of such a name gets a number."""
+    with _one_change_at_a_time:
+        use_zones(updated([], [*zones, *current_zones()]))
 
 
 def remove_zones(unwanted: Sequence[Zone]) -> None:

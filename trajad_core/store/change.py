@@ -6,7 +6,7 @@ where a voyage ends all depend on the reports after it, so the days round new ro
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.threads import in_threads
 from trajad_core.ais.traffic import Traffic, Uncleaned
 from trajad_core.ais.trajectories import UTC_TIME
-from trajad_core.store import as_read, ships, stitching
+from trajad_core.store import as_read, retention, ships, sources, stitching
 from trajad_core.store.hours import hours_of
 from trajad_core.store.manifest import Day, DayTable, Manifest
 from trajad_core.store.period import ALL_TIME, DAY, Period, by_day, midnight
@@ -32,6 +32,7 @@ from trajad_core.store.pieces import (
     read_range,
     write_pieces,
 )
+from trajad_core.store.sources import SOURCE
 
 ROWS_AT_ONCE = 2_000_000  # about 0.5 GB while they are cleaned
 # How many days on each side of new rows are cleaned with them. Cleaning judges a silence by the ten reports
@@ -59,10 +60,20 @@ class Change:
         """Store traffic in an empty data set, just as it was cleaned."""
         manifest, reports = self.manifest, traffic.reports
         if traffic.timed:
-            changed, days_in_part = as_read.changed_by_cleaning(uncleaned.kept, reports)
-            manifest.days = {day: Day(read_columns=changed.columns) for day in days_in_part}
+            read = Rows(uncleaned.kept, uncleaned.particulars, uncleaned.summary, files=uncleaned.files)
+            read = sources.labelled(read)
+            usual = as_read.usual_sources(read.kept)
+            changed, days_in_part = as_read.changed_by_cleaning(read.kept, reports, usual)
+            manifest.days = {day: Day(source=source) for day, source in usual.items()}
+            for day in days_in_part:
+                manifest.days[day].read_columns = changed.drop(SOURCE).columns
             self._write("rows", ((day, in_order(rows)) for day, rows in _by_time(changed)))
-            self._write("particulars", self._particulars_by_day(uncleaned.particulars, uncleaned.kept))
+            told = dict(self._particulars_by_day(read.particulars, read.kept))
+            self._write("particulars", told.items())
+            for day, its in told.items():
+                manifest.days[day].sources = dict.fromkeys(sources.rows_by_source(its), 0)
+            for day, source, count in read.kept.group_by(pl.col("time").dt.date(), SOURCE).len().iter_rows():
+                manifest.days[day].sources[source] = count
         self._write_cleaned(reports, hours_of(reports), uncleaned.left_out)
         self._write_register(
             ships.merged(ships.register_of(reports), ships.register_of_lists(uncleaned.particulars))
@@ -74,27 +85,30 @@ class Change:
         ]
 
     def add(self, rows: Rows) -> bool:
-        """Take in the rows that are not stored yet. Returns whether there were any."""
-        summary, touched, stored = self.manifest.summary, set(), Counter[DayTable]()
+        """Take in the labelled rows that are not stored yet. Returns whether the reports may have changed."""
+        manifest, summary, touched, stored = self.manifest, self.manifest.summary, set(), 0
         arrived: dict[DayTable, dict[date, pl.DataFrame]] = {
             "rows": dict(_by_time(rows.kept)),
             "particulars": dict(self._particulars_by_day(rows.particulars, rows.kept)),
         }
-        oldest = self._oldest_day_kept(arrived["rows"])
+        oldest = retention.oldest_day_kept(manifest)
         for table, days in arrived.items():
             for day, its in days.items():
-                if day >= oldest and (count := self._merge(table, day, its)):
+                if day >= oldest and (more := self._merge(table, day, its)) is not None:
                     touched.add(day)
-                    stored[table] += count
+                    stored += more if table == "rows" else 0
+        if manifest.to_add_again:
+            manifest.to_add_again = sorted(
+                set(manifest.to_add_again) - set(sources.rows_by_source(rows.kept))
+            )
+        too_old = sum(len(its) for day, its in arrived["rows"].items() if day < oldest)
+        if touched or too_old:
+            summary.add(rows.summary)
+            self.count_dropped({Reason.TOO_OLD: too_old, Reason.REPEAT: len(rows.kept) - too_old - stored})
         if not touched:
             return False
 
-        self.manifest.has_grown = True
-        too_old = sum(len(its) for day, its in arrived["rows"].items() if day < oldest)
-        summary.add(rows.summary)
-        self._count_dropped(
-            {Reason.OUTSIDE_PERIOD: too_old, Reason.REPEAT: len(rows.kept) - too_old - stored["rows"]}
-        )
+        manifest.has_grown = True
         summary.files = list(dict.fromkeys(summary.files + rows.summary.files))[-MOST_FILES_NAMED:]
         summary.columns = rows.summary.columns | summary.columns
         summary.notes = summary.notes[-MOST_NOTES:]
@@ -104,16 +118,56 @@ class Change:
             self._clean_again(window)
         return True
 
+    def take_out(self, source: str) -> None:
+        """Remove the rows that no other source gave."""
+        manifest, summary = self.manifest, self.manifest.summary
+        days = list(manifest.sources().get(source, ()))
+        for day in days:
+            its = manifest.days[day]
+            tables = as_read.rows_of_day(self.folder, its), as_read.particulars_of_day(self.folder, its)
+            self.replace_rows(day, *(in_order(sources.without(table, source)) for table in tables))
+        self.clean_anew(days)
+        manifest.to_add_again = [each for each in manifest.to_add_again if each != source]
+        if (name := sources.name_of(source)) not in map(sources.name_of, manifest.sources()):
+            summary.files = [file for file in summary.files if name not in file.split("/")]
+        summary.rows_read = sum(manifest.reports_per_day.values()) + sum(summary.dropped.values())
+
+    def replace_rows(self, day: date, rows: pl.DataFrame, particulars: pl.DataFrame) -> None:
+        """Both in order of ship. The day must then be cleaned anew."""
+        its = self.manifest.days[day]
+        its.pieces["rows"], its.read_columns = write_pieces(rows, self.folder, f"rows/{day}"), []
+        its.pieces["particulars"] = write_pieces(particulars, self.folder, f"particulars/{day}")
+        its.sources = dict.fromkeys(sources.rows_by_source(particulars), 0) | sources.rows_by_source(rows)
+
+    def clean_anew(self, days: Sequence[date]) -> None:
+        """After these days have lost rows. The register begins anew too, as it only ever gains otherwise."""
+        manifest, register = self.manifest, ships.REGISTER.to_frame()
+        windows = windows_round(manifest, days) if manifest.summary.timed else []
+        if not manifest.summary.timed:  # there are no rows to clean, only reports
+            reports, left_out = (read_pieces(self.folder, manifest.pieces(table)) for table in CLEANED[:2])
+            manifest.days, reports = {}, in_order(reports)
+            self._write_cleaned(reports, hours_of(reports) if reports.height else reports, left_out)
+        rewritten = {day for window in windows for day in manifest.days_in(window.rewritten)}
+        for day, its in manifest.days.items():
+            register = ships.merged(
+                register, ships.register_of_lists(as_read.particulars_of_day(self.folder, its))
+            )
+            for piece in () if day in rewritten else its.pieces.get("reports", ()):
+                register = ships.merged(register, ships.register_of(read_pieces(self.folder, [piece])))
+        self._write_register(register)
+        for window in windows:
+            self._clean_again(window)
+        manifest.days = {day: its for day, its in manifest.days.items() if any(its.pieces.values())}
+        manifest.summary.trajectories = self._trajectories_in(ALL_TIME)
+
     def delete_old_days(self) -> bool:
         """Returns whether there were any."""
-        manifest, oldest = self.manifest, self._oldest_day_kept(())
+        manifest, oldest = self.manifest, retention.oldest_day_kept(self.manifest)
         if not (old := [day for day in manifest.days if day < oldest]):
             return False
         up_to_oldest = Period.of_days(min(old), oldest)
         manifest.summary.trajectories -= self._trajectories_in(up_to_oldest)
-        self._count_dropped(
-            {Reason.OUTSIDE_PERIOD: sum(manifest.days.pop(day).count("reports") for day in old)}
-        )
+        self.count_dropped({Reason.DELETED: sum(manifest.days.pop(day).count("reports") for day in old)})
         manifest.summary.trajectories += self._trajectories_in(up_to_oldest)
         listed = pl.col("first").dt.epoch() == 0
         register = read_register(self.folder, manifest).filter(listed | (pl.col("last") >= midnight(oldest)))
@@ -130,13 +184,10 @@ class Change:
         manifest = self.manifest
         manifest.revision += 1
         manifest.summary.rows_kept = sum(manifest.reports_per_day.values())
-        if manifest.summary.timed and (span := manifest.span(manifest.days)):
-            manifest.summary.first, manifest.summary.last = (f"{end:%Y-%m-%dT%H:%M:%SZ}" for end in span)
-
-    def _oldest_day_kept(self, new_days: Iterable[date]) -> date:
-        """Days with reports are counted, so that one report with a wrong year cannot push out the rest."""
-        days, keep = sorted({*self.manifest.reports_per_day, *new_days}), self.manifest.keep_days
-        return days[-keep] if keep and len(days) > keep else ALL_TIME.first_day
+        span = manifest.span(manifest.days) if manifest.summary.timed else None
+        manifest.summary.first, manifest.summary.last = (
+            [f"{end:%Y-%m-%dT%H:%M:%SZ}" for end in span] if span else (None, None)
+        )
 
     def _particulars_by_day(
         self, particulars: pl.DataFrame, rows: pl.DataFrame
@@ -152,27 +203,29 @@ class Change:
             for day, its in by_day(particulars, times):
                 yield day, in_order(its)
 
-    def _merge(self, table: DayTable, day: date, arrived: pl.DataFrame) -> int:
-        """Add to a day's table the rows that it does not have, and count them."""
-        self._complete_rows(Period.of_days(day, day))
-        stored = self.manifest.days.get(day, Day()).pieces.get(table, [])
-        pieces, count = [], 0
+    def _merge(self, table: DayTable, day: date, arrived: pl.DataFrame) -> int | None:
+        """Add to a day's table the rows that it lacks. Returns by how many it grew; None if none is new."""
+        its = self.manifest.days.setdefault(day, Day())
+        was = replace(its, pieces=dict(its.pieces))
+        if table == "rows":
+            self._complete_rows(Period.of_days(day, day))
+        stored, count = its.pieces.get(table, []), its.count(table)
+        pieces, given, is_new = [], Counter[str](), False
         for keys in key_ranges(self.folder, stored, ROWS_AT_ONCE, more=arrived):
-            old = read_range(self.folder, stored, keys)
-            both = joined([old, arrived.filter(keys.holds("mmsi"))])
-            old, new = both[: len(old)], both[len(old) :]
-            if old.height and new.height:
-                same_times = old.filter(pl.col("time").is_between(new["time"].min(), new["time"].max()))
-                new = new.join(
-                    same_times, on=both.columns, how="anti", nulls_equal=True, maintain_order="left"
-                )
+            old = sources.with_source(read_range(self.folder, stored, keys), its.source)
+            old, new = sources.merged(old, arrived.filter(keys.holds("mmsi")))
             if new.height and table == "rows":
                 self.new_times += new.select(pl.col("time").min(), last=pl.col("time").max()).row(0)
-            count += len(new)
-            pieces += write_pieces(in_order(pl.concat([old, new])), self.folder, f"{table}/{day}")
-        if count:
-            self.manifest.days.setdefault(day, Day()).pieces[table] = pieces
-        return count
+            is_new |= bool(new.height)
+            given += sources.rows_by_source(both := pl.concat([old, new]))
+            pieces += write_pieces(in_order(both), self.folder, f"{table}/{day}")
+        its.pieces[table] = pieces
+        its.sources = dict.fromkeys([*its.sources, *given], 0) | (given if table == "rows" else its.sources)
+        if not its.sources.get(sources.REBUILT):
+            its.sources.pop(sources.REBUILT, None)
+        if table == "rows" and not is_new and its.sources == was.sources:  # no need to store them twice
+            self.manifest.days[day] = was
+        return its.count(table) - count if is_new else None
 
     def _complete_rows(self, period: Period) -> None:
         """Reports that are about to change can no longer stand in for the rows."""
@@ -187,7 +240,7 @@ class Change:
         rows, particulars = (manifest.pieces(table, window.cleaned) for table in ("rows", "particulars"))
         stored_hours = read_pieces(self.folder, manifest.pieces("hours", window.cleaned))
         for day in map(manifest.days.__getitem__, manifest.days_in(window.rewritten)):
-            self._count_dropped({reason: -count for reason, count in day.left_out.items()})
+            self.count_dropped({reason: -count for reason, count in day.left_out.items()})
             day.pieces = {table: pieces for table, pieces in day.pieces.items() if table not in CLEANED}
             day.first, day.last, day.left_out = None, None, {}
 
@@ -198,8 +251,8 @@ class Change:
         tallies = []
         outdated: dict[str, str] = {}
         for keys in key_ranges(self.folder, rows, ROWS_AT_ONCE):
-            kept = read_range(self.folder, rows, keys).rechunk()
-            told = joined([known, read_range(self.folder, particulars, keys)])
+            kept = read_range(self.folder, rows, keys).drop(SOURCE, strict=False).rechunk()
+            told = joined([known, read_range(self.folder, particulars, keys).drop(SOURCE, strict=False)])
             cleaned = loading.clean_rows(Rows(kept, told, Summary()), manifest.options)
             del kept
             tallies.append(loading.tally(cleaned))
@@ -211,7 +264,7 @@ class Change:
                 registers.append(ships.register_of(reports))
             left_out = cleaned.left_out.filter(window.rewritten.holds())
             self._write_cleaned(reports, hours, left_out)
-            self._count_dropped(dict(left_out["reason"].value_counts().iter_rows()))
+            self.count_dropped(dict(left_out["reason"].value_counts().iter_rows()))
             for reason in cleaned.summary.examples.keys() & summary.examples.keys():
                 summary.examples[reason] = summary.examples[reason] or cleaned.summary.examples[reason]
 
@@ -259,7 +312,7 @@ class Change:
         ids = read_pieces(self.folder, pieces, lambda hours: hours.select("trajectory_id").unique())
         return ids["trajectory_id"].unique().count() if pieces else 0
 
-    def _count_dropped(self, counts: dict[str, int]) -> None:
+    def count_dropped(self, counts: dict[str, int]) -> None:
         summary = self.manifest.summary
         total = Counter(summary.dropped)
         total.update({str(reason): count for reason, count in counts.items()})
@@ -275,6 +328,8 @@ class Change:
             for day, start, end in ends.iter_rows():
                 its, first, last = self.manifest.days[day], _text(start), _text(end)
                 its.first, its.last = min(its.first or first, first), max(its.last or last, last)
+        if left_out.is_empty():
+            return
         for day, reason, count in left_out.group_by(pl.col("time").dt.date(), "reason").len().iter_rows():
             counts = self.manifest.days[day].left_out
             counts[reason] = counts.get(reason, 0) + count

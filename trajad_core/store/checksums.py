@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 
 from trajad_core.errors import TrajadError
-from trajad_core.saving import replacing
+from trajad_core.saving import patiently, replacing
 
 CHECKSUM_CHARACTERS = 8
 
@@ -29,7 +29,7 @@ def write_checked(path: Path, content: bytes) -> None:
 
 
 def read_checked(path: Path) -> bytes:
-    first_line, _, content = path.read_bytes().partition(b"\n")
+    first_line, _, content = patiently(path.read_bytes).partition(b"\n")
     if first_line != checksum(content).encode():
         raise Damaged(path)
     return content

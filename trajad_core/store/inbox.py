@@ -11,7 +11,7 @@ import polars as pl
 
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.summary import Summary
-from trajad_core.store.checksums import read_checked, write_checked
+from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.pieces import joined
 
 INBOX = "inbox"
@@ -42,6 +42,13 @@ def deliveries(folder: Path) -> list[InboxFile]:
     """Oldest first."""
     named = ((path, path.stem.split("_")) for path in sorted((folder / INBOX).glob("[0-9]*.rows")))
     return [InboxFile(path, int(name[0]) / 1e9, int(name[1]), int(name[2])) for path, name in named]
+
+
+def is_sound(delivery: InboxFile) -> bool:
+    try:
+        return bool(read_checked(delivery.path))
+    except Damaged:
+        return False
 
 
 def read_delivery(delivery: InboxFile) -> Rows:

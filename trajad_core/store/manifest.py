@@ -15,9 +15,10 @@ from trajad_core.errors import TrajadError
 from trajad_core.store.checksums import read_checked, write_checked
 from trajad_core.store.period import ALL_TIME, Period
 from trajad_core.store.pieces import Piece
+from trajad_core.store.sources import UNKNOWN
 
-FORMAT_VERSION = 2
-MANIFEST = "manifest"
+FORMAT_VERSION = 3
+MANIFEST, MANIFEST_COPY = "manifest", "manifest.copy"
 # The tables of a day. The first two are as they were read; cleaning makes the others from them.
 DayTable = Literal["rows", "particulars", "reports", "left_out", "hours"]
 FOLDERS = (*get_args(DayTable), "ships")
@@ -30,6 +31,8 @@ class Day:
     last: str | None = None
     left_out: dict[str, int] = field(default_factory=dict)  # rows that cleaning dropped, by reason
     read_columns: list[str] = field(default_factory=list)  # if `rows` lacks some ships: see `as_read`
+    sources: dict[str, int] = field(default_factory=dict)  # the rows that each gave: see `sources`
+    source: str = UNKNOWN  # of the rows that name none
 
     def count(self, table: DayTable) -> int:
         return sum(piece.rows for piece in self.pieces.get(table, ()))
@@ -49,8 +52,12 @@ class Manifest:
     revision: int = 0  # goes up whenever the reports change
     has_grown: bool = False  # since it was made
     keep_days: int | None = None
+    counted_to: str | None = None  # the day from which those are counted back: see `retention`
+    counted_s: float = 0.0  # when that last moved
     days_deleted: bool = False
-    settled: list[str] = field(default_factory=list)  # the inbox files that the latest change took in
+    settled: list[str] = field(default_factory=list)  # inbox files that are taken in, and may still be there
+    damage: list[str] = field(default_factory=list)  # a sentence for each time that it was mended
+    to_add_again: list[str] = field(default_factory=list)  # sources that damage has taken rows from
 
     @property
     def options(self) -> ImportOptions:
@@ -74,6 +81,14 @@ class Manifest:
         ends = [end for day in days for end in (self.days[day].first, self.days[day].last) if end]
         return (datetime.fromisoformat(min(ends)), datetime.fromisoformat(max(ends))) if ends else None
 
+    def sources(self) -> dict[str, dict[date, int]]:
+        """The rows that each source gave on each of its days."""
+        rows: dict[str, dict[date, int]] = {}
+        for day, its in sorted(self.days.items()):
+            for source, count in its.sources.items():
+                rows.setdefault(source, {})[day] = count
+        return rows
+
     def days_in(self, period: Period) -> list[date]:
         first, last = period.first_day, period.last_day
         return sorted(day for day in self.days if first <= day <= last)
@@ -92,22 +107,32 @@ class Manifest:
         write_checked(folder / MANIFEST, json.dumps(stored).encode())
 
 
+def cleaning_of(options: ImportOptions) -> dict[str, Any]:
+    return {
+        name: value for name, value in options.to_dict().items() if name in ("segmentation", "ship_types")
+    }
+
+
 def read_manifest(folder: Path) -> Manifest:
     """Shared between readers, who must not change it."""
     return _shared(read_checked(folder / MANIFEST))
 
 
-def read_manifest_to_change(folder: Path) -> Manifest:
-    return _parsed(read_checked(folder / MANIFEST))
+def read_manifest_to_change(folder: Path, name: str = MANIFEST) -> Manifest:
+    return _parsed(read_checked(folder / name))
 
 
 def _parsed(content: bytes) -> Manifest:
     stored = json.loads(content)
-    if stored.pop("version") > FORMAT_VERSION:
+    if (version := stored.pop("version")) > FORMAT_VERSION:
         raise TrajadError("This data set was saved by a newer trajad and is left as it is. Upgrade trajad.")
     days = {date.fromisoformat(day): Day(**its) for day, its in stored["days"].items()}
+    files = stored["summary"]["files"]
     for day in days.values():
         day.pieces = {table: list(map(Piece._make, pieces)) for table, pieces in day.pieces.items()}
+        if version == 2:  # which recorded no sources
+            day.source = f"{files[0]}#" if len(files) == 1 and not stored["has_grown"] else UNKNOWN
+            day.sources = {day.source: day.rows_read}
     ships = list(map(Piece._make, stored["ships"]))
     return Manifest(
         **stored | {"summary": Summary.from_dict(stored["summary"]), "days": days, "ships": ships}

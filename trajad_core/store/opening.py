@@ -73,6 +73,7 @@ def open_traffic(
             Reason.THINNED: thinned_out,
         }
     summary = _summary_of(reports, manifest.summary, unopened)
+    summary.notes = manifest.damage[-1:] + summary.notes
     if step_s and Reason.THINNED in summary.dropped:
         summary.note(f"Thinned to one report every {duration_text(step_s)} for each ship.")
     return Traffic(reports, summary, in_order(joined([WILD_FIX_SCHEMA.to_frame(), wild])))

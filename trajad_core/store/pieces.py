@@ -16,6 +16,7 @@ import polars as pl
 from trajad_core.ais.cleaning.reports import by_ships
 from trajad_core.ais.threads import in_threads
 from trajad_core.ais.traffic import Frame
+from trajad_core.saving import patiently
 from trajad_core.store.checksums import CHECKSUM_CHARACTERS, Damaged, checksum
 
 PIECE_ROWS = 100_000
@@ -71,12 +72,27 @@ def write_pieces(rows: pl.DataFrame, folder: Path, prefix: str, key: str = "mmsi
         content = buffer.getvalue()
         name = f"{prefix}-{len(content):x}-{checksum(content)}.parquet"
         _write_once(folder / name, content)
-        return Piece(
-            name, len(part), plain[key][0], plain[key][-1], checksum(str(list(plain.schema.items())).encode())
-        )
+        return _piece(name, plain, key)
 
     parts = [rows[int(start) : int(end)] for start, end in zip([0, *ends[:-1]], ends, strict=True)]
     return list(in_threads(write, parts) if len(parts) > 1 else map(write, parts))
+
+
+def _piece(name: str, plain: pl.DataFrame, key: str) -> Piece:
+    layout = checksum(str(list(plain.schema.items())).encode())
+    return Piece(name, len(plain), plain[key][0], plain[key][-1], layout)
+
+
+def piece_in(folder: Path, name: str) -> Piece:
+    """From its file, for one that no manifest lists."""
+    return _piece(name, pl.read_parquet(_content(folder / name)), "mmsi")
+
+
+def is_sound(folder: Path, name: str) -> bool:
+    try:
+        return bool(_content(folder / name))
+    except (Damaged, FileNotFoundError):
+        return False
 
 
 def _write_once(path: Path, content: bytes) -> None:
@@ -89,9 +105,8 @@ def _write_once(path: Path, content: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def _content(folder: Path, piece: Piece) -> bytes:
-    path = folder / piece.path
-    content = path.read_bytes()
+def _content(path: Path) -> bytes:
+    content = patiently(path.read_bytes)
     if checksum(content) != path.stem[-CHECKSUM_CHARACTERS:]:
         raise Damaged(path)
     return content
@@ -101,7 +116,7 @@ def read_pieces(folder: Path, pieces: Sequence[Piece], query: Query = lambda row
     """The pieces joined, whatever columns each has, with text as Categorical. `query` gets a few at once."""
 
     def read(some: Sequence[Piece]) -> pl.DataFrame:
-        rows = pl.scan_parquet([_content(folder, piece) for piece in some])
+        rows = pl.scan_parquet([_content(folder / piece.path) for piece in some])
         return query(rows).cast({pl.String: pl.Categorical}).collect()
 
     lots: list[list[Piece]] = []

@@ -7,10 +7,12 @@ after a kill, finds the data set as it was before a change or as it is after, an
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,25 +20,31 @@ import polars as pl
 from filelock import FileLock
 
 from trajad_core.ais import plausible
+from trajad_core.ais.formats.archives import some_of
 from trajad_core.ais.loading import Rows
-from trajad_core.ais.options import ImportOptions, Segmentation
+from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Reason, Summary
-from trajad_core.ais.traffic import Frame, Traffic, Uncleaned
+from trajad_core.ais.traffic import Frame, Traffic
 from trajad_core.errors import TrajadError
-from trajad_core.store import inbox, released, ships
-from trajad_core.store.as_read import rows_of_day
+from trajad_core.saving import cannot_use
+from trajad_core.store import inbox, released, repair, retention, ships, sources
+from trajad_core.store.as_read import rows_of_day, uncleaned_of
 from trajad_core.store.change import ROWS_AT_ONCE, Change, read_register, windows_round
-from trajad_core.store.checksums import Damaged
+from trajad_core.store.checksums import Damaged, read_checked, write_checked
+from trajad_core.store.hours import refuse_other_waters
 from trajad_core.store.manifest import (
     FOLDERS,
     MANIFEST,
+    MANIFEST_COPY,
     Manifest,
+    cleaning_of,
     read_manifest,
     read_manifest_to_change,
 )
 from trajad_core.store.opening import NO_REPORTS, open_traffic, thinned
 from trajad_core.store.period import ALL_TIME, Period, midnight
 from trajad_core.store.pieces import in_order, joined, read_pieces
+from trajad_core.words import days_text
 
 # Settling waits until it would take about a tenth of the time, so that a feed has the rest.
 SOONEST_SETTLING_S, SETTLED_ROWS_PER_S = 10, 100_000
@@ -46,29 +54,48 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Added:
-    new_reports: int
+    new_reports: int  # whatever was deleted to make room for them
     reports: int  # in the data set now
     revision: int
     start: datetime | None = None  # the first and the last new row
     end: datetime | None = None
     days: tuple[date, ...] = ()  # whose reports or trajectories are not as they were
+    question: str | None = None  # see `retention.question`
+
+
+def account_of(read: Summary, before: Summary, after: Summary) -> Summary:
+    """What became of the rows that were `read`, from a data set's summaries before and after it took them.
+
+    `rows_kept` are the new reports. Rows that it had already count as repeats.
+    """
+    more = Counter(after.dropped)
+    more.subtract(before.dropped)
+    account = Summary.from_dict(read.to_dict())
+    account.rows_kept = max(after.rows_kept - before.rows_kept + more[Reason.DELETED] + more[Reason.LOST], 0)
+    dropped = Counter(read.dropped)
+    for reason in (Reason.WILD, Reason.LATE_COPY, Reason.OTHER_TYPE, Reason.TOO_OLD):
+        dropped[reason.value] = max(more[reason], dropped[reason])
+    dropped[Reason.REPEAT.value] += read.rows_read - account.rows_kept - dropped.total()
+    account.dropped = dict(+dropped)
+    return account
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, options: ImportOptions | None = None) -> None:
+        """`options` are those it was made with, for the case that its manifest must be rebuilt."""
+        self.folder, self._options = folder, options or ImportOptions()
 
     def create(self, options: ImportOptions, traffic: Traffic | None = None) -> None:
         """Begin a data set in an existing folder. Later rows are cleaned and split with the same options."""
-        uncleaned = traffic and _uncleaned(traffic, options)
-        given = (uncleaned.options if uncleaned else options).to_dict()
-        change = Change(self.folder, Manifest({name: given[name] for name in ("segmentation", "ship_types")}))
+        uncleaned = traffic and uncleaned_of(traffic, options)
+        change = Change(self.folder, Manifest(cleaning_of(uncleaned.options if uncleaned else options)))
         with self._saying_why():
             if traffic and uncleaned and traffic.reports.height:
                 change.fill(traffic, uncleaned)
                 change.finish()
-            change.manifest.summary.segmentation = given["segmentation"]
+            change.manifest.summary.segmentation = change.manifest.cleaning["segmentation"]
             self._commit(change.manifest)
+        self._tidy()
 
     def migrate(self, options: ImportOptions) -> None:
         """Rewrite a data set of format 1, which was imported with these options. Others are left alone."""
@@ -81,15 +108,17 @@ class Store:
 
     @property
     def manifest(self) -> Manifest:
-        return read_manifest(self.folder)
+        try:
+            return read_manifest(self.folder)
+        except (Damaged, FileNotFoundError):
+            return self._alone(lambda: read_manifest(self.folder))
 
     def read(self, reading: Callable[[Manifest], Result]) -> Result:
-        """Run a function that reads pieces on one revision, whatever is appended meanwhile."""
+        """Run a function that reads pieces on one revision, whatever is appended or damaged meanwhile."""
         try:
             return reading(self.manifest)
-        except FileNotFoundError:  # a writer has deleted a piece that it replaced
-            with self._lock():
-                return reading(self.manifest)
+        except (Damaged, FileNotFoundError):  # usually a writer has deleted a piece that it replaced
+            return self._alone(lambda: reading(self.manifest))
 
     def open(
         self,
@@ -115,18 +144,20 @@ class Store:
         """The Parquet files with these days' reports, for Polars or DuckDB. An append may replace some."""
         return [self.folder / piece.path for piece in self.manifest.pieces("reports", period or ALL_TIME)]
 
-    def append(self, new: Traffic | Rows) -> Added:
-        """Add what is not stored yet. When this returns, it is on disk and in the next `open`."""
-        if isinstance(new, Traffic):
-            uncleaned = _uncleaned(new, self.manifest.options)
-            new = Rows(uncleaned.kept, uncleaned.particulars, uncleaned.summary)
-        self._check_times(new)
-        with self._changing():
-            return self._add(new)
+    def append(self, new: Traffic | Rows, other_waters: bool = True) -> Added:
+        """Add what is not stored yet. When this returns, it is on disk and in the next `open`.
 
-    def receive(self, rows: Rows) -> None:
+        Without `other_waters`, a file from another sea is refused with a `Question`.
+        """
+        if isinstance(new, Traffic):
+            read = uncleaned_of(new, self.manifest.options)
+            new = Rows(read.kept, read.particulars, read.summary, files=read.files)
+        rows = self._admitted(new, other_waters)
+        return self._alone(lambda: self._add(rows))
+
+    def receive(self, rows: Rows, other_waters: bool = True) -> None:
         """Put rows safely on disk at once, to be added by `settle`. Never waits for another writer."""
-        self._check_times(rows)
+        rows = self._admitted(rows, other_waters)
         if rows.summary.rows_read or rows.kept.height or rows.particulars.height:
             with self._saying_why():
                 inbox.deliver(self.folder, rows)
@@ -135,23 +166,22 @@ class Store:
         """Add all that has been received so far."""
         manifest = self.manifest
         added = Added(0, manifest.summary.rows_kept, manifest.revision)
-        waiting = inbox.deliveries(self.folder)
+        waiting = self._waiting(manifest, ALL_TIME.start)
         while waiting:
             count, rows = 0, 0
             while count < len(waiting) and rows < ROWS_AT_ONCE:
                 count, rows = count + 1, rows + waiting[count].rows
-            with self._changing():
-                added = _together(added, self._settle(waiting[:count]))
+            added = _together(added, self._alone(partial(self._settle, waiting[:count])))
             waiting = waiting[count:]
         return added
 
     def settle_due(self) -> bool:
-        if not (waiting := inbox.deliveries(self.folder)):
-            return False
         manifest = self.manifest
+        if not (waiting := self._waiting(manifest, ALL_TIME.start)):
+            return False
         windows = windows_round(manifest, [datetime.fromtimestamp(waiting[-1].last_s, UTC).date()])
         rows = sum(manifest.days[day].rows_read for day in manifest.days_in(windows[0].cleaned))
-        return time.time() - waiting[0].received_s > max(SOONEST_SETTLING_S, rows / SETTLED_ROWS_PER_S)
+        return abs(time.time() - waiting[0].received_s) > max(SOONEST_SETTLING_S, rows / SETTLED_ROWS_PER_S)
 
     def last_received_s(self) -> float | None:
         """When the newest rows that wait to be settled came, if there are any."""
@@ -175,7 +205,10 @@ class Store:
             rows = joined(kept)
             rows = wanted(rows) if rows.height and len(kept) > 1 else rows
             particulars = joined([read_pieces(self.folder, manifest.pieces("particulars", period)), *told])
-            return Rows(rows.rechunk(), particulars.rechunk(), Summary(rows_read=len(rows)))
+            rows, particulars = (
+                each.drop(sources.SOURCE, strict=False).rechunk() for each in (rows, particulars)
+            )
+            return Rows(rows, particulars, Summary(rows_read=len(rows)))
 
         return self._read_with_inbox(reading)
 
@@ -193,7 +226,7 @@ class Store:
             for waiting in map(inbox.read_delivery, self._waiting(manifest, ALL_TIME.start)):
                 if waiting.kept.height:
                     spans.append(plausible.spans_of(waiting.kept["time"]))
-                    received.append(last_of_each(waiting.kept))
+                    received.append(last_of_each(waiting.kept.drop(sources.SOURCE, strict=False)))
             if not (hours or received):
                 return NO_REPORTS.drop("trajectory_id", "track")
             now = plausible.latest_moment(joined(spans))
@@ -213,24 +246,53 @@ class Store:
         return self._read_with_inbox(reading)
 
     def keep_days(self, days: int | None) -> None:
-        """From now on keep only the latest so many days that have reports; with None, keep all."""
+        """From now on keep only the latest so many days of traffic; with None, keep all."""
         if days is not None and days < 1:
             raise TrajadError(f"Reports must be kept for at least one day, not {days}.")
         if days and not self.manifest.summary.timed:
             raise TrajadError("This data has no times, so it has no old reports to delete.")
-        with self._changing():
+
+        def keep() -> None:
             change = Change(self.folder, replace(read_manifest_to_change(self.folder), keep_days=days))
+            retention.count_from_latest_day(change.manifest)
             if change.delete_old_days():
                 change.finish()
             self._commit(change.manifest)
+
+        self._alone(keep)
+
+    def take_out(self, file: str) -> str:
+        """Remove the rows that only this file, or this day of a feed, gave. Returns which source it is."""
+
+        def take() -> str:
+            change = Change(self.folder, read_manifest_to_change(self.folder))
+            change.take_out(source := _source_called(file, change.manifest))
+            retention.move_on(change.manifest)
+            change.finish()
+            self._commit(change.manifest)
+            return source
+
+        self.settle()
+        return self._alone(take)
+
+    def repair(self) -> str | None:
+        """Check every file, and mend what is damaged. Returns what was found, if anything was."""
+        return self._alone(self._repair)
+
+    def _repair(self) -> str | None:
+        if not (manifest := repair.repaired(self.folder, self._options)):
+            return None
+        self._commit(manifest)
+        unsound = [each.path for each in inbox.deliveries(self.folder) if not inbox.is_sound(each)]
+        repair.set_aside(self.folder, unsound)
+        return manifest.damage[-1]
 
     def _read_with_inbox(self, reading: Callable[[Manifest], Result]) -> Result:
         """Rows that were settled meanwhile may have been missed in both places."""
         revision, result = self.read(lambda manifest: (manifest.revision, reading(manifest)))
         if revision == self.manifest.revision:
             return result
-        with self._lock():
-            return reading(self.manifest)
+        return self._alone(lambda: reading(self.manifest))
 
     def _waiting(self, manifest: Manifest, since: datetime) -> list[inbox.InboxFile]:
         since_s, settled = int(since.timestamp()), set(manifest.settled)
@@ -241,43 +303,34 @@ class Store:
         ]
 
     def _settle(self, deliveries: Sequence[inbox.InboxFile]) -> Added:
-        summary, received, damaged = Summary(), [], []
-        settled = set(self.manifest.settled)
-        for delivery in deliveries:
-            try:
-                if delivery.path.name not in settled:
-                    received.append(inbox.read_delivery(delivery))
-            except FileNotFoundError:  # another program has settled it
-                continue
-            except Damaged:
-                damaged.append(delivery.path)
-        for rows in received:
+        summary, received = Summary(), []
+        waiting = set(self._waiting(self.manifest, ALL_TIME.start))  # another program may have been quicker
+        deliveries = [each for each in deliveries if each in waiting]
+        for rows in map(inbox.read_delivery, deliveries):
+            received.append(sources.labelled(rows))  # trajad 0.2 may have left it
             summary.add(rows.summary)
             summary.files += rows.summary.files
             summary.columns |= rows.summary.columns
-        for path in damaged:  # out of the way, so that the rows after it are not held up for ever
-            path.rename(path.with_suffix(".damaged"))
         kept, particulars = (
             joined(rows.kept for rows in received),
             joined(rows.particulars for rows in received),
         )
-        added = self._add(Rows(kept, particulars, summary), [each.path.name for each in deliveries])
-        for delivery in deliveries:
-            delivery.path.unlink(missing_ok=True)
-        if damaged:
-            raise Damaged(damaged[0].with_suffix(".damaged"))
-        return added
+        return self._add(Rows(kept, particulars, summary), [each.path.name for each in deliveries])
 
     def _add(self, rows: Rows, settled: Sequence[str] = ()) -> Added:
         before, change = self.manifest, Change(self.folder, read_manifest_to_change(self.folder))
         after = change.manifest
-        if not change.add(rows):
-            return Added(0, before.summary.rows_kept, before.revision)
-        new_reports = max(sum(after.reports_per_day.values()) - before.summary.rows_kept, 0)
-        change.delete_old_days()
-        change.finish()
-        after.settled = list(settled) or after.settled
-        self._commit(after)
+        if not after.counted_to:
+            retention.count_from_latest_day(after)
+        if change.add(rows):
+            retention.move_on(after)
+            change.delete_old_days()
+            change.finish()
+        if settled:
+            left = [name for name in after.settled if (self.folder / inbox.INBOX / name).exists()]
+            after.settled = [*left, *settled]
+        if after != before:
+            self._commit(after)
         days = [
             day
             for day, its in sorted(after.days.items())
@@ -285,7 +338,9 @@ class Store:
             != (before.days[day].pieces.get("reports") if day in before.days else None)
         ]
         start, end = min(change.new_times, default=None), max(change.new_times, default=None)
-        return Added(new_reports, after.summary.rows_kept, after.revision, start, end, tuple(days))
+        new_reports = account_of(rows.summary, before.summary, after.summary).rows_kept
+        question = retention.question(after)
+        return Added(new_reports, after.summary.rows_kept, after.revision, start, end, tuple(days), question)
 
     def _commit(self, manifest: Manifest) -> None:
         for name in FOLDERS:
@@ -293,33 +348,49 @@ class Store:
         manifest.write(self.folder)
         _sync_names(self.folder)
 
-    def _delete_unlisted(self) -> None:
-        """Pieces that were replaced, or that a failed or killed writer left."""
-        listed = self.manifest.paths()
-        for name in FOLDERS:
-            with suppress(FileNotFoundError), os.scandir(self.folder / name) as files:
-                for file in files:
-                    if f"{name}/{file.name}" not in listed:
-                        with suppress(OSError):  # Windows will not while it is read; the next change does
-                            Path(file).unlink()
+    def _tidy(self) -> None:
+        """Renew the manifest's copy. Then delete what was replaced, or left by a failed or killed writer.
 
-    def _check_times(self, rows: Rows) -> None:
+        Windows deletes nothing that is being read; the next change does.
+        """
+        with suppress(OSError, TrajadError):
+            manifest, content = read_manifest(self.folder), read_checked(self.folder / MANIFEST)
+            copy = self.folder / MANIFEST_COPY
+            if not (copy.exists() and copy.read_bytes() == (self.folder / MANIFEST).read_bytes()):
+                copy.unlink(missing_ok=True)  # rather none, on a full disk, than one of an earlier revision
+                with suppress(TrajadError):
+                    write_checked(copy, content)
+            unwanted = {f"{name}/{path.name}" for name in FOLDERS for path in (self.folder / name).glob("*")}
+            unwanted -= manifest.paths()
+            for path in (*unwanted, *(f"{inbox.INBOX}/{name}" for name in manifest.settled)):
+                with suppress(OSError):
+                    (self.folder / path).unlink()
+
+    def _admitted(self, rows: Rows, other_waters: bool) -> Rows:
         if not self.manifest.summary.timed:
             raise TrajadError("This data set has no times, so nothing can be added to it.")
         if not rows.summary.timed:
             raise TrajadError("These reports have no times, so they cannot be added to a data set.")
+        rows = sources.labelled(rows)
+        if not other_waters:
+            self.read(lambda manifest: refuse_other_waters(self.folder, manifest, rows.kept))
+        return rows
 
     def _lock(self) -> FileLock:
+        """A thread may take it again while it holds it."""
         self.folder.stat()  # the lock would make the folder of a deleted data set again
-        return FileLock(self.folder / "lock")
+        return FileLock(self.folder / "lock", is_singleton=True)
 
-    @contextmanager
-    def _changing(self) -> Iterator[None]:
-        with self._lock(), self._saying_why():
+    def _alone(self, work: Callable[[], Result]) -> Result:
+        """While no other writer is at work. If it meets damage, that is mended and the work done again."""
+        with self._saying_why(), self._lock():
             try:
-                yield
+                with suppress(Damaged, FileNotFoundError):
+                    return work()
+                self._repair()
+                return work()
             finally:
-                self._delete_unlisted()
+                self._tidy()
 
     @contextmanager
     def _saying_why(self) -> Iterator[None]:
@@ -328,25 +399,27 @@ class Store:
         except FileNotFoundError:  # a missing piece is no fault of the disk
             raise
         except OSError as error:
-            raise TrajadError(
-                f'Saving in "{self.folder}" failed: {error}. '
-                "Check that its disk has room and may be written to."
-            ) from error
+            raise cannot_use(self.folder, error) from error
 
 
-def _uncleaned(traffic: Traffic, options: ImportOptions) -> Uncleaned:
-    """Where the rows as read are not known, the reports and wild fixes stand in for them."""
-    known = traffic.uncleaned
-    if known and len(known.kept) == len(traffic.reports) + len(known.left_out):  # not filtered since
-        return known
-    summary = traffic.summary
-    own = ["track", *summary.derived, *([] if "trajectory_id" in summary.columns else ["trajectory_id"])]
-    kept = joined([traffic.reports.drop(own, strict=False), traffic.wild_fixes])
-    read = Summary(rows_read=len(kept), timed=summary.timed, files=summary.files, columns=summary.columns)
-    if summary.segmentation:
-        options = replace(options, segmentation=Segmentation.from_dict(summary.segmentation))
-    left_out = traffic.wild_fixes.with_columns(reason=pl.lit(str(Reason.WILD)))
-    return Uncleaned(kept, pl.DataFrame(), read, options, left_out)
+def _source_called(file: str, manifest: Manifest) -> str:
+    if not manifest.summary.timed:
+        raise TrajadError(
+            "This data set has no times, so it cannot change. Import it again without that file."
+        )
+    given = manifest.sources()
+    found = sources.called(file, list(dict.fromkeys([*given, *manifest.to_add_again])))
+    if len(found) == 1:
+        return found[0]
+    if found:
+        choices = [
+            f'"{each}" ({days_text(min(given[each]), max(given[each]))})' for each in found if each in given
+        ]
+        raise TrajadError(f"{len(found)} files of that name were added. Name one of: {some_of(choices)}.")
+    names = some_of(list(sources.labels_of(given).values())) or "no file"
+    raise TrajadError(
+        f'This data set has no rows that are known to be from "{file}". It has rows from: {names}.'
+    )
 
 
 def _together(earlier: Added, later: Added) -> Added:

@@ -31,7 +31,9 @@ from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
 from trajad_core.model import file as model_file
 from trajad_core.model.model import Model
-from trajad_core.store.checksums import Damaged
+from trajad_core.saving import cannot_use
+from trajad_core.store import retention, sources
+from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.period import Period
 from trajad_core.store.store import Added, Store
 from trajad_core.workspace import backups
@@ -41,6 +43,9 @@ from trajad_core.workspace.verdicts import Mutes, NormalRules, Verdicts
 from trajad_core.workspace.watch_list import WatchList
 
 LONGEST_NAME = 200
+# In a data set's folder: its row of the database, and the names that it was watched under. So it keeps both,
+# whatever becomes of the database.
+ABOUT = "about"
 ABANDONED_AFTER_S = 86_400  # a draft this old was left by a kill, and is not another process at work
 
 
@@ -58,11 +63,17 @@ class DatasetEntry:
     days: dict[date, int] = field(default_factory=dict)  # reports on each UTC day that has any, in order
     keep_days: int | None = None  # None keeps all
     has_grown: bool = False
+    question: str | None = None  # why old days are held back: see `retention.question`
+    to_add_again: tuple[str, ...] = ()  # the names of files that damage has taken rows from
 
     @property
     def traffic_days(self) -> list[date]:
         """`days` without those that hold only strays. The last of them is the latest day."""
         return plausible.traffic_days(self.days)
+
+    @property
+    def stray_reports(self) -> int:
+        return sum(self.days.values()) - sum(self.days[day] for day in self.traffic_days)
 
     def latest_period(self, most_reports: int) -> Period | None:
         """The latest whole days with up to this many reports, or the latest alone; None if that is all."""
@@ -110,18 +121,14 @@ class Workspace:
     def restore(cls, folder: Path, backup: backups.Backup | None) -> "Workspace":
         """Mend a workspace whose SQLite file is damaged, from the backup that `WorkspaceDamaged` offers.
 
-        Data sets and models that it does not list, or all of them without one, are listed as recovered.
+        Data sets that it does not list are listed again, and such models as recovered.
         """
         backups.put_back(folder, backup)
         Database(folder / backups.DATABASE, anew=True)
         workspace = cls(folder)
-        listed = {
-            row["id"]
-            for row in workspace.database.rows("SELECT id FROM datasets UNION SELECT id FROM models")
-        }
+        listed = {entry.id for entry in workspace.models()}
         for path in sorted(folder.glob("datasets/[!.]*")):
-            if path.name not in listed:
-                workspace._list_dataset(path.name, "Recovered data set", "", {})
+            workspace._list_again(path.name)
         for path in sorted(folder.glob("models/[!.]*.trajad")):
             if path.stem.partition("-")[0] not in listed:
                 with suppress(TrajadError):
@@ -142,19 +149,43 @@ class Workspace:
             finally:
                 _remove(draft)
         self._list_dataset(dataset_id, name, origin, options or {})
+        self._write_about(dataset_id, {})
         return dataset_id
 
     def create_dataset(self, name: str, origin: str = "", options: Mapping[str, Any] | None = None) -> str:
         """An empty one, to `append` to."""
         return self.add_dataset(None, name, origin, options)
 
-    def append(self, dataset_id: str, new: Traffic | Rows) -> Added:
-        """Add what the data set does not have yet, cleaned and split with the data set's own options."""
+    def append(self, dataset_id: str, new: Traffic | Rows, other_waters: bool = False) -> Added:
+        """Add what the data set does not have yet, cleaned and split with the data set's own options.
+
+        Without `other_waters`, a file from another sea is refused with a `Question`.
+        """
         with self.using(dataset_id) as store:
-            return store.append(new)
+            return store.append(new, other_waters)
+
+    def dataset_named(self, name: str) -> str | None:
+        """The id of the data set that has this name, or else of the one last watched under it."""
+        name = name.strip()[:LONGEST_NAME]
+        if rows := self.database.rows("SELECT id FROM datasets WHERE name = ?", name):
+            return rows[0]["id"]
+        watched_s = {
+            path.name: about["watched_s"].get(name, 0)
+            for path in self.folder.glob("datasets/[!.]*")
+            if (about := self._about(path.name)) and name in (about["name"], *about["watched_s"])
+        }
+        if not watched_s:
+            return None
+        dataset_id = max(watched_s, key=watched_s.__getitem__)
+        self._list_again(dataset_id)  # an older backup may have been copied over the database
+        return dataset_id
+
+    def note_watched_as(self, dataset_id: str, name: str) -> None:
+        """So that a watch of this name finds the data set after a renaming."""
+        self._write_about(dataset_id, {name.strip()[:LONGEST_NAME]: time.time()})
 
     def keep_days(self, dataset_id: str, days: int | None) -> None:
-        """Delete all but the latest so many days that have reports, now and from now on. None keeps all."""
+        """Delete all but the latest so many days of traffic, now and from now on. None keeps all."""
         with self.using(dataset_id) as store:
             store.keep_days(days)
 
@@ -186,24 +217,30 @@ class Workspace:
 
     @contextmanager
     def using(self, dataset_id: str) -> Iterator[Store]:
-        """As `store`, for a block in which a missing or damaged file is put down to this data set."""
+        """As `store`, for a block in which damage beyond repair is put down to this data set."""
         row = self._row("datasets", dataset_id)
         try:
             yield self._store(row)
-        except (OSError, Damaged) as error:
+        except (FileNotFoundError, Damaged) as error:
             self._row("datasets", dataset_id)  # says so if it has just been deleted
             file = error.path if isinstance(error, Damaged) else error.filename
             raise TrajadError(
                 f'The files of the data set "{row["name"]}" are missing or damaged ("{file}"). Restore them '
                 "from a copy, or delete it and import it again: its verdicts are kept."
             ) from error
+        except OSError as error:
+            raise cannot_use(self.folder / "datasets" / dataset_id, error, "Reading") from error
 
     def rename_dataset(self, dataset_id: str, name: str) -> None:
+        entry = self.dataset(dataset_id)
         self._rename("datasets", dataset_id, name)
+        # Trajad 0.2 noted no names, so whatever has grown may be watched under its old one.
+        self._write_about(dataset_id, {entry.name: time.time()} if entry.has_grown else {})
 
     def delete_dataset(self, dataset_id: str) -> None:
         """Models trained on it and verdicts given on it stay."""
         dataset_id = self.dataset(dataset_id).id
+        _remove(self.folder / "datasets" / dataset_id / ABOUT)  # or a watch would find what a kill leaves
         self.database.change("DELETE FROM datasets WHERE id = ?", dataset_id)
         _remove(self.folder / "datasets" / dataset_id, *self.folder.glob(f"*/{dataset_id}-*"))
 
@@ -329,9 +366,30 @@ class Workspace:
             *(dataset_id, self._unused("datasets", name), origin, json.dumps(options), now().isoformat()),
         )
 
+    def _list_again(self, dataset_id: str) -> None:
+        """As its own folder has it, which is never older than the database."""
+        about = self._about(dataset_id)
+        if not self.database.rows("SELECT 1 FROM datasets WHERE id = ?", dataset_id):
+            about = about or {"name": "Recovered data set", "origin": "", "options": "{}"}
+            self._list_dataset(dataset_id, about["name"], about["origin"], json.loads(about["options"]))
+        elif about:
+            self._rename("datasets", dataset_id, about["name"])
+
+    def _about(self, dataset_id: str) -> dict[str, Any]:
+        with suppress(OSError, Damaged):
+            return json.loads(read_checked(self.folder / "datasets" / dataset_id / ABOUT))
+        return {}
+
+    def _write_about(self, dataset_id: str, watched_s: dict[str, float]) -> None:
+        about = dict(self._row("datasets", dataset_id))
+        about["watched_s"] = self._about(dataset_id).get("watched_s", {}) | watched_s
+        with suppress(TrajadError):  # the database has the change, so it must not be reported as failed
+            write_checked(self.folder / "datasets" / dataset_id / ABOUT, json.dumps(about).encode())
+
     def _store(self, row: sqlite3.Row) -> Store:
-        store = Store(self.folder / "datasets" / row["id"])
-        store.migrate(_cleaning_options(json.loads(row["options"])))
+        options = _cleaning_options(json.loads(row["options"]))
+        store = Store(self.folder / "datasets" / row["id"], options)
+        store.migrate(options)
         return store
 
     def _dataset_entry(self, row: sqlite3.Row) -> DatasetEntry:
@@ -350,8 +408,11 @@ class Workspace:
             )
         summary = manifest.summary
         counts = {"reports": summary.rows_kept, "ships": summary.ships, "trajectories": summary.trajectories}
+        again = tuple(dict.fromkeys(map(sources.name_of, manifest.to_add_again)))
         if not (summary.timed and (span := manifest.span(manifest.traffic_days))):
-            return DatasetEntry(*listed, counts, manifest.revision, keep_days=manifest.keep_days)
+            return DatasetEntry(
+                *listed, counts, manifest.revision, keep_days=manifest.keep_days, to_add_again=again
+            )
         return DatasetEntry(
             *listed,
             counts,
@@ -360,6 +421,8 @@ class Workspace:
             manifest.reports_per_day,
             manifest.keep_days,
             manifest.has_grown,
+            retention.question(manifest),
+            again,
         )
 
     def _stored_tuning(self, model_id: str) -> tuple[str, dict[str, float]]:
@@ -416,9 +479,7 @@ class Workspace:
                         _remove(draft)
             yield folder
         except OSError as error:
-            raise TrajadError(
-                f'Saving in "{folder}" failed: {error}. Check that its disk has room and may be written to.'
-            ) from error
+            raise cannot_use(folder, error) from error
 
 
 def _new_id() -> str:

@@ -64,6 +64,7 @@ def tables_of(files: Iterable[File], summary: Summary) -> Iterator[tuple[Table, 
                     tables = _tables_in(file.path, file.name)
                 for table in tables:
                     table.among_others = file.among_others or len(tables) > 1
+                    table.file = given.name
                     yield _guarded(table), file.progress
 
 

@@ -26,6 +26,7 @@ class Table:
     among_others: bool = False
     standard: bool = False  # its columns are named as our fields, and hold our units
     notes: list[str] = field(default_factory=list)
+    file: str = ""  # that was given: the archive or workbook, if it is in one
 
 
 def with_fault(frame: pl.DataFrame, where: pl.Expr | pl.Series, fault: str) -> pl.DataFrame:

@@ -23,12 +23,16 @@ def forget_attempt() -> None:
     st.session_state.pop("import_attempt", None)
 
 
-def start_import(source: FileSource, options: ImportOptions | None, add_to: str | None = None) -> None:
+def start_import(
+    source: FileSource, options: ImportOptions | None, add_to: str | None = None, other_waters: bool = False
+) -> None:
     """Without options, which are incomplete, the files are kept until there are some."""
     if earlier := tab_jobs.followed("import"):
         earlier.cancel()
     if options:
-        job = jobs.start(partial(import_files, ImportAttempt(source, options, add_to)))
+        job = jobs.start(
+            partial(import_files, ImportAttempt(source, options, add_to, other_waters=other_waters))
+        )
         tab_jobs.follow("import", job)
         job.wait(_AT_ONCE_S)
     else:
@@ -66,7 +70,9 @@ def _take_up(attempt: ImportAttempt, page: str) -> None:
     if attempt.data_id:
         state.use_data(attempt.data_id)
         if attempt.added:
-            st.success(plain(f"{attempt.source.name}: {attempt.added}"))
+            (st.warning if attempt.added_nothing else st.success)(
+                plain(f"{attempt.source.name}: {attempt.added}")
+            )
     elif page != "Data":
         st.warning(plain(f"{attempt.source.name} was not imported. {attempt.problem}"))
         st.page_link("pages/data.py", label="Go to the Data page", icon=":material/arrow_forward:")

@@ -1,6 +1,5 @@
 """What came in: the counts, the account of every row, and the ships."""
 
-from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -10,23 +9,25 @@ from trajad_core.ais.options import FIELDS, ImportOptions
 from trajad_core.ais.summary import MEANINGS, Summary
 from trajad_core.dashboard import state
 from trajad_core.dashboard.data_page.settings import describe
-from trajad_core.dashboard.heading import days_text
 from trajad_core.dashboard.maps.basemap import show_map
 from trajad_core.dashboard.maps.track_layers import traffic_layers
 from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.workspace_page.holdings import show_questions
 from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.services.refreshing import refresh_note
-from trajad_core.words import count_text, time_span
+from trajad_core.words import count_text, days_text, time_span
 
 _DERIVED = {"sog": "speed", "cog": "course"}
 
 
 def show_overview(data: Data) -> None:
+    entry = workspace().dataset(data.id)
+    show_questions(entry)
     if data.traffic.reports.is_empty():
         st.info(state.no_reports_text(data))
         return
     # Of the whole data set: the open period's own account would call the other days dropped.
-    summary, entry = workspace().store(data.id).manifest.summary, workspace().dataset(data.id)
+    summary = workspace().store(data.id).manifest.summary
     dropped = sum(summary.dropped.values())
     with st.container(horizontal=True, vertical_alignment="center", key="data_counts"):
         for label, count in entry.counts.items():
@@ -37,8 +38,12 @@ def show_overview(data: Data) -> None:
         st.page_link("pages/review.py", label="Review", icon=":material/rate_review:")
 
     sentences = [entry.origin]
-    if summary.first and summary.last:
-        sentences.insert(0, time_span(*map(datetime.fromisoformat, (summary.first, summary.last))) + ".")
+    if entry.first and entry.last:
+        sentences.insert(0, f"{time_span(entry.first, entry.last)}.")
+    if entry.stray_reports:
+        sentences.append(
+            f"Also {count_text(entry.stray_reports, 'stray report')} on days without other traffic."
+        )
     if filters := describe(ImportOptions.from_dict(entry.options)):
         sentences.append(f"Only {filters}.")
     if summary.derived and summary.timed:
@@ -76,9 +81,11 @@ def _show_account(summary: Summary) -> None:
     )
     for at, (reason, count) in enumerate(sorted(summary.dropped.items(), key=lambda item: -item[1])):
         with st.expander(f"**{count:,}** {plain(reason)}", expanded=at == 0):
-            st.caption(f"{MEANINGS.get(reason, '')} The first rows:")
-            examples = pl.from_dicts(summary.examples[reason], infer_schema_length=None)
-            st.dataframe(examples, hide_index=True, row_height=26, placeholder="")
+            examples = summary.examples.get(reason)
+            st.caption(MEANINGS.get(reason, "") + " The first rows:" * bool(examples))
+            if examples:
+                table = pl.from_dicts(examples, infer_schema_length=None)
+                st.dataframe(table, hide_index=True, row_height=26, placeholder="")
     with st.expander("Files and columns read"):
         more = f" and {len(summary.files) - 20:,} more" if len(summary.files) > 20 else ""
         st.caption(plain(", ".join(summary.files[:20]) + more))

@@ -13,7 +13,7 @@ from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
 from trajad_core.events.zones import MOST_BYTES, WIDEST_M, Zone, read_zones
 from trajad_core.motion.settings import LINE_WIDTH_M
-from trajad_core.services.zones import add_zones, current_zones, remove_zones
+from trajad_core.services.zones import add_zones, current_zones, put_back, remove_zones
 from trajad_core.words import count_text
 
 MOST_LISTED = 8
@@ -48,6 +48,7 @@ def zone_editor() -> None:
             st.error(plain(error))
         for note in st.session_state.pop("zone_notes", ()):
             st.warning(plain(note))
+        _offer_undo()
         if zones := current_zones():
             _zone_list(zones)
 
@@ -57,12 +58,45 @@ def _take(files: list[UploadedFile]) -> None:
         with Uploads(files).as_files() as paths:
             read = [read_zones(path, st.session_state["zone_width"]) for path in _without_sidecars(paths)]
         added = [zone for zones in read for zone in zones]
-        add_zones(
-            added if st.session_state["zone_entries"] else [replace(z, report_entry=False) for z in added]
-        )
+        if not st.session_state["zone_entries"]:
+            added = [replace(zone, report_entry=False) for zone in added]
+        earlier = set(current_zones())
+        if replaced := add_zones(added):
+            _losses().append((replaced, [zone for zone in current_zones() if zone not in earlier]))
         st.session_state["zone_notes"] = [note for zones in read for note in zones.notes]
     except TrajadError as error:
         st.session_state["zone_error"] = str(error)
+
+
+def _losses() -> list[tuple[list[Zone], list[Zone]]]:
+    """This tab's changes that can be undone: the zones that went, and those that came in their place."""
+    return st.session_state.setdefault("zones_lost", [])
+
+
+def _remove(zones: list[Zone]) -> None:
+    current = set(current_zones())
+    if present := [zone for zone in zones if zone in current]:
+        remove_zones(present)
+        _losses().append((present, []))
+
+
+def _offer_undo() -> None:
+    @callback
+    def undo(unwanted: list[Zone]) -> None:
+        if len(losses) == count:  # a double click comes here twice
+            remove_zones(unwanted)
+            put_back(gone)
+            losses.pop()
+
+    if not (count := len(losses := _losses())):
+        return
+    gone, came = losses[-1]
+    what = f'the zone "{gone[0].name}"' if len(gone) == 1 else count_text(len(gone), "zone")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.info(plain(f"The file has replaced {what} of the same name." if came else f"Removed {what}."))
+        st.button("Undo", f"undo_zones_{count}", on_click=undo, args=(came,), icon=":material/undo:")
+        if came:
+            st.button("Keep both", f"keep_zones_{count}", on_click=undo, args=([],))
 
 
 def _without_sidecars(paths: list[Path]) -> list[Path]:
@@ -72,7 +106,7 @@ def _without_sidecars(paths: list[Path]) -> list[Path]:
 
 def _zone_list(zones: tuple[Zone, ...]) -> None:
     st.caption(f"Watched in every data set: {count_text(len(zones), 'zone')}.")
-    found, remove = list(zones), callback(remove_zones)
+    found, remove = list(zones), callback(_remove)
     if len(zones) > MOST_LISTED:
         wanted = st.text_input("Find a zone", key="zone_search").strip().lower()
         found = [zone for zone in zones if wanted in zone.name.lower()]

@@ -133,7 +133,7 @@ def _case_layer(cases: pl.DataFrame, frame: Frame) -> layers.Layer:
 def _health_html(health: Health | None, ships: int) -> str:
     if health is None:
         return "<p class='feed-state'>Getting ready</p>"
-    is_silent = health.silent_s > SILENT_AFTER_S or not health.messages
+    is_silent = health.silent_s > SILENT_AFTER_S or health.messages == health.unreadable
     state = f"Silent for {duration_text(health.silent_s)}" if is_silent else "Live"
     if health.source == replay.SOURCE and not is_silent:
         state = "Replay"

@@ -77,7 +77,29 @@ def watch_list_editor() -> None:
         )
         if read := st.session_state.pop("watch_list_read", None):
             _show_read(read)
+        _offer_undo()
         _show_watched()
+
+
+def _remove(*mmsis: str) -> None:
+    leaving = set(mmsis)
+    if removed := [ship for ship in workspace().watch_list.all() if ship.mmsi in leaving]:
+        workspace().watch_list.remove(*leaving)
+        st.session_state.setdefault("ships_removed", []).append(removed)
+
+
+def _offer_undo() -> None:
+    def undo() -> None:
+        if removals:  # a double click comes here twice
+            workspace().watch_list.add_all(removals[-1])
+            removals.pop()
+
+    if removals := st.session_state.get("ships_removed"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.info(f"Removed {count_text(len(removals[-1]), 'ship')}.")
+            st.button(
+                "Undo", f"undo_removal_{len(removals)}", on_click=callback(undo), icon=":material/undo:"
+            )
 
 
 def _show_read(read: watched_ships.ListRead) -> None:
@@ -104,7 +126,7 @@ def _show_watched() -> None:
     if len(watched) > MOST_LISTED:
         wanted = st.text_input("Find a watched ship", key="watched_search").strip().lower()
         labels = {mmsi: label for mmsi, label in labels.items() if wanted in label.lower()}
-    remove = callback(workspace().watch_list.remove)
+    remove = callback(_remove)
     with st.container(gap=None):
         for mmsi, label in list(labels.items())[:MOST_LISTED]:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):

@@ -10,15 +10,15 @@ from trajad_core.ais.options import Segmentation
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.data_page.settings import SEGMENTATION
 from trajad_core.dashboard.errors import callback, explained
-from trajad_core.dashboard.heading import days_text
 from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.workspace_page import holdings
 from trajad_core.detectors.catalogue import title
 from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
 from trajad_core.model.drift import retrain_advice
 from trajad_core.services.opened import open_run, workspace
 from trajad_core.services.refreshing import refresh_note
-from trajad_core.words import count_text, score_text
+from trajad_core.words import count_text, days_text, score_text
 from trajad_core.workspace.store import LONGEST_NAME, DatasetEntry, ModelEntry
 
 SHOWN_AT_FIRST = 4
@@ -35,14 +35,19 @@ def show_datasets() -> None:
         with _card(entry, entry.id == open_id, _dataset_facts(entry), entry.origin):
             if entry.id != open_id:
                 st.button("Open", key=f"open_{entry.id}", on_click=callback(state.use_data), args=(entry.id,))
+            if st.button(
+                "Files…", key=f"files_{entry.id}", type="tertiary", help="Take a file out, or repair"
+            ):
+                holdings.open_files(entry.id)
             if entry.days and st.button("Keep for…", key=f"keep_{entry.id}", type="tertiary"):
-                _choose_days_kept(entry.id)
+                holdings.choose_days_kept(entry.id)
             kept = "Its verdicts, the models trained on it and your original files stay."
             _manage(entry, workspace().rename_dataset, workspace().delete_dataset, kept)
+        holdings.show_questions(entry)
 
 
 def _dataset_facts(entry: DatasetEntry) -> str:
-    days, counts = list(entry.days), entry.counts
+    days, counts = entry.traffic_days, entry.counts
     when = f"{days_text(days[0], days[-1])}: " if days else ""
     held = (
         f"{count_text(counts['reports'], 'report')}, {count_text(counts['ships'], 'ship')}, "
@@ -50,30 +55,6 @@ def _dataset_facts(entry: DatasetEntry) -> str:
     )
     kept = f" Keeps its latest {count_text(entry.keep_days, 'day')}." if entry.keep_days else ""
     return f"{when}{held}{kept} Saved {entry.created:%d %b %Y %H:%M} UTC."
-
-
-@st.dialog("How long to keep reports")
-def _choose_days_kept(data_id: str) -> None:
-    with explained():
-        entry = workspace().dataset(data_id)
-        days = st.number_input(
-            f"Days of reports to keep in {plain(entry.name)}",
-            min_value=1,
-            value=entry.keep_days,
-            placeholder="All",
-            key=f"days_kept_{data_id}",
-            help="Counts the days that have reports, from the latest. Leave it empty to keep all.",
-        )
-        st.caption("Older reports are deleted now, and as new days arrive. Verdicts and models stay.")
-        doomed = list(entry.days)[:-days] if days else []
-        if doomed:
-            reports = count_text(sum(entry.days[day] for day in doomed), "report")
-            st.warning(f"{reports} of {days_text(doomed[0], doomed[-1])} will be deleted for good.")
-        # The key names what goes, so a click made before that was on screen deletes nothing.
-        label, key = ("Delete them", f"delete_{len(doomed)}_days") if doomed else ("Save", "save_days_kept")
-        if st.button(label, key=key, type="primary"):
-            workspace().keep_days(data_id, days)
-            st.rerun()
 
 
 def show_models() -> None:

@@ -11,7 +11,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import replay
 from trajad_core.services.watch.status import health_of
-from trajad_core.services.watch.watching import Watch, dataset_named, dataset_to_fill, options_of
+from trajad_core.services.watch.watching import Watch, dataset_to_fill, options_of
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def start_feed(address: str, name: str) -> str:
     if not address.startswith(("tcp://", "udp://")):
         raise TrajadError("Give the feed as tcp://HOST:PORT or udp://HOST:PORT.")
     with _starting:
-        if (dataset_id := dataset_named(name)) and is_live(dataset_id):
+        if (dataset_id := workspace().dataset_named(name)) and is_live(dataset_id):
             raise TrajadError(f'A feed is already filling "{name}". Stop it first, or give another name.')
         watch, options = Watch(address), options_of(name) or ImportOptions()
         return _start(watch, dataset_to_fill(name, options), options)

@@ -1,5 +1,6 @@
 """Bytes from a TCP server, a UDP port or standard input, handed on as whole lines."""
 
+import ipaddress
 import os
 import re
 import socket
@@ -22,6 +23,10 @@ CONNECT_S = 10.0
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 30.0
 DEAD_AFTER_S = 600.0  # a router can forget a connection without telling either end
 UDP_BUFFER_BYTES = 1 << 24
+JOIN_GROUP = {
+    4: (socket.IPPROTO_IP, socket.IP_ADD_MEMBERSHIP),
+    6: (socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP),
+}
 GPSD_GREETING, GPSD_REQUEST = b'{"class":"VERSION"', b'?WATCH={"enable":true,"raw":1};\n'
 _FINISHED_SENTENCE = re.compile(rb"([!$][^*\n]*\*[0-9A-Fa-f]{2}(,[^\n]*)?|\})\Z")
 
@@ -107,12 +112,21 @@ def _until_closed(connection: socket.socket, stop: threading.Event) -> Iterator[
 def _listening(host: str, port: int) -> socket.socket:
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM)
     try:
-        listener.bind((host, port))
+        group = ipaddress.ip_address(host) if ipaddress.ip_address(host).is_multicast else None
+    except ValueError:  # a name
+        group = None
+    try:
+        if group:
+            # A chart plotter may listen to the same group. The zeros leave the interface to the system.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.setsockopt(*JOIN_GROUP[group.version], group.packed + bytes(4))
+        listener.bind(("" if group and sys.platform == "win32" else host, port))  # Windows binds to no group
     except OSError as error:
         listener.close()
-        raise TrajadError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Give a local address and a free port."
-        ) from error
+        cure = (
+            "Check that the network carries multicast." if group else "Give a local address and a free port."
+        )
+        raise TrajadError(f"Cannot listen on {host}:{port}: {error.strerror}. {cure}") from error
     return listener
 
 

@@ -1,15 +1,26 @@
 """What a watch has done so far, and its feed's health, which the dashboard reads from any process."""
 
+import json
+import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from trajad_core import paths
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.summary import Summary
+from trajad_core.errors import TrajadError
 from trajad_core.model.model import FEWEST_TO_TRUST
+from trajad_core.saving import may_pass
+from trajad_core.services import growing
+from trajad_core.services.datasets import damage_notice, retention_notice
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import model_id_of
+from trajad_core.store import retention
+from trajad_core.store.checksums import Damaged, read_checked, write_checked
+from trajad_core.store.store import account_of
 
 STILL_LEARNING = (
     f"Still learning these waters. Until {FEWEST_TO_TRUST} trajectories have been seen, "
@@ -17,6 +28,7 @@ STILL_LEARNING = (
 )
 NOTICES_KEPT = 20
 GONE_AFTER_S = 20.0  # a running feed tells its health every few seconds
+RETRY_S, PATIENCE_S = 1.0, 60.0  # with work that a watch cannot begin or end without
 
 
 @dataclass
@@ -29,13 +41,75 @@ class Status:
     notices: list[str] = field(default_factory=list)
     model_id: str | None = None
     is_learning: bool = False
+    failing: dict[str, Exception] = field(default_factory=dict)  # see `surviving`
 
-    def receive(self, rows: Rows) -> None:
+    def __post_init__(self) -> None:
+        # Held from here on, so that storing never waits for the workspace's database.
+        self.store = workspace().store(self.dataset_id)
+        self._name = workspace().dataset(self.dataset_id).name
+        self._at_start = self.store.manifest
+        self._last_damage, self._is_asking = self._at_start.damage[-1:], False
+
+    def receive(self, rows: Rows, other_waters: bool = True) -> None:
         """When this returns, the rows outlast a kill."""
-        with workspace().using(self.dataset_id) as store:
-            store.receive(rows)
+        self.store.receive(rows, other_waters)
         self.summary.add(rows.summary)
-        self.summary.rows_kept += len(rows.kept)
+
+    def account(self) -> Summary:
+        """What became of all that was read. `rows_kept` are the new reports."""
+        return account_of(self.summary, self._at_start.summary, self.store.manifest.summary)
+
+    @contextmanager
+    def surviving(self, doing: str) -> Iterator[None]:
+        """For work that will be tried again. Its failure is said once, and so is its return."""
+        try:
+            yield
+        except Exception as error:  # also a fault of trajad's own: the reports must go on being stored
+            if not self.store.folder.exists():
+                raise TrajadError(f'The data set "{self._name}" has been deleted.') from error
+            if doing not in self.failing:
+                logging.getLogger(__name__).debug(doing, exc_info=True)
+                self.notice(f"{doing} has failed, and is tried again until it works. {error}")
+            self.failing[doing] = error
+        else:
+            if self.failing.pop(doing, None):
+                self.notice(f"{doing} works again.")
+
+    def insist(self, doing: str, work: Callable[[], object]) -> None:
+        """Wait a while for a full disk or a lock to pass, and then raise its error."""
+        deadline_s = time.monotonic() + PATIENCE_S
+        while True:
+            try:
+                work()
+            except (TrajadError, OSError) as error:
+                if not may_pass(error) or time.monotonic() > deadline_s:
+                    raise
+                with self.surviving(doing):
+                    raise
+                time.sleep(RETRY_S)
+            else:
+                with self.surviving(doing):
+                    return
+
+    def search_changed_days(self) -> None:
+        self.new_cases += growing.search_changed_days(self.dataset_id)
+
+    def note_data(self) -> None:
+        """Says when the data set has been mended, and when it begins to hold old days back."""
+        manifest = self.store.manifest
+        if manifest.damage[-1:] != self._last_damage:
+            self._last_damage = manifest.damage[-1:]
+            self.notice(damage_notice(manifest))
+        question = retention_notice(self._name, manifest)
+        if question and not self._is_asking:
+            self.notice(question)
+        self._is_asking = bool(question)
+
+    def new_question(self) -> str | None:
+        """Whether to delete old days, if what this watch has added asks that."""
+        manifest = self.store.manifest
+        is_new = set(retention.days_in_doubt(manifest)) - set(self._at_start.traffic_days)
+        return retention_notice(self._name, manifest) if is_new else None
 
     def notice(self, text: str) -> None:
         self.notices = [*self.notices, text][-NOTICES_KEPT:]
@@ -60,19 +134,31 @@ class Health:
     messages: int
     messages_per_s: float
     unreadable: int
-    silent_s: float  # since anything came
+    silent_s: float  # since anything but junk came
     clock_s: float | None  # the time of the latest report
     is_learning: bool
     notice: str | None  # the latest
     told_s: float = field(default_factory=time.time)
 
 
+_own_feeds: dict[str, Health | None] = {}  # so that the dashboard sees its own feeds when the disk is full
+
+
 def tell_health(dataset_id: str, health: Health | None) -> None:
-    """None when the feed stops."""
-    workspace().remember(f"feed/{dataset_id}", health and asdict(health))
+    """None when the feed stops. In a file of its own, as the workspace's database may be locked."""
+    _own_feeds[dataset_id] = health
+    with suppress(TrajadError):
+        write_checked(_health_file(dataset_id), json.dumps(health and asdict(health)).encode())
 
 
 def health_of(dataset_id: str) -> Health | None:
     """None unless a feed into this data set is running."""
-    stored = workspace().recall(f"feed/{dataset_id}")
-    return Health(**stored) if stored and time.time() - stored["told_s"] < GONE_AFTER_S else None
+    if not (health := _own_feeds.get(dataset_id)):
+        with suppress(OSError, Damaged):
+            stored = json.loads(read_checked(_health_file(dataset_id)))
+            health = stored and Health(**stored)
+    return health if health and abs(time.time() - health.told_s) < GONE_AFTER_S else None
+
+
+def _health_file(dataset_id: str) -> Path:
+    return paths.home() / "datasets" / dataset_id / "health"

@@ -12,7 +12,7 @@ from trajad_core.services import growing
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.alerts import AlertsFile, Recipient, Webhook, delivering
 from trajad_core.services.watch.feed import watch_feed
-from trajad_core.services.watch.folder import watch_folder
+from trajad_core.services.watch.folder import Folder
 from trajad_core.services.watch.receivers import Receiver, is_feed, receiver_of
 from trajad_core.services.watch.status import Status
 
@@ -27,8 +27,10 @@ class Watch:
         webhook: str | None = None,
         once: bool = False,
         receiver: Receiver | None = None,
+        other_waters: bool = False,
     ) -> None:
         self.source, self.once, self.stop = source, once, threading.Event()
+        self.other_waters = other_waters
         self.own_files = (alerts.resolve(),) if alerts else ()
         if not (receiver or is_feed(source) or Path(source).is_dir()):
             raise TrajadError(
@@ -44,26 +46,27 @@ class Watch:
     def run(self, dataset_id: str, options: ImportOptions, tell: Callable[[str], None]) -> Status:
         """Until the source ends or `stop` is set."""
         status = Status(dataset_id, tell, self.own_files)
-        growing.begin_growing(dataset_id)
+        status.insist("Starting", lambda: growing.begin_growing(dataset_id))
         with delivering(dataset_id, self.recipients, status.notice):
             if self.receiver:
                 watch_feed(self.source, self.receiver, options, status, self.stop)
             else:
-                watch_folder(Path(self.source).resolve(), options, status, self.stop, self.once)
+                folder = Folder(Path(self.source).resolve(), options, status, self.other_waters)
+                folder.watch(self.stop, self.once)
+        status.note_data()
         return status
-
-
-def dataset_named(name: str) -> str | None:
-    return next((entry.id for entry in workspace().datasets() if entry.name == name.strip()), None)
 
 
 def dataset_to_fill(name: str, options: ImportOptions, origin: str = "") -> str:
     """The id of the data set of this name, which is begun with these options if there is none."""
     with FileLock(workspace().folder / ".naming.lock"):  # two watches may start at the same moment
-        return dataset_named(name) or workspace().create_dataset(name, origin, options.to_dict())
+        known = workspace().dataset_named(name)
+        dataset_id = known or workspace().create_dataset(name, origin, options.to_dict())
+        workspace().note_watched_as(dataset_id, name)
+    return dataset_id
 
 
 def options_of(name: str) -> ImportOptions | None:
     """How the data set of this name was read so far."""
-    dataset_id = dataset_named(name)
+    dataset_id = workspace().dataset_named(name)
     return ImportOptions.from_dict(workspace().dataset(dataset_id).options) if dataset_id else None

@@ -1,0 +1,144 @@
+"""Which file, or which day of a feed, each stored row came from.
+
+A source is a file's name, `#`, and a digest of its first row. So a log that grows stays one source, and each
+day's `export.csv` is a source of its own. A row's `source` cell has a line for each source that gave it.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+import polars as pl
+
+from trajad_core.ais.cleaning.reports import FIX_COLUMNS
+from trajad_core.ais.loading import Rows
+from trajad_core.ais.traffic import FileRows
+from trajad_core.store.pieces import joined
+
+SOURCE = "source"
+FEED = "feed "  # and the day
+UNKNOWN = "files that were not recorded"  # by trajad 0.2
+REBUILT = "rows rebuilt after damage"
+
+
+def name_of(source: str) -> str:
+    return source.rpartition("#")[0] or source
+
+
+def is_file(source: str) -> bool:
+    return "#" in source
+
+
+def labelled(rows: Rows) -> Rows:
+    """With the `source` column. Rows that name no file are a feed's."""
+    tables = (rows.kept, rows.particulars)
+    if any(SOURCE in table.columns for table in tables):
+        return rows
+    if not rows.summary.files:
+        day = (FEED + pl.col("time").dt.date().cast(pl.String)).cast(pl.Categorical).alias(SOURCE)
+        kept, particulars = (table.with_columns(day) if table.height else table for table in tables)
+        return replace(rows, kept=kept, particulars=particulars)
+    files = rows.files
+    if sum(file.kept for file in files) != len(rows.kept) or not files:  # filtered since they were read
+        files = (FileRows(rows.summary.files[0], len(rows.kept), len(rows.particulars)),)
+    counts = np.array([(file.kept, file.particulars) for file in files])
+    starts = np.cumsum(counts, axis=0) - counts
+    sources = pl.Series(
+        SOURCE,
+        [
+            _source(file.name, rows.kept.slice(at, 1) if file.kept else rows.particulars.slice(told_at, 1))
+            for file, (at, told_at) in zip(files, starts.tolist(), strict=True)
+        ],
+        pl.Categorical,
+    )
+    kept, particulars = (
+        table.with_columns(
+            sources.gather(np.repeat(np.arange(len(files), dtype=np.uint32), its)[: len(table)])
+        )
+        if table.height
+        else table
+        for table, its in zip(tables, counts.T, strict=True)
+    )
+    return replace(rows, kept=kept, particulars=particulars)
+
+
+def _source(file: str, first_row: pl.DataFrame) -> str:
+    cells = first_row.select(name for name in FIX_COLUMNS if name in first_row.columns).cast(pl.String).rows()
+    name = " ".join(PurePosixPath(file).name.encode(errors="replace").decode().splitlines())
+    return f"{name}#{hashlib.sha256(repr(cells).encode()).hexdigest()[:8]}"
+
+
+def with_source(rows: pl.DataFrame, source: str) -> pl.DataFrame:
+    """For those rows that name none."""
+    if not rows.width:
+        return rows
+    given = pl.lit(source, pl.Categorical)
+    return rows.with_columns((pl.col(SOURCE).fill_null(given) if SOURCE in rows else given).alias(SOURCE))
+
+
+def rows_by_source(rows: pl.DataFrame) -> Counter[str]:
+    counts = Counter[str]()
+    for cell, count in rows[SOURCE].value_counts().iter_rows() if rows.height else ():
+        counts.update(dict.fromkeys(cell.split("\n"), count))
+    return counts
+
+
+def without(rows: pl.DataFrame, source: str) -> pl.DataFrame:
+    """The rows that another source gave too, without the columns that only this one had."""
+    if rows.is_empty():
+        return rows
+    others = {
+        cell: "\n".join(each for each in cell.split("\n") if each != source) or None
+        for cell in rows[SOURCE].unique()
+    }
+    remaining = pl.col(SOURCE).cast(pl.String).replace_strict(others, return_dtype=pl.String)
+    rows = rows.with_columns(remaining.cast(pl.Categorical)).drop_nulls(SOURCE)
+    return rows.select(cells.name for cells in rows if cells.count())
+
+
+def merged(stored: pl.DataFrame, arrived: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The stored rows, with any further source that has now given them, and the arrived rows that are new."""
+    both = joined([stored, arrived])
+    stored, arrived = both[: len(stored)], both[len(stored) :]
+    if stored.is_empty() or arrived.is_empty():
+        return stored, arrived
+    if (is_rebuilt := stored[SOURCE] == REBUILT).any():  # they give way to the rows as they were read
+        fix = pl.struct(name for name in FIX_COLUMNS if name in both.columns)
+        stored = stored.filter(~(fix.is_in(arrived.select(fix).to_series().implode()) & is_rebuilt))
+
+    content = [name for name in both.columns if name != SOURCE]
+    in_span = pl.col("time").is_between(arrived["time"].min(), arrived["time"].max())
+    same_times = stored.with_row_index("at").filter(in_span)
+    new = arrived.join(same_times, on=content, how="anti", nulls_equal=True, maintain_order="left")
+    if len(new) == len(arrived):
+        return stored, new
+    lines, line = (pl.format("\n{}\n", pl.col(name)) for name in (SOURCE, "again"))
+    further = (
+        same_times.join(arrived.unique().rename({SOURCE: "again"}), on=content, nulls_equal=True)
+        .filter(pl.col(SOURCE) != pl.col("again"))
+        .select("at", pl.col(SOURCE, "again").cast(pl.String))
+        .filter(~lines.str.contains(line, literal=True))
+        .group_by("at")
+        .agg(pl.first(SOURCE), pl.col("again").sort().str.join("\n"))
+        .select("at", pl.format("{}\n{}", SOURCE, "again"))
+    )
+    if further.height:
+        cells = stored[SOURCE].cast(pl.String).scatter(further["at"], further[SOURCE])
+        stored = stored.with_columns(cells.cast(pl.Categorical))
+    return stored, new
+
+
+def labels_of(sources: Iterable[str]) -> dict[str, str]:
+    """What the analyst calls each: its name, with the digest where two files have one name."""
+    names = {source: name_of(source) for source in sources}
+    uses = Counter(names.values())
+    return {source: name if uses[name] == 1 else source for source, name in names.items()}
+
+
+def called(file: str, sources: Sequence[str]) -> list[str]:
+    """The sources that a label, a name or a path may mean."""
+    name = PurePosixPath(file.replace("\\", "/")).name
+    return [source for source in sources if {file, name} & {source, name_of(source)}]
