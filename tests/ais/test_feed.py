@@ -82,6 +82,12 @@ def test_the_date_in_a_few_messages_is_not_the_time_of_all(tmp_path):
     assert sorted(times(loaded(tmp_path, map(json.dumps, records)))) == REPORTS["time"].to_list()
 
 
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
+def test_json_and_nmea_may_come_in_one_block(end):
+    lines = [json.dumps(decoded(ROWS[0])), position(ROWS[1])]
+    assert len(fed([(START, end.join(lines))]).reports) == 2
+
+
 def test_a_name_that_comes_alone_reaches_its_ship():
     told = {"type": 5, "mmsi": 219000002, "shipname": "MEWA", "shiptype": 6}
     traffic = fed([(START, json.dumps(told)), *((row["time"], json.dumps(decoded(row))) for row in ROWS)])

@@ -442,6 +442,7 @@ TWO_SHIPS = pl.concat([sail([12] * 8, course=45), sail([9] * 8, mmsi=219000002, 
     "halves",
     [
         {"OBS_DATE": "%d/%m/%Y", "OBS_TIME": "%H:%M:%S"},
+        {"OBS_DATE": "45730", "OBS_TIME": "%H:%M:%S"},
         {"a": "%H:%M", "b": "%d.%m.%Y"},
         {"LogDate": "%Y%m%d", "LogTime": "%H%M%S"},
         {"Time": "%I:%M:%S %p", "logged on": "%d-%b-%y"},

@@ -45,7 +45,7 @@ class FeedReader:
         messages, records = [], []
         for arrival_s, together in groupby(blocks, key=lambda block: int(block[0])):
             others = []
-            for line in b"\n".join(text for _, text in together).split(b"\n"):
+            for line in b"\n".join(text for _, text in together).splitlines():
                 if (record := line.lstrip(_BEFORE_JSON)).startswith(b"{"):
                     records.append((arrival_s, record))
                 else:

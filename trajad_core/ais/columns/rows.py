@@ -12,7 +12,7 @@ from trajad_core.ais import areas
 from trajad_core.ais.columns import units, values, vocabulary
 from trajad_core.ais.columns.checks import check_one_header, check_one_ship, check_positions, check_times
 from trajad_core.ais.columns.layout import Layout
-from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE, DAY_ZERO, MIDNIGHT
+from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE, DAY_ZERO, bare_dates
 from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
 from trajad_core.ais.flags import is_ship
 from trajad_core.ais.formats.nmea.clock import time_in_a_feed
@@ -312,8 +312,7 @@ def _dated(raw: pl.DataFrame, layout: Layout) -> pl.Series:
         return pl.select(pl.format("{}-{}-{} {}:{}" + ":{}" * (len(parts) - 5), *digits)).to_series()
     if "date" not in layout.columns:
         return time
-    date = raw[layout.columns["date"]].cast(pl.String).str.strip_chars()
-    date = date.str.replace(MIDNIGHT, "")
+    date = bare_dates(raw[layout.columns["date"]].cast(pl.String).str.strip_chars())
     clock = time.cast(pl.String).str.strip_chars().str.replace(DAY_ZERO, "")
     lost_zeros = clock.str.contains(r"^\d{5,6}$").any()  # 000509 as a number is 509
     return date + " " + (clock.str.zfill(6) if lost_zeros else clock)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from trajad_core.ais.columns.names import Meaning, field_of, spelled_out
-from trajad_core.ais.columns.times import ZONE_HOURS, looks_like_times
+from trajad_core.ais.columns.times import SPREADSHEET_1970, ZONE_HOURS, looks_like_times
 from trajad_core.ais.columns.values import share_like, texts_of
 from trajad_core.ais.formats.kinds import SENTENCE
 from trajad_core.ais.formats.table import Table
@@ -32,7 +32,7 @@ _CLOCK_ONLY = r"^\s*\d{1,2}[:.]\d\d([:.]\d\d([.,]\d+)?)?\s*([AaPp][Mm]|Z|UTC)?\s
 _COUNT = r"^1\d{9}(\d{3})?(\.\d+)?$"  # of seconds or milliseconds since 1970
 _TIME_WORD = re.compile(r"time|date|stamp|epoch|unix|utc|gmt|hhmm|yymm|rece?iv|\b(ts|rx|at)\b")
 # A spreadsheet keeps a date with midnight after it, and a time of day with its day zero before it.
-MIDNIGHT, DAY_ZERO = r"[T ]00:00(:00(\.0+)?)?Z?$", r"^(1899|1900|1904)-\d\d-\d\d[T ]"
+_MIDNIGHT, DAY_ZERO = r"[T ]00:00(:00(\.0+)?)?Z?$", r"^(1899|1900|1904)-\d\d-\d\d[T ]"
 _ZONE_COLUMN = re.compile(r"time ?zone|\btz\b|(utc|gmt) ?offset")
 _COUNTED_FROM = re.compile(
     r"\b(milliseconds|seconds|minutes|hours) since "
@@ -82,6 +82,13 @@ def _is_named_as_time(cells: pl.Series) -> bool:
     return _TIME_WORD.search(spelled_out(cells.name)) is not None
 
 
+def bare_dates(texts: pl.Series) -> pl.Series:
+    """Without what a spreadsheet makes of a date: midnight after it, or the number of its day."""
+    texts = texts.str.replace(_MIDNIGHT, "")
+    day_number = texts.str.extract(r"^([3-6]\d{4})(?:[.,]0+)?$").cast(pl.Int32)
+    return (day_number - SPREADSHEET_1970).cast(pl.Date).cast(pl.String).fill_null(texts)
+
+
 def _halves(head: pl.DataFrame, columns: list[str]) -> tuple[list[str], list[str]]:
     """By their values: the columns of dates alone, and those of times of day alone."""
     dates, clocks = [], []
@@ -90,7 +97,8 @@ def _halves(head: pl.DataFrame, columns: list[str]) -> tuple[list[str], list[str
         if share_like(cells, r"^-?\d+([.,]\d+)?$") > 0.5 and not _is_named_as_time(cells):
             continue
         texts = texts_of(cells)
-        if looks_like_times(texts.str.replace(MIDNIGHT, "") + " 12:00"):
+        is_clock_number = share_like(texts, r"^\d{5}$") > 0.5 and "date" not in spelled_out(cells.name)
+        if looks_like_times(bare_dates(texts) + " 12:00") and not is_clock_number:
             dates.append(cells.name)
         elif share_like(texts.str.replace(DAY_ZERO, ""), rf"{_CLOCK_ONLY}|^\d{{4,6}}$") > 0.5:
             clocks.append(cells.name)
@@ -140,7 +148,7 @@ def settle_time(chosen: dict[str, str], head: pl.DataFrame, spare: list[str], op
         time and date and share_like(head[time], r"\d[:.]\d\d|^\d{4,6}$") > 0.5
     ):
         return
-    elif date and looks_like_times(head[date]) and share_like(head[date], MIDNIGHT) < 1:
+    elif date and looks_like_times(head[date]) and share_like(head[date], _MIDNIGHT) < 1:
         chosen["time"] = chosen.pop("date")
     elif parts := time_parts(head):
         chosen["time"] = parts[3]

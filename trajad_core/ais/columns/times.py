@@ -11,7 +11,7 @@ from trajad_core.ais.trajectories import UTC_TIME
 
 _NAIVE = pl.Datetime("ms")
 _YEARS_MS = (0, 4_102_444_800_000)  # 1970 to 2100; outside lie placeholders and misread years
-_SPREADSHEET_1970 = 25_569  # in days since 1899-12-30
+SPREADSHEET_1970 = 25_569  # in days since 1899-12-30
 DIGITS_TO_THE_MINUTE = (1.99e11, 2.1e11)  # a time such as 202406150930, as a number
 ZONE_HOURS = {"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "WET": 0, "WEST": 1, "MSK": 3, "JST": 9, "SGT": 8}
 ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MDT": -6, "PST": -8, "PDT": -7}
@@ -110,7 +110,7 @@ def _from_numbers(values: pl.Series, unit: str | None) -> pl.DataFrame:
         # Seconds, milli-, micro- or nanoseconds since 1970: only one of them gives a date after 1973.
         time_ms = pl.when(value >= 1e8).then(value * 1000 / 1000 ** ((value.log10() - 8) // 3))
         time_ms = (
-            pl.when(serial).then(((value - _SPREADSHEET_1970) * 86_400).round() * 1000).otherwise(time_ms)
+            pl.when(serial).then(((value - SPREADSHEET_1970) * 86_400).round() * 1000).otherwise(time_ms)
         )
         zoned = ~(serial | to_minute | to_second)
         if frame.select((to_minute | to_second).any()).item():
