@@ -12,7 +12,8 @@ WATCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 code = subprocess.call([sys.executable, *sys.argv[1:]])
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_maxrss, used.ru_utime + used.ru_stime, file=sys.stderr)
 sys.exit(code)
 """
 
@@ -22,6 +23,7 @@ class Cost:
     seconds: float
     peak_gb: float
     printed: str = ""
+    cpu_seconds: float = 0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.peak_gb:.1f} GB"
@@ -44,8 +46,8 @@ def python(*arguments: object) -> Cost:
     )
     if done.returncode:
         raise RuntimeError(f"{arguments} failed:\n{done.stderr}")
-    seconds, peak = map(float, done.stderr.splitlines()[-1].split())
-    return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, done.stdout)
+    seconds, peak, cpu_seconds = map(float, done.stderr.splitlines()[-1].split())
+    return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, done.stdout, cpu_seconds)
 
 
 def trajad(*arguments: object) -> Cost:

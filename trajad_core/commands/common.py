@@ -26,7 +26,7 @@ WorkFolder = Annotated[
 ]
 PartRows = Annotated[
     int | None,
-    Option(metavar="N", help="Rows that a large job holds at once; fewer need less memory. Default 3000000."),
+    Option(metavar="N", help="Rows that a large job holds at once; fewer need less memory. Default 2000000."),
 ]
 
 # For the commands that look for events

@@ -36,7 +36,7 @@ from trajad_core.saving import replacing
 
 FORMAT_VERSION = 3
 RESULT = "result.json"
-PART_ROWS = 3_000_000
+PART_ROWS = 2_000_000
 # Above these estimates an input is an archive. One file that is only read or scored needs less memory.
 ARCHIVE_ROWS, ONE_FILE_ROWS = 5_000_000, 50_000_000
 TEXT_ROW_BYTES, PACKED_ROW_BYTES = 80, 10

@@ -15,6 +15,7 @@ from trajad_core.motion.fixes import Fixes, computed_once
 SAMPLE_GRID = Grid(0.5)
 MOST_OF_A_SHIP = 12  # rows in one cell, so that a ferry does not crowd out the others
 MOST_IN_A_CELL = 400
+MOST_ROWS = 1_500_000  # where there are more, every busy cell keeps fewer, so that memory stays bounded
 LANE_GRIDS = (Grid(1.0), Grid(4.0))  # the wider one answers where too few ships passed in the finer
 LANE_SHIPS = 4
 ASKED_AT_ONCE = 64  # positions: in a busy lane, thousands of steps pass near each
@@ -49,7 +50,9 @@ def sampled(rows: pl.DataFrame) -> pl.DataFrame:
     new_cell = cell != cell.shift()
     ordered = keys.filter(busy).sort("cell", "draw", "time_s", "row")
     kept = ordered.filter(_place_in_run(new_cell | (ship != ship.shift())) < MOST_OF_A_SHIP)
-    kept = kept.filter(_place_in_run(new_cell) < MOST_IN_A_CELL)
+    place = kept.select(_place_in_run(new_cell)).to_series().to_numpy()
+    rows_up_to = (~busy).sum() + np.cumsum(np.bincount(place))
+    kept = kept.filter(place < np.clip((rows_up_to <= MOST_ROWS).sum(), MOST_OF_A_SHIP, MOST_IN_A_CELL))
     return rows.filter((~busy).scatter(kept["row"], True))
 
 
@@ -73,6 +76,7 @@ class Paths:
 
     def __post_init__(self) -> None:
         self.steps = self.steps.rechunk()  # so that each search reads the columns without copying them
+        self._lanes: dict[Grid, pl.DataFrame] = {}
 
     def near(self, lat: np.ndarray, lon: np.ndarray, within_nm: float) -> pl.DataFrame:
         """A row for each position and each step that passes this near it.
@@ -153,10 +157,10 @@ class Paths:
 
     def _in_cells(self, grid: Grid, lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The number of ships in each position's cell, and the median of their speeds."""
+        if grid not in self._lanes:
+            cells = grid.cells(self.steps["lat"].to_numpy(), self.steps["lon"].to_numpy())
+            ships = self.steps.select("mmsi", "knots", cell=cells).group_by("cell", "mmsi").median()
+            self._lanes[grid] = ships.group_by("cell").agg(pl.median("knots"), ships=pl.len())
         asked = pl.DataFrame({"cell": grid.cells(lat, lon)})
-        cells = grid.cells(self.steps["lat"].to_numpy(), self.steps["lon"].to_numpy())
-        steps = self.steps.select("mmsi", "knots", cell=cells).join(asked, "cell", "semi")
-        ships = steps.group_by("cell", "mmsi").agg(pl.median("knots"))
-        lanes = ships.group_by("cell").agg(pl.median("knots"), ships=pl.len())
-        found = asked.join(lanes, "cell", "left", maintain_order="left")
+        found = asked.join(self._lanes[grid], "cell", "left", maintain_order="left")
         return found["ships"].fill_null(0).to_numpy(), found["knots"].to_numpy()
