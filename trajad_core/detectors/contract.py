@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar
@@ -26,15 +27,19 @@ class Findings:
     odd_end_s: np.ndarray
     reason: list[str]
     sign: list[str | None]  # what sort of oddness leads; None from a detector that tells no sorts apart
+    figures: dict[str, np.ndarray] = field(default_factory=dict)  # what the reason is made from; may be NaN
 
     @classmethod
     def joined(cls, parts: Iterable[tuple[np.ndarray, Findings]], count: int) -> Findings:
         """From the findings on some rows each, which together cover `count` trajectories."""
         numbers, words = np.empty((3, count)), np.empty((2, count), object)
+        figures: dict[str, np.ndarray] = defaultdict(lambda: np.full(count, np.nan))
         for rows, found in parts:
+            for name, values in found.figures.items():
+                figures[name][rows] = values
             numbers[:, rows] = found.score, found.odd_start_s, found.odd_end_s
             words[:, rows] = found.reason, found.sign
-        return cls(numbers[0], numbers[1], numbers[2], words[0].tolist(), words[1].tolist())
+        return cls(numbers[0], numbers[1], numbers[2], words[0].tolist(), words[1].tolist(), dict(figures))
 
 
 @dataclass

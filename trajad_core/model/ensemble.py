@@ -28,10 +28,12 @@ def combine(findings: Mapping[str, Findings], calibrations: Mapping[str, Calibra
     """Where and why come from the detector that finds the trajectory rarest."""
     rarity = _rarities({name: found.score for name, found in findings.items()}, calibrations)
     members, loudest = list(findings.values()), rarity.argmax(axis=0)
+    names = dict.fromkeys(name for found in members for name in found.figures)
     return Findings(
         _pooled(rarity),
         np.choose(loudest, [found.odd_start_s for found in members]),
         np.choose(loudest, [found.odd_end_s for found in members]),
         [members[member].reason[row] for row, member in enumerate(loudest)],
         [members[member].sign[row] for row, member in enumerate(loudest)],
+        {name: np.choose(loudest, [found.figures.get(name, np.nan) for found in members]) for name in names},
     )

@@ -195,6 +195,11 @@ class Model:
                 "outside",
             )
         middle = first_fix_from(trajectories, (found.odd_start_s + found.odd_end_s) / 2)
+        figures = {
+            "score": score,
+            "outside_share": outside_share,
+            "duration_s": found.odd_end_s - found.odd_start_s,
+        }
         return pl.DataFrame(
             {
                 "score": score,
@@ -207,6 +212,7 @@ class Model:
                 "odd_lon": trajectories.lon[middle],
                 "sign": pl.Series(sign, dtype=pl.String),
                 "rarity": calibration.rarity(score),
+                "figures": pl.DataFrame(figures | found.figures).to_struct().struct.json_encode(),
             }
         )
 
@@ -218,7 +224,7 @@ class Run:
     model: Model
     trajectories: Trajectories
     # Per detector, in the trajectories' order: score, SCORE_COLUMNS, the middle of the odd stretch (odd_lat,
-    # odd_lon), the leading sign, and `Calibration.rarity`.
+    # odd_lon), the leading sign, `Calibration.rarity`, and the figures behind the reason as a JSON object.
     scores: dict[str, pl.DataFrame]
 
     def __repr__(self) -> str:

@@ -46,7 +46,7 @@ def explain(trajectories: Trajectories, rows: np.ndarray, judgement: Judgement) 
         reason.append(reasons.sentence(stretch, signs, judgement.score[row] >= tuning.STANDS_OUT))
         sign.append(signs[0])
     start_s, end_s = trajectories.time_s[[first_fix, last_fix]]
-    return Findings(judgement.score, start_s, end_s, reason, sign)
+    return Findings(judgement.score, start_s, end_s, reason, sign, figures)
 
 
 def _locate(judgement: Judgement) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
