@@ -91,7 +91,9 @@ def busy_sea(day: int, sea: int) -> pl.DataFrame:
     curves = np.linalg.pinv(along[::between]) @ routes + rng.normal(0, 0.004, (count, 1, 2)) * [[1], [0], [0]]
     lat, lon = np.moveaxis(along @ curves, 2, 0)
     start_s = day * 86_400 + rng.integers(86_400, size=count)
-    return _reports(200_000_000 + (day * SEAS + sea) * count + np.arange(count), start_s, lat - 2 * sea - 3, lon - 50)
+    return _reports(
+        200_000_000 + (day * SEAS + sea) * count + np.arange(count), start_s, lat - 2 * sea - 3, lon - 50
+    )
 
 
 def casualties(day: int) -> pl.DataFrame:
@@ -114,7 +116,12 @@ def _reports(mmsi: np.ndarray, start_s: np.ndarray, lat: np.ndarray, lon: np.nda
         "sog": (np.hypot(east, north) * 3600 / EVERY_S).round(1).ravel(),
         "cog": course_deg(east, north).round(1).ravel() % 360,
     }
-    particulars = {"name": pl.format("SHIP {}", "mmsi"), "ship_type": 70, "length": 160, "status": 0}
+    particulars: dict[str, pl.Expr | int] = {
+        "name": pl.format("SHIP {}", "mmsi"),
+        "ship_type": 70,
+        "length": 160,
+        "status": 0,
+    }
     return pl.DataFrame(columns).with_columns(heading=pl.col("cog").cast(int), **particulars)
 
 

@@ -48,10 +48,23 @@ def test_a_place_where_ships_wait_in_turn_is_routine():
     assert stops(*convoy(), *waiting).is_empty()
 
 
-def test_a_spot_that_one_ship_comes_back_to_is_its_own_berth():
-    calls = [ship(1, [(90, 8, 90), (300, 0, 90), (60, 8, 90)], start=1500 * day, **CANAL) for day in (1, 2)]
-    cases = cases_in(*convoy(), *calls).filter(pl.col("kinds").list.contains("stopped"))
-    assert cases["set_aside"].to_list() == ["the ship's own berth"] * 2
+def returning(times, north_nm=0.0):
+    """The cases of a ship that lies at one spot for five hours, on each of several days."""
+    legs = [(90, 8, 90), (300, 0, 90), (60, 8, 90)]
+    calls = [ship(1, legs, north=north_nm, start=1500 * (day + 1), **CANAL) for day in range(times)]
+    return cases_in(*convoy(), *calls).filter(pl.col("kinds").list.contains("stopped"))
+
+
+@pytest.mark.parametrize("times", [2, 4])
+def test_a_ship_does_not_excuse_itself_by_stopping_in_the_channel_again(times):
+    cases = returning(times)
+    assert cases["set_aside"].to_list() == [None] * times
+    findings = cases["findings"].explode().struct.unnest()
+    assert not findings["sheltered"].any() and findings["routine"].is_null().all()
+
+
+def test_a_spot_at_the_edge_of_the_traffic_that_one_ship_comes_back_to_is_its_own_berth():
+    assert returning(2, north_nm=0.057)["set_aside"].to_list() == ["the ship's own berth"] * 2
 
 
 def test_a_ship_that_is_tugged_to_and_fro_where_it_grounded_is_not_at_its_berth():

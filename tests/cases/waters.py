@@ -6,10 +6,12 @@ import polars as pl
 from events.scenes import DAWN, OPEN_SEA, ship
 
 from trajad_core.ais.loading import load
-from trajad_core.cases.finding import find_cases
+from trajad_core.cases.finding import find_cases, join_cases
+from trajad_core.cases.listing import ranked as ranked_cases
 from trajad_core.cases.signs import SIGNS
-from trajad_core.engine import find_events
+from trajad_core.engine import Waters, parts_of, search
 from trajad_core.events.log import EventLog
+from trajad_core.events.settings import default_settings
 from trajad_core.waters.berths import OUTLINES
 
 MID_OCEAN = (30.0, -40.0)
@@ -29,9 +31,10 @@ def traffic_of(*tracks, columns=None):
     return load(reports.select(columns or reports.columns))
 
 
-def cases_in(*tracks, columns=None, **options):
+def cases_in(*tracks, columns=None, word=None):
     traffic = traffic_of(*tracks, columns=columns)
-    return find_cases(traffic, None, find_events(traffic), **options)
+    found = search(parts_of(traffic), Waters(default_settings(traffic.summary.sparse)), None)
+    return ranked_cases(join_cases(found.findings), word)
 
 
 def listed(cases):

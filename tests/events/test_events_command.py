@@ -1,4 +1,5 @@
 import json
+from importlib import import_module
 
 import polars as pl
 import pytest
@@ -63,3 +64,27 @@ def test_without_times_every_rule_is_off():
 @pytest.mark.parametrize("ships", [1, 2])
 def test_one_report_for_each_ship_is_no_event(ships):
     assert log_of(*(ship(n, [(0.1, 0, 0)]) for n in range(ships))).table.is_empty()
+
+
+def test_settings_that_a_release_stored_still_open():
+    stored = dict(  # noqa: C408
+        version=1, gap_minutes=30.0, gap_intervals=6.0, gap_longest_hours=48.0, heard_within_nm=25.0,
+        jump_nm=1.0, interference_ships=3, slow_kn=2.0, loitering_minutes=120.0, rendezvous_m=250.0,
+        rendezvous_minutes=30.0, bridge_minutes=45.0, stay_ships=3, anchorage_nm=0.6, shore_m=350.0,
+        drift_least_kn=1.0, drift_most_kn=5.0, drift_deg=45.0, drift_minutes=10.0, drift_m=500.0,
+        stop_from_kn=7.0, stop_to_kn=1.0, stop_seconds=30.0, stop_held_seconds=60.0, zone_slow_kn=3.0,
+    )  # fmt: skip
+    assert EventSettings.from_dict(stored) == EventSettings(gap_minutes=30)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("events.finding.find_events", "events.finding.record_of", "events.record.TrafficRecord"),
+        *("events.settings.EventSettings", "events.zones.read_zones", "batch.batching.Batching"),
+        *("batch.importing.import_archive", "batch.scoring.score_archive", "batch.events.events_of_archive"),
+    ],
+)
+def test_import_paths_of_released_manuals_still_work(path):
+    module, _, name = path.rpartition(".")
+    assert getattr(import_module(f"trajad_core.{module}"), name).__name__ == name

@@ -1,14 +1,16 @@
 """Events and a detector's odd stretches as one table of findings, each with how much it could matter."""
 
+import json
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import polars as pl
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
 from trajad_core.cases.routine import Ships, routines
-from trajad_core.events.log import EVENTS, EventLog, conformed
+from trajad_core.events.log import EVENTS, EventLog, as_json, conformed, figures_in
 from trajad_core.events.rules.stopped import SHORE_M
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
@@ -37,7 +39,7 @@ FINDINGS = pl.Schema(
         "other_name": pl.String(),
         "in_zone": pl.String(),  # its own `zone`, or else the first that holds its position
         "stakes": pl.Float64(),
-        "sheltered": pl.Boolean(),  # by the shore
+        "sheltered": pl.Boolean(),  # by the shore, and not in a fairway
     }
 )
 
@@ -62,18 +64,24 @@ def as_findings(
         signs.join(ships.particulars, "mmsi", "left", maintain_order="left")
         .join(others, "other_mmsi", "left", maintain_order="left")
         .with_columns(
-            sheltered=near_shore(lat, lon, SHORE_M, still=True),
+            sheltered=_sheltered(signs, waters),
             in_zone=signs["zone"].fill_null(waters.zones_at(lat, lon)),
         )
     )
     for_zone = pl.when(pl.col("in_zone").is_not_null()).then(IN_A_ZONE).otherwise(1)
     signs = signs.with_columns(
         pl.col("ships").fill_null(1),
-        pl.col("figures").fill_null("{}"),
         routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
         stakes=pl.max_horizontal(_stakes_of_ship(), "other_stakes") * for_zone,
     )
     return conformed([signs], FINDINGS)
+
+
+def _sheltered(signs: pl.DataFrame, waters: Waters) -> np.ndarray:
+    sheltered = near_shore(signs["lat"].to_numpy(), signs["lon"].to_numpy(), SHORE_M, still=True)
+    if sheltered.any():
+        sheltered[sheltered] = ~waters.in_fairway(signs.filter(sheltered))
+    return sheltered
 
 
 def findings_of(
@@ -94,21 +102,24 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
     detector = detector or run.model.chosen
     flagged = run.flagged(detector, run.model.threshold(detector) if threshold is None else threshold)
     voyages = run.trajectories.table.select("mmsi", "trajectory_id", "start", "end")
-    return (
-        voyages.hstack(run.scores[detector])
-        .filter(flagged)
-        .select(
-            "mmsi",
-            "trajectory_id",
-            kind=pl.lit(ODD_TRACK),
-            start=pl.coalesce("odd_start", "start"),
-            end=pl.coalesce("odd_end", "end"),
-            lat="odd_lat",
-            lon="odd_lon",
-            sentence=pl.col("reason").str.strip_chars_end(".") + ".",
-            cue="sign",
-            rarity=(pl.col("rarity") * RARITY_PER_POWER).clip(0, RAREST_TRACK),
-        )
+    odd = voyages.hstack(run.scores[detector]).filter(flagged)
+    figures = pl.DataFrame(list(map(json.loads, odd["figures"])), infer_schema_length=None)
+    # Without times in the data, durations and speeds are placeholders.
+    measured = [
+        name for name in figures.columns if run.trajectories.timed or not name.endswith(("_s", "_kn"))
+    ]
+    return odd.select(
+        "mmsi",
+        "trajectory_id",
+        kind=pl.lit(ODD_TRACK),
+        start=pl.coalesce("odd_start", "start"),
+        end=pl.coalesce("odd_end", "end"),
+        lat="odd_lat",
+        lon="odd_lon",
+        sentence=pl.col("reason").str.strip_chars_end(".") + ".",
+        figures=as_json(figures_in(figures.with_columns(odd["p_value"]), [*measured, "p_value"])),
+        cue="sign",
+        rarity=(pl.col("rarity") * RARITY_PER_POWER).clip(0, RAREST_TRACK),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from threading import RLock
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -34,6 +34,8 @@ class computed_once(Generic[Value]):
         self._work, self.__doc__ = work, work.__doc__
 
     def __get__(self, holder: Any, _: type | None = None) -> Value:
+        if holder is None:  # asked of the class, as `help` does
+            return cast(Value, self)
         known, name = vars(holder), self._work.__name__
         with known.setdefault(f"_{name}_lock", RLock()):
             if name not in known:
@@ -189,7 +191,8 @@ class Fixes:
 
     def ships_with(self, marked: np.ndarray, least: int = 1) -> np.ndarray:
         """By ship number, whether at least so many of its fixes are marked."""
-        return np.bincount(self.ship[marked], minlength=len(self.mmsi_of_ships)) >= least
+        firsts = np.searchsorted(self.ship, np.arange(len(self.mmsi_of_ships) + 1, dtype=self.ship.dtype))
+        return np.diff(np.searchsorted(np.flatnonzero(marked), firsts)) >= least
 
     def reach(self, at: np.ndarray, seconds: float | np.ndarray, longest_step_s: float) -> np.ndarray:
         """The first fixes at least so many seconds after these, or before if negative.

@@ -18,9 +18,9 @@ from trajad_core.geo import points_nm
 from trajad_core.motion.fixes import computed_once
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.tracks import Tracks
-from trajad_core.waters.berths import KnownStops, Stays
+from trajad_core.waters.berths import FAIRWAY_SHIPS, KnownStops, Stays
 from trajad_core.waters.coverage import Coverage
-from trajad_core.waters.paths import Paths
+from trajad_core.waters.paths import CHANNEL_NM, Paths
 from trajad_core.waters.record import TrafficRecord, merged_clearances
 from trajad_core.waters.shore import Fairways, near_shore
 
@@ -115,6 +115,14 @@ class Waters:
         lat, lon = lat[~sheltered], lon[~sheltered]
         sheltered[~sheltered] = self.at_berth(lat, lon) | self.stays.hold(lat, lon, "anchorage")
         return sheltered
+
+    def in_fairway(self, spots: pl.DataFrame) -> np.ndarray:
+        """For rows of `mmsi, lat, lon` by the shore: whether other ships sail through there."""
+        lat, lon = spots["lat"].to_numpy(), spots["lon"].to_numpy()
+        passed, through = self.passing.with_passers(spots, CHANNEL_NM)["passed", "through"].to_numpy().T
+        # Sparse reports show no fairway cells, and a long stop wipes out its own. The paths show both.
+        amid_traffic = (passed >= FAIRWAY_SHIPS) & (through == passed)
+        return amid_traffic | ~self._off_the_fairway(np.ones(len(spots), bool), lat, lon)
 
     def _off_the_fairway(self, held: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         if held.any():

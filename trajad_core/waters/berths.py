@@ -272,10 +272,14 @@ def few_stops(stops: pl.DataFrame) -> pl.DataFrame:
 class KnownStops:
     table: pl.DataFrame  # as from `motion.stops.table_of`
 
-    def near(self, lat: np.ndarray, lon: np.ndarray, within_nm: float, most: int = 256) -> pl.DataFrame:
+    def near(
+        self, lat: np.ndarray, lon: np.ndarray, within_nm: float | np.ndarray, most: int = 256
+    ) -> pl.DataFrame:
         """The nearest stops to each position, with its index as `at`, and `apart_nm`."""
-        apart_nm, stop = self._tree.query(points_nm(lat, lon), most, distance_upper_bound=within_nm)
-        at, rank = np.nonzero(np.isfinite(apart_nm))
+        apart_nm, stop = self._tree.query(
+            points_nm(lat, lon), most, distance_upper_bound=np.max(within_nm, initial=0)
+        )
+        at, rank = np.nonzero(apart_nm <= np.reshape(within_nm, (-1, 1)))
         return self.table[stop[at, rank]].with_columns(at=at, apart_nm=apart_nm[at, rank])
 
     @computed_once

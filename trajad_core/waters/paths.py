@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from trajad_core.geo import Grid, course_deg, moved, offset_nm, points_nm
 from trajad_core.motion.fixes import Fixes, computed_once
+from trajad_core.motion.stops import PASSING_KN
 
 SAMPLE_GRID = Grid(0.5)
 MOST_OF_A_SHIP = 12  # rows in one cell, so that a ferry does not crowd out the others
@@ -20,6 +21,9 @@ LANE_GRIDS = (Grid(1.0), Grid(4.0))  # the wider one answers where too few ships
 LANE_SHIPS = 4
 ASKED_AT_ONCE = 64  # positions: in a busy lane, thousands of steps pass near each
 SHORTEST_CLASS_NM = 0.5  # steps are searched in classes by length, each four times the one before
+CHANNEL_NM, LANE_NM = 0.2, 0.5  # how near a path is "here": half the width of a channel, and of a lane
+CUT_CORNER = 0.03  # the straight line between two reports misses the ship's path by this share of its length
+EITHER_SIDE = 1 / 3  # traffic goes through a spot, and not beside it, if this share passes on each side
 
 
 def placed(fixes: Fixes, at: np.ndarray, **columns: np.ndarray) -> pl.DataFrame:
@@ -51,7 +55,7 @@ def sampled(rows: pl.DataFrame) -> pl.DataFrame:
     ordered = keys.filter(busy).sort("cell", "draw", "time_s", "row")
     kept = ordered.filter(_place_in_run(new_cell | (ship != ship.shift())) < MOST_OF_A_SHIP)
     place = kept.select(_place_in_run(new_cell)).to_series().to_numpy()
-    rows_up_to = (~busy).sum() + np.cumsum(np.bincount(place))
+    rows_up_to = len(rows) - len(ordered) + np.cumsum(np.bincount(place))
     kept = kept.filter(place < np.clip((rows_up_to <= MOST_ROWS).sum(), MOST_OF_A_SHIP, MOST_IN_A_CELL))
     return rows.filter((~busy).scatter(kept["row"], True))
 
@@ -88,6 +92,27 @@ class Paths:
         return pl.concat(
             self._passes(lat, lon, *self._candidates(lat, lon, lot, within_nm), within_nm) for lot in lots
         )
+
+    def with_passers(self, spots: pl.DataFrame, within_nm: float) -> pl.DataFrame:
+        """For rows of `mmsi, lat, lon`: how many others `passed`, and how many `through` and not beside."""
+        passes = self.near(spots["lat"].to_numpy(), spots["lon"].to_numpy(), within_nm)
+        passes = passes.filter(
+            passes["mmsi"] != spots["mmsi"].gather(passes["at"]), pl.col("knots") >= PASSING_KN
+        )
+        nearest = passes.sort("apart_nm", "time_s").unique(["at", "mmsi"], keep="first", maintain_order=True)
+        # Doubled, opposite courses are the same angle, and their mean gives the line of the traffic.
+        doubled = 2 * pl.col("course_deg").radians()
+        line = pl.arctan2(doubled.sin().sum().over("at"), doubled.cos().sum().over("at")) / 2
+        abeam_nm = pl.col("east_nm") * line.cos() - pl.col("north_nm") * line.sin()
+        doubt_nm = CUT_CORNER * pl.col("step_nm")
+        sides = nearest.with_columns(left=abeam_nm < doubt_nm, right=abeam_nm > -doubt_nm)
+        # Along a quay or the edge of an anchorage, all ships pass on one side.
+        fewer_side = pl.min_horizontal(pl.sum("left"), pl.sum("right"))
+        counts = sides.group_by("at").agg(
+            passed=pl.len(), through=pl.min_horizontal(pl.len(), fewer_side / EITHER_SIDE)
+        )
+        counts = pl.DataFrame({"at": np.arange(len(spots))}).join(counts, "at", "left", maintain_order="left")
+        return spots.with_columns(*counts.drop("at").fill_null(0))
 
     def _candidates(
         self, lat: np.ndarray, lon: np.ndarray, lot: np.ndarray, within_nm: float

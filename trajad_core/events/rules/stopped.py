@@ -15,6 +15,7 @@ from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.stops import APPROACH_S, PASSING_KN, is_haul, table_of
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import KnownStops
+from trajad_core.waters.paths import CHANNEL_NM, LANE_NM
 from trajad_core.waters.shore import near_shore
 from trajad_core.words import count_text, distance_text, duration_text
 
@@ -27,11 +28,8 @@ CALLS_A_DAY = 2  # a ship that stops more often is a ferry or a workboat, and ea
 
 # The place
 SHORE_M = 1000  # water this near land, or taken for land, is a channel
-CHANNEL_NM, LANE_NM = 0.2, 0.5  # how near a path is "here": half the width of a channel, and of a lane
 ANCHORAGE_NM = 1.5  # how near another stop is "here" in open water: large ships anchor a mile apart
 OWN_BERTH_NM = 0.1  # about a ship's length
-CUT_CORNER = 0.03  # the straight line between two reports misses the ship's path by this share of its length
-EITHER_SIDE = 1 / 3  # traffic goes through a spot, and not beside it, if this share passes on each side
 CROWDED = 6  # where so many other ships have stopped, no amount of traffic makes it an event
 # Ships through, for each that stopped: so few are chance, and so many give an hour's stop a rarity of 1.
 CHANCE_ODDS, STRONG_ODDS = 2, 14
@@ -45,13 +43,15 @@ BEHIND = 0.9  # a ship in the queue is a little less odd than the one that holds
 def follow(scene: Scene) -> pl.DataFrame:
     """The stops that are in the way, each with its `rarity`."""
     stops = _with_stops_there(_stops(scene), scene.waters.stops)
-    stops = _with_passers(stops.filter(pl.col("precedents") < CROWDED), scene)
+    stops = _with_passers(stops.filter(pl.col("precedents") < CROWDED), scene.waters)
     through = pl.col("through")
     by_odds = (through / (1 + pl.col("precedents")) / CHANCE_ODDS).log(STRONG_ODDS / CHANCE_ODDS)
     stops = stops.filter(through > 0).with_columns(
         rarity=pl.col("conduct") * by_odds * (through / pl.col("passed")).sqrt()
     )
-    return stops.filter(pl.col("rarity") >= LEAST_RARITY)
+    stops = stops.filter(pl.col("rarity") >= LEAST_RARITY)
+    # A ship does not excuse itself by stopping in the fairway twice.
+    return stops.with_columns(own_berth=pl.col("came_back") & ~pl.Series(scene.waters.in_fairway(stops)))
 
 
 def _stops(scene: Scene) -> pl.DataFrame:
@@ -89,9 +89,10 @@ def _stops_that_day(fixes: Fixes, first: np.ndarray) -> np.ndarray:
 
 
 def _with_stops_there(stops: pl.DataFrame, known: KnownStops) -> pl.DataFrame:
-    """With how many others `stopped` there, the `precedents` among them, and if it is its `own_berth`."""
+    """With how many others `stopped` there, the `precedents` among them, and if the ship `came_back`."""
     stops = stops.with_columns(at=np.arange(len(stops)))
-    there = known.near(stops["lat"].to_numpy(), stops["lon"].to_numpy(), ANCHORAGE_NM, most=64)
+    reach_nm = np.where(stops["in_channel"], CHANNEL_NM, ANCHORAGE_NM)
+    there = known.near(stops["lat"].to_numpy(), stops["lon"].to_numpy(), reach_nm, most=64)
     there = there.join(
         stops.select(
             "at", "in_channel", ship="mmsi", from_s="start_s", until_s="end_s", came_kn="approach_kn"
@@ -108,44 +109,20 @@ def _with_stops_there(stops: pl.DataFrame, known: KnownStops) -> pl.DataFrame:
     # The ship must have come back: one that is tugged to and fro where it grounded has not left.
     earlier = (end_s < from_s - HOUR_S) & (pl.col("came_kn") > STEERAGE_KN)
     later = (start_s > until_s + HOUR_S) & (pl.col("approach_kn") > STEERAGE_KN)
-    counts = (
-        there.filter(~in_channel | (apart_nm <= CHANNEL_NM))
-        .group_by("at")
-        .agg(
-            stopped=pl.col("mmsi").filter(other).n_unique(),
-            precedents=pl.col("mmsi").filter(other & ~hauling).n_unique(),
-            own_berth=(in_channel & own & (earlier | later) & (apart_nm <= OWN_BERTH_NM)).any(),
-        )
+    counts = there.group_by("at").agg(
+        stopped=pl.col("mmsi").filter(other).n_unique(),
+        precedents=pl.col("mmsi").filter(other & ~hauling).n_unique(),
+        came_back=(in_channel & own & (earlier | later) & (apart_nm <= OWN_BERTH_NM)).any(),
     )
     stops = stops.join(counts, "at", "left", maintain_order="left")
-    return stops.with_columns(pl.col("stopped", "precedents", "own_berth").fill_null(strategy="zero"))
+    return stops.with_columns(pl.col("stopped", "precedents", "came_back").fill_null(strategy="zero"))
 
 
-def _with_passers(stops: pl.DataFrame, scene: Scene) -> pl.DataFrame:
-    """With the number of other ships that `passed` there, and how many count as `through` and not beside."""
-    stops = stops.with_columns(at=np.arange(len(stops)))
-
-    def paths(some: pl.DataFrame, within_nm: float) -> pl.DataFrame:
-        near = scene.waters.passing.near(some["lat"].to_numpy(), some["lon"].to_numpy(), within_nm)
-        near = near.filter(near["mmsi"] != some["mmsi"].gather(near["at"]), pl.col("knots") >= PASSING_KN)
-        return near.with_columns(at=some["at"].gather(near["at"]))
-
-    passes = pl.concat(
-        [paths(stops.filter(in_channel=True), CHANNEL_NM), paths(stops.filter(in_channel=False), LANE_NM)]
+def _with_passers(stops: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    in_channel, at_sea = stops.filter("in_channel"), stops.filter(~pl.col("in_channel"))
+    return pl.concat(
+        [waters.passing.with_passers(in_channel, CHANNEL_NM), waters.passing.with_passers(at_sea, LANE_NM)]
     )
-    nearest = passes.sort("apart_nm", "time_s").unique(["at", "mmsi"], keep="first", maintain_order=True)
-    # Doubled, opposite courses are the same angle, and their mean gives the line of the traffic.
-    doubled = 2 * pl.col("course_deg").radians()
-    line = pl.arctan2(doubled.sin().sum().over("at"), doubled.cos().sum().over("at")) / 2
-    abeam_nm = pl.col("east_nm") * line.cos() - pl.col("north_nm") * line.sin()
-    doubt_nm = CUT_CORNER * pl.col("step_nm")
-    sides = nearest.with_columns(left=abeam_nm < doubt_nm, right=abeam_nm > -doubt_nm)
-    # Along a quay or the edge of an anchorage, all ships pass on one side.
-    fewer_side = pl.min_horizontal(pl.sum("left"), pl.sum("right"))
-    counts = sides.group_by("at").agg(
-        passed=pl.len(), through=pl.min_horizontal(pl.len(), fewer_side / EITHER_SIDE)
-    )
-    return stops.join(counts, "at", maintain_order="left")
 
 
 def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
