@@ -154,6 +154,18 @@ def test_a_folder_watch_reads_the_file_that_it_failed_on(inbox, tmp_path, troubl
         soon(lambda: workspace().dataset(running.dataset_id).counts["reports"] == 60)
 
 
+@pytest.mark.parametrize("pattern", ["manifest", "rows/*"])
+def test_a_watch_mends_damage_and_says_so_once(inbox, pattern):
+    ship(1).write_csv(inbox / "0.csv")
+    watch(inbox)
+    (path,) = workspace().store(workspace().datasets()[0].id).folder.glob(pattern)
+    path.write_bytes(path.read_bytes()[:-1])
+    ship(2).write_csv(inbox / "1.csv")
+    summaries = [watch(inbox), watch(inbox)]
+    assert [sum("proved damaged" in notice for notice in each["notices"]) for each in summaries] == [1, 0]
+    assert (summaries[0]["reports"], summaries[0]["new_reports"]) == (120, 60)
+
+
 def test_junk_is_no_signal_and_no_success(monkeypatch):
     monkeypatch.setattr(feed, "SILENT_AFTER_S", 0.3)
     dataset_id, notices = dataset_to_fill("strait", ImportOptions()), []

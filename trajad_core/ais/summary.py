@@ -32,7 +32,7 @@ class Reason(StrEnum):
     WILD = "wild fix"
     THINNED = "thinned out"
     TOO_OLD = "older than the days kept"
-    DELETED = "deleted as its day grew old"
+    DELETED = "deleted with old days"
     LOST = "lost with a damaged file"
 
 

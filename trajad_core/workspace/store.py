@@ -224,6 +224,9 @@ class Workspace:
         except (FileNotFoundError, Damaged) as error:
             self._row("datasets", dataset_id)  # says so if it has just been deleted
             file = error.path if isinstance(error, Damaged) else error.filename
+            with suppress(FileNotFoundError, Damaged):
+                if mended := self._store(row).repair():  # met by a reader outside `Store.read`
+                    raise TrajadError(f'"{row["name"]}" has just been mended: try again. {mended}') from error
             raise TrajadError(
                 f'The files of the data set "{row["name"]}" are missing or damaged ("{file}"). Restore them '
                 "from a copy, or delete it and import it again: its verdicts are kept."

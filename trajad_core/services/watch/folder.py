@@ -23,6 +23,7 @@ from trajad_core.saving import may_pass
 from trajad_core.services.datasets import dropped_text
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.status import Status
+from trajad_core.store.checksums import checksum
 from trajad_core.store.sources import name_of
 
 LOOK_S = 2.0
@@ -66,7 +67,7 @@ class Folder:
 
     def __init__(self, path: Path, options: ImportOptions, status: Status, other_waters: bool) -> None:
         self.path, self.options, self.status, self.other_waters = path, options, status, other_waters
-        self._reading = json.dumps(options.to_dict(), sort_keys=True)
+        self._reading = checksum(json.dumps(options.to_dict(), sort_keys=True).encode())
         self._tried: set[Arrival] = set()  # stored, or not to be read until it changes
         self._unreadable: dict[Arrival, Exception] = {}  # for now: locked, or with no room to unpack it
         self._questions: list[Question] = []

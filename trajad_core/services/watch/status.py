@@ -48,7 +48,7 @@ class Status:
         self.store = workspace().store(self.dataset_id)
         self._name = workspace().dataset(self.dataset_id).name
         self._at_start = self.store.manifest
-        self._last_damage, self._is_asking = self._at_start.damage[-1:], False
+        self._told_damage, self._is_asking = workspace().recall(f"damage_told/{self.dataset_id}", []), False
 
     def receive(self, rows: Rows, other_waters: bool = True) -> None:
         """When this returns, the rows outlast a kill."""
@@ -97,9 +97,11 @@ class Status:
     def note_data(self) -> None:
         """Says when the data set has been mended, and when it begins to hold old days back."""
         manifest = self.store.manifest
-        if manifest.damage[-1:] != self._last_damage:
-            self._last_damage = manifest.damage[-1:]
+        if manifest.damage and manifest.damage[-1:] != self._told_damage:
+            self._told_damage = manifest.damage[-1:]
             self.notice(damage_notice(manifest))
+            with suppress(TrajadError):  # then the next watch says it again
+                workspace().remember(f"damage_told/{self.dataset_id}", self._told_damage)
         question = retention_notice(self._name, manifest)
         if question and not self._is_asking:
             self.notice(question)
