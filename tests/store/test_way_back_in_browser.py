@@ -1,4 +1,4 @@
-"""Taking files out, the questions about dates and waters, and undoing removals, as a hurried analyst would."""
+"""Taking files out, the questions about dates and waters, and undoing removals, with double clicks."""
 
 import json
 import random

@@ -110,25 +110,23 @@ def merged(stored: pl.DataFrame, arrived: pl.DataFrame) -> tuple[pl.DataFrame, p
         stored = stored.filter(~(fix.is_in(arrived.select(fix).to_series().implode()) & is_rebuilt))
 
     content = [name for name in both.columns if name != SOURCE]
-    in_span = pl.col("time").is_between(arrived["time"].min(), arrived["time"].max())
-    same_times = stored.with_row_index("at").filter(in_span)
-    new = arrived.join(same_times, on=content, how="anti", nulls_equal=True, maintain_order="left")
-    if len(new) == len(arrived):
-        return stored, new
-    lines, line = (pl.format("\n{}\n", pl.col(name)) for name in (SOURCE, "again"))
-    further = (
-        same_times.join(arrived.unique().rename({SOURCE: "again"}), on=content, nulls_equal=True)
-        .filter(pl.col(SOURCE) != pl.col("again"))
-        .select("at", pl.col(SOURCE, "again").cast(pl.String))
-        .filter(~lines.str.contains(line, literal=True))
-        .group_by("at")
-        .agg(pl.first(SOURCE), pl.col("again").sort().str.join("\n"))
-        .select("at", pl.format("{}\n{}", SOURCE, "again"))
+    new = arrived.join(
+        _at_times_of(arrived, stored), on=content, how="anti", nulls_equal=True, maintain_order="left"
     )
-    if further.height:
-        cells = stored[SOURCE].cast(pl.String).scatter(further["at"], further[SOURCE])
-        stored = stored.with_columns(cells.cast(pl.Categorical))
+    for (source,), its in arrived.group_by(SOURCE, maintain_order=True) if len(new) < len(arrived) else ():
+        others = _at_times_of(its, stored.with_row_index("at"))
+        with_it = {
+            cell: f"{cell}\n{source}" for cell in others[SOURCE].unique() if source not in cell.split("\n")
+        }
+        if with_it:
+            again = others.join(its, on=content, how="semi", nulls_equal=True)
+            cells = again[SOURCE].cast(pl.String).replace(with_it).cast(pl.Categorical)
+            stored = stored.with_columns(stored[SOURCE].clone().scatter(again["at"], cells))
     return stored, new
+
+
+def _at_times_of(some: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(pl.col("time").is_between(some["time"].min(), some["time"].max()))
 
 
 def labels_of(sources: Iterable[str]) -> dict[str, str]:
