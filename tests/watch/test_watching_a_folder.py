@@ -141,6 +141,15 @@ def test_the_model_is_refreshed_when_due_with_the_tuned_share_and_without_confir
     assert refreshing.refresh_note(second_id).endswith("from the traffic up to 28 Mar 2025.")
 
 
+def test_a_model_that_has_learnt_from_a_file_with_wrong_dates_goes_with_it(inbox, watch):
+    ordinary(0, days=3).write_csv(inbox / "right.csv")
+    ordinary(400, days=9, each_day=6).write_csv(inbox / "wrong.csv")
+    watch()
+    trajad_command("data", "strait", "--take-out", "wrong.csv")
+    ordinary(3).write_csv(inbox / "next.csv")
+    assert "up to 16 Mar 2025" in watch()[0]["notices"][0]
+
+
 def test_one_day_knows_the_anchorage_that_other_days_showed():
     def waiting(day):
         return passage([8.0] * 30 + [0.0] * 400 + [8.0] * 30, 219_005_000 + day, day * 1440 + 100, lon=4.5)

@@ -70,6 +70,7 @@ def refresh_if_due(
         if not (
             newer_days >= (1 if traffic_has_changed else DUE_AFTER_DAYS)
             or reports >= 2 * learnt.reports
+            or learnt.last_day > entry.traffic_days[-1].isoformat()  # it has learnt from wrong dates
             or (is_young and not is_live and reports != learnt.reports)
         ):
             return False
