@@ -23,8 +23,9 @@ from trajad_core.ais.loading import read_rows
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.samples import SAMPLES
-from trajad_core.services import findings, growing, history, training
-from trajad_core.services.opened import open_data, open_run, workspace
+from trajad_core.services import growing, history, training
+from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.reviewing import review_of
 from trajad_core.services.who import who
 from trajad_core.store.period import Period
 
@@ -119,7 +120,7 @@ def serve(name: str, last_day: int) -> dict[str, float]:
 
     def show() -> None:
         data = open_data(data_id)
-        findings.cases_of(data, open_run(data, model_id))
+        review_of(data, model_id).cases  # noqa: B018
 
     show()
     growing.begin_growing(data_id)

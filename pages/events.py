@@ -10,7 +10,7 @@ from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, 
 from trajad_core.dashboard.maps.time_bar import overlaps, time_bar_of
 from trajad_core.dashboard.maps.track_layers import traffic_layers
 from trajad_core.dashboard.ships_page.search import search_box
-from trajad_core.services.findings import events_of
+from trajad_core.services.growing import events_of
 from trajad_core.services.opened import workspace
 
 data = state.require_data()

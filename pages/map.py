@@ -42,6 +42,7 @@ def scores(verdicts: pl.Series, advice: str | None) -> None:
         panel.show_counts(ranking, threshold, caught)
         panel.threshold_slider(scored, ranking, threshold)
         with st.container(gap="xsmall"):  # so that what follows keeps its place as these come and go
+            panel.show_watch(scored)
             panel.show_notes(advice, *scored.run.model.notes)
             panel.show_reach(scored)
             panel.show_verdict_counts(ranking, threshold, verdicts)

@@ -23,7 +23,8 @@ CHROMIUM_FLAGS = [
 ]
 
 
-PATIENCE_S = 120  # only a failing test waits this long, so it can allow for a very busy machine
+# Only a failing test waits this long, so it can allow for a very busy machine.
+PATIENCE_S = int(os.environ.get("TEST_PATIENCE_S", 120))
 SERVE = "from trajad_core.cli import main; main()"
 # Until a run ends, Streamlit keeps the last run's widgets beside the new ones, and loads their code late.
 AT_REST = """() => {

@@ -12,6 +12,7 @@ from trajad_core.ais.lines import lines_of
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.engine import Waters, search
+from trajad_core.errors import TrajadError
 from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings, chosen_settings
 from trajad_core.events.zones import Zone, read_zones
@@ -22,6 +23,9 @@ from trajad_core.model.training import train
 from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.services import importing
 from trajad_core.services.cases import brief, opened_source
+from trajad_core.services.datasets import dataset_called
+from trajad_core.services.findings import event_log
+from trajad_core.services.reviewing import standing_cases
 from trajad_core.services.settings import settings_from
 from trajad_core.services.who import who as ships_there
 from trajad_core.tables import geo_frame
@@ -178,9 +182,10 @@ def find_events(
 
 
 def find_cases(
-    source: Any,
+    source: Any = None,
     model: Model | Path | str | None = None,
     *,
+    name: str | None = None,
     zones: Any = None,
     line_width: float = LINE_WIDTH_M,
     preset: str | None = None,
@@ -198,6 +203,9 @@ def find_cases(
         Whatever `read` takes or returns.
     model
         A model, or the path of one. Without it one is fitted, if there is enough traffic.
+    name
+        Instead of all these: a data set of the workspace. Its ledger's standing cases are given as Review
+        lists them, with `verdict`, `note` and `author`.
     zones, line_width, preset, set
         As for `find_events`.
     set_aside
@@ -208,6 +216,14 @@ def find_cases(
     >>> cases = trajad.find_cases(traffic, model, zones=cables)
     >>> cases.sentence.head()
     """
+    if name is not None:
+        if options or any(given is not None for given in (source, model, zones, preset, set)):
+            raise TrajadError("With a name, the data set's own reports, model, zones and thresholds count.")
+        dataset_id = dataset_called(name)
+        cases = standing_cases(dataset_id, set_aside)
+        return _with_rules(event_log(dataset_id), cases)
+    if source is None:
+        raise TrajadError("Give traffic to search, or the name of a data set in the workspace.")
     areas, opened = _zones(zones, line_width), None if model is None else _opened(model)
     usual = importing.options_of_model(opened.segmentation) if opened else None
     with opened_source(source, usual, options) as read:

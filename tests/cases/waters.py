@@ -8,7 +8,7 @@ from events.scenes import DAWN, OPEN_SEA, ship
 from trajad_core.ais.loading import load
 from trajad_core.cases.finding import find_cases, join_cases
 from trajad_core.cases.listing import ranked as ranked_cases
-from trajad_core.cases.signs import SIGNS
+from trajad_core.cases.signs import FINDINGS, SIGNS
 from trajad_core.engine import Waters, parts_of, search
 from trajad_core.events.log import EventLog
 from trajad_core.events.settings import default_settings
@@ -84,3 +84,9 @@ def ranked(*events, ships=None, **options):
         for number in range(1, 5)
     ]
     return find_cases(traffic_of(*tracks), None, event_log(*events), **options)
+
+
+def findings(*events):
+    return pl.DataFrame(
+        [{"stakes": 1.0, "sheltered": False, "figures": "{}"} | each for each in events], FINDINGS
+    )

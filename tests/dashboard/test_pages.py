@@ -21,7 +21,7 @@ from trajad_core.features.choices import PAPER_BEST, Encoding
 from trajad_core.model.settings import Settings
 from trajad_core.paths import APP_DIR
 from trajad_core.progress import silent
-from trajad_core.services import jobs, training
+from trajad_core.services import jobs, refreshing
 from trajad_core.services.datasets import FileSource, ImportAttempt
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.training import train_and_save
@@ -158,7 +158,7 @@ def test_a_detector_that_uses_the_setting_stays_chosen(app):
 @pytest.mark.parametrize(("leaves_out", "learnt"), [(True, 12), (False, 13)])
 def test_training_from_compare_obeys_the_switch_on_train(app, monkeypatch, leaves_out, learnt):
     data = add_data(count=12)
-    monkeypatch.setattr(training, "confirmed_anomalies", lambda data: np.arange(13) == 12)
+    monkeypatch.setattr(refreshing, "confirmed_anomalies", lambda data: np.arange(13) == 12)
     monkeypatch.setattr(compared, "TO_COMPARE", Settings(("dbscan",)))
     app.run().switch_page("pages/train.py").run().checkbox(key="leave_out_confirmed").set_value(leaves_out)
     app.session_state["compare_view"] = "Your trained detectors"

@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from seas import lane_traffic
 
+from trajad_core import engine
 from trajad_core.ais.loading import load
 from trajad_core.dashboard import preparing
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
-from trajad_core.services import findings, idle_work
+from trajad_core.services import idle_work
 from trajad_core.services.opened import Data, kept, open_data, workspace
 from trajad_core.services.training import train_and_save
 
@@ -41,8 +42,7 @@ def test_events_and_review_find_their_work_done(app, monkeypatch):
     monkeypatch.setattr(preparing, "FIRST_PAINT_S", 0)
     data = open_data(workspace().add_dataset(load(lane_traffic(12)), "Lanes"))
     list(preparing.prepare_pages(data.id, None, train_and_save(data, Settings(("dbscan",)), silent)))
-    monkeypatch.setattr(findings, "find_events", None)
-    monkeypatch.setattr(findings, "find_cases", None)
+    monkeypatch.setattr(engine, "search", None)
     for page in ("events", "review"):
         app.run().switch_page(f"pages/{page}.py").run()
         assert not app.exception and not app.error

@@ -11,13 +11,13 @@ from playwright.sync_api import expect
 from scenes import POSITIONS_ONLY, during, lane, moved, ship
 from streamlit.testing.v1 import AppTest
 
+from trajad_core import engine
 from trajad_core.ais.loading import load
-from trajad_core.engine import find_events
 from trajad_core.errors import TrajadError
 from trajad_core.events.settings import PRESETS
 from trajad_core.events.zones import read_zones
 from trajad_core.paths import APP_DIR
-from trajad_core.services import findings, zones
+from trajad_core.services import findings, growing, zones
 from trajad_core.services.opened import Data, open_data, workspace
 
 COUNT_UPLOADERS = """() => new MutationObserver(() => {
@@ -29,9 +29,13 @@ CABLE = {"type": "LineString", "coordinates": [[4.05, 55.87], [4.05, 55.93]]}
 
 @pytest.fixture(autouse=True)
 def data(home):
-    loiters = ship(1, [(60, 3, 90), (150, 1, 90), (60, 3, 90)], north=-6)
+    loiters = ship(1, [(60, 3, 90), (150, 1, 90), (60, 3, 90)], north=-6).with_columns(
+        ship_type=pl.lit("Cargo")
+    )
     jumps = moved(ship(2, [(120, 12, 90)], north=3), during(60, 999), 5)
-    traffic = load(pl.concat([loiters, jumps, *lane(2, 120)]).select(POSITIONS_ONLY))
+    traffic = load(
+        pl.concat([loiters, jumps, *lane(2, 120)], how="diagonal").select(*POSITIONS_ONLY, "ship_type")
+    )
     workspace().remember("visited", True)
     return open_data(workspace().add_dataset(traffic, "North Sea", "Simulated for a test."))
 
@@ -51,11 +55,11 @@ def test_page_lists_filters_and_says_which_rules_are_off(app):
 
 
 def test_routine_events_are_counted_and_one_click_or_a_search_away(app, data, monkeypatch):
-    log = findings.events_of(data)
+    log = growing.events_of(data)
     log = replace(log, rated=log.rated.filter(pl.col("kind").is_in(["jump", "loitering"])))
     fishing = pl.when(kind="loitering").then(pl.lit("fishing")).otherwise("routine")
     monkeypatch.setattr(
-        findings, "events_of", lambda _: replace(log, rated=log.rated.with_columns(routine=fishing))
+        growing, "events_of", lambda _: replace(log, rated=log.rated.with_columns(routine=fishing))
     )
     assert kinds(app.run().switch_page("pages/events.py").run()) == ["Jump"]
     assert "**1**" in app.checkbox(key="show_routine").label
@@ -183,16 +187,17 @@ def test_zones_that_could_not_be_read_back_are_not_saved(monkeypatch):
 
 
 def test_found_events_serve_the_next_start_until_what_decides_them_changes(data, monkeypatch):
-    searches = []
+    searches, search = [], engine.search
 
     def counted(*given, **options):
         searches.append(1)
-        return find_events(*given, **options)
+        return search(*given, **options)
 
-    monkeypatch.setattr(findings, "find_events", counted)
+    monkeypatch.setattr(engine, "search", counted)
 
     def after_a_restart():
-        return findings.events_of(Data(data.id, workspace().open_dataset(data.id), revision=data.revision))
+        findings._ledger.cache_clear()
+        return growing.events_of(Data(data.id, workspace().open_dataset(data.id), revision=data.revision))
 
     found, again = after_a_restart(), after_a_restart()
     assert len(searches) == 1

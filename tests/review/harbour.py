@@ -70,6 +70,13 @@ def review(ids):
 def judge(review, case, verdict, note="", rule=None):
     """As the Review page does it. Returns the token that undoes it."""
     token = f"{case['case_id']} {verdict} {note}"
-    seen = JudgedCase(review.subjects([case])[0], case["verdict"], "", review.standing["id"].max() or 0)
+    seen = JudgedCase(
+        review.subjects([case])[0],
+        case["verdict"],
+        "",
+        review.standing["id"].max() or 0,
+        review.dataset_id,
+        case["case_id"],
+    )
     ReviewActions(workspace().database).judge(token, [seen], verdict, note, "Harbour", rule)
     return token

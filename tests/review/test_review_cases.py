@@ -17,17 +17,17 @@ from trajad_core.cases.drawings.case_charts import HEIGHT, draw_timeline
 from trajad_core.cases.drawings.case_map import draw_map, whole_of
 from trajad_core.cases.drawings.replay import replay
 from trajad_core.cases.drawings.sheet import TO_EXPLORE, WIDTH, Sheet
+from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.evidence import evidence_of
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
 from trajad_core.cases.review.queue import IS_LISTED
-from trajad_core.cases.review.verdicts import NormalRule, Subject
+from trajad_core.cases.review.verdicts import Subject
 from trajad_core.events.zones import Zone
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of
 from trajad_core.services.zones import use_zones
 from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
-from trajad_core.workspace.shown_cases import ShownCases
 
 RELEASED = Path(__file__).parents[1] / "workspace" / "stored" / "workspace1-model1-data1"
 RANGE = Zone("Range", shapely.box(18.98, 54.4, 19.02, 54.6))
@@ -68,7 +68,7 @@ def test_a_dismissed_case_that_gains_an_event_is_to_be_reviewed_again_and_is_del
     ids = added(voyage([(-5, 0), (5, 0)], 1))
     use_zones([RANGE])
     review = harbour.review(ids)
-    workspace().verdicts.record(Subject.of_event(review.events.row(0, named=True)), "normal", "cleared")
+    harbour.judge(review, review.cases.row(0, named=True), "normal", "cleared")
     assert harbour.review(ids).cases.filter("is_case").select("verdict", "in_part").rows() == [
         ("normal", False)
     ]
@@ -90,24 +90,15 @@ def test_a_dismissed_case_that_gains_an_event_is_to_be_reviewed_again_and_is_del
     assert workspace().verdicts.standing().is_empty()
 
 
-def test_a_verdict_stays_listed_when_the_threshold_moves_past_its_case():
-    ids = harbour.fill(workspace())
-    review = harbour.review(ids)
-    case = review.cases.filter(name=harbour.AWKWARD[3], is_case=True).row(0, named=True)
-    harbour.judge(review, case, "unsure", "look again")
-    workspace().set_threshold(ids[1], "dbscan", 1e9)
-    listed = harbour.review(ids).cases.filter(IS_LISTED, is_case=False)
-    assert listed.select("name", "verdict", "note").rows() == [(harbour.AWKWARD[3], "unsure", "look again")]
-
-
 def test_a_case_shows_earlier_verdicts_on_its_ship_and_a_rule_sets_only_true_repeats_aside():
     use_zones([RANGE, Zone("Far", shapely.box(18.98, 54.65, 19.02, 54.7))])
-    monday = harbour.review(added(voyage([(-5, 0), (5, 0)], 1)))
+    one, two = 261_000_001, 261_000_002
+    monday = harbour.review(added(voyage([(-5, 0), (5, 0)], one)))
     case = monday.cases.row(0, named=True)
-    rule = NormalRule("1", case["kinds"][0], case["lat"], case["lon"], evidence_of(monday, case).here_nm)
+    rule = NormalRule(str(one), case["kinds"][0], case["lat"], case["lon"], evidence_of(monday, case).here_nm)
     harbour.judge(monday, case, "normal", "has a permit", rule)
 
-    ways = [(1, 0, 6), (2, 0, 7), (1, 10, 8)]  # the same again, another ship, and elsewhere
+    ways = [(one, 0, 6), (two, 0, 7), (one, 10, 8)]  # the same again, another ship, and elsewhere
     later = added(pl.concat(voyage([(-5, north), (5, north)], ship, day) for ship, north, day in ways))
     review = harbour.review(later)
     cases = review.cases.filter("is_case").sort("start")
@@ -115,7 +106,9 @@ def test_a_case_shows_earlier_verdicts_on_its_ship_and_a_rule_sets_only_true_rep
     earlier = [evidence_of(review, each).earlier for each in cases.to_dicts()]
     assert [[each["note"] for each in its] for its in earlier] == [["has a permit"], [], ["has a permit"]]
 
-    ReviewActions(workspace().database).withdraw_rule("withdrawal", workspace().normal_rules.all()[0].id)
+    ReviewActions(workspace().database).withdraw_rule(
+        "withdrawal", workspace().normal_rules.all(later[0])[0].id
+    )
     assert harbour.review(later).found["set_aside"].null_count() == 3
 
 
@@ -146,14 +139,6 @@ def test_an_action_is_saved_once_keeps_what_another_tab_wrote_and_is_undone_whol
     )
 
 
-def test_only_cases_first_listed_since_a_tab_began_are_new():
-    shown, (data_id, _) = ShownCases(workspace().database), added(voyage([(0, 0), (5, 0)], 1))
-    assert shown.new_since(data_id, ["a"], since_s=1) == set()
-    assert shown.new_since(data_id, ["a", "b"], since_s=1) == {"b"}
-    assert shown.new_since(data_id, ["a", "b"], since_s=1) == {"b"}
-    assert shown.new_since(data_id, ["a", "b"], since_s=4e9) == set()
-
-
 def test_an_event_lies_on_its_voyages_timeline_and_nothing_is_usual_during_a_silence():
     review = harbour.review(harbour.fill(workspace()))
     gap = gap_of(review)
@@ -175,17 +160,6 @@ def test_a_lane_has_a_usual_speed_and_similar_voyages_and_an_odd_track_has_none(
     assert [(other["flagged"], int(other["mmsi"]) % 2) for other, _ in in_lane.similar] == [(False, 0)] * 3
     odd = evidence_of(review, review.cases.filter(name="<b>x</b>").row(0, named=True))
     assert ([opinion.flagged for opinion in odd.opinions], odd.similar) == ([True], [])
-
-
-def test_a_case_of_repeats_is_drawn_on_one_occasion_and_lists_them_all():
-    use_zones([RANGE])
-    review = harbour.review(added(pl.concat(voyage([(-5, 0), (5, 0)], 1, day) for day in range(3))))
-    (case,) = review.cases.filter("is_case").to_dicts()
-    evidence = evidence_of(review, case)
-    assert [start.day for start in evidence.repeats] == [15, 16, 17]
-    ((start, _),) = evidence.odd_spans
-    assert f"on {start.day} Nov" in case["sentence"]
-    assert np.ptp(evidence.track.time_s) <= 50 * 60
 
 
 def test_the_course_chart_of_a_drift_shows_where_the_bow_points():

@@ -15,6 +15,7 @@ from seas import LANES, lane_traffic, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.services.opened import workspace
+from trajad_core.workspace.review_actions import ReviewActions
 
 SCREEN, ACT = "**/review-desk/screen", "**/review-desk/act"
 
@@ -79,7 +80,7 @@ def saved():
 
 
 def test_the_brief_lists_cases_by_rank_dismisses_them_in_bulk_and_counts_what_is_set_aside(desk):
-    workspace().mutes.add("ship_type", "Cargo")
+    ReviewActions(workspace().database).set_muted("mute", "ship_type", "Cargo", True)
     page = desk.open().page
     expect(page.locator(".brief")).to_contain_text(re.compile("15 Nov 2023 00:00 to 23 Nov.*78 ships", re.S))
     names = [name for name in desk.names if name not in AWKWARD[:2]]
@@ -174,10 +175,11 @@ def test_a_voyage_judged_in_two_pieces_shows_both_notes(desk):
     (whole,) = (
         part for part in review.subjects([review.cases.row(0, named=True)])[0] if part.kind == "trajectory"
     )
+    middle_s = (whole.odd_start_s + whole.odd_end_s) / 2
     whole = replace(whole, odd_start_s=None, odd_end_s=None)
     for piece, note in (
-        (replace(whole, end_s=whole.seen_s), "Monday"),
-        (replace(whole, start_s=whole.seen_s), "Tuesday"),
+        (replace(whole, end_s=middle_s), "Monday"),
+        (replace(whole, start_s=middle_s), "Tuesday"),
     ):
         workspace().verdicts.record(piece, "anomaly", note)
     desk.open().lines.first.locator(".sentence").click()
@@ -298,7 +300,7 @@ def test_new_cases_come_by_themselves_and_leave_the_open_case_and_its_note_alone
     desk.shows(0)
     expect(desk.note).to_have_value("still typing")
     desk.press("Enter", "Escape")
-    page.get_by_role("button", name="1 new since you last looked").click()
+    page.get_by_role("button", name="1 not yet seen").click()
     expect(desk.lines).to_have_count(1)
     expect(desk.lines).to_contain_text("watched")
     page.get_by_role("button", name="Mark as seen").click()

@@ -6,7 +6,7 @@ import pytest
 from seas import FIRST_DAY_S
 
 from trajad_core.ais.trajectories import as_times
-from trajad_core.cases.review.queue import Filter, Queue, without_muted
+from trajad_core.cases.review.queue import Filter, Queue
 
 TIMES = as_times(FIRST_DAY_S + 86_400 * np.arange(8.0))  # from 15 November 2023
 CASES = pl.DataFrame(
@@ -30,6 +30,11 @@ CASES = pl.DataFrame(
     in_part=pl.col("case_id") == "meeting",
     is_new=pl.col("case_id") == "a2",
     watched=False,
+    withdrawn=pl.lit(None, pl.String),
+    on_trial=False,
+    flagged=pl.col("score") > 5.5,
+    row=pl.col("score").rank(),
+    ships=pl.concat_list("mmsi"),
     trajectory_ids=pl.concat_list(pl.when(pl.col("score").is_not_null()).then("case_id")).list.drop_nulls(),
 )
 
@@ -43,6 +48,7 @@ def listed(wanted, cases=CASES):
     [
         (Filter(), "a1, b1, a2, meeting, judged trawl, judged voyage"),
         (Filter("All trajectories"), "b1, a2, a1, judged voyage, voyage"),
+        (Filter("Flagged trajectories"), "b1, a2"),
         (Filter("New cases"), "a2"),
         (Filter("Set aside"), "trawl"),
         (Filter("Set aside", "at anchor"), ""),
@@ -59,13 +65,17 @@ def test_filters_keep_the_order_of_rank(wanted, expected):
     assert listed(wanted) == expected
 
 
-def test_muted_ships_are_set_aside_and_counted_but_a_watched_one_is_not_muted_with_its_type():
-    muted = [("ship_type", "Pilot")]
-    assert Queue.of(without_muted(CASES, muted), Filter()).set_aside == {"muted": 2, "fishing": 1}
-    assert listed(Filter(ship="Anna"), without_muted(CASES, muted)) == ""
-    watched = CASES.with_columns(watched=True)
-    assert listed(Filter(ship="Anna"), without_muted(watched, muted)) == "a1, a2"
-    assert listed(Filter(ship="Anna"), without_muted(watched, [("mmsi", "1")])) == ""
+def test_a_withdrawn_case_stays_in_view_until_it_is_seen_and_is_counted_apart_like_a_flag_on_trial():
+    is_withdrawn = pl.col("case_id").is_in(["a1", "a2"])
+    cases = CASES.with_columns(
+        withdrawn=pl.when(is_withdrawn).then(pl.lit("No longer found.")),
+        set_aside=pl.when(is_withdrawn).then(pl.lit("withdrawn")).otherwise("set_aside"),
+        on_trial=pl.col("case_id") == "voyage",
+    )
+    assert listed(Filter(), cases) == "b1, a2, meeting, judged trawl, judged voyage, voyage"
+    queue = Queue.of(cases, Filter())
+    assert queue.set_aside == {"fishing": 1, "withdrawn": 1}
+    assert queue.beside_the_cases == {"withdrawn": 1, "flagged on trial": 1, "judged outside the cases": 1}
 
 
 def test_moving_on_skips_what_is_judged_and_goes_round():
@@ -74,6 +84,6 @@ def test_moving_on_skips_what_is_judged_and_goes_round():
     assert onward == ["a1", "a2", "meeting", "a1", "a1"]
     moves = (("a1", 1), ("a2", -1), ("a1", -1), ("judged voyage", 1))
     assert [queue.step(*move) for move in moves] == ["b1", "b1", None, None]
-    assert (queue.total, queue.reviewed, queue.confirmed, queue.new) == (6, 3, 1, 1)
+    assert (queue.total, queue.reviewed, queue.confirmed, len(queue.unseen)) == (6, 3, 1, 1)
     assert Queue.of(CASES, Filter(verdict="to review")).step("b1", 1) == "a2"
     assert Queue.of(CASES, Filter(ship="nobody")).next_to_review(None) is None

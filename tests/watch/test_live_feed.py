@@ -12,12 +12,12 @@ from trajad_core.ais.loading import load
 from trajad_core.events.zones import read_zones
 from trajad_core.services import growing
 from trajad_core.services.opened import workspace
-from trajad_core.services.watch import feed
-from trajad_core.services.watch.status import STILL_LEARNING, health_of
+from trajad_core.services.reviewing import standing_cases
+from trajad_core.services.watch import feed, searcher
+from trajad_core.services.watch.health import health_of
+from trajad_core.services.watch.status import STILL_LEARNING
 from trajad_core.services.watch.watching import Watch
 from trajad_core.services.zones import use_zones
-from trajad_core.store.period import ALL_TIME
-from trajad_core.workspace.known_cases import KnownCases
 
 DAY_3 = 3 * 1440
 CABLE = {
@@ -30,13 +30,14 @@ CABLE = {
 @pytest.fixture(autouse=True)
 def quick_batches(monkeypatch):
     monkeypatch.setattr(feed, "BATCH_S", 0.1)
-    monkeypatch.setattr(feed, "SEARCH_PAUSE_S", 0.05)
+    monkeypatch.setattr(searcher, "SEARCH_PAUSE_S", 0.05)
+    monkeypatch.setattr(searcher, "DAYS_PAUSE_S", 0.5)
 
 
 def final_cases(dataset_id):
-    known = KnownCases(workspace().database).during(dataset_id, at(DAY_3), ALL_TIME.end)
     return (
-        known.filter(~pl.col("withdrawn"))
+        standing_cases(dataset_id)
+        .filter(pl.col("end") >= at(DAY_3))
         .select("mmsi", "other_mmsi", "start", "end", "kinds", "sentence")
         .sort("start", "mmsi")
     )
@@ -75,7 +76,7 @@ def test_incidents_are_alerted_within_15_minutes_and_the_day_ends_as_it_would_fr
         sender.send(None)
         running.thread.join()
 
-    ids = [alert["case_id"] for alert in alerted()]
+    ids = [alert["case_id"] for alert in alerted() if alert["change"] == "new"]
     assert len(ids) == len(set(ids))
     assert "Link 1" in next(alert["sentence"] for alert in alerted() if alert["mmsi"] == 219_009_002)
     assert sum(alert["mmsi"] < 219_009_000 for alert in alerted()) <= 2  # of 48 ordinary passages

@@ -3,48 +3,28 @@ import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import polars as pl
 import pytest
+from cases.waters import event, findings
 from hypothesis import given
 from hypothesis import strategies as st
-from strait import at, soon
+from strait import soon
 
-from trajad_core.cases.continuing import with_known_ids
+from trajad_core.cases.changes import MORE_REPORTS, Update
+from trajad_core.cases.listing import AnalystsWord
 from trajad_core.errors import TrajadError
+from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import alerts, receivers
 from trajad_core.services.watch.alerts import AlertsFile, Webhook, delivering
 from trajad_core.services.watch.watching import Watch
-from trajad_core.workspace.known_cases import CASE, KnownCases
 
 SENTENCE = b"!AIVDM,1,1,,A,15M67FC000G?ufbE`FepT@3n00Sa,0*5C"
 
 
-def cases(*rows):
-    """From `case_id, mmsi, other_mmsi`, and the first and last minute."""
-    names = ("case_id", "mmsi", "other_mmsi", "start", "end")
-    given = [
-        dict(zip(names, (*row[:3], at(row[3]), at(row[4])), strict=True)) | {"kinds": ["gap"]} for row in rows
-    ]
-    return pl.DataFrame(given, CASE | {"kinds": pl.List(pl.String)})
-
-
-def test_a_case_continues_one_of_its_ships_at_about_that_time():
-    known = cases(("stop", "1", None, 0, 60), ("meeting", "2", "3", 0, 10), ("old", "4", None, 0, 10))
-    now = cases(
-        ("grown", "1", None, -5, 200),
-        ("split off", "1", None, 55, 58),
-        ("other ship first", "3", "2", 2, 12),
-        ("much later", "4", None, 300, 310),
-        ("stranger", "5", None, 0, 60),
-    )
-    assert with_known_ids(now, known)["case_id"].to_list() == [
-        "stop",
-        "split off",
-        "meeting",
-        "much later",
-        "stranger",
-    ]
+def find(dataset_id, *ships):
+    """A search that finds a gap for each of these ships."""
+    gaps = findings(*(event(ship, "gap") for ship in ships))
+    ledger_of(dataset_id).update(Update(gaps, MORE_REPORTS), AnalystsWord())
 
 
 @given(st.lists(st.binary(max_size=30).map(lambda chunk: chunk.replace(b"a", b"\n")), max_size=8))
@@ -109,9 +89,11 @@ def test_a_wrong_source_or_webhook_is_refused_at_once(wrong):
 @pytest.mark.parametrize("written", [0, 5, 40, None])
 def test_an_alert_stands_once_in_the_file_wherever_a_kill_came(tmp_path, written):
     file = AlertsFile(path := tmp_path / "alerts.jsonl")
-    first, second = alerts.alerts_of(
-        cases(("a", "1", None, 0, 1), ("b", "2", None, 0, 1)).with_columns(kinds=pl.lit("gap"))
-    )
+    dataset_id = workspace().create_dataset("strait")
+    find(dataset_id, 1)
+    find(dataset_id)  # the second alert is about the same case
+    first, second = (alerts.alert_of(dataset_id, *each) for each in ledger_of(dataset_id).alerts_after(0))
+    assert second["text"].startswith("Withdrawn: ") and second["text"].endswith(second["reason"])
     file.send(first)
     with path.open("a") as killed:
         killed.write((json.dumps(second) + "\n")[:written])
@@ -127,7 +109,7 @@ def webhook():
         def do_POST(self):
             alert = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             status = server.answers.pop(0) if server.answers else 200
-            server.calls.append((self.path, alert["case_id"], status))
+            server.calls.append((self.path, alert["mmsi"] % 10, status))
             if status is None:
                 server.released.wait()
             else:
@@ -147,17 +129,17 @@ def webhook():
 def test_a_webhook_that_refuses_or_hangs_is_retried_and_holds_nothing_up(webhook, tmp_path, monkeypatch):
     monkeypatch.setattr(alerts, "WEBHOOK_WAIT_S", 1.5)
     monkeypatch.setattr(alerts, "FIRST_RETRY_S", 0.02)
-    dataset_id, known, notices = workspace().create_dataset("strait"), KnownCases(workspace().database), []
+    dataset_id, notices = workspace().create_dataset("strait"), []
     recipients = [Webhook(webhook.url), AlertsFile(path := tmp_path / "alerts.jsonl")]
     webhook.answers += [None, 500, 307]
     with delivering(dataset_id, recipients, notices.append):
-        known.save(dataset_id, cases(("a", "1", None, 0, 1), ("b", "2", None, 0, 1)), (), is_news=True)
+        find(dataset_id, 1, 2)
         soon(lambda: len(path.read_text().splitlines()) == 2)
         assert all(status != 200 for *_, status in webhook.calls)
-    known.save(dataset_id, cases(("a", "1", None, 0, 9), ("c", "3", None, 0, 1)), (), is_news=True)
+    find(dataset_id, 1, 2, 3)
     with delivering(dataset_id, recipients, notices.append):  # a restart
         pass
-    assert [case_id for _, case_id, status in webhook.calls if status == 200] == ["a", "b", "c"]
-    assert [json.loads(line)["case_id"] for line in path.read_text().splitlines()] == ["a", "b", "c"]
+    assert [ship for _, ship, status in webhook.calls if status == 200] == [1, 2, 3]
+    assert [json.loads(line)["mmsi"] % 10 for line in path.read_text().splitlines()] == [1, 2, 3]
     assert {path for path, *_ in webhook.calls} == {"/secret"}
     assert (len(notices), "secret" in notices[0]) == (1, False)

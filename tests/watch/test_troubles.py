@@ -19,7 +19,7 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import feed, folder, receivers, status
-from trajad_core.services.watch.status import health_of
+from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.watching import Watch, dataset_to_fill
 from trajad_core.store import store
 from trajad_core.store.period import ALL_TIME
@@ -107,7 +107,9 @@ def test_a_feed_is_stored_while_another_program_holds_the_database(home, lock):
             other.execute(lock)
             other.execute("SELECT * FROM datasets").fetchall()
             sender.send(nmea(ship(1)))
-            soon(lambda: data.manifest.summary.rows_kept == 60 and said(running, "Close the other program"))
+            soon(lambda: data.manifest.summary.rows_kept == 60)
+            if lock == "BEGIN EXCLUSIVE":  # one that only reads is in nobody's way
+                soon(lambda: said(running, "Close the other program"))
         sender.send(nmea(ship(2)))
         soon(lambda: data.manifest.summary.rows_kept == 120)
         sender.send(None)

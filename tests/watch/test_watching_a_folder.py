@@ -6,14 +6,15 @@ import pytest
 from commanding import trajad_command
 from strait import at, ordinary, passage, stopping
 
+from trajad_core import engine
 from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import ANOMALY, Subject
 from trajad_core.engine import find_events
 from trajad_core.errors import TrajadError
-from trajad_core.services import findings, growing, refreshing
+from trajad_core.services import growing, refreshing
 from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.reviewing import standing_cases
 from trajad_core.store.period import Period
-from trajad_core.workspace.known_cases import KnownCases
 
 STOPPED = 219_009_001
 
@@ -64,11 +65,9 @@ def test_a_case_that_runs_past_midnight_keeps_its_id_and_grows(inbox, watch):
     reports.filter(pl.col("time") >= at(2880)).write_csv(inbox / "2.csv")
     assert [alert for alert in watch()[1] if alert["mmsi"] == STOPPED] == [first]
 
-    data = open_data(workspace().datasets()[0].id)
-    known = KnownCases(workspace().database).of_ship(str(STOPPED))
-    for cases in (known, findings.cases_of(data, None).filter(mmsi=str(STOPPED))):
-        assert cases["case_id"].to_list() == [first["case_id"]]
-        assert abs((cases["end"][0] - at(3160)).total_seconds()) <= 600
+    (case,) = standing_cases(workspace().datasets()[0].id).filter(mmsi=str(STOPPED)).to_dicts()
+    assert case["case_id"] == first["case_id"]
+    assert abs((case["end"] - at(3160)).total_seconds()) <= 600
 
 
 def test_a_half_written_file_gives_no_wrong_report_and_is_finished_later(inbox, watch):
@@ -113,7 +112,7 @@ def test_what_a_data_set_held_before_it_was_watched_is_no_news(inbox, watch):
 def test_a_kill_between_storing_and_searching_loses_no_alert(inbox, watch, monkeypatch):
     pl.concat([ordinary(0), stopping(600)]).write_csv(inbox / "day.csv")
     with monkeypatch.context() as killed, pytest.raises(ZeroDivisionError):
-        killed.setattr(findings, "cases_in", lambda *_: 1 / 0)
+        killed.setattr(engine, "search", lambda *_, **__: 1 / 0)
         watch()
     summary, alerts = watch()
     assert (summary["rows_read"], alerts[0]["mmsi"]) == (0, STOPPED)
@@ -126,19 +125,20 @@ def test_the_model_is_refreshed_when_due_with_the_tuned_share_and_without_confir
     first = workspace().open_model(first_id)
     assert first.training_count == 8 * 12 + 1  # not the newest day
     workspace().set_threshold(first_id, "habits", first.calibrations["habits"].share_threshold(0.1))
+    refreshing.choose(dataset_id, first_id)
     trajectories = open_data(dataset_id).trajectories
     workspace().verdicts.record(
         Subject.of(trajectories, trajectories.table["mmsi"].index_of(str(STOPPED))), ANOMALY
     )
 
-    growing.add(dataset_id, load(ordinary(9, days=6, each_day=12)))
+    growing.add(dataset_id, load(ordinary(9, days=7, each_day=12)))
     assert refreshing.model_id_of(dataset_id) == first_id
-    growing.add(dataset_id, load(ordinary(15, each_day=12)))
+    growing.add(dataset_id, load(ordinary(16, each_day=12)))
     second_id = refreshing.model_id_of(dataset_id)
     second = workspace().open_model(second_id)
-    assert second.training_count == 15 * 12
-    assert second.calibrations["habits"].at(second.threshold()).real_flagged == pytest.approx(18, abs=1)
-    assert refreshing.refresh_note(second_id).endswith("from the traffic up to 28 Mar 2025.")
+    assert second.training_count == 16 * 12
+    assert second.calibrations["habits"].at(second.threshold()).real_flagged == pytest.approx(19, abs=1)
+    assert refreshing.refresh_note(second_id).endswith("from the traffic up to 29 Mar 2025.")
 
 
 def test_a_model_that_has_learnt_from_a_file_with_wrong_dates_goes_with_it(inbox, watch):
@@ -158,4 +158,4 @@ def test_one_day_knows_the_anchorage_that_other_days_showed():
     growing.add(dataset_id, load(pl.concat(map(waiting, range(7)))))
     last_day = Period.of_days(at(6 * 1440).date(), at(6 * 1440).date())
     assert len(find_events(load(waiting(6))).stays) == 0
-    assert len(findings.events_of(open_data(dataset_id, last_day)).stays) == 1
+    assert len(growing.events_of(open_data(dataset_id, last_day)).stays) == 1

@@ -103,6 +103,6 @@ def test_a_released_workspace_takes_new_tables_and_columns_and_keeps_its_rows(ho
         stored.declare("later (value TEXT)")
         stored.declare_columns("mutes", "since REAL NOT NULL DEFAULT 7")
         stored.change("INSERT INTO later VALUES ('kept')")
-    assert list(map(tuple, stored.rows("SELECT * FROM mutes"))) == [("ship_type", "Pilot", 7)]
+    assert list(map(tuple, stored.rows("SELECT * FROM mutes"))) == [("ship_type", "Pilot", "", 7)]
     assert len(stored.rows("SELECT * FROM later")) == 2
     assert stored.rows("PRAGMA user_version")[0][0] == database.FORMAT_VERSION

@@ -4,6 +4,12 @@ import re
 
 # Shore stations (00), search aircraft (111), aids to navigation (99) and distress beacons (970, 972, 974).
 _NOT_A_SHIP = re.compile(r"(?=\d{9}$)(00|111|99|97[024])")
+# An MMSI names one ship everywhere. Any other id, such as a file's own number, does so in one data set.
+MMSI = r"^[0-9]{8,9}$"  # with 8 digits it has lost a leading zero
+
+
+def is_mmsi(ship: str) -> bool:
+    return re.match(MMSI, ship) is not None
 
 
 def is_ship(mmsi: str) -> bool:

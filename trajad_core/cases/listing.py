@@ -9,7 +9,7 @@ import polars as pl
 from trajad_core import geo
 from trajad_core.cases.signs import MOVEMENTS
 
-MUTED, CALLED_NORMAL = "muted", "marked normal"
+MUTED, CALLED_NORMAL, WITHDRAWN = "muted", "marked normal", "withdrawn"
 # What `trajad cases` writes, and what an alert holds.
 EXPORTED = (
     *("rank", "case_id", "mmsi", "other_mmsi", "start", "end", "lat", "lon", "kinds", "sentence"),
@@ -66,7 +66,9 @@ def with_word(cases: pl.DataFrame, word: AnalystsWord) -> pl.DataFrame:
     hits_another = pl.col("kinds").list.contains("close_encounter") & (pl.col("ships").list.len() > 1)
     muted &= ~hits_another | pl.col("ships").list.eval(among(word.muted_ships)).list.all()
     set_aside = (
-        pl.when(muted)
+        pl.when(set_aside=WITHDRAWN)
+        .then("set_aside")
+        .when(muted)
         .then(pl.lit(MUTED))
         .when(pl.Series(_called_normal(cases, word.normal_rules), dtype=pl.Boolean))
         .then(pl.lit(CALLED_NORMAL))

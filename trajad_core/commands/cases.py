@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from trajad_core.ais.options import ImportOptions
 from trajad_core.commands.common import (
     AsJson,
     Changes,
@@ -19,16 +20,22 @@ from trajad_core.commands.common import (
     print_summary,
     zones_in,
 )
-from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
+from trajad_core.commands.reading import Reading, naming_options, with_reading
+from trajad_core.errors import TrajadError
 from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.progress import part
 
 
 @with_reading
 def run(
-    files: Files,
     reading: Reading,
     output: Output,
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="AIS files or folders, read as one.")
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="Instead of files: a data set of the workspace, whose ledger is listed.")
+    ] = None,
     model: Annotated[Path | None, Option(help="Without one, a model is fitted on these files.")] = None,
     zones: Zones = None,
     line_width: LineWidth = LINE_WIDTH_M,
@@ -51,7 +58,17 @@ def run(
     from trajad_core.store.work import Batching
     from trajad_core.tables import check_output
 
-    check_output(output, inputs=[*files, *filter(None, (zones, model))])
+    check_output(output, inputs=[*(files or ()), *filter(None, (zones, model))])
+    if name is not None:
+        others = (files, model, zones, preset, changes, scheduler, work_folder, part_rows)
+        if any(others) or reading.options() != ImportOptions():
+            raise TrajadError(
+                "With --name, the data set's own reports, model, zones and thresholds count. Give only "
+                "--output, --set-aside and --json, or leave out --name to search files."
+            )
+        return _list_the_ledger(name, output, set_aside, as_json)
+    if not files:
+        raise TrajadError("Give AIS files to search, or --name and a data set of the workspace.")
     chosen_settings(preset, changes or ())  # a wrong option is refused before the files are read
     areas = zones_in(zones, line_width)
     trained = file.load(model) if model else None
@@ -73,5 +90,27 @@ def run(
         "rules_limited": briefing.events.limited,
         **read.summary.account(),
         "model_notes": briefing.model_notes,
+    }
+    print_summary(summary, as_json)
+
+
+def _list_the_ledger(name: str, output: Path, set_aside: bool, as_json: bool) -> None:
+    from trajad_core.services import findings, refreshing, reviewing
+    from trajad_core.services.datasets import dataset_called
+    from trajad_core.services.opened import workspace
+    from trajad_core.tables import write_table
+
+    dataset_id = dataset_called(name)
+    cases = reviewing.standing_cases(dataset_id, set_aside, StderrProgress())
+    write_table(cases, output)
+    everything, log = reviewing.ledger_cases(dataset_id), findings.event_log(dataset_id)
+    model_id = refreshing.model_id_of(dataset_id)
+    summary = {
+        "cases": len(reviewing.standing_cases(dataset_id)) if set_aside else len(cases),
+        "set_aside": dict(everything["set_aside"].drop_nulls().value_counts(sort=True).rows()),
+        "model": workspace().model(model_id).name if model_id else "none",
+        "rules_off": log.off,
+        "rules_limited": log.limited,
+        "reports": workspace().dataset(dataset_id).counts["reports"],
     }
     print_summary(summary, as_json)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from trajad_core.dashboard.review_page import screen
-from trajad_core.services import findings, growing
+from trajad_core.services import growing
 from trajad_core.services.idle_work import IdleWorker
 from trajad_core.services.opened import open_data
 from trajad_core.store.period import Period
@@ -15,11 +15,9 @@ FIRST_PAINT_S = 2.0  # without a GPU, the browser needs both cores for this long
 def prepare_pages(data_id: str, period: Period | None, model_id: str | None) -> Iterator[None]:
     time.sleep(FIRST_PAINT_S)
     yield
-    findings.events_of(data := open_data(data_id, period))
+    growing.events_of(data := open_data(data_id, period))
     yield
     screen.warm_up(data, model_id)
-    yield
-    growing.remember_cases(data_id)  # for the Ships page
 
 
 PREPARER = IdleWorker(prepare_pages)

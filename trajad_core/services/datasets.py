@@ -196,13 +196,18 @@ def files_in(manifest: Manifest) -> list[dict[str, Any]]:
     ]
 
 
+def dataset_called(name: str) -> str:
+    if not (data_id := workspace().dataset_named(name)):
+        names = some_of([f'"{entry.name}"' for entry in workspace().datasets()]) or "none"
+        raise TrajadError(f'There is no data set "{name}". The workspace has: {names}.')
+    return data_id
+
+
 def manage(
     name: str, keep_days: int | None, files_out: Sequence[str], to_repair: bool, progress: Progress = silent
 ) -> dict[str, Any]:
     """`trajad data`. Files go before old days do, so that a wrong file's dates delete nothing."""
-    if not (data_id := workspace().dataset_named(name)):
-        names = some_of([f'"{entry.name}"' for entry in workspace().datasets()]) or "none"
-        raise TrajadError(f'There is no data set "{name}". The workspace has: {names}.')
+    data_id = dataset_called(name)
     notices = [repair(data_id, progress)] if to_repair else []
     notices += [take_out(data_id, file, progress) for file in files_out]
     with workspace().using(data_id) as store:

@@ -1,112 +1,122 @@
-"""The events and cases of a data set in the workspace, with the analyst's settings, zones and verdicts."""
+"""Reading a data set's ledger, with what the analyst has said about ships. `growing` fills it."""
 
-from datetime import timedelta
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.traffic import Traffic
-from trajad_core.cases.continuing import with_known_ids
-from trajad_core.cases.finding import find_cases
+from trajad_core.cases.changes import Change, findings_in
 from trajad_core.cases.listing import AnalystsWord
-from trajad_core.engine import find_events
-from trajad_core.events.log import EventLog
+from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.events.log import EVENTS, EventLog
 from trajad_core.events.settings import EventSettings, default_settings
-from trajad_core.events.zones import Zone
-from trajad_core.model.model import Run
-from trajad_core.services.opened import Data, kept, workspace
-from trajad_core.services.places import record_beside
-from trajad_core.services.zones import current_zones
-from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.workspace.known_cases import KnownCases
+from trajad_core.services.opened import workspace
+from trajad_core.services.refreshing import watch_model
+from trajad_core.store.manifest import Manifest
+from trajad_core.store.period import Period
+from trajad_core.waters.berths import OUTLINES
+from trajad_core.workspace import released
+from trajad_core.workspace.ledger import Ledger, LedgerDamaged
 
-PROVISIONAL_FOR = timedelta(hours=3)  # after its end, by the feed's clock
-
-
-def event_settings(data: Data) -> EventSettings:
-    return _event_settings(data.id, data.traffic)
-
-
-def use_event_settings(data: Data, settings: EventSettings) -> None:
-    workspace().remember(f"event_settings/{data.id}", settings.to_dict())
+# The ledger's notes.
+SEARCHED = "searched"  # for each day: its reports, the rules and the model, as they were at its last search
+HELD_UNTIL_S = "held_until_s"  # the last report when the ledger began: what ended before that is no news
+LAST_SEARCH = "last_search"  # the berths and anchorages that it knew, and the rules that were off or limited
 
 
-def events_in(dataset_id: str, traffic: Traffic, period: Period | None) -> EventLog:
-    """In one period of a data set, knowing the berths, anchorages and fairways of the days round it."""
-    settings = _event_settings(dataset_id, traffic)
-    return find_events(traffic, settings, current_zones(), record=record_beside(dataset_id, period, settings))
+def ledger_of(dataset_id: str) -> Ledger:
+    """As it stands. It is begun if there is none, or if it is damaged."""
+    ledger, beginning = _ledger(workspace().store(dataset_id).folder), partial(_beginning, dataset_id)
+    with suppress(LedgerDamaged):  # the file has been set aside
+        ledger.begin(beginning)
+        ledger.records()
+        return ledger
+    ledger.begin(beginning)
+    return ledger
 
 
-def cases_in(
-    traffic: Traffic,
-    run: Run | None,
-    events: EventLog,
-    detector: str | None = None,
-    threshold: float | None = None,
-) -> pl.DataFrame:
-    finding = pl.element().struct
-    return (
-        find_cases(
-            traffic,
-            run,
-            events,
-            zones=current_zones(),
-            detector=detector,
-            threshold=threshold,
-            word=AnalystsWord(workspace().watch_list.mmsis(), normal_rules=workspace().normal_rules.all()),
-        )
-        .with_columns(
-            event_ids=pl.col("findings").list.eval(finding["event_id"].drop_nulls()),
-            odd_trajectory_ids=pl.col("findings").list.eval(
-                finding["trajectory_id"].filter(finding["event_id"].is_null())
-            ),
-        )
-        .drop("findings")
+@lru_cache(maxsize=16)
+def _ledger(folder: Path) -> Ledger:
+    return Ledger(folder)
+
+
+def _beginning(dataset_id: str) -> tuple[list[Change], dict[str, Any]]:
+    """What a data set holds already has yet to be searched, and is no news."""
+    watch_model(dataset_id)  # settles which model that is, before another can be trained
+    manifest = workspace().store(dataset_id).manifest
+    days = reports_by_day(manifest)
+    if (searched := workspace().recall(f"searched/{dataset_id}")) is not None and not is_begun_anew(
+        dataset_id
+    ):
+        days = {day: its for day, its in days.items() if searched.get(day) == its[0]}  # as trajad 0.2 left it
+    span = manifest.span(day for day in manifest.traffic_days if day.isoformat() in days)
+    cases, notes = (
+        ([], {}) if is_begun_anew(dataset_id) else released.known_cases(workspace().database, dataset_id)
+    )
+    return cases, notes | {
+        SEARCHED: {day: [its, None, None] for day, its in days.items()},
+        HELD_UNTIL_S: span[1].timestamp() if span else None,
+    }
+
+
+def is_begun_anew(dataset_id: str) -> bool:
+    """Whether an earlier ledger was damaged."""
+    return _ledger(workspace().store(dataset_id).folder).damaged_path.exists()
+
+
+def reports_by_day(manifest: Manifest) -> dict[str, list[Any]]:
+    """For each day, a few figures that change when its reports do."""
+    return {
+        day.isoformat(): [its.count("reports"), its.count("particulars"), its.first, its.last]
+        for day, its in manifest.days.items()
+        if its.count("reports")
+    }
+
+
+def held_until(ledger: Ledger) -> datetime | None:
+    return datetime.fromtimestamp(time_s, UTC) if (time_s := ledger.note(HELD_UNTIL_S)) else None
+
+
+def word_on(dataset_id: str) -> AnalystsWord:
+    """What the analyst has said that holds in this data set."""
+    mutes = workspace().mutes.all(dataset_id)
+    return AnalystsWord(
+        watched=workspace().watch_list.mmsis(),
+        muted_ships=tuple(value for what, value in mutes if what == "mmsi"),
+        muted_types=tuple(value for what, value in mutes if what == "ship_type"),
+        normal_rules=workspace().normal_rules.all(dataset_id),
     )
 
 
-def events_of(data: Data) -> EventLog:
-    """As `events_in`, worked out once for all pages and tabs."""
-    return _events(data, event_settings(data), current_zones())
-
-
-def cases_of(
-    data: Data, run: Run | None, detector: str | None = None, threshold: float | None = None
-) -> pl.DataFrame:
-    """As `cases_in`, worked out once. Cases have the ids they were first found with, and `provisional`."""
-    what_counts = (workspace().watch_list.mmsis(), workspace().normal_rules.all())
-    latest_known = KnownCases(workspace().database).latest_number(data.id)
-    is_live = workspace().recall(f"revision_to_show/{data.id}") is not None
-    return _cases(data, events_of(data), run, detector, threshold, is_live, (what_counts, latest_known))
-
-
-def _event_settings(dataset_id: str, traffic: Traffic) -> EventSettings:
+def event_settings(dataset_id: str) -> EventSettings:
     stored = workspace().recall(f"event_settings/{dataset_id}", {})
-    return EventSettings.from_dict(stored) if stored else default_settings(traffic.summary.sparse)
+    if stored:
+        return EventSettings.from_dict(stored)
+    return default_settings(workspace().store(dataset_id).manifest.summary.sparse)
 
 
-@kept(2)
-def _events(data: Data, settings: EventSettings, zones: tuple[Zone, ...]) -> EventLog:
-    cache = workspace().events_cache(data.id, data.view, settings, zones)
-    if (log := cache.open_events()) is None:
-        log = find_events(data.traffic, settings, zones, record=record_beside(data.id, data.period, settings))
-        cache.save_events(log)
-    return log
+def use_event_settings(dataset_id: str, settings: EventSettings) -> None:
+    workspace().remember(f"event_settings/{dataset_id}", settings.to_dict())
 
 
-@kept(2)
-def _cases(
-    data: Data,
-    events: EventLog,
-    run: Run | None,
-    detector: str | None,
-    threshold: float | None,
-    is_live: bool,
-    rest_of_key: object,
-) -> pl.DataFrame:
-    period = data.period or ALL_TIME
-    known = KnownCases(workspace().database).during(data.id, period.start, period.end)
-    cases = with_known_ids(cases_in(data.traffic, run, events, detector, threshold), known)
-    clock = workspace().dataset(data.id).last
-    return cases.with_columns(
-        provisional=pl.col("end") > clock - PROVISIONAL_FOR if is_live and clock else False
-    )
+def during(period: Period | None) -> pl.Expr:
+    """Whether a case or a finding touches the period."""
+    return (pl.col("end") >= period.start) & (pl.col("start") < period.end) if period else pl.lit(True)
+
+
+def event_log(dataset_id: str, period: Period | None = None) -> EventLog:
+    """The ledger's named events. It is the same object until the ledger changes."""
+    ledger = ledger_of(dataset_id)
+    return _event_log(ledger, ledger.version(), period, json.dumps(ledger.note(LAST_SEARCH, {})))
+
+
+@lru_cache(maxsize=2)
+def _event_log(ledger: Ledger, version: object, period: Period | None, last_search: str) -> EventLog:
+    found, last = findings_in(ledger.records().filter("is_found")), json.loads(last_search)
+    events = found.filter(pl.col("kind") != ODD_TRACK, during(period)).select(EVENTS.names())
+    stays = pl.DataFrame(last.get("stays", []), OUTLINES, orient="row")
+    return EventLog(events.sort("start", "event_id"), stays, last.get("off", {}), last.get("limited", {}))

@@ -1,47 +1,47 @@
-"""Adding to a data set, and finding the cases in what was added. Files and feeds both come this way."""
+"""Adding to a data set, and bringing its ledger up to date with its reports, zones and thresholds."""
 
-from collections.abc import Iterator, Mapping
+import hashlib
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
+from functools import lru_cache
+from typing import Any
 
-import polars as pl
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
+from trajad_core import engine
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.traffic import Traffic
-from trajad_core.cases.continuing import with_known_ids
-from trajad_core.model.drift import retrain_advice
-from trajad_core.model.model import Run
+from trajad_core.cases import changes
+from trajad_core.cases.changes import EVER, NEVER, Update
+from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.errors import TrajadError
+from trajad_core.events.log import EventLog
+from trajad_core.events.settings import EventSettings
 from trajad_core.progress import Progress, part, silent
 from trajad_core.services import findings, refreshing
-from trajad_core.services.opened import open_data, open_run, workspace
-from trajad_core.store.period import ALL_TIME, DAY, Period
-from trajad_core.workspace.known_cases import KnownCases
+from trajad_core.services.findings import LAST_SEARCH, SEARCHED, ledger_of
+from trajad_core.services.opened import Data, workspace
+from trajad_core.services.watch.health import health_of
+from trajad_core.services.zones import current_zones
+from trajad_core.store.checksums import Damaged, read_checked, write_checked
+from trajad_core.store.manifest import Manifest
+from trajad_core.store.period import DAY, Period, midnight
+from trajad_core.waters.record import TrafficRecord
+from trajad_core.workspace.caches import code_digest
 
-DAYS_AT_ONCE = 14
-LONGEST_EPISODE = timedelta(days=7)  # a case that has run for longer is judged on its last week
-STILL_SAILING = timedelta(minutes=30)  # a trajectory that ends this near the feed's clock will go on
-# Half a manoeuvre often looks odder than the whole: a trawler's first turn is not yet fishing. So in a feed
-# only a strong sign is news at once, and a weaker case when it has been over for a while.
-PRESSING_PRIORITY = 1.0
-WEAKER_CASES_WAIT = timedelta(minutes=90)
+REACH = timedelta(hours=6)  # new reports can change a case that lies this far from them
+LEAD_UP = timedelta(hours=12)  # a ship is judged against this much of its own passage, before and after
+# The days on each side that are searched along. A silence may last two days, and a month in the open sea,
+# where reports are few and a month costs little.
+LEAST_CONTEXT_DAYS, MOST_CONTEXT_DAYS, CHEAP_CONTEXT_REPORTS = 2, 30, 1_000_000
+REPORTS_AT_ONCE = 60_000_000  # what a kill can cost: the engine's memory does not depend on it
+NEAREST_DAYS = 28  # show the places, so that a day costs the same in a year's data as in a month's
 
-
-@dataclass(frozen=True)
-class SearchSize:
-    """How much traffic is looked at to find the cases of a period."""
-
-    context: timedelta  # before and after it: a ship is judged against its own passage
-    most_reports: int  # more are thinned evenly in time, which bounds memory
-
-    @property
-    def reach(self) -> timedelta:
-        """New reports can change a case that lies this far from them."""
-        return self.context / 4
-
-
-WHOLE_DAYS = SearchSize(DAY, 5_000_000)
-LATEST_HOURS = SearchSize(timedelta(hours=12), 1_000_000)  # runs again and again, so it must be quick
+_searching: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,13 @@ class Growth:
     new_reports: int
     reports: int  # in the data set now
     new_cases: int
+
+
+@dataclass(frozen=True)
+class DaysToSearch:
+    days: Sequence[date]
+    cause: str  # see `changes`
+    only_odd_tracks: bool = False
 
 
 def add(
@@ -62,131 +69,228 @@ def add(
 
 
 def begin_growing(dataset_id: str) -> None:
-    """What a data set holds before it first grows is no news, and its cases keep their ids."""
-    with _one_at_a_time(dataset_id):
-        refreshing.note_what_is_learnt(dataset_id)
-        if workspace().recall(f"searched/{dataset_id}") is None:
-            if days := workspace().dataset(dataset_id).days:
-                remember_cases(dataset_id)
-            _note_searched(dataset_id, days)
-
-
-def remember_cases(dataset_id: str) -> None:
-    """Keep the cases that the dashboard shows of a data set that has never grown, for its ships' pages."""
-    data, model_id = open_data(dataset_id), refreshing.model_id_of(dataset_id)
-    if data.traffic.timed and workspace().recall(f"searched/{dataset_id}") is None:
-        run = open_run(data, model_id) if model_id and len(data.trajectories) else None
-        tuned = run and run.model.with_tuning(*workspace().tuning(str(model_id)))
-        cases = findings.cases_of(data, run, *((tuned.chosen, tuned.threshold()) if tuned else ()))
-        _save(dataset_id, cases.with_columns(is_ripe=True), data.period or ALL_TIME, is_news=False)
+    """Before anything is added: what a data set holds by then is no news."""
+    ledger_of(dataset_id)
+    refreshing.note_what_is_learnt(dataset_id)
 
 
 def search_changed_days(dataset_id: str, progress: Progress = silent, before: date | None = None) -> int:
-    """Find the cases of each day whose reports have changed since it was searched. Returns how many are new.
+    """Search each day that has changed since it was searched. Returns how many cases are new.
 
     Which days those are follows from what is stored, so a kill between storing and searching loses no case.
-    A feed that is still running gives `before`, to leave out the day that it is filling.
+    A feed that is still running gives `before`, to leave out the days that it is filling.
     """
-    with _one_at_a_time(dataset_id):
-        if before is None:
-            show_revision(dataset_id, None)
-        with workspace().using(dataset_id) as store:
-            store.settle()
-        searched = workspace().recall(f"searched/{dataset_id}", {})
-        changed = {
-            day: reports
-            for day, reports in sorted(workspace().dataset(dataset_id).days.items())
-            if searched.get(day.isoformat()) != reports and day < (before or date.max)
-        }
-        if not changed:
-            return 0
-        refreshing.refresh_if_due(dataset_id, is_live=before is not None, progress=part(progress, 0, 0.4))
-        new_cases, groups = 0, list(_neighbouring(changed))
-        for done, days in enumerate(groups):
-            progress(0.4 + 0.6 * done / len(groups), f"Looking for cases from {days[0]:%d %b %Y}")
-            new_cases += _search(dataset_id, Period.of_days(days[0], days[-1]), WHOLE_DAYS)
-            _note_searched(dataset_id, {day: changed[day] for day in days})
-        return new_cases
+    with _one_at_a_time(dataset_id, wait=True):
+        return _search_changed_days(dataset_id, progress, before)
 
 
-def search_latest_hours(dataset_id: str, received: Period) -> int:
-    """Find the cases in what a feed has just brought, among ships that are still under way."""
-    with _one_at_a_time(dataset_id):
-        refreshing.refresh_if_due(dataset_id, is_live=True)
-        return _search(dataset_id, received, LATEST_HOURS, clock=received.end)
+def catch_up(dataset_id: str, opened: Data | None = None, progress: Progress = silent) -> None:
+    """For those who are about to read the ledger. A watch that is at work on it is not waited for.
 
-
-def show_revision(dataset_id: str, revision: int | None) -> None:
-    """Keeps the dashboard from loading the data again at every click. With None it follows each revision."""
-    workspace().remember(f"revision_to_show/{dataset_id}", revision)
-
-
-def _search(dataset_id: str, changed: Period, search: SearchSize, clock: datetime | None = None) -> int:
-    affected, window = changed.widened(search.reach), changed.widened(search.context)
-    # A case that is still running is seen from its start, or its sentence would give too short a time.
-    running = KnownCases(workspace().database).during(dataset_id, affected.start, affected.end)
-    if starts := running.filter(~pl.col("withdrawn"), pl.col("count") == 1)["start"].to_list():
-        earliest = max(min(starts) - search.reach, changed.start - LONGEST_EPISODE)
-        window = Period(min(window.start, earliest), window.end)
-    traffic = workspace().open_dataset(dataset_id, window, most_reports=search.most_reports)
-    if traffic.reports.is_empty():
-        return 0
-    run = _assess(dataset_id, traffic, clock)
-    is_outdated = run and not clock and retrain_advice(run.scores[run.model.chosen])
-    if is_outdated and refreshing.refresh_if_due(dataset_id, is_live=False, traffic_has_changed=True):
-        run = _assess(dataset_id, traffic, clock)
-    events = findings.events_in(dataset_id, traffic, window)
-    cases = findings.cases_in(traffic, run, events)
-    is_ripe = pl.lit(True)
-    if clock:
-        is_pressing = (pl.col("priority") >= PRESSING_PRIORITY) | pl.col("watched")
-        is_ripe = is_pressing | (pl.col("end") < clock - WEAKER_CASES_WAIT)
-    return _save(dataset_id, cases.with_columns(is_ripe=is_ripe), affected, is_news=True)
-
-
-def _assess(dataset_id: str, traffic: Traffic, clock: datetime | None) -> Run | None:
-    model_id, trajectories = refreshing.model_id_of(dataset_id), traffic.trajectories
-    if not (model_id and len(trajectories)):
-        return None
-    unfinished = (trajectories.table["end"] > clock - STILL_SAILING).to_numpy() if clock else None
-    return workspace().open_model(model_id).assess(trajectories, unfinished=unfinished)
-
-
-def _save(dataset_id: str, cases: pl.DataFrame, period: Period, is_news: bool) -> int:
-    """Make the listed cases that touch this period the known ones, and withdraw the others in it.
-
-    A case that is not known yet waits until it `is_ripe`.
+    Where only zones, thresholds or the model have changed, the days outside `opened` are left for later.
     """
-    store = KnownCases(workspace().database)
-    touches = (pl.col("end") >= period.start) & (pl.col("start") < period.end)
-    nearby = period.widened(LONGEST_EPISODE)
-    known = store.during(dataset_id, nearby.start, nearby.end)
-    listed = with_known_ids(cases.filter(pl.col("set_aside").is_null()), known)
-    gone = known.filter(touches, ~pl.col("case_id").is_in(listed["case_id"].implode()))
-    is_known = pl.col("case_id").is_in(known["case_id"].implode())
-    return store.save(
-        dataset_id, listed.filter(touches, is_known | pl.col("is_ripe")), gone["case_id"].to_list(), is_news
+    if not health_of(dataset_id):
+        with (
+            suppress(Timeout),
+            _one_at_a_time(dataset_id, wait=not workspace().dataset(dataset_id).has_grown),
+        ):
+            _search_changed_days(dataset_id, progress, opened=opened)
+
+
+def events_of(data: Data) -> EventLog:
+    catch_up(data.id, data)
+    return findings.event_log(data.id, data.period)
+
+
+def waters_beside(dataset_id: str, period: Period) -> engine.Waters:
+    """With what the nearest days that the period does not wholly cover have shown about places."""
+    settings, manifest = findings.event_settings(dataset_id), workspace().store(dataset_id).manifest
+
+    def is_beside(day: date) -> bool:
+        if day == manifest.latest_day:  # a feed may be filling it
+            return period.end <= midnight(day)
+        return midnight(day) < period.start or period.end < midnight(day) + DAY
+
+    beside = sorted(
+        filter(is_beside, manifest.traffic_days),
+        key=lambda day: max(period.first_day - day, day - period.last_day),
     )
+    reports = findings.reports_by_day(manifest)
+    days = tuple((day, str(reports[day.isoformat()])) for day in sorted(beside[:NEAREST_DAYS]))
+    return engine.Waters(settings, current_zones(), _record_of_days(dataset_id, days, settings))
 
 
-def _neighbouring(reports_per_day: Mapping[date, int]) -> Iterator[list[date]]:
-    """Days in rising order, in groups that can be searched together."""
+def note_search(dataset_id: str, search: engine.Search) -> None:
+    ledger = ledger_of(dataset_id)
+    known = {"stays": list(map(list, search.stays.rows())), "off": search.off, "limited": search.limited}
+    if ledger.note(LAST_SEARCH) != known:
+        ledger.set_note(LAST_SEARCH, known)
+
+
+def _search_changed_days(
+    dataset_id: str, progress: Progress, before: date | None = None, opened: Data | None = None
+) -> int:
+    ledger = ledger_of(dataset_id)
+    with workspace().using(dataset_id) as store:
+        if before is None and store.last_received_s():
+            store.settle()
+        manifest = store.manifest
+    reports, searched = findings.reports_by_day(manifest), ledger.note(SEARCHED)
+    if manifest.days_deleted and reports:  # the cases of days that are no longer kept stay as they are
+        searched = {day: its for day, its in searched.items() if day >= min(reports)}
+    rules = _digest(workspace().recall(f"event_settings/{dataset_id}"), workspace().recall("zones_digest"))
+    model = refreshing.watch_model(dataset_id)
+    choice = model and model.choice
+
+    due: dict[tuple[str, bool], list[date]] = defaultdict(list)
+    for text in sorted({*reports, *searched}):
+        day, (then, its_rules, its_choice) = date.fromisoformat(text), searched.get(text, [None] * 3)
+        is_open = not (opened and opened.period) or opened.period.first_day <= day <= opened.period.last_day
+        if (now := reports.get(text)) != then:
+            has_lost = then and (not now or now[0] < then[0])
+            if day < (before or date.max):
+                due[changes.FEWER_REPORTS if has_lost else changes.MORE_REPORTS, False].append(day)
+        elif its_rules is None:
+            due[changes.FIRST_SEARCH, False].append(day)
+        elif is_open and (its_rules != rules or (choice and its_choice != choice)):
+            due[changes.OTHER_SETTINGS, its_rules == rules].append(day)
+    # What is no news comes first, or the search of the day after it would find it and alert it.
+    groups = [
+        DaysToSearch(days, *why)
+        for why in sorted(due, key=lambda why: why[0] in (changes.MORE_REPORTS, changes.FEWER_REPORTS))
+        for days in _in_groups(due[why], manifest)
+    ]
+
+    new_cases = 0
+    if before is None and any(group.cause == changes.MORE_REPORTS for group in groups):
+        refreshing.refresh_if_due(dataset_id, progress=part(progress, 0, 0.3))
+    for done, group in enumerate(groups):
+        step = part(progress, 0.3 + 0.7 * done / len(groups), 0.3 + 0.7 * (done + 1) / len(groups))
+        step(0, f"Looking for cases from {group.days[0]:%d %b %Y}" if manifest.summary.timed else "Looking")
+        is_first = any(searched.get(day.isoformat(), [0, 0])[1] is None for day in group.days)
+        new_cases += _search(dataset_id, manifest, group, is_first, before, opened, step)
+        searched |= {day.isoformat(): [reports.get(day.isoformat()), rules, choice] for day in group.days}
+        ledger.set_note(SEARCHED, {day: its for day, its in searched.items() if its[0]})
+    return new_cases
+
+
+def _in_groups(days: Sequence[date], manifest: Manifest) -> Iterator[list[date]]:
+    """Days in rising order, in groups that are searched together."""
     group: list[date] = []
-    for day, reports in reports_per_day.items():
-        room = WHOLE_DAYS.most_reports / 2 - sum(reports_per_day[each] for each in group)
-        if group and ((day - group[0]).days >= DAYS_AT_ONCE or reports > room):
+    reports, total = manifest.reports_per_day, 0
+    for day in days:
+        total += reports.get(day, 0)
+        # The days between two of a group would be judged again, though nothing has happened to them.
+        if group and (total > REPORTS_AT_ONCE or any(group[-1] < other < day for other in reports)):
             yield group
-            group = []
+            group, total = [], reports.get(day, 0)
         group.append(day)
     yield group
 
 
-def _note_searched(dataset_id: str, reports_per_day: Mapping[date, int]) -> None:
-    key = f"searched/{dataset_id}"
-    now = {day.isoformat(): reports for day, reports in reports_per_day.items()}
-    workspace().remember(key, workspace().recall(key, {}) | now)
+def _search(
+    dataset_id: str,
+    manifest: Manifest,
+    group: DaysToSearch,
+    is_first: bool,
+    before: date | None,
+    opened: Data | None,
+    progress: Progress,
+) -> int:
+    ledger, reports = ledger_of(dataset_id), manifest.reports_per_day
+    days = Period.of_days(group.days[0], group.days[-1])
+    window = days.widened(_context_days(reports, days) * DAY)
+    is_news = group.cause in (changes.MORE_REPORTS, changes.FEWER_REPORTS)
+    judged = days.widened(REACH) if is_news else days
+    whole_from = window.start + LEAD_UP if any(day < window.first_day for day in reports) else EVER
+    whole_until = window.end - LEAD_UP if any(day > window.last_day for day in reports) else NEVER
+    if manifest.days_deleted and reports:
+        whole_from = max(whole_from, midnight(min(reports)) + LEAD_UP)
+    if before and is_news:  # what runs on into the present is the feed's to judge
+        judged = Period(judged.start, min(judged.end, midnight(before)))
+        whole_until = min(whole_until, midnight(before) + REACH / 2)
+
+    is_all = all(window.first_day <= day <= window.last_day for day in reports)
+    if opened and is_all and opened.revision == manifest.revision and _holds_all(opened, manifest):
+        parts = engine.parts_of(opened.traffic)
+    else:
+        parts = engine.parts_in(workspace().store(dataset_id), None if is_all else window)
+    waters, kinds = waters_beside(dataset_id, window), [ODD_TRACK] if group.only_odd_tracks else None
+
+    def search() -> tuple[str | None, engine.Search]:
+        model_id, model = refreshing.opened_model(dataset_id)
+        with workspace().using(dataset_id):
+            return model_id, engine.search(parts, waters, model, kinds=kinds, progress=progress)
+
+    model_id, found = search()
+    is_outdated = group.cause == changes.MORE_REPORTS and found.is_model_outdated
+    if is_outdated and refreshing.refresh_if_due(dataset_id, today=before, traffic_has_changed=True):
+        model_id, found = search()
+    if kinds is None:
+        note_search(dataset_id, found)
+    news_from = ((is_first and findings.held_until(ledger)) or EVER) if is_news else NEVER
+    scope: dict[str, Any] = {"whole_from": whole_from, "whole_until": whole_until, "news_from": news_from}
+    update = Update(
+        *(found.findings, group.cause, judged.start, judged.end, kinds),
+        **scope,
+        model_id=model_id,
+        timed=manifest.summary.timed,
+    )
+    return ledger.update(update, findings.word_on(dataset_id))
 
 
-def _one_at_a_time(dataset_id: str) -> FileLock:
-    """The dashboard and a watch may both be adding to one data set."""
-    return FileLock(workspace().store(dataset_id).folder / "searching.lock")
+def _holds_all(opened: Data, manifest: Manifest) -> bool:
+    return len(opened.traffic.reports) == manifest.summary.rows_kept
+
+
+def _context_days(reports: dict[date, int], days: Period) -> int:
+    away = [(max(days.first_day - day, day - days.last_day).days, count) for day, count in reports.items()]
+    return next(
+        (
+            most
+            for most in range(MOST_CONTEXT_DAYS, LEAST_CONTEXT_DAYS, -1)
+            if sum(count for days_away, count in away if 0 < days_away <= most) <= CHEAP_CONTEXT_REPORTS
+        ),
+        LEAST_CONTEXT_DAYS,
+    )
+
+
+@lru_cache(maxsize=2)
+def _record_of_days(
+    dataset_id: str, days: tuple[tuple[date, str], ...], settings: EventSettings
+) -> TrafficRecord | None:
+    records = (_record_of_day(dataset_id, day, reports, settings) for day, reports in days)
+    return TrafficRecord.merged(filter(None, records))
+
+
+def _record_of_day(dataset_id: str, day: date, reports: str, settings: EventSettings) -> TrafficRecord | None:
+    store = workspace().store(dataset_id)
+    path = store.folder / "places" / f"{day}-{_digest(code_digest(), reports, settings)}.record"
+    with suppress(OSError, Damaged):
+        return TrafficRecord.from_bytes(read_checked(path))
+
+    with workspace().using(dataset_id):
+        record = engine.survey(engine.parts_in(store, Period.of_days(day, day)), settings)
+    with suppress(OSError, TrajadError):  # a full disk is no reason to withhold it
+        path.parent.mkdir(exist_ok=True)
+        kept_days = {str(each) for each in store.manifest.days} - {str(day)}
+        for old in path.parent.glob("*.record"):
+            if old.name.rpartition("-")[0] not in kept_days:
+                old.unlink()
+        if record:
+            write_checked(path, record.to_bytes())
+    return record
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _one_at_a_time(dataset_id: str, wait: bool) -> Iterator[None]:
+    """The dashboard and a watch may both be searching. A thread of this program is always waited for."""
+    other_programs = FileLock(
+        workspace().store(dataset_id).folder / "searching.lock", timeout=-1 if wait else 0
+    )
+    with _searching[dataset_id], other_programs:
+        yield

@@ -13,6 +13,7 @@ from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.map_frame import Frame
 from trajad_core.model.model import Run
+from trajad_core.services.watch.health import health_of
 from trajad_core.store.opening import open_traffic
 from trajad_core.store.period import Period
 from trajad_core.workspace.store import DatasetEntry, View, Workspace
@@ -22,7 +23,7 @@ REPORTS_OPENED = 1_000_000  # of a large data set: scoring and events take about
 WHOLE_IMPORT_REPORTS = 12_000_000  # whoever imports a file expects to see all of it
 MOST_REPORTS = 30_000_000  # a period with more is thinned
 FEED_STOPPED_AFTER_S = 60  # rows that have waited this long with none after them were left by a kill
-LONGEST_BEHIND_S = 300  # see `_is_current`
+LONGEST_BEHIND_S = 60  # see `_is_current`
 Work = TypeVar("Work", bound=Callable[..., Any])
 
 
@@ -51,6 +52,7 @@ class Data:
     results: dict[Callable, Results] = field(default_factory=dict)  # see `kept`
     revision: int = 0
     period: Period | None = None  # None is all of the data set
+    is_period_chosen: bool = False  # by the analyst, and not for the data set's size
     opened_s: float = field(default_factory=time.monotonic)
 
     @property
@@ -128,18 +130,16 @@ def usual_period(entry: DatasetEntry) -> Period | None:
 
 
 def _is_current(data: Data) -> bool:
-    """A live feed names the revision whose cases it has found, so that pages do not run ahead of it."""
+    """A feed adds reports every few seconds, which is no reason to score them all again at every click."""
     if data.revision == workspace().dataset(data.id).revision:
         return True
-    shown = workspace().recall(f"revision_to_show/{data.id}")
-    return (
-        shown is not None and data.revision >= shown and time.monotonic() - data.opened_s < LONGEST_BEHIND_S
-    )
+    is_recent = data.traffic.reports.height > 0 and time.monotonic() - data.opened_s < LONGEST_BEHIND_S
+    return is_recent and health_of(data.id) is not None
 
 
-def _read(data_id: str, period: Period | None) -> Data:
+def _read(data_id: str, chosen: Period | None) -> Data:
     entry = workspace().dataset(data_id)
-    period = (period or usual_period(entry)) if entry.days else None
+    period = (chosen or usual_period(entry)) if entry.days else None
     with workspace().using(data_id) as store:
         revision, traffic = store.read(
             lambda manifest: (
@@ -148,7 +148,7 @@ def _read(data_id: str, period: Period | None) -> Data:
             )
         )
     traffic.trajectories  # noqa: B018 - built here, once, and not by each thread that first asks
-    return Data(data_id, traffic, revision=revision, period=period)
+    return Data(data_id, traffic, revision=revision, period=period, is_period_chosen=bool(chosen and period))
 
 
 @kept(MOST_RUNS)

@@ -1,14 +1,25 @@
-"""Keeping the model of a growing data set up to date with its recent traffic."""
+"""The watch's model: the one whose odd tracks go into a data set's ledger, and how it is kept up to date.
 
-from dataclasses import asdict, dataclass
+Only `choose` and a refresh change it. Training and tuning other models, or this one, does not.
+"""
+
+import secrets
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
+from functools import lru_cache
 
-from trajad_core.model.model import FEWEST_TO_TRUST
+import numpy as np
+
+from trajad_core.calibration.thresholds import flagged
+from trajad_core.cases.review.matching import verdicts_of
+from trajad_core.cases.review.verdicts import ANOMALY
+from trajad_core.errors import TrajadError
+from trajad_core.model.model import FEWEST_TO_TRUST, Model
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.progress import Progress, silent
 from trajad_core.services.opened import Data, workspace
-from trajad_core.services.training import confirmed_anomalies
 from trajad_core.store.period import Period
 
 RECENT_DAYS = 28  # four of each weekday
@@ -18,69 +29,147 @@ REFRESHED_MODELS_KEPT = 3
 
 
 @dataclass(frozen=True)
-class Learnt:
-    """What part of a data set a model has learnt from."""
+class WatchModel:
+    model_id: str
+    detector: str
+    threshold: float | None  # None is the detector's default
+    share: float | None  # of its training traffic that the threshold flags
+    choice: str | None  # differs with each choosing, after which the days are searched again for odd tracks
+    is_analysts: bool = False  # the analyst chose this very model, so it serves its full week
+    # How far the data went when it was trained or chosen: the last day, and the reports of the recent days.
+    last_day: str | None = None
+    reports: int = 0
 
-    last_day: str
-    reports: int
-    refreshed: str | None = None  # when trajad trained it by itself; None if the analyst did
+    def open(self) -> Model:
+        model = _opened(self.model_id)
+        threshold = self.threshold
+        # A detector that has changed since is refitted, and has another scale.
+        if threshold is not None and self.share and _share(model, self.detector, threshold) != self.share:
+            threshold = model.calibrations[self.detector].share_threshold(self.share)
+        return model.with_tuning(self.detector, {} if threshold is None else {self.detector: threshold})
+
+    def is_same_as(self, model_id: str, detector: str, threshold: float) -> bool:
+        return (model_id, detector) == (self.model_id, self.detector) and threshold == self.open().threshold()
+
+
+def watch_model(dataset_id: str) -> WatchModel | None:
+    stored, models = workspace().recall(f"watch_model/{dataset_id}"), workspace().models()
+    known = [entry.id for entry in models]
+    if stored is None:  # saved by trajad 0.2, whose watch used the model last used, or else last trained
+        own = [entry.id for entry in models if entry.dataset_id == dataset_id]
+        used = next((id_ for id_ in (workspace().recall(f"model/{dataset_id}"), *own) if id_ in known), None)
+        stored, learnt = {}, workspace().recall(f"learnt/{used}", {})
+        with suppress(TrajadError):  # a damaged model is replaced by the next refresh
+            if used:
+                stored = asdict(_as_tuned(used)) | {
+                    name: learnt.get(name, 0) for name in ("last_day", "reports")
+                }
+        workspace().remember(f"watch_model/{dataset_id}", stored)
+    return WatchModel(**stored) if stored.get("model_id") in known else None
 
 
 def model_id_of(dataset_id: str) -> str | None:
-    """The model last used on the data set, or else the latest one trained on it."""
-    models = workspace().models()
-    known = [entry.id for entry in models]
-    own = [entry.id for entry in models if entry.dataset_id == dataset_id]
-    return next((id_ for id_ in (workspace().recall(f"model/{dataset_id}"), *own) if id_ in known), None)
+    return watch.model_id if (watch := watch_model(dataset_id)) else None
+
+
+def opened_model(dataset_id: str) -> tuple[str | None, Model | None]:
+    """The watch's model with its id, if it has one."""
+    return (watch.model_id, watch.open()) if (watch := watch_model(dataset_id)) else (None, None)
+
+
+def choose(dataset_id: str, model_id: str, detector: str | None = None, is_analysts: bool = True) -> None:
+    """Make this the watch's model, at the threshold that it has now."""
+    _use(
+        dataset_id,
+        replace(_as_tuned(model_id, detector), choice=secrets.token_hex(4), is_analysts=is_analysts),
+    )
+    note_what_is_learnt(dataset_id)
+
+
+def confirmed_anomalies(data: Data) -> np.ndarray:
+    """A mask over the trajectories, for `leave_out`."""
+    verdicts = verdicts_of(data.trajectories, workspace().verdicts.standing())["verdict"]
+    return (verdicts == ANOMALY).fill_null(False).to_numpy()
+
+
+def _as_tuned(model_id: str, detector: str | None = None) -> WatchModel:
+    chosen, tuned = workspace().tuning(model_id)
+    threshold = tuned.get(detector := detector or chosen)
+    share = None if threshold is None else _share(_opened(model_id), detector, threshold)
+    return WatchModel(model_id, detector, threshold, share, None)
+
+
+def _share(model: Model, detector: str, threshold: float) -> float:
+    return float(flagged(model.calibrations[detector].real, threshold).mean())
+
+
+@lru_cache(maxsize=2)
+def _opened(model_id: str) -> Model:
+    """A feed scores with it every few seconds."""
+    return workspace().open_model(model_id)
+
+
+def _use(dataset_id: str, watch: WatchModel) -> None:
+    workspace().remember(f"watch_model/{dataset_id}", asdict(watch))
 
 
 def refresh_note(model_id: str) -> str | None:
     """A sentence on when a model was refreshed, if it was."""
-    learnt = _recalled(model_id)
-    if not (learnt and learnt.refreshed):
+    learnt = workspace().recall(f"learnt/{model_id}")
+    if not (learnt and learnt["refreshed"]):
         return None
     return (
-        f"The model was refreshed on {datetime.fromisoformat(learnt.refreshed):%d %b %Y at %H:%M} UTC, "
-        f"from the traffic up to {date.fromisoformat(learnt.last_day):%d %b %Y}."
+        f"The model was refreshed on {datetime.fromisoformat(learnt['refreshed']):%d %b %Y at %H:%M} UTC, "
+        f"from the traffic up to {date.fromisoformat(learnt['last_day']):%d %b %Y}."
     )
 
 
 def note_what_is_learnt(dataset_id: str) -> None:
-    """Before the data grows: a model that the analyst chose counts as knowing all that is there now."""
-    model_id, entry = model_id_of(dataset_id), workspace().dataset(dataset_id)
-    if model_id and entry.days and not _recalled(model_id):
+    """Before the data grows: a model that trajad did not refresh counts as knowing all that is there now."""
+    watch, entry = watch_model(dataset_id), workspace().dataset(dataset_id)
+    if watch and entry.days and not watch.last_day:
         recent = entry.traffic_days[-RECENT_DAYS:]
-        _remember(model_id, Learnt(recent[-1].isoformat(), sum(entry.days[day] for day in recent)))
+        reports = sum(entry.days[day] for day in recent)
+        _use(dataset_id, replace(watch, last_day=recent[-1].isoformat(), reports=reports))
 
 
 def refresh_if_due(
-    dataset_id: str, *, is_live: bool, traffic_has_changed: bool = False, progress: Progress = silent
+    dataset_id: str,
+    *,
+    today: date | None = None,
+    traffic_has_changed: bool = False,
+    progress: Progress = silent,
 ) -> bool:
-    """Train a new model, with the settings and the tuned share of the one in use. Returns whether it did."""
+    """Train a new model, with the settings and the tuned share of the watch's. Returns whether it did.
+
+    A running feed says which day is `today`, as that may have no settled report yet.
+    """
     note_what_is_learnt(dataset_id)
-    entry, old_id = workspace().dataset(dataset_id), model_id_of(dataset_id)
-    if entry.counts["trajectories"] < FEWEST_TO_TRUST:
+    entry, watch = workspace().dataset(dataset_id), watch_model(dataset_id)
+    if entry.counts["trajectories"] < FEWEST_TO_TRUST or not entry.days:
         return False
     # The newest day may be half there, and is the one to be judged. The first two days cannot do without it.
-    is_young = len(entry.traffic_days) <= 2
-    days = entry.traffic_days if is_young else entry.traffic_days[:-1][-RECENT_DAYS:]
+    earlier = [day for day in entry.traffic_days if day < (today or entry.traffic_days[-1])]
+    is_young = len(earlier) < 2
+    days = entry.traffic_days if is_young else earlier[-RECENT_DAYS:]
     reports = sum(entry.days[day] for day in days)
-    if old_id and (learnt := _recalled(old_id)):
-        newer_days = sum(day.isoformat() > learnt.last_day for day in days)
-        if not (
-            newer_days >= (1 if traffic_has_changed else DUE_AFTER_DAYS)
-            or reports >= 2 * learnt.reports
-            or learnt.last_day > entry.traffic_days[-1].isoformat()  # it has learnt from wrong dates
-            or (is_young and not is_live and reports != learnt.reports)
-        ):
+    if watch:
+        newer_days = sum(day.isoformat() > (watch.last_day or "") for day in days)
+        is_early = (
+            (traffic_has_changed and newer_days)
+            or reports >= 2 * watch.reports
+            or (is_young and not today and reports != watch.reports)
+        )
+        knows_wrong_dates = (watch.last_day or "") > entry.traffic_days[-1].isoformat()  # since taken out
+        if not (newer_days >= DUE_AFTER_DAYS or knows_wrong_dates or (is_early and not watch.is_analysts)):
             return False
 
-    period = Period.of_days(days[0], days[-1])
-    recent = Data(dataset_id, workspace().open_dataset(dataset_id, period, most_reports=MOST_REPORTS))
+    with workspace().using(dataset_id) as store:
+        recent = Data(dataset_id, store.open(Period.of_days(days[0], days[-1]), most_reports=MOST_REPORTS))
     trajectories, leave_out = recent.trajectories, confirmed_anomalies(recent)
     if len(trajectories) - leave_out.sum() < FEWEST_TO_TRUST:
         return False
-    old = workspace().open_model(old_id) if old_id else None
+    old = watch and watch.open()
     model = train(trajectories, old.settings if old else Settings(), progress, leave_out).model
     if old:
         same_share = {
@@ -88,13 +177,24 @@ def refresh_if_due(
             for name, threshold in old.tuned.items()
         }
         model = model.with_tuning(old.chosen, same_share)
+    if watch_model(dataset_id) != watch:  # the analyst has chosen another meanwhile
+        return False
 
     name = f"{model.settings.title} on {entry.label} up to {days[-1]:%d %b %Y}"
-    model_id = workspace().add_model(model, name, dataset_id)
-    _remember(model_id, Learnt(days[-1].isoformat(), reports, datetime.now(UTC).isoformat()))
-    workspace().remember(f"model/{dataset_id}", model_id)
-    if old_id:
-        workspace().remember(f"successor/{dataset_id}/{old_id}", model_id)
+    model_id, last_day = workspace().add_model(model, name, dataset_id), days[-1].isoformat()
+    workspace().remember(
+        f"learnt/{model_id}", {"last_day": last_day, "refreshed": datetime.now(UTC).isoformat()}
+    )
+    _use(
+        dataset_id,
+        replace(
+            _as_tuned(model_id), choice=watch.choice if watch else None, last_day=last_day, reports=reports
+        ),
+    )
+    if workspace().recall(f"model/{dataset_id}") in (None, watch and watch.model_id):
+        workspace().remember(f"model/{dataset_id}", model_id)
+    if watch:
+        workspace().remember(f"successor/{dataset_id}/{watch.model_id}", model_id)
     _delete_old_refreshes(dataset_id, model_id)
     return True
 
@@ -104,16 +204,11 @@ def _delete_old_refreshes(dataset_id: str, newest_id: str) -> None:
     key = f"refreshed_models/{dataset_id}"
     refreshed = [[newest_id, workspace().model(newest_id).name], *workspace().recall(key, [])]
     workspace().remember(key, refreshed[:REFRESHED_MODELS_KEPT])
-    in_use = {workspace().recall(f"model/{entry.id}") for entry in workspace().datasets()}
+    in_use = {
+        model_id
+        for entry in workspace().datasets()
+        for model_id in (workspace().recall(f"model/{entry.id}"), model_id_of(entry.id))
+    }
     for entry in workspace().models():
         if [entry.id, entry.name] in refreshed[REFRESHED_MODELS_KEPT:] and entry.id not in in_use:
             workspace().delete_model(entry.id)
-
-
-def _recalled(model_id: str) -> Learnt | None:
-    stored = workspace().recall(f"learnt/{model_id}")
-    return Learnt(**stored) if stored else None
-
-
-def _remember(model_id: str, learnt: Learnt) -> None:
-    workspace().remember(f"learnt/{model_id}", asdict(learnt))

@@ -59,7 +59,7 @@ def _settings(data: Data, review: Review, model_id: str | None) -> dict[str, dic
         },
         "Segmentation": segmentation,
         "Model": _model_settings(review.model, model_id) if review.model and model_id else {},
-        "Events": asdict(event_settings(data)) if summary.timed else {},
+        "Events": asdict(event_settings(data.id)) if summary.timed else {},
         "Zones": {"names": ", ".join(zone.name for zone in review.zones)} if review.zones else {},
     }
     return {heading: values for heading, values in sections.items() if values}

@@ -1,39 +1,178 @@
-"""A data set in the workspace as it stands for review."""
+"""A data set's ledger as it stands for review: ranked, and with its verdicts."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache, partial
 
 import numpy as np
+import polars as pl
 
-from trajad_core import coast
-from trajad_core.cases.review.casebook import Casebook, Review
+from trajad_core import coast, geo
+from trajad_core.cases.changes import PROVISIONAL_FOR
+from trajad_core.cases.listing import EXPORTED, AnalystsWord, ranked
+from trajad_core.cases.review.casebook import Case, Casebook, Review
+from trajad_core.cases.review.matching import verdicts_of_cases
+from trajad_core.cases.review.queue import IS_REVIEWED, IS_STANDING
 from trajad_core.cases.review.similar import Routes
 from trajad_core.errors import TrajadError
-from trajad_core.model.model import Run
-from trajad_core.services.findings import cases_of, events_of
+from trajad_core.map_frame import Frame
+from trajad_core.model.model import Model, Run
+from trajad_core.progress import Progress, silent
+from trajad_core.services import findings, growing
 from trajad_core.services.opened import Data, kept, open_run, workspace
+from trajad_core.services.refreshing import watch_model
+from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import current_zones
+from trajad_core.store.period import Period
+from trajad_core.store.recent import cleaned
+
+# What is read to show a case that the open days do not hold.
+ROUND_A_CASE, LONGEST_SHOWN, SHIPS_WITHIN_NM = timedelta(hours=3), timedelta(days=2), 20.0
+MOST_ROWS_READ = 15_000_000  # of the days round it; with more, a long case is drawn from a report a minute
+
+
+@dataclass(frozen=True)
+class _AsItStands:
+    """All that decides how a ledger is listed, as a cache's key."""
+
+    dataset_id: str
+    version: object
+    word: AnalystsWord
+    verdict_ids: tuple[int, ...]
+    provisional_from: datetime | None
+    standing: pl.DataFrame = field(compare=False)
+
+    @classmethod
+    def now(cls, dataset_id: str) -> "_AsItStands":
+        standing, health = workspace().verdicts.standing(), health_of(dataset_id)
+        clock = datetime.fromtimestamp(health.clock_s // 60 * 60, UTC) if health and health.clock_s else None
+        version, word = findings.ledger_of(dataset_id).version(), findings.word_on(dataset_id)
+        return cls(
+            dataset_id, version, word, tuple(standing["id"]), clock and clock - PROVISIONAL_FOR, standing
+        )
+
+
+def ledger_cases(dataset_id: str) -> pl.DataFrame:
+    """Every case in the ledger, ranked, with its verdict, and whether it `is_new` or `provisional`."""
+    return _ledger_cases(_AsItStands.now(dataset_id))
+
+
+def standing_cases(dataset_id: str, set_aside: bool = False, progress: Progress = silent) -> pl.DataFrame:
+    """As Review lists them, in the columns of `trajad cases` and `verdict, note, author`."""
+    growing.catch_up(dataset_id, progress=progress)
+    cases = ledger_cases(dataset_id).with_columns(pl.col("lat", "lon").round(6), is_case=True)
+    if not workspace().store(dataset_id).manifest.summary.timed:
+        cases = cases.with_columns(pl.when(False).then(pl.col("start", "end")))
+    columns = (*EXPORTED, "verdict", "note", "author")
+    if set_aside:
+        return cases.sort(~IS_STANDING, maintain_order=True).select(*columns, "set_aside")
+    return cases.filter(IS_STANDING).select(columns)
 
 
 def review_of(data: Data, model_id: str | None = None, detector: str | None = None) -> Review:
-    """With the verdicts and thresholds saved now. Without a model, the cases are made of events alone."""
-    if data.traffic.reports.is_empty():
+    """The ledger's cases, and the trajectories of the open data as this model scores them.
+
+    A period that the analyst has chosen only filters the cases. Without one, all of them are listed.
+    """
+    growing.catch_up(data.id, data)
+    stands = _AsItStands.now(data.id)
+    if data.traffic.reports.is_empty() and _ledger_cases(stands).is_empty():
         raise TrajadError("There is nothing to review: the open data holds no report yet.")
-    run, tuning, threshold = None, None, None
-    if model_id and len(data.trajectories):
-        run, (saved_detector, tuned) = open_run(data, model_id), workspace().tuning(model_id)
-        detector = detector if detector in run.model.names else saved_detector
-        tuning = (detector, tuned)
-        threshold = run.model.with_tuning(*tuning).threshold()
-    found, events = cases_of(data, run, detector if run else None, threshold), events_of(data).table
-    return Review(
-        casebook_of(data, run), found, events, workspace().verdicts.standing(), current_zones(), tuning
+    if not (model_id and len(data.trajectories)):
+        return _review(data, stands, None, None, None, False)
+    model, (saved_detector, tuned) = open_run(data, model_id).model, workspace().tuning(model_id)
+    detector = detector if detector in model.names else saved_detector
+    watch, threshold = watch_model(data.id), model.with_tuning(detector, tuned).threshold()
+    is_trial = not (watch and watch.is_same_as(model_id, detector, threshold))
+    return _review(data, stands, model_id, detector, tuple(tuned.items()), is_trial)
+
+
+@lru_cache(maxsize=4)
+def _ledger_cases(stands: _AsItStands) -> pl.DataFrame:
+    cases = ranked(findings.ledger_of(stands.dataset_id).records(), stands.word)
+    cases = cases.hstack(verdicts_of_cases(cases, stands.standing, stands.dataset_id))
+    is_running = pl.col("end") > stands.provisional_from if stands.provisional_from else pl.lit(False)
+    return cases.with_columns(
+        is_new=pl.col("unseen").is_not_null() & ~IS_REVIEWED,
+        provisional=is_running & pl.col("withdrawn").is_null(),
     )
 
 
 @kept(2)
-def casebook_of(data: Data, run: Run | None) -> Casebook:
+def _review(
+    data: Data,
+    stands: _AsItStands,
+    model_id: str | None,
+    detector: str | None,
+    tuned: tuple[tuple[str, float], ...] | None,
+    is_trial: bool,
+) -> Review:
+    run = open_run(data, model_id) if model_id else None
+    return Review(
+        _casebook(data, run),
+        _ledger_cases(stands),
+        findings.event_log(data.id).table,
+        stands.standing,
+        current_zones(),
+        (detector, dict(tuned or ())) if detector else None,
+        is_trial,
+        data.id,
+        findings.during(data.period) if data.is_period_chosen else None,
+        findings.ledger_of(data.id).history,
+        partial(_casebook_of_case, data.id, run),
+    )
+
+
+@kept(2)
+def _casebook(data: Data, run: Run | None) -> Casebook:
     return Casebook(data.traffic, run, *_land_and_routes(data))
 
 
 @kept()
 def _land_and_routes(data: Data) -> tuple[np.ndarray, Routes | None]:
     routes = Routes.of(data.trajectories) if len(data.trajectories) else None
-    return coast.all_land(*data.frame.coast_box), routes
+    frame = data.frame if data.traffic.reports.height else _frame_round(ledger_cases(data.id))
+    return coast.all_land(*frame.coast_box), routes
+
+
+def _frame_round(table: pl.DataFrame) -> Frame:
+    return Frame.around(table["lat"].to_numpy(), table["lon"].to_numpy())
+
+
+def _casebook_of_case(dataset_id: str, run: Run | None, case: Case) -> Casebook:
+    store = workspace().store(dataset_id)
+    period = Period(
+        case["start"] - ROUND_A_CASE, min(case["end"], case["start"] + LONGEST_SHOWN) + ROUND_A_CASE
+    )
+    is_growing = case["provisional"] and int(store.last_received_s() or 0) // 20
+    about = (period, tuple(case["ships"]), case["lat"], case["lon"])
+    return _casebook_round(dataset_id, run and run.model, *about, (store.manifest.revision, is_growing))
+
+
+@lru_cache(maxsize=2)
+def _casebook_round(
+    dataset_id: str,
+    model: Model | None,
+    period: Period,
+    ships: tuple[str, ...],
+    lat: float,
+    lon: float,
+    _: object,
+) -> Casebook:
+    """From the rows as they came, so that it holds what a feed has only just brought."""
+    with workspace().using(dataset_id) as store:
+        stored = sum(store.manifest.days[day].rows_read for day in store.manifest.days_in(period))
+        is_long = period.end - period.start > 4 * ROUND_A_CASE
+        rows = store.rows(period, 60 if is_long and stored > MOST_ROWS_READ else 0)
+        if (heard := rows.kept).height:
+            is_near = (
+                geo.distance_nm(lat, lon, heard["lat"].to_numpy(), heard["lon"].to_numpy()) < SHIPS_WITHIN_NM
+            )
+            near = heard["mmsi"].filter(is_near).unique().cast(pl.String).to_list()
+            heard = heard.filter(pl.col("mmsi").is_in([*near, *ships]))
+        traffic = cleaned(store, heard, rows.particulars, period.start)
+    run = model.assess(traffic.trajectories) if model and len(traffic.trajectories) else None
+    frame = _frame_round(
+        traffic.reports if traffic.reports.height else pl.DataFrame({"lat": lat, "lon": lon})
+    )
+    return Casebook(traffic, run, coast.all_land(*frame.coast_box))

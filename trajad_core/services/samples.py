@@ -34,5 +34,5 @@ def prepare_first_visit() -> None:
         if not workspace().recall("visited"):
             only_the_sample = all(sample_in(entry.id) == "gdansk" for entry in workspace().datasets())
             if only_the_sample and not workspace().models():
-                train_and_save(open_data(add_sample("gdansk")), Settings(), silent)
+                train_and_save(open_data(add_sample("gdansk")), Settings(), silent, is_default=True)
             workspace().remember("visited", True)

@@ -245,7 +245,7 @@ class Change:
             day.first, day.last, day.left_out = None, None, {}
 
         registers = [read_register(self.folder, manifest)]
-        known = _as_particulars(registers[0], window.cleaned.start)
+        known = as_particulars(registers[0], window.cleaned.start)
         if manifest.options.ship_types:  # a feed's ships wait for their types, which cleaning would refuse
             known = joined([known, pl.DataFrame(schema=NO_TYPES)])
         tallies = []
@@ -398,7 +398,7 @@ def _stitched(
     return reports, hours.filter(rewritten.holds("start")), outdated
 
 
-def _as_particulars(register: pl.DataFrame, moment: datetime) -> pl.DataFrame:
+def as_particulars(register: pl.DataFrame, moment: datetime) -> pl.DataFrame:
     """What ships had said of themselves before this moment, as if they had all just said it again."""
     known = ships.particulars_at(register.filter(pl.col("first") < moment), moment)
     if known.is_empty():

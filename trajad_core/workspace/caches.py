@@ -2,19 +2,15 @@
 
 import hashlib
 import io
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from trajad_core.errors import TrajadError
-from trajad_core.events.log import EventLog
 from trajad_core.store.checksums import Damaged, read_checked, write_checked
-from trajad_core.waters.berths import OUTLINES
 
 MOST_KEPT = 4  # of one name: a few periods or settings to go back and forth between
 
@@ -34,25 +30,8 @@ class Cache:
         self._name, self.path = name, folder / f"{name}-{digest}.cache"
 
     def save_scores(self, scores: Mapping[str, pl.DataFrame]) -> None:
-        self._save(pl.concat(frame.with_columns(detector=pl.lit(name)) for name, frame in scores.items()), {})
-
-    def open_scores(self) -> dict[str, pl.DataFrame] | None:
-        if (stored := self._open()) is None:
-            return None
-        parts = stored[0].partition_by("detector", as_dict=True, include_key=False)
-        return {name: frame for (name,), frame in parts.items()}
-
-    def save_events(self, log: EventLog) -> None:
-        self._save(log.rated, {"stays": log.stays.rows(), "off": log.off})
-
-    def open_events(self) -> EventLog | None:
-        if (stored := self._open()) is None:
-            return None
-        rated, rest = stored
-        return EventLog(rated, pl.DataFrame(rest["stays"], schema=OUTLINES, orient="row"), rest["off"])
-
-    def _save(self, table: pl.DataFrame, rest: dict[str, Any]) -> None:
-        table.write_parquet(content := io.BytesIO(), metadata={"trajad": json.dumps(rest)})
+        table = pl.concat(frame.with_columns(detector=pl.lit(name)) for name, frame in scores.items())
+        table.write_parquet(content := io.BytesIO())
         with suppress(OSError, TrajadError):  # a full disk is no reason to withhold a result
             self.path.parent.mkdir(exist_ok=True)
             write_checked(self.path, content.getvalue())
@@ -60,9 +39,10 @@ class Cache:
             for old in sorted(same_name, key=lambda path: path.stat().st_mtime_ns)[:-MOST_KEPT]:
                 old.unlink()
 
-    def _open(self) -> tuple[pl.DataFrame, dict[str, Any]] | None:
+    def open_scores(self) -> dict[str, pl.DataFrame] | None:
         try:
-            content = read_checked(self.path)
+            table = pl.read_parquet(read_checked(self.path))
         except (OSError, Damaged):
             return None
-        return pl.read_parquet(content), json.loads(pl.read_parquet_metadata(content)["trajad"])
+        parts = table.partition_by("detector", as_dict=True, include_key=False)
+        return {name: frame for (name,), frame in parts.items()}

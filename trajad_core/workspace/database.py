@@ -10,7 +10,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.workspace import backups
 from trajad_core.workspace.backups import WorkspaceDamaged
 
-FORMAT_VERSION = 2  # of the whole workspace folder; kept in SQLite's user_version
+FORMAT_VERSION = 3  # of the whole workspace folder; kept in SQLite's user_version
 WAIT_S = 30  # for another tab or process to finish writing
 # A change to one of these is backed up at once. Others, which a live feed writes all the time, wait a little.
 BACKED_UP_AT_ONCE = {"verdicts", "mutes", "normal_rules", "watch_list", "datasets", "models"}

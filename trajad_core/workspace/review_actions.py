@@ -6,9 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from trajad_core.cases.review.verdicts import Muted, NormalRule, Subject
+from trajad_core.cases.listing import NormalRule
+from trajad_core.cases.review.verdicts import Muted, Subject
 from trajad_core.workspace.database import Database
-from trajad_core.workspace.verdicts import SUBJECT_KEY, WITH_OTHERS, Row, insertion, verdict_row
+from trajad_core.workspace.verdicts import (
+    EVERYWHERE,
+    SUBJECT_KEY,
+    WITH_OTHERS,
+    Row,
+    insertion,
+    scope_of,
+    verdict_row,
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,8 @@ class JudgedCase:
     verdict: str | None
     note: str
     seen_id: int  # the newest verdict that they could see
+    dataset_id: str | None = None  # None in an action that the page of trajad 0.2 left in the browser
+    case_id: str | None = None
 
 
 @dataclass
@@ -51,7 +62,6 @@ class ReviewActions:
         database.declare(
             "review_actions (token TEXT PRIMARY KEY, added TEXT NOT NULL, removed TEXT NOT NULL)"
         )
-        database.change("CREATE INDEX IF NOT EXISTS verdicts_by_ship ON verdicts (mmsi, start_s)")
 
     def judge(
         self,
@@ -68,7 +78,8 @@ class ReviewActions:
                 for number, case in enumerate(cases):
                     _judge(changes, case, verdict, note, given_on, decision=f"{token}/{number}")
                 if rule:
-                    changes.add("normal_rules", {k: v for k, v in vars(rule).items() if k != "id"})
+                    scope = {"dataset_id": scope_of(rule.mmsi, cases[0].dataset_id or EVERYWHERE)}
+                    changes.add("normal_rules", {k: v for k, v in vars(rule).items() if k != "id"} | scope)
         return self._changed(token)
 
     def withdraw_rule(self, token: str, rule_id: int) -> bool:
@@ -77,10 +88,17 @@ class ReviewActions:
                 changes.remove("normal_rules", {"id": rule_id})
         return self._changed(token)
 
-    def set_muted(self, token: str, what: Muted, value: str, muted: bool) -> bool:
+    def set_muted(
+        self, token: str, what: Muted, value: str, muted: bool, dataset_id: str = EVERYWHERE
+    ) -> bool:
+        """`dataset_id` is where it was said."""
         with self._once(token) as changes:
-            if changes:
-                (changes.add if muted else changes.remove)("mutes", {"what": what, "value": value})
+            if changes and muted:
+                scope = scope_of(value, dataset_id) if what == "mmsi" else EVERYWHERE
+                changes.add("mutes", {"what": what, "value": value, "dataset_id": scope})
+            elif changes:
+                for scope in (EVERYWHERE, dataset_id):
+                    changes.remove("mutes", {"what": what, "value": value, "dataset_id": scope})
         return self._changed(token)
 
     def undo(self, token: str, undone_token: str) -> bool:
@@ -128,15 +146,23 @@ def _judge(
         for subject in case.subjects
     ]
     standing = [history[-1] for history in histories if history]
+    its_case: Row = {"dataset_id": case.dataset_id, "case_id": case.case_id}
+    on_case = changes.find("verdicts", its_case)[-1:] if case.case_id else []
     unseen = max(
-        (row for row in standing if row["id"] > case.seen_id), key=lambda row: row["id"], default=None
+        (row for row in (*standing, *on_case) if row["id"] > case.seen_id),
+        key=lambda row: row["id"],
+        default=None,
     )
     verdict = verdict or (unseen["verdict"] if unseen else case.verdict)
     note = (unseen["note"] if unseen else case.note) if note is None else note.strip()
-    if [(row["verdict"], row["note"]) for row in standing] != [(verdict, note)] * len(case.subjects):
+    is_saved = len(standing) == len(case.subjects) and all(
+        (row["verdict"], row["note"]) == (verdict, note) for row in (*standing, *on_case)
+    )
+    if not is_saved:
         for subject in case.subjects:
             changes.add(
-                "verdicts", verdict_row(subject, verdict or "", note, given_on) | {"decision": decision}
+                "verdicts",
+                verdict_row(subject, verdict or "", note, given_on) | its_case | {"decision": decision},
             )
 
 

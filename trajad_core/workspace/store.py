@@ -13,7 +13,7 @@ import sqlite3
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -27,8 +27,6 @@ from trajad_core.ais import plausible
 from trajad_core.ais.loading import Rows, Traffic
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
-from trajad_core.events.settings import EventSettings
-from trajad_core.events.zones import Zone
 from trajad_core.model import file as model_file
 from trajad_core.model.model import Model
 from trajad_core.saving import cannot_use
@@ -321,14 +319,6 @@ class Workspace:
     ) -> dict[str, pl.DataFrame] | None:
         """None if there are none for these reports and this code: the model can always give them again."""
         return self._scores(dataset_id, model_id, view).open_scores()
-
-    def events_cache(
-        self, dataset_id: str, view: View, settings: EventSettings, zones: Sequence[Zone], *more: object
-    ) -> Cache:
-        """`more` is whatever else decides the events, as values whose `repr` shows all of them."""
-        areas = [(zone.name, zone.report_entry, zone.area.wkb_hex) for zone in zones]
-        name = f"{self._row('datasets', dataset_id)['id']}-events"
-        return Cache(self.folder / "events", name, (view, settings.to_dict(), areas, more))
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a small JSON value, such as the id of the data set last opened."""

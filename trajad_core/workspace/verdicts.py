@@ -1,16 +1,19 @@
 """The stored verdicts, mutes and normal rules."""
 
+import getpass
+from contextlib import suppress
 from dataclasses import fields
 
 import polars as pl
 
+from trajad_core.ais.flags import is_mmsi
+from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.verdicts import (
     COLUMNS,
     LONGEST_NOTE,
     ODD_STRETCH,
     VERDICTS,
     Muted,
-    NormalRule,
     Subject,
 )
 from trajad_core.errors import TrajadError
@@ -18,11 +21,14 @@ from trajad_core.workspace.database import Database, now
 
 Row = dict[str, object]
 SUBJECT_KEY = ("kind", "mmsi", "counterpart", "start_s", "end_s", "lat", "lon", "odd_start_s", "odd_end_s")
-SAME_SUBJECT = ", ".join(SUBJECT_KEY)
-# Pairs each verdict, `given`, with all on its subject. IS, unlike =, also holds between two nulls.
-WITH_OTHERS = "verdicts AS given JOIN verdicts AS other ON " + " AND ".join(
-    f"other.{name} IS given.{name}" for name in SUBJECT_KEY
+# Pairs each verdict, `given`, with all on its subject or its case. IS, unlike =, holds between two nulls.
+WITH_OTHERS = (
+    "verdicts AS given JOIN verdicts AS other ON ("
+    + " AND ".join(f"other.{name} IS given.{name}" for name in SUBJECT_KEY)
+    + " OR other.case_id = given.case_id AND other.dataset_id = given.dataset_id"
+    " AND other.decision != given.decision)"
 )
+EVERYWHERE = ""  # in the place of a data set's id
 
 
 def insertion(table: str, row: Row) -> str:
@@ -34,15 +40,36 @@ def verdict_row(subject: Subject, verdict: str, note: str, given_on: str) -> Row
     if verdict not in VERDICTS:
         raise TrajadError(f'There is no verdict "{verdict}". Choose from: {", ".join(VERDICTS)}.')
     given = {"verdict": verdict, "note": note.strip(), "given_on": given_on, "given_s": now().timestamp()}
-    return vars(subject) | given
+    return vars(subject) | given | {"author": _system_user()}
+
+
+def _system_user() -> str | None:
+    with suppress(OSError, KeyError):  # a container's user may have no name
+        return getpass.getuser()
+    return None
+
+
+def scope_of(ship: str, dataset_id: str) -> str:
+    """Where a word on this ship holds, if it was said in this data set."""
+    return EVERYWHERE if is_mmsi(ship) else dataset_id
 
 
 class Verdicts:
-    """A log: a second verdict on a subject hides the first, and undoing it brings the first back."""
+    """A log: a second verdict on a case or a subject hides the first, until it is undone."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         database.declare_columns("verdicts", "decision TEXT", *(f"{name} REAL" for name in ODD_STRETCH))
+        if not _has_column(database, "verdicts", "dataset_id"):
+            texts = ("case_id", "author", "figures", "dataset_id")
+            database.declare_columns("verdicts", "priority REAL", *(f"{name} TEXT" for name in texts))
+            with database.writing() as connection:
+                connection.execute("CREATE INDEX IF NOT EXISTS verdicts_by_ship ON verdicts (mmsi, start_s)")
+                connection.execute("CREATE INDEX IF NOT EXISTS verdicts_by_case ON verdicts (case_id)")
+                connection.execute(
+                    "UPDATE verdicts SET dataset_id = (SELECT id FROM datasets "
+                    "WHERE given_on IN (name, name || ' (simulated)')) WHERE dataset_id IS NULL"
+                )
 
     def record(self, subject: Subject, verdict: str, note: str = "", given_on: str = "") -> int:
         """A verdict on one trajectory or event, and its id. `given_on` names the data set."""
@@ -65,7 +92,7 @@ class Verdicts:
         """The latest verdict on each subject, oldest first, with the columns of COLUMNS."""
         rows = self._database.rows(
             f"SELECT {', '.join(COLUMNS)} FROM verdicts "
-            f"WHERE id IN (SELECT max(id) FROM verdicts GROUP BY {SAME_SUBJECT}) ORDER BY id"
+            f"WHERE id NOT IN (SELECT given.id FROM {WITH_OTHERS} WHERE other.id > given.id) ORDER BY id"
         )
         return pl.DataFrame(list(map(tuple, rows)), schema=COLUMNS, orient="row")
 
@@ -77,20 +104,28 @@ def checked_note(note: str) -> str:
 
 
 class Mutes:
-    """Ships and ship types whose cases Review sets aside. They are still scored and exported."""
+    """Ships and ship types whose cases are set aside, and not alerted. They are still scored and exported."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        if not _has_column(database, "mutes", "dataset_id"):
+            with database.writing() as connection:  # SQLite cannot add a column to a key
+                connection.execute("ALTER TABLE mutes RENAME TO old_mutes")
+                connection.execute(
+                    """CREATE TABLE mutes (what TEXT NOT NULL, value TEXT NOT NULL,
+                    dataset_id TEXT NOT NULL DEFAULT '', PRIMARY KEY (what, value, dataset_id))"""
+                )
+                connection.execute("INSERT INTO mutes (what, value) SELECT what, value FROM old_mutes")
+                connection.execute("DROP TABLE old_mutes")
 
-    def add(self, what: Muted, value: str) -> None:
-        self._database.change("INSERT OR IGNORE INTO mutes VALUES (?, ?)", what, value)
-
-    def all(self) -> list[tuple[Muted, str]]:
-        return [(what, value) for what, value in self._database.rows("SELECT * FROM mutes ORDER BY rowid")]
+    def all(self, dataset_id: str = EVERYWHERE) -> list[tuple[Muted, str]]:
+        """Those that hold in this data set."""
+        query = "SELECT what, value FROM mutes WHERE dataset_id IN ('', ?) ORDER BY rowid"
+        return [(what, value) for what, value in self._database.rows(query, dataset_id)]
 
 
 class NormalRules:
-    """`ReviewActions` makes and withdraws them. They hold in every data set."""
+    """`ReviewActions` makes and withdraws them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -98,9 +133,14 @@ class NormalRules:
             """normal_rules (id INTEGER PRIMARY KEY AUTOINCREMENT, mmsi TEXT NOT NULL, kind TEXT NOT NULL,
                 lat REAL NOT NULL, lon REAL NOT NULL, radius_nm REAL NOT NULL, name TEXT)"""
         )
+        database.declare_columns("normal_rules", "dataset_id TEXT NOT NULL DEFAULT ''")
 
-    def all(self) -> tuple[NormalRule, ...]:
-        """Oldest first. The result can be a cache's key."""
+    def all(self, dataset_id: str = EVERYWHERE) -> tuple[NormalRule, ...]:
+        """Those that hold in this data set, oldest first. The result can be a cache's key."""
         columns = ", ".join(field.name for field in fields(NormalRule))
-        rows = self._database.rows(f"SELECT {columns} FROM normal_rules ORDER BY id")
-        return tuple(NormalRule(*row) for row in rows)
+        query = f"SELECT {columns} FROM normal_rules WHERE dataset_id IN ('', ?) ORDER BY id"
+        return tuple(NormalRule(*row) for row in self._database.rows(query, dataset_id))
+
+
+def _has_column(database: Database, table: str, column: str) -> bool:
+    return any(row["name"] == column for row in database.rows(f"PRAGMA table_info({table})"))

@@ -19,6 +19,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.store import manifest
 from trajad_core.workspace import database
+from trajad_core.workspace.review_actions import ReviewActions
 from trajad_core.workspace.store import Workspace
 
 HERE = Path(__file__).parent
@@ -46,7 +47,7 @@ def make():
     scores.write_parquet(folder / "scores" / f"{data_id}-{model_id}.parquet")
     workspace.set_threshold(model_id, "kmeans", 0.5)
     workspace.verdicts.record(Subject.of(trajectories, len(trajectories) - 1), "anomaly", "Żółć", "Two lanes")
-    workspace.mutes.add("ship_type", "Pilot")
+    ReviewActions(workspace.database).set_muted("mute", "ship_type", "Pilot", True)
     workspace.remember("data", data_id)
     shutil.rmtree(folder / "backups")
 

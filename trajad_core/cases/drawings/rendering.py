@@ -1,6 +1,7 @@
 """The HTML templates that the Review page and the report share. They escape every value."""
 
 import re
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,15 @@ def _left_to_right(sentence: str | None) -> str:
     return END_OF_RIGHT_TO_LEFT.sub("\u200e", sentence or "")
 
 
+def _name_in(case: dict[str, Any], mmsi: str) -> str | None:
+    names = (
+        each["name" if each["mmsi"] == mmsi else "other_name"]
+        for each in case["findings"]
+        if mmsi in (each["mmsi"], each["other_mmsi"])
+    )
+    return next(filter(None, names), None)
+
+
 def _colour(kind: str) -> str:
     return "#{:02x}{:02x}{:02x}".format(*(RULES[kind].colour if kind in RULES else ODD_TRACK_COLOUR))
 
@@ -62,12 +72,14 @@ def _environment() -> jinja2.Environment:
         "distance": distance_text,
         "score": lambda score: "" if score is None else score_text(score),
         "count": "{:,}".format,
+        "moment": lambda time_s: f"{datetime.fromtimestamp(time_s, UTC):%d %b %H:%M}",
         "percent": "{:.2%}".format,
     }
     environment.globals |= {
         "time_span": time_span,
         "position": position_text,
         "flag_state": flag_state,
+        "name_in": _name_in,
         "MAP": sheet,
         "CHART": case_charts,
         "CREDIT": f"{coast.CREDIT}. {towns.CREDIT}",

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +14,8 @@ import shapely
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import UTC_TIME, Trajectories
-from trajad_core.cases.review.former import former_cases
-from trajad_core.cases.review.matching import (
-    event_matches,
-    same_voyage,
-    stretch_matches,
-    verdicts_of,
-    verdicts_of_cases,
-)
+from trajad_core.cases.listing import CALLED_NORMAL, MUTED
+from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.cases.review.similar import Routes
 from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
 from trajad_core.cases.signs import ODD_TRACK
@@ -65,16 +60,6 @@ class Casebook:
         return self.traffic.reports.select(**figures, reports=pl.len()).row(0, named=True)
 
     @cached_property
-    def heard(self) -> pl.DataFrame:
-        """Each ship's `mmsi` and `ship_type`, and the `first_s` and `last_s` of its reports."""
-        reports, time_s = self.traffic.reports, pl.col("time").dt.epoch("ms") / 1000
-        ship_type = (
-            pl.col("ship_type").drop_nulls().last() if "ship_type" in reports.columns else pl.lit(None)
-        )
-        ships = reports.group_by("mmsi").agg(ship_type=ship_type, first_s=time_s.min(), last_s=time_s.max())
-        return ships.cast({"mmsi": pl.String, "ship_type": pl.String})
-
-    @cached_property
     def habits(self) -> Habits | None:
         """What ships usually do where: the model's own knowledge, or else learnt from this traffic."""
         for folded in self.run.model.detectors.values() if self.run else ():
@@ -92,11 +77,16 @@ class Review:
     """A casebook as it stands now: with these cases, verdicts and thresholds."""
 
     book: Casebook
-    found: pl.DataFrame  # from `find_cases`
+    found: pl.DataFrame  # the whole ledger, ranked and with `verdicts_of_cases`, `is_new` and `provisional`
     events: pl.DataFrame  # `EventLog.table`
     standing: pl.DataFrame  # `Verdicts.standing()`
     zones: Sequence[Zone] = ()
     tuning: tuple[str, dict[str, float]] | None = None  # the detector and thresholds, if not the model's own
+    is_trial: bool = False  # they are not the watch's, so what they flag is not in the ledger
+    dataset_id: str | None = None
+    shown: pl.Expr | None = None  # which cases the chosen period holds
+    history: Callable[[str], list[dict[str, Any]]] = lambda case_id: []  # from the ledger
+    casebook_round: Callable[[Case], Casebook] | None = None  # for a case that the open traffic does not hold
 
     @cached_property
     def model(self) -> Model | None:
@@ -127,91 +117,74 @@ class Review:
         )
 
     @cached_property
-    def stretches(self) -> pl.DataFrame:
-        """For each trajectory the columns of ODD_STRETCH, null unless it is flagged and has times."""
-        odd = {
-            f"odd_{end}_s": pl.coalesce(f"odd_{end}", end).dt.epoch("ms") / 1000 for end in ("start", "end")
-        }
-        stretches = self.voyages.select(pl.col("odd_lat", "odd_lon").fill_nan(None), **odd)
-        return stretches.select(pl.when(self.voyages["flagged"] & self.book.traffic.timed).then(pl.all()))
+    def cases(self) -> pl.DataFrame:
+        """The period's cases in rank order, then every other trajectory, oddest first, with verdicts.
+
+        To the columns of `found` this adds `is_case`, which tells the two apart; `on_trial`, for a trajectory
+        that the model on trial flags; the `event_ids` and odd `trajectory_ids` that each holds; and the
+        `row, score, p_value, outside_share, flagged` of its trajectory, if it has one in the open traffic.
+        """
+        return self._lines if self.shown is None else self._lines.filter(self.shown | ~pl.col("is_case"))
 
     @cached_property
-    def cases(self) -> pl.DataFrame:
-        """The cases in rank order, former cases, then every other trajectory, oddest first, with verdicts.
-
-        A former case was judged and is no longer found. To the columns of `find_cases` and
-        `verdicts_of_cases` this adds `is_case` and `is_former`, which tell the three apart, and the
-        `row, score, p_value, outside_share, flagged` of the trajectory, if there is one.
-        """
-        found = self.found.rename({"odd_trajectory_ids": "trajectory_ids"}).with_columns(is_case=True)
+    def _lines(self) -> pl.DataFrame:
+        finding, is_odd_track = pl.element().struct, pl.element().struct["kind"] == ODD_TRACK
+        found = self.found.with_columns(
+            is_case=True,
+            event_ids=pl.col("findings").list.eval(finding["event_id"].filter(~is_odd_track)),
+            trajectory_ids=pl.col("findings").list.eval(
+                finding["trajectory_id"].filter(is_odd_track).drop_nulls()
+            ),
+        )
         # A case's track and score are those of its flagged trajectory, even if an event outside that leads.
-        flagged_id = pl.when(count=1).then(pl.col("trajectory_ids").list.first())
-        found = found.with_columns(trajectory_id=pl.coalesce(flagged_id, "trajectory_id"))
-        cases = self._with_verdicts(pl.concat([found, self._plain_voyages(found)], how="diagonal_relaxed"))
+        own_odd = pl.when(pl.col("ships").list.len() == 1).then(pl.col("trajectory_ids").list.first())
+        found = found.with_columns(trajectory_id=pl.coalesce(own_odd, "trajectory_id"))
         voyage = self.voyages.select(
             *("trajectory_id", "row", "score", "p_value", "outside_share", "flagged"),
             voyage_start="start",
             voyage_end="end",
         )
-        return cases.join(voyage, on="trajectory_id", how="left", maintain_order="left").with_columns(
-            pl.col("watched", "provisional", "is_former").fill_null(False),
-            start=pl.coalesce("start", "voyage_start"),
-            end=pl.coalesce("end", "voyage_end"),
+        lines = pl.concat([found, self._plain_voyages(found)], how="diagonal_relaxed")
+        lines = lines.join(voyage, on="trajectory_id", how="left", maintain_order="left")
+        is_hidden = pl.col("set_aside").is_not_null() & ~pl.col("set_aside").is_in((MUTED, CALLED_NORMAL))
+        is_flagged = self.is_trial & pl.col("flagged") & (pl.col("trajectory_ids").list.len() > 0)
+        return lines.with_columns(
+            pl.col("watched", "provisional", "in_part", "is_new").fill_null(False),
+            on_trial=(is_flagged & (~pl.col("is_case") | is_hidden)).fill_null(False),
         )
-
-    def _with_verdicts(self, cases: pl.DataFrame) -> pl.DataFrame:
-        """Each verdict on this traffic goes to one of `cases`, or else to a former case of its own."""
-
-        def with_part(pairs: pl.DataFrame, ids: pl.Series) -> pl.DataFrame:
-            return pairs.with_columns(part=ids.gather(pairs["row"]))
-
-        on_events = with_part(event_matches(self.events, self.standing), self.events["event_id"])
-        given_on = with_part(
-            same_voyage(self.book.trajectories, self.standing), self.voyages["trajectory_id"]
-        )
-        on_voyages = stretch_matches(given_on, self.stretches)
-        cases = cases.hstack(verdicts_of_cases(cases, on_events, on_voyages, self.standing))
-        if not self.book.traffic.timed:
-            return cases.with_columns(is_former=False)
-
-        matched_ids = pl.concat([on_events["id"], on_voyages["id"]])
-        shown_ids = cases["verdict_ids"].drop_nulls().explode(empty_as_null=False)
-        former = former_cases(self.standing, matched_ids, shown_ids, self.book.heard)
-        its_voyage = (
-            given_on.sort("row")
-            .select(verdict_id="id", trajectory_id="part")
-            .unique("verdict_id", keep="first")
-        )
-        former = former.join(its_voyage, "verdict_id", "left", maintain_order="left")
-        # A former case takes the place of its trajectory, unless that has a flag or a verdict of its own.
-        plain, trajectory_id = cases.filter(is_case=False), pl.col("trajectory_id")
-        unjudged = plain.filter(pl.col("verdict").is_null())["trajectory_id"].implode()
-        held = pl.concat_list(pl.when(trajectory_id.is_in(unjudged)).then(trajectory_id)).list.drop_nulls()
-        former = former.with_columns(trajectory_ids=held)
-        plain = plain.filter(
-            ~trajectory_id.is_in(former["trajectory_ids"].list.first().drop_nulls().implode())
-        )
-        return pl.concat([cases.filter("is_case"), former, plain], how="diagonal_relaxed")
 
     def _plain_voyages(self, found: pl.DataFrame) -> pl.DataFrame:
         """The trajectories that are in no case as an odd track, in the shape of cases."""
         trajectories = self.book.trajectories
         middle = (trajectories.offsets[:-1] + trajectories.offsets[1:]) // 2
         in_cases = found["trajectory_ids"].explode(empty_as_null=False).implode()
-        no_texts = pl.lit([], pl.List(pl.String))
+        on_cases = found["verdict_ids"].drop_nulls().explode(empty_as_null=False).implode()
+        of_a_case = pl.col("id").is_in(on_cases) | (pl.col("kind") != TRAJECTORY)
+        verdicts = verdicts_of(trajectories, self.standing.filter(~of_a_case))
+        is_odd = pl.col("flagged") & self.book.traffic.timed
         return (
-            self.voyages.with_columns(lat=trajectories.lat[middle], lon=trajectories.lon[middle])
+            self.voyages.hstack(verdicts)
+            .with_columns(lat=trajectories.lat[middle], lon=trajectories.lon[middle])
             .filter(~pl.col("trajectory_id").is_in(in_cases))
             .sort("score", descending=True, maintain_order=True)
             .select(
-                *("trajectory_id", "mmsi", "name", "ship_type", "start", "end", "lat", "lon"),
+                *("trajectory_id", "mmsi", "name", "ship_type", "verdict", "note", "verdict_id"),
+                *(
+                    pl.coalesce(pl.when(is_odd).then(f"odd_{name}"), name).alias(name)
+                    for name in ("start", "end")
+                ),
+                *(
+                    pl.coalesce(pl.when(is_odd).then(pl.col(f"odd_{name}").fill_nan(None)), name).alias(name)
+                    for name in ("lat", "lon")
+                ),
                 case_id="voyage-" + pl.col("trajectory_id"),
                 sentence=pl.col("reason").str.strip_chars_end(".") + ".",
-                kinds=no_texts,
-                event_ids=no_texts,
+                kinds=pl.concat_list(pl.when("flagged").then(pl.lit(ODD_TRACK))).list.drop_nulls(),
+                ships=pl.concat_list("mmsi"),
+                event_ids=pl.lit([], pl.List(pl.String)),
                 trajectory_ids=pl.concat_list("trajectory_id"),
+                verdict_ids=pl.concat_list("verdict_id").list.drop_nulls(),
                 count=1,
-                provisional=False,
                 is_case=False,
             )
         )
@@ -230,7 +203,7 @@ class Review:
         return (verdicts == NORMAL).fill_null(~self.voyages["flagged"]).to_numpy()
 
     def case(self, wanted_id: str | None) -> Case | None:
-        """The case with this id, or the one that holds the trajectory or the event with this id."""
+        """The case of any day with this id, or the one that holds the trajectory or event with this id."""
         if wanted_id is None:
             return None
         for is_it in (
@@ -238,38 +211,60 @@ class Review:
             pl.col("trajectory_ids").list.contains(wanted_id),
             pl.col("event_ids").list.contains(wanted_id),
         ):
-            if len(matching := self.cases.filter(is_it)):
+            if len(matching := self._lines.filter(is_it)):
                 return matching.row(0, named=True)
         return None
 
+    def round(self, case: Case) -> tuple[Review, Case] | None:
+        """A review whose traffic holds the case, and the case in it. None if its reports are gone."""
+        extent, review = self.book.extent, self
+        is_held = extent["first"] and extent["first"] <= case["start"] and case["end"] <= extent["last"]
+        if case["is_case"] and not is_held and self.casebook_round:
+            review = replace(self, book=self.casebook_round(case), casebook_round=None)
+            # The voyage may be cut there, and so have another id.
+            its = review.voyages.filter(
+                pl.col("start") <= case["end"], pl.col("end") >= case["start"], mmsi=case["mmsi"]
+            )
+            voyage = its.row(0, named=True) if len(its) and case["trajectory_id"] else {}
+            ids = [voyage["trajectory_id"]] if voyage and case["trajectory_ids"] else []
+            case = (
+                case | {name: voyage.get(name) for name in ("row", "trajectory_id")} | {"trajectory_ids": ids}
+            )
+            case |= {"voyage_start": voyage.get("start"), "voyage_end": voyage.get("end")}
+        is_heard = review.book.traffic.reports.select((pl.col("mmsi") == case["mmsi"]).any()).item()
+        return (review, case) if is_heard else None
+
     def subjects(self, cases: Sequence[Case]) -> list[list[Subject]]:
-        """For each case, what a verdict on it is stored for: its events and its trajectories."""
+        """For each case, what a verdict on it is stored for: the findings of the ships that it names."""
+        wanted = [each for case in cases for each in case["trajectory_ids"]]
+        rows = dict(
+            self.voyages.filter(pl.col("trajectory_id").is_in(wanted)).select("trajectory_id", "row").rows()
+        )
 
-        def by_id(table: pl.DataFrame, column: str, listed_in: str) -> dict[str, dict[str, Any]]:
-            wanted = [each for case in cases for each in case[listed_in]]
-            return {row[column]: row for row in table.filter(pl.col(column).is_in(wanted)).to_dicts()}
-
-        events = by_id(self.events, "event_id", "event_ids")
-        voyages = by_id(self.voyages, "trajectory_id", "trajectory_ids")
-
-        def of_voyage(row: int) -> Subject:
-            return replace(Subject.of(self.book.trajectories, row), **self.stretches.row(row, named=True))
+        def of_finding(finding: dict[str, Any]) -> Subject:
+            subject = Subject.of_event(finding)
+            if finding["kind"] != ODD_TRACK or finding["trajectory_id"] not in rows:
+                return replace(subject, timed=self.book.traffic.timed)
+            # Stored for its whole trajectory, which is what the Map page counts and training leaves out.
+            voyage = Subject.of(self.book.trajectories, rows[finding["trajectory_id"]])
+            judged = {f"odd_{name}": getattr(subject, name) for name in ("start_s", "end_s", "lat", "lon")}
+            return replace(voyage, **judged, figures=subject.figures, priority=subject.priority)
 
         def of_case(case: Case) -> list[Subject]:
-            if case["is_former"]:
-                stored = self.standing.filter(pl.col("id").is_in(case["verdict_ids"])).cast(
-                    {"timed": pl.Boolean}
-                )
-                return [Subject(*row) for row in stored.select(each.name for each in fields(Subject)).rows()]
-            parts = [of_voyage(voyages[each]["row"]) for each in case["trajectory_ids"]]
-            parts += [Subject.of_event(events[each]) for each in case["event_ids"]]
-            # The first one stands for the verdict in lists, so it is the case's own ship and leading kind.
-            parts.sort(key=lambda part: (part.mmsi != case["mmsi"], part.kind != leading_kind(case)))
+            if case["is_case"]:
+                named = {None, *case["ships"]}
+                parts = [
+                    of_finding(each)
+                    for each in case["findings"]
+                    if {each["mmsi"], each["other_mmsi"]} <= named
+                ]
+            elif case["flagged"]:
+                parts = [
+                    of_finding(case | {"kind": ODD_TRACK, "figures": json.dumps({"score": case["score"]})})
+                ]
+            else:
+                parts = [Subject.of(self.book.trajectories, case["row"])]
+            # The first one stands for the verdict in lists.
             return [replace(parts[0], reason=case["sentence"]), *parts[1:]]
 
         return list(map(of_case, cases))
-
-
-def leading_kind(case: Case) -> str:
-    """As verdicts name it: TRAJECTORY, or the kind of an event."""
-    return case["kinds"][0] if case["kinds"] and case["kinds"][0] != ODD_TRACK else TRAJECTORY

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.trajectories import SHIP_COLUMNS, Trajectories
-from trajad_core.cases.review.casebook import Case, Review, leading_kind
+from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.similar import Likeness, similar_voyages
-from trajad_core.cases.review.verdicts import DECISION, TRAJECTORY
+from trajad_core.cases.review.verdicts import DECISION, on_ship
 from trajad_core.detectors import catalogue
 from trajad_core.detectors.habits import Usual
 from trajad_core.geo import distance_nm
@@ -45,8 +45,7 @@ class Evidence:
     heading_deg: np.ndarray | None  # at each fix of the track, for a drift; NaN where it was not reported
     partner: Trajectories | None  # the other ship in a case of two
     window: Span  # what is drawn: the case itself, and the reports of both ships round it
-    odd_spans: list[Span]  # in the window; several where the ship did the same again
-    repeats: list[datetime]  # when each began, if there are several
+    odd_spans: list[Span]  # none for a trajectory in which nothing stands out
     usual: Usual | None
     events: list[dict[str, Any]]  # of this ship, in the window
     opinions: list[Opinion]
@@ -76,10 +75,10 @@ class Evidence:
 
 def evidence_of(review: Review, case: Case) -> Evidence:
     book, ship, row = review.book, case["mmsi"], case["row"]
-    occasions = _occasions(review, case)
-    span = occasions[0] if occasions else (case["start"], case["end"])
+    odd_spans = _odd_spans(review, case)
+    span = odd_spans[0] if odd_spans else (case["start"], case["end"])
     own, partner = _reports_of(review, case, span)
-    is_voyage = case["trajectory_ids"] and not case["event_ids"]
+    is_voyage = row is not None and case["trajectory_ids"] and not case["event_ids"]
     track = book.trajectories.take([row]) if is_voyage else _as_track(own)
     # A case can lie outside the ship's own reports, as a collision does after which it is not heard again.
     near = partner["time"].filter(partner["time"].is_between(span[0] - LEAD_UP[1], span[1] + LEAD_UP[1]))
@@ -101,8 +100,7 @@ def evidence_of(review: Review, case: Case) -> Evidence:
         _at_least_two(own)["heading"].cast(pl.Float64).to_numpy() if shows_heading else None,
         _as_track(partner) if len(partner) else None,
         (start, end),
-        [(since, until) for since, until in occasions if since <= end and until >= start],
-        sorted(since for since, _ in occasions) if case["count"] > 1 else [],
+        odd_spans,
         book.habits.usual(track, 0) if track.timed and book.habits else None,
         events.sort(~pl.col("event_id").is_in(case["event_ids"]), "start").head(MOST_EVENTS).to_dicts(),
         _opinions(review, row) if is_scored else [],
@@ -115,16 +113,10 @@ def evidence_of(review: Review, case: Case) -> Evidence:
     )
 
 
-def _occasions(review: Review, case: Case) -> list[Span]:
-    """When it happened. For a ship that did the same again, the occasion in the sentence comes first."""
-    if (case["is_case"] or case["is_former"]) and case["count"] == 1 and review.book.traffic.timed:
+def _odd_spans(review: Review, case: Case) -> list[Span]:
+    if case["is_case"]:
         return [(case["start"], case["end"])]
-    if leading_kind(case) == TRAJECTORY:
-        ids, table = case["trajectory_ids"], review.voyages.select("odd_start", "odd_end", id="trajectory_id")
-    else:
-        alike = review.events.filter(kind=leading_kind(case))
-        ids, table = case["event_ids"], alike.select("start", "end", id="event_id")
-    return pl.DataFrame({"id": ids}).join(table, "id", maintain_order="left").drop("id").drop_nulls().rows()
+    return review.voyages[case["row"]].select("odd_start", "odd_end").drop_nulls().rows()
 
 
 def _opinions(review: Review, row: int) -> list[Opinion]:
@@ -148,18 +140,17 @@ def _voyages_of(review: Review, ship: str) -> pl.DataFrame:
 
 
 def _earlier_verdicts(review: Review, case: Case) -> pl.DataFrame:
-    """From any data set."""
-    ship = case["mmsi"]
-    on_ship = ((pl.col("mmsi") == ship) | (pl.col("counterpart") == ship)).any().over(DECISION)
+    """From any data set in which its id means the same ship."""
+    names_it = on_ship(case["mmsi"], review.dataset_id).any().over(DECISION)
     on_this_case = pl.col("id").is_in(case["verdict_ids"] or []).any().over(DECISION)
-    return verdict_table(review.standing.filter(on_ship, ~on_this_case))
+    return verdict_table(review.standing.filter(names_it, ~on_this_case))
 
 
 def _reports_of(review: Review, case: Case, span: Span) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Of the ship and of its partner. Cases also happen outside trajectories, at rest or in a silence."""
     lead_up = min(max(span[1] - span[0], LEAD_UP[0]), LEAD_UP[1])
     since, until = span[0] - lead_up, span[1] + lead_up
-    if case["trajectory_id"] in case["trajectory_ids"]:
+    if case["row"] is not None and case["trajectory_id"] in case["trajectory_ids"]:
         since, until = min(since, case["voyage_start"]), max(until, case["voyage_end"])
 
     def heard_then(mmsi: str) -> pl.DataFrame:

@@ -13,21 +13,21 @@ from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.tables import table_bytes
 
 LEADING_KIND = pl.col("kinds").list.first().replace(ODD_TRACK, TRAJECTORY).fill_null(TRAJECTORY)
-HAS_TRACK = pl.col("trajectory_ids").list.contains(pl.col("trajectory_id")).fill_null(False)
+HAS_TRACK = pl.col("row").is_not_null() & pl.col("trajectory_ids").list.contains(pl.col("trajectory_id"))
 
 
 def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) -> bytes:
     """Rows of `review.cases` as "csv", "geojson" or "gpkg". `source` names the data set in every row."""
     trajectories, model = review.book.trajectories, review.model
-    is_voyage = (LEADING_KIND == TRAJECTORY) & pl.col("trajectory_id").is_not_null()
-    is_episode = pl.col("is_case") | pl.col("is_former")
+    is_voyage = (LEADING_KIND == TRAJECTORY) & pl.col("row").is_not_null()
+    is_episode = pl.col("is_case") | pl.col("flagged")
     table = cases.select(
         LEADING_KIND.alias("kind"),
         *("trajectory_id", "mmsi", "name", "ship_type"),
         start=pl.when(is_voyage).then("voyage_start").otherwise("start"),
         end=pl.when(is_voyage).then("voyage_end").otherwise("end"),
         **{name: pl.when(HAS_TRACK).then(name) for name in ("score", "p_value")},
-        flagged="is_case",
+        flagged=is_episode,
         reason="sentence",
         odd_start=pl.when(is_episode).then("start"),
         odd_end=pl.when(is_episode).then("end"),
@@ -36,7 +36,8 @@ def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) 
         threshold=pl.when(HAS_TRACK).then(pl.lit(model.threshold() if model else None, pl.Float64)),
         data_set=pl.lit(source),
         **{name: name for name in ("rank", "case_id", "count", "set_aside")},
-        kinds=pl.col("kinds").list.join(","),
+        **{name: pl.col(name).list.join(",") for name in ("kinds", "ships")},
+        **{name: name for name in ("author", "withdrawn")},
     )
     if not trajectories.timed:
         table = table.with_columns(pl.when(False).then(cs.datetime()).name.keep())
@@ -64,4 +65,6 @@ def verdict_table(standing: pl.DataFrame) -> pl.DataFrame:
         pl.when(timed).then(end).alias("end"),
         *("lat", "lon", "reason", "given_on"),
         given=given,
+        author="author",
+        figures="figures",
     ).reverse()

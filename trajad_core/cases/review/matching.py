@@ -1,10 +1,16 @@
-"""Which saved verdict belongs to which of today's trajectories, events and cases."""
+"""Which saved verdict belongs to which case, trajectory and event.
+
+A verdict names its case. Only one that was given on another import, or on a trajectory, is matched by ship,
+time and place.
+"""
 
 import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
+from trajad_core.ais.flags import MMSI
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.cases.changes import findings_in, why_graver
 from trajad_core.cases.review.verdicts import (
     ANOMALY,
     AS_JUDGED,
@@ -14,11 +20,13 @@ from trajad_core.cases.review.verdicts import (
     TRAJECTORY,
     UNSURE,
 )
+from trajad_core.cases.signs import MOVEMENTS, ODD_TRACK
 from trajad_core.geo import distance_nm
 
 ENOUGH_OVERLAP = 0.5  # of the shorter of the two spans
 WHOLE = 0.9  # a verdict that covers this much of a subject was given on that very subject
 SAME_PLACE_NM = 0.5
+CASE_REACH_NM = 50.0  # a finding may be placed well away from where it began
 COUNTERPART = pl.coalesce("other_mmsi", "zone", pl.lit(""))  # of an event
 ON_A_STRETCH = pl.col("odd_start_s").is_not_null()
 GRAVITY = {NORMAL: 0, BAD_DATA: 1, UNSURE: 2, ANOMALY: 3}
@@ -32,7 +40,7 @@ def verdicts_of(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFr
     confirmed = standing.filter(
         pl.col("decision").is_not_null(), pl.col("kind") != TRAJECTORY, verdict=ANOMALY
     ).with_columns(kind=pl.lit(TRAJECTORY), counterpart=pl.lit(""))
-    during = _overlapping(_as_subjects(trajectories), confirmed)
+    during = _same_voyage(trajectories, confirmed, near_nm=CASE_REACH_NM)
     own = trajectory_matches(trajectories, standing)
     return _one_each(pl.concat([_in_force(own), during]), len(trajectories))
 
@@ -42,59 +50,75 @@ def verdicts_of_events(events: pl.DataFrame, standing: pl.DataFrame) -> pl.DataF
     return _one_each(_in_force(event_matches(events, standing)), len(events))
 
 
-def verdicts_of_cases(
-    cases: pl.DataFrame, on_events: pl.DataFrame, on_voyages: pl.DataFrame, standing: pl.DataFrame
-) -> pl.DataFrame:
-    """The same for cases, whose `event_ids` and `trajectory_ids` name their parts, and two more columns.
+def verdicts_of_cases(cases: pl.DataFrame, standing: pl.DataFrame, dataset_id: str) -> pl.DataFrame:
+    """The same for all the cases of a data set's ledger, and `author`, `verdict_ids` and `in_part`.
 
-    `on_events` and `on_voyages` are matches, each with the id of its event or trajectory as `part`.
-
-    `verdict_ids` are all the verdicts that bear on a case. `in_part` is true where a case has a part that
-    nobody has judged, as when more has happened since. An anomaly at the case's own time is never in part.
+    `verdict_ids` are all the rows that bear on a case. `in_part` is true where it has grown graver since.
     """
-
-    def on_parts(column: str, matches: pl.DataFrame) -> pl.DataFrame:
-        judged = _in_force(matches).select("id", "verdict", "note", "part")
-        parts = cases.select("start", "end", part=column).with_row_index("row")
-        return parts.filter(pl.col("part").list.len() > 0).explode("part").join(judged, on="part")
-
-    pairs = pl.concat([on_parts("event_ids", on_events), on_parts("trajectory_ids", on_voyages)])
-    # The first row of a verdict is what its case was about. If that is gone, the lesser parts must not carry
-    # the verdict to a case at another time.
-    leading = standing.select(
-        "id",
-        leading_id=pl.col("id").first().over(DECISION),
-        **{name: AS_JUDGED[name].first().over(DECISION) for name in ("start_s", "end_s")},
-    )
-    from_s, to_s = (pl.col(name).dt.epoch("ms") / 1000 for name in ("start", "end"))
-    meets = ((from_s <= pl.col("end_s")) & (to_s >= pl.col("start_s"))).fill_null(True)
-    still_found = pl.col("leading_id").is_in(pl.concat([on_events["id"], on_voyages["id"]]).implode())
-    pairs = pairs.join(leading, "id").filter(still_found | meets)
+    rows = cases.select("case_id").with_row_index("row")
+    own = standing.filter(dataset_id=dataset_id).join(rows, "case_id")
+    unjudged = cases.with_columns(case_id=rows["row"]).filter(~pl.col("case_id").is_in(own["row"].implode()))
+    pairs = pl.concat([own, _of_other_imports(unjudged, standing.join(own, "id", "anti"), dataset_id)])
     verdicts = _one_each(
-        pairs, len(cases), verdict_ids=pl.col("id"), judged=pl.col("part").n_unique(), meets=meets.any()
+        pairs,
+        len(cases),
+        author=pl.col("author").last(),
+        verdict_ids=pl.col("id"),
+        grounds=pl.concat_list("mmsi", "counterpart", "kind").explode(),
+        priority=pl.col("priority").max(),
     )
-    parts = cases["event_ids"].list.len() + cases["trajectory_ids"].list.len()
-    in_part = ((pl.col("verdict") != ANOMALY) | ~pl.col("meets")) & (pl.col("judged") < parts)
-    return verdicts.with_columns(in_part=in_part.fill_null(False)).drop("judged", "meets")
+    judged = verdicts["verdict"].is_not_null()
+    graver = [
+        why_graver(case, *as_judged) is not None
+        for case, as_judged in zip(
+            cases.filter(judged).select("findings", "priority").to_dicts(),
+            verdicts.filter(judged).select("grounds", "priority").rows(),
+            strict=True,
+        )
+    ]
+    in_part = pl.repeat(False, len(cases), eager=True).scatter(judged.arg_true(), graver) if graver else False
+    return verdicts.drop("grounds", "priority").with_columns(in_part=in_part)
+
+
+def _of_other_imports(cases: pl.DataFrame, standing: pl.DataFrame, dataset_id: str) -> pl.DataFrame:
+    """All rows of each verdict that was given on the same episode as a case, with its `case_id` as `row`."""
+    # Rules and models may tell one movement in other words. A whole trajectory says nothing of its stops.
+    told_as = (
+        pl.when(pl.col("kind").is_in((*MOVEMENTS, TRAJECTORY))).then(pl.lit(ODD_TRACK)).otherwise("kind")
+    )
+    is_whole_voyage = (pl.col("kind") == TRAJECTORY) & ~ON_A_STRETCH
+    judged = standing.with_columns(
+        **AS_JUDGED, kind=told_as, is_whole_voyage=is_whole_voyage, was_leading=DECISION.is_first_distinct()
+    )
+    cases = cases.filter(pl.col("ships").list.eval(pl.element().is_in(judged["mmsi"].implode())).list.any())
+    found = findings_in(cases).with_columns(kind=told_as, is_odd_track=pl.col("kind") == ODD_TRACK)
+    pairs = event_matches(found, judged)
+    its = found.select("leads", "is_odd_track", at_lat="lat", at_lon="lon", case_row="case_id")[pairs["row"]]
+    pairs = pairs.hstack(its)
+    apart_nm = distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "at_lat", "at_lon")))
+    # Another file may give the same number to another ship.
+    is_same_ship = (
+        pl.col("mmsi").str.contains(MMSI)
+        | (pl.col("dataset_id") == dataset_id).fill_null(True)
+        | pl.Series(apart_nm <= SAME_PLACE_NM, dtype=pl.Boolean)
+    )
+    pairs = pairs.filter(
+        is_same_ship,
+        pl.col("leads") | pl.col("was_leading"),
+        pl.col("is_odd_track") | ~pl.col("is_whole_voyage"),
+    )
+    decisions = pairs.select(of=DECISION, row="case_row").unique()
+    return standing.with_columns(of=DECISION).join(decisions, "of").drop("of")
 
 
 def trajectory_matches(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFrame:
     """Every pair of a trajectory (`row`) and a verdict (`id`) that belong together."""
-    return _seen_enough(same_voyage(trajectories, standing))
+    return _seen_enough(_same_voyage(trajectories, standing))
 
 
-def stretch_matches(pairs: pl.DataFrame, stretches: pl.DataFrame) -> pl.DataFrame:
-    """The pairs of `same_voyage` that hold for cases: a verdict on an odd stretch needs that stretch flagged.
-
-    `stretches` has today's `odd_start_s` and `odd_end_s` for each trajectory, null where it is not flagged.
-    """
-    from_s, to_s = (pl.lit(stretches[name].gather(pairs["row"])) for name in ("odd_start_s", "odd_end_s"))
-    overlap_s = pl.min_horizontal(to_s, "odd_end_s") - pl.max_horizontal(from_s, "odd_start_s") + 1
-    covers = pl.when(ON_A_STRETCH).then(overlap_s / (to_s - from_s + 1)).otherwise("covers")
-    return _seen_enough(pairs.with_columns(covers=covers).filter(pl.col("covers") > 0))
-
-
-def same_voyage(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFrame:
+def _same_voyage(
+    trajectories: Trajectories, standing: pl.DataFrame, near_nm: float = SAME_PLACE_NM
+) -> pl.DataFrame:
     """Every pair of a trajectory (`row`) and a verdict (`id`) that was given on it, or on some of it."""
     pairs = _overlapping(_as_subjects(trajectories), standing)
     seen_s, lat, lon = (pairs[name].to_numpy() for name in ("seen_s", "lat", "lon"))
@@ -106,7 +130,7 @@ def same_voyage(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFr
         ],
         np.int64,
     )
-    reach_nm = SAME_PLACE_NM + MAX_SPEED_KN * np.abs(trajectories.time_s[fix] - seen_s) / 3600
+    reach_nm = near_nm + MAX_SPEED_KN * np.abs(trajectories.time_s[fix] - seen_s) / 3600
     same_ship = distance_nm(lat, lon, trajectories.lat[fix], trajectories.lon[fix]) <= reach_nm
     return pairs.filter(same_ship)
 

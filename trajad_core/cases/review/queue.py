@@ -1,35 +1,32 @@
 """Which cases are listed for review, and how to move among them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
 import polars as pl
 
-from trajad_core.cases.review.verdicts import ANOMALY, Muted
+from trajad_core.cases.review.verdicts import ANOMALY
 
 UNREVIEWED = "to review"
 NO_TYPE = "Unknown"
-MUTED = "muted"  # the name under which the cases of muted ships are set aside
 IS_REVIEWED = pl.col("verdict").is_not_null() & ~pl.col("in_part")
-# A reviewed case stays listed when the threshold moves past it, or when it is recognised as routine.
-IS_LISTED = (pl.col("is_case") & pl.col("set_aside").is_null()) | IS_REVIEWED
-IS_SET_ASIDE = pl.col("set_aside").is_not_null() & ~IS_REVIEWED
+IS_WITHDRAWN = pl.col("withdrawn").is_not_null()
+# What `trajad cases --name` writes. A reviewed case stays listed when it is recognised as routine.
+IS_STANDING = pl.col("is_case") & ~IS_WITHDRAWN & (pl.col("set_aside").is_null() | IS_REVIEWED)
+# A case that has been withdrawn stays in view until someone has seen why.
+IS_LISTED = IS_STANDING | IS_REVIEWED | (IS_WITHDRAWN & pl.col("is_new")) | pl.col("on_trial")
+IS_SET_ASIDE = pl.col("set_aside").is_not_null() & ~IS_LISTED
 CASES, NEW, SET_ASIDE, ALL_TRAJECTORIES = "Cases", "New cases", "Set aside", "All trajectories"
+FLAGGED = "Flagged trajectories"
+HOLDS_A_TRAJECTORY = pl.col("row").is_not_null() & (pl.col("trajectory_ids").list.len() > 0)
 SCOPES = {
     CASES: IS_LISTED,
     NEW: IS_LISTED & pl.col("is_new"),
     SET_ASIDE: IS_SET_ASIDE,
-    ALL_TRAJECTORIES: (pl.col("trajectory_ids").list.len() > 0) & pl.col("set_aside").ne_missing(MUTED),
+    FLAGGED: HOLDS_A_TRAJECTORY & pl.col("flagged"),
+    ALL_TRAJECTORIES: HOLDS_A_TRAJECTORY,
 }
-
-
-def without_muted(cases: pl.DataFrame, muted: Sequence[tuple[Muted, str]]) -> pl.DataFrame:
-    """With the cases of muted ships set aside. A watched ship is not muted along with its type."""
-    ships, types = ([value for what, value in muted if what == wanted] for wanted in ("mmsi", "ship_type"))
-    is_muted = pl.col("mmsi").is_in(ships) | (pl.col("ship_type").is_in(types) & ~pl.col("watched"))
-    return cases.with_columns(set_aside=pl.when(is_muted).then(pl.lit(MUTED)).otherwise("set_aside"))
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Filter:
     scope: str = CASES
     set_aside: str | None = None  # in that scope, only those set aside under this name
     verdict: str | None = None  # one of VERDICTS, UNREVIEWED, or None for any
-    ship: str = ""  # part of an MMSI or of a name, of either ship in a case
+    ship: str = ""  # part of an MMSI or of a name, of any ship in a case
     ship_types: tuple[str, ...] = ()
     first_day: date | None = None  # UTC; both days are included
     last_day: date | None = None
@@ -45,8 +42,10 @@ class Filter:
     def passes_ship_and_period(self) -> pl.Expr:
         wanted = pl.col("case_id").is_not_null()
         if ship := self.ship.strip().lower():
-            names = ("mmsi", "name", "other_mmsi", "other_name")
-            known_as = pl.concat_str(names, separator="\n", ignore_nulls=True)
+            names = ("name", "other_name")
+            known_as = pl.concat_str(
+                *names, pl.col("ships").list.join("\n"), separator="\n", ignore_nulls=True
+            )
             wanted &= known_as.str.to_lowercase().str.contains(ship, literal=True)
         if self.ship_types:
             wanted &= pl.col("ship_type").fill_null(NO_TYPE).is_in(self.ship_types)
@@ -76,8 +75,8 @@ class Queue:
 
     @classmethod
     def of(cls, cases: pl.DataFrame, wanted: Filter) -> Self:
-        """`cases` are `Review.cases`, with a column `is_new`."""
-        if wanted.scope == ALL_TRAJECTORIES:
+        """`cases` are `Review.cases`."""
+        if wanted.scope in (FLAGGED, ALL_TRAJECTORIES):
             cases = cases.sort("score", descending=True, nulls_last=True, maintain_order=True)
         asked_for = wanted.passes_ship_and_period()
         in_scope = asked_for & wanted.passes_scope()
@@ -110,8 +109,19 @@ class Queue:
         return self.count(pl.col("verdict") == ANOMALY)
 
     @property
-    def new(self) -> int:
-        return self.count("is_new")
+    def unseen(self) -> pl.DataFrame:
+        """New, raised or withdrawn since the analyst last marked them as seen."""
+        return self.ordered.filter("in_scope", "is_new")
+
+    @property
+    def beside_the_cases(self) -> dict[str, int]:
+        """How many of its lines are no standing cases, by what they are."""
+        counts = {
+            "withdrawn": self.count(IS_WITHDRAWN, ~pl.col("on_trial")),
+            "flagged on trial": self.count("on_trial", ~IS_STANDING),
+        }
+        counts["judged outside the cases"] = self.total - self.count(IS_STANDING) - sum(counts.values())
+        return {name: count for name, count in counts.items() if count}
 
     def step(self, case_id: str, by: int) -> str | None:
         """The listed case after (1) or before (-1) this one; None at either end."""

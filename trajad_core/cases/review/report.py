@@ -38,6 +38,7 @@ def html_report(
         pl.col("verdict").ne_missing(ANOMALY), pl.col("verdict").ne_missing(UNSURE), maintain_order=True
     )
     detailed = gravest.head(MOST_CASE_PAGES).sort("number").to_dicts()
+    pages = [_page(*held) for case in detailed if (held := review.round(case))]
     verdicts = cases.select(pl.when(IS_REVIEWED).then("verdict").otherwise(pl.lit(UNREVIEWED))).to_series()
     timed = review.book.traffic.timed
     return render(
@@ -54,8 +55,8 @@ def html_report(
         cases=(cases.sort("start", "number") if timed else cases).to_dicts(),
         tally={name: int((verdicts == name).sum()) for name in (*VERDICTS, UNREVIEWED)},
         overview=draw_overview(review, detailed, TO_PRINT) if detailed else None,
-        pages=[_page(review, case) for case in detailed],
-        with_page={case["number"] for case in detailed},
+        pages=pages,
+        with_page={evidence.case["number"] for evidence, *_ in pages},
         settings=settings,
     )
 

@@ -1,9 +1,8 @@
 """What the analyst decided about a case.
 
-A verdict is stored once for each event and trajectory of its case, since another threshold can join those
-into other cases. Each row names a ship, a time span and one position, never an id: another import can
-change every id. `matching` finds the trajectory or event again. The row of a flagged trajectory also names
-its odd stretch, because more data or another model can move that, and the verdict must not move with it.
+A verdict belongs to one case of one data set. It is stored once for each finding of the ships that the case
+names, with the ship, time span, position and figures that were judged. Those let it outlive the data set, and
+let `matching` find the same episode in another import, where every id may differ.
 """
 
 from collections.abc import Mapping
@@ -12,8 +11,8 @@ from typing import Any, Literal, Self
 
 import polars as pl
 
+from trajad_core.ais.flags import is_mmsi
 from trajad_core.ais.trajectories import Trajectories
-from trajad_core.cases.listing import NormalRule as NormalRule
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.events.rules import RULES
 
@@ -42,6 +41,9 @@ COLUMNS: dict[str, type[pl.DataType]] = {
     "given_s": pl.Float64,
     "decision": pl.String,  # shared by the rows of one verdict on a case; null for a verdict on one subject
     **dict.fromkeys(ODD_STRETCH, pl.Float64),  # null for an event, and for a verdict on a whole trajectory
+    # These are null in a verdict that trajad 0.2 or earlier saved.
+    **dict.fromkeys(("dataset_id", "case_id", "author", "figures"), pl.String),
+    "priority": pl.Float64,
 }
 # When and where the thing that was judged happened.
 AS_JUDGED = {name.removeprefix("odd_"): pl.coalesce(name, name.removeprefix("odd_")) for name in ODD_STRETCH}
@@ -70,6 +72,8 @@ class Subject:
     odd_end_s: float | None = None
     odd_lat: float | None = None
     odd_lon: float | None = None
+    figures: str | None = None  # of the finding, as they were when it was judged
+    priority: float | None = None
 
     @classmethod
     def of(cls, trajectories: Trajectories, row: int, reason: str | None = None) -> Self:
@@ -82,11 +86,21 @@ class Subject:
 
     @classmethod
     def of_event(cls, event: Mapping[str, Any]) -> Self:
-        """From a row of `EventLog.table`."""
+        """From a finding, or a row of `EventLog.table`."""
         start_s, end_s = event["start"].timestamp(), event["end"].timestamp()
-        as_it_is = {name: event[name] for name in ("kind", "mmsi", "lat", "lon", "name")}
+        as_it_is = {
+            name: event.get(name) for name in ("kind", "mmsi", "lat", "lon", "name", "figures", "priority")
+        }
         counterpart = event["other_mmsi"] or event["zone"] or ""
-        return cls(start_s=start_s, end_s=end_s, seen_s=start_s, counterpart=counterpart, **as_it_is)
+        return cls(start_s=start_s, end_s=end_s, seen_s=start_s, counterpart=counterpart, **as_it_is)  # type: ignore[arg-type]
+
+
+def on_ship(ship: str, dataset_id: str | None) -> pl.Expr:
+    """Whether a row of a verdict names this ship of this data set."""
+    is_named = (pl.col("mmsi") == ship) | (pl.col("counterpart") == ship)
+    return (
+        is_named if is_mmsi(ship) else is_named & (pl.col("dataset_id") == pl.lit(dataset_id)).fill_null(True)
+    )
 
 
 def kind_label(kind: str) -> str:

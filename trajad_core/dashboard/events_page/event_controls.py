@@ -17,9 +17,9 @@ PRESET_LABELS = {"coastal": "Coastal", "open_sea": "Open sea"}
 def preset_switch(data: Data) -> None:
     def save(name: str | None) -> None:
         if name:
-            use_event_settings(data, PRESETS[name])
+            use_event_settings(data.id, PRESETS[name])
 
-    settings = event_settings(data)
+    settings = event_settings(data.id)
     saved = next((name for name in PRESETS if PRESETS[name] == settings), None)
     st.segmented_control(
         "Preset",
@@ -34,9 +34,9 @@ def preset_switch(data: Data) -> None:
 def threshold_editor(data: Data) -> None:
     def save(name: str, value: float) -> None:
         # Read afresh: another tab may have changed other thresholds since this one was drawn.
-        use_event_settings(data, replace(event_settings(data), **{name: value}))
+        use_event_settings(data.id, replace(event_settings(data.id), **{name: value}))
 
-    settings = event_settings(data)
+    settings = event_settings(data.id)
     with st.popover("Thresholds", icon=":material/tune:"), st.container(width=660):
         st.caption(
             "Coastal suits shore receivers; Open sea suits satellites, with hours between reports. "

@@ -27,7 +27,7 @@ from trajad_core.dashboard.maps.track_layers import SHIP_LABEL, report_layers
 from trajad_core.events.log import EventLog
 from trajad_core.events.rules import RULES
 from trajad_core.map_frame import Frame
-from trajad_core.services.findings import events_of
+from trajad_core.services.growing import events_of
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
 from trajad_core.words import count_text

@@ -16,14 +16,14 @@ from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, 
 from trajad_core.dashboard.shell import drawing
 from trajad_core.dashboard.text import plain
 from trajad_core.map_frame import Frame
-from trajad_core.services.findings import PROVISIONAL_FOR
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import model_id_of
+from trajad_core.services.reviewing import ledger_cases
 from trajad_core.services.watch import background, replay
 from trajad_core.services.watch.feed import SILENT_AFTER_S
-from trajad_core.services.watch.status import STILL_LEARNING, Health, health_of
+from trajad_core.services.watch.health import Health, health_of
+from trajad_core.services.watch.status import STILL_LEARNING
 from trajad_core.words import count_text, duration_text, ship_label
-from trajad_core.workspace.known_cases import KnownCases
 
 RENEW_S = 3
 HEARD_WITHIN = timedelta(minutes=15)
@@ -61,7 +61,13 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
         st.rerun()
     with workspace().using(dataset_id) as store:
         ships = store.latest_positions(HEARD_WITHIN)
-    news = KnownCases(workspace().database).news_after(dataset_id, 0).tail(MOST_CASES).reverse()
+    in_view = pl.col("set_aside").is_null() | (pl.col("withdrawn").is_not_null() & pl.col("is_new"))
+    news = (
+        ledger_cases(dataset_id)
+        .filter("was_alerted", in_view)
+        .sort("start", descending=True)
+        .head(MOST_CASES)
+    )
     health = health_of(dataset_id)
 
     map_panel, side_panel = map_and_side_panel()
@@ -70,10 +76,13 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
             st.info("No ship has been heard yet.")
         else:
             frame = _steady_frame(dataset_id, ships)
-            drawn = [*_ship_layers(ships, frame), _case_layer(news.filter(~pl.col("withdrawn")), frame)]
+            drawn = [
+                *_ship_layers(ships, frame),
+                _case_layer(news.filter(pl.col("withdrawn").is_null()), frame),
+            ]
             show_map(frame, drawn, "live_map", FULL_HEIGHT)
     with side_panel:
-        st.html(_health_html(health, len(ships)) + _cases_html(dataset_id, news, health))
+        st.html(_health_html(health, len(ships)) + _cases_html(dataset_id, news))
 
 
 def _in_heading(dataset_id: str) -> object:
@@ -158,17 +167,16 @@ def _health_html(health: Health | None, ships: int) -> str:
     )
 
 
-def _cases_html(dataset_id: str, cases: pl.DataFrame, health: Health | None) -> str:
+def _cases_html(dataset_id: str, cases: pl.DataFrame) -> str:
     if cases.is_empty():
         return "<p class='feed-heading'>No new case so far</p>"
     items = []
     for case in cases.iter_rows(named=True):
-        is_recent = health and health.clock_s and (case["end"] + PROVISIONAL_FOR).timestamp() > health.clock_s
-        state = "Withdrawn" if case["withdrawn"] else "Provisional" if is_recent else ""
-        ship = f"<bdi>{escape(ship_label(case['name'], case['mmsi']))}</bdi>"
-        if not case["withdrawn"]:
-            link = escape("review?" + urlencode({"data": dataset_id, "case": case["case_id"]}))
-            ship = f"<a href='{link}' target='_self'>{ship}</a>"
+        state = "Withdrawn" if case["withdrawn"] else "Provisional" if case["provisional"] else ""
+        link = escape("review?" + urlencode({"data": dataset_id, "case": case["case_id"]}))
+        ship = (
+            f"<a href='{link}' target='_self'><bdi>{escape(ship_label(case['name'], case['mmsi']))}</bdi></a>"
+        )
         items.append(
             f"<li class='{state.lower()}'>{ship}<small>{state}</small><p>{escape(case['sentence'])}</p></li>"
         )

@@ -16,6 +16,7 @@ from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.state import Scored
 from trajad_core.dashboard.text import plain
+from trajad_core.services import refreshing
 from trajad_core.services.opened import workspace
 from trajad_core.words import score_text
 
@@ -101,6 +102,23 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
 def show_notes(*notes: str | None) -> None:
     for note in filter(None, notes):
         st.markdown(f":small[:orange[{plain(note)}]]")
+
+
+def show_watch(scored: Scored) -> None:
+    """Whether this is what the watch uses, and the way to make it so."""
+    watch = refreshing.watch_model(scored.data.id)
+    if watch and watch.is_same_as(scored.model_id, scored.detector, scored.threshold):
+        st.caption("The watch uses this model and threshold.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        st.caption("On trial: Review shows these flags, and nothing is alerted.")
+        st.button(
+            "Use for the watch",
+            key="use_for_watch",
+            on_click=callback(refreshing.choose),
+            args=(scored.data.id, scored.model_id, scored.detector),
+            help="What it flags at this threshold joins the cases, and is alerted from now on.",
+        )
 
 
 def show_reach(scored: Scored) -> None:

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, get_args
 
-from trajad_core.cases.review.verdicts import ODD_STRETCH, VERDICTS, Muted, NormalRule, Subject
+from trajad_core.cases.listing import NormalRule
+from trajad_core.cases.review.verdicts import ODD_STRETCH, VERDICTS, Muted, Subject
 from trajad_core.dashboard.review_page.view import finite, one_of, text_or_none
+from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
 from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
 from trajad_core.workspace.verdicts import checked_note
@@ -15,7 +17,7 @@ Action = Callable[[ReviewActions], dict[str, bool]]
 
 def from_json(sent: dict[str, Any]) -> Action:
     token = str(sent["token"])
-    match one_of(sent["do"], ("judge", "mute", "withdraw", "undo")):
+    match one_of(sent["do"], ("judge", "mute", "withdraw", "seen", "undo")):
         case "judge":
             verdict = one_of(sent.get("verdict"), (*VERDICTS, None))
             cases = [_judged_case(each, int(sent["seen_id"])) for each in sent["cases"]]
@@ -26,7 +28,12 @@ def from_json(sent: dict[str, Any]) -> Action:
             return _changing(ReviewActions.judge, token, cases, verdict, note, str(sent["given_on"]), rule)
         case "mute":
             what = one_of(sent["what"], get_args(Muted))
-            return _changing(ReviewActions.set_muted, token, what, str(sent["value"]), bool(sent["muted"]))
+            mute = (what, str(sent["value"]), bool(sent["muted"]), str(sent.get("data_id") or ""))
+            return _changing(ReviewActions.set_muted, token, *mute)
+        case "seen":
+            return partial(
+                _mark_as_seen, str(sent["data_id"]), list(map(str, sent["ids"])), int(sent["up_to"])
+            )
         case "withdraw":
             return _changing(ReviewActions.withdraw_rule, token, int(sent["rule_id"]))
     return partial(_undo, token, str(sent["undoes"]))
@@ -40,19 +47,27 @@ def _changing(method: Callable[..., bool], *arguments: Any) -> Action:
     return lambda actions: {"changed": method(actions, *arguments)}
 
 
+def _mark_as_seen(data_id: str, case_ids: list[str], up_to: int, _: ReviewActions) -> dict[str, bool]:
+    is_there = any(entry.id == data_id for entry in workspace().datasets())
+    return {"changed": is_there and ledger_of(data_id).mark_as_seen(case_ids, up_to)}
+
+
 def _undo(token: str, undone_token: str, actions: ReviewActions) -> dict[str, bool]:
     return {"overruled": actions.is_overruled(undone_token), "changed": actions.undo(token, undone_token)}
 
 
 def _judged_case(sent: dict[str, Any], seen_id: int) -> JudgedCase:
-    return JudgedCase(list(map(_subject, sent["subjects"])), sent["verdict"], _text(sent["note"]), seen_id)
+    its_case = (str(sent["data_id"]), str(sent["id"])) if sent.get("data_id") else ()
+    return JudgedCase(
+        list(map(_subject, sent["subjects"])), sent["verdict"], _text(sent["note"]), seen_id, *its_case
+    )
 
 
 def _subject(sent: dict[str, Any]) -> Subject:
     values: dict[str, Any] = {name: str(sent[name]) for name in ("kind", "mmsi", "counterpart")}
     values |= {name: finite(sent[name]) for name in ("start_s", "end_s", "seen_s", "lat", "lon")}
-    values |= {name: text_or_none(sent[name]) for name in ("name", "reason")}
-    values |= {name: finite(sent[name]) for name in ODD_STRETCH if sent.get(name) is not None}
+    values |= {name: text_or_none(sent.get(name)) for name in ("name", "reason", "figures")}
+    values |= {name: finite(sent[name]) for name in (*ODD_STRETCH, "priority") if sent.get(name) is not None}
     return Subject(**values, timed=bool(sent["timed"]))
 
 

@@ -1,7 +1,7 @@
 """Drawing the Review page: the brief, or one case beside the queue."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import polars as pl
@@ -11,19 +11,31 @@ from trajad_core.cases.drawings.case_map import close_up_of, draw_map, draw_over
 from trajad_core.cases.drawings.rendering import render_slots
 from trajad_core.cases.drawings.replay import replay
 from trajad_core.cases.drawings.sheet import TO_EXPLORE
+from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence, evidence_of
 from trajad_core.cases.review.exports import verdict_table
-from trajad_core.cases.review.queue import ALL_TRAJECTORIES, NEW, NO_TYPE, SET_ASIDE, Filter, Queue
-from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, DISMISSED, NormalRule
+from trajad_core.cases.review.queue import (
+    ALL_TRAJECTORIES,
+    CASES,
+    FLAGGED,
+    NEW,
+    NO_TYPE,
+    SET_ASIDE,
+    Filter,
+    Queue,
+)
+from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, DISMISSED
 from trajad_core.dashboard.review_page.exporting import choices_of
 from trajad_core.dashboard.review_page.view import DeskView
+from trajad_core.detectors import catalogue
+from trajad_core.services.findings import event_log, is_begun_anew, ledger_of, word_on
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.refreshing import model_id_of, refresh_note
 from trajad_core.services.reviewing import review_of
-from trajad_core.services.watch.status import STILL_LEARNING, health_of
+from trajad_core.services.watch.health import health_of
+from trajad_core.services.watch.status import STILL_LEARNING
 from trajad_core.words import time_span
-from trajad_core.workspace.database import now
 
 LISTED_AT_ONCE = 100
 Screen = dict[str, Any]  # JSON for desk.js
@@ -60,7 +72,6 @@ class Window:
 
 def draw(view: DeskView) -> Screen:
     """`slots` holds the HTML of the parts of the page. Nothing is drawn if the tab's screen is current."""
-    view = replace(view, since_s=view.since_s or now().timestamp())
     data, review = view.open()
     health = health_of(data.id)
     advice = [STILL_LEARNING] if health and health.is_learning else review.advice
@@ -73,15 +84,15 @@ def draw(view: DeskView) -> Screen:
     if case:
         screen = _case(view, review, queue, case, shared)
     elif view.case_ids and not here and view.move is None:
-        # The analyst may be writing on it, so the tab keeps it on screen.
-        screen = {"slots": _queue_slots(queue, None, shared), "is_withdrawn": True}
+        # A trajectory that the open days no longer hold. The analyst may be writing on it, so it stays.
+        screen = {"slots": _queue_slots(queue, None, shared), "has_left": True}
     else:
         screen = _brief(view, review, queue, shared)
-    screen["slots"] |= _menu_slots(review)
+    screen["slots"] |= _menu_slots(data.id, review)
     return screen | {
         "stamp": stamp,
         "own_model_id": model_id_of(data.id),
-        "since_s": view.since_s,
+        "unseen": {"ids": queue.unseen["case_id"].to_list(), "up_to": queue.unseen["unseen"].max()},
         "said": said,
         "timed": data.traffic.timed,
         "data_name": workspace().dataset(data.id).label,
@@ -93,20 +104,16 @@ def draw(view: DeskView) -> Screen:
 def warm_up(data: Data, model_id: str | None) -> None:
     """Work out what the page will need. It does not count as the analyst's look."""
     review = review_of(data, model_id)
-    if len(review.cases):
-        evidence = evidence_of(review, review.cases.row(0, named=True))
-        draw_map(review, evidence, whole_of(evidence), TO_EXPLORE)
+    if len(review.cases) and (held := review.round(review.cases.row(0, named=True))):
+        evidence = evidence_of(*held)
+        draw_map(held[0], evidence, whole_of(evidence), TO_EXPLORE)
 
 
 def _stamp(data: Data, review: Review, advice: list[str]) -> str:
     """Differs whenever the screen would: new reports, another threshold, or another tab's verdict."""
-    found = review.found.select("case_id", "sentence", "set_aside", "watched", "provisional")
-    saved = (review.standing["id"].to_list(), workspace().mutes.all(), workspace().normal_rules.all())
-    return str(
-        hash(
-            repr((data.view, found.hash_rows().to_list(), review.tuning, advice, saved, model_id_of(data.id)))
-        )
-    )
+    found = (ledger_of(data.id).version(), review.found["provisional"].sum(), model_id_of(data.id))
+    saved = (review.standing["id"].to_list(), word_on(data.id), review.tuning, review.is_trial)
+    return str(hash(repr((data.view, found, saved, advice))))
 
 
 def _destination(view: DeskView, review: Review, queue: Queue, here: Case | None) -> tuple[Case | None, str]:
@@ -114,7 +121,7 @@ def _destination(view: DeskView, review: Review, queue: Queue, here: Case | None
     here_id = here["case_id"] if here else None
     match view.move:
         case "open" if not here:
-            return None, "That case is not in the open data."
+            return None, "That case is not in this data set."
         case "next" | "previous" as way:
             there = queue.step(here_id, 1 if way == "next" else -1) if here_id else queue.next_to_review(None)
             return review.case(there) or here, "" if there else f"There is no {way} case."
@@ -132,7 +139,12 @@ def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any])
     overview = draw_overview(
         review, [case | {"number": case["rank"]} for case in cases], TO_EXPLORE, view.sheet
     )
-    nouns = {ALL_TRAJECTORIES: ("trajectory", "trajectories"), NEW: ("new case",)}
+    nouns = {
+        ALL_TRAJECTORIES: ("trajectory", "trajectories"),
+        FLAGGED: ("flagged trajectory", "flagged trajectories"),
+        NEW: ("new case",),
+    }
+    entry, log = workspace().dataset(view.data_id), event_log(view.data_id)
     slots = render_slots(
         "brief.html",
         **shared,
@@ -141,6 +153,12 @@ def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any])
         window=window,
         overview=overview,
         extent=review.book.extent,
+        whole=entry if review.shown is None and entry.first else None,
+        beside=queue.beside_the_cases if wanted.scope == CASES else {},
+        on_trial=catalogue.title(review.model.chosen) if review.is_trial and review.model else None,
+        rules_off=log.off,
+        rules_limited=log.limited,
+        is_begun_anew=is_begun_anew(view.data_id),
         voyage_count=len(review.voyages),
         refreshed=refresh_note(view.model_id) if view.model_id else None,
         noun=nouns.get(wanted.scope, ("case",)),
@@ -152,27 +170,32 @@ def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any])
 
 
 def _case(view: DeskView, review: Review, queue: Queue, case: Case, shared: dict[str, Any]) -> Screen:
-    evidence, timed = evidence_of(review, case), shared["timed"]
-    whole, is_muted = whole_of(evidence), ("mmsi", case["mmsi"]) in workspace().mutes.all()
-    sheet = view.sheet or whole
-    slots = render_slots(
-        "case.html",
-        **shared,
-        case=evidence.case,
-        evidence=evidence,
-        drawn=draw_map(review, evidence, sheet, TO_EXPLORE),
-        timeline=draw_timeline(evidence) if timed else None,
-        given_for=_given_for(review, case) if timed else None,
-        is_muted=is_muted,
-    )
-    (to_judge,) = _to_judge(review, [case])
-    return {
-        "slots": slots | _queue_slots(queue, case["case_id"], shared),
+    timed, (to_judge,) = shared["timed"], _to_judge(review, [case])
+    is_muted = ("mmsi", case["mmsi"]) in workspace().mutes.all(view.data_id)
+    about: dict[str, Any] = {
+        "history": review.history(case["case_id"]),
+        "given_for": _given_for(review, case) if timed else None,
+        "is_muted": is_muted,
+    }
+    screen: Screen = {"replay": None}
+    if held := review.round(case):
+        (round_it, _), evidence = held, evidence_of(*held)
+        whole = whole_of(evidence)
+        sheet, close_up, rule = view.sheet or whole, close_up_of(evidence), _rule_for(evidence)
+        drawn, timeline = draw_map(round_it, evidence, sheet, TO_EXPLORE), timed and draw_timeline(evidence)
+        about |= {"case": evidence.case, "evidence": evidence, "drawn": drawn, "timeline": timeline}
+        if timed:
+            screen["replay"] = replay(round_it.book.traffic.reports, evidence, whole)
+    else:
+        overview = draw_overview(review, [case | {"number": case["rank"]}], TO_EXPLORE, view.sheet)
+        sheet, close_up, rule = overview.backdrop.sheet, overview.backdrop.sheet, None
+        about |= {"case": case, "evidence": None, "overview": overview}
+    return screen | {
+        "slots": render_slots("case.html", **shared, **about) | _queue_slots(queue, case["case_id"], shared),
         "sheet": astuple(sheet),
-        "close_up": astuple(close_up_of(evidence)),
-        "replay": replay(review.book.traffic.reports, evidence, whole) if timed else None,
+        "close_up": astuple(close_up),
         "case": to_judge
-        | {"is_muted": is_muted, "rule": _rule_for(evidence), "previous_id": queue.step(case["case_id"], -1)},
+        | {"is_muted": is_muted, "rule": rule, "previous_id": queue.step(case["case_id"], -1)},
     }
 
 
@@ -182,8 +205,8 @@ def _queue_slots(queue: Queue, open_id: str | None, shared: dict[str, Any]) -> d
     return render_slots("queue.html", **shared, queue=queue, window=window, open_id=open_id)
 
 
-def _menu_slots(review: Review) -> dict[str, str]:
-    mutes, cases = workspace().mutes.all(), review.cases
+def _menu_slots(data_id: str, review: Review) -> dict[str, str]:
+    mutes, cases = workspace().mutes.all(data_id), review.cases
     ship_types = cases["ship_type"].drop_nulls().unique().sort().to_list()
 
     def described(what: str, value: str) -> tuple[str, str, Any, Any]:
@@ -195,7 +218,7 @@ def _menu_slots(review: Review) -> dict[str, str]:
         ship_types=[*ship_types, NO_TYPE],
         types_to_mute=[name for name in ship_types if ("ship_type", name) not in mutes],
         muted=[described(*mute) for mute in mutes],
-        normal_rules=workspace().normal_rules.all(),
+        normal_rules=workspace().normal_rules.all(data_id),
     )
 
 
@@ -204,7 +227,9 @@ def _to_judge(review: Review, cases: Sequence[Case]) -> list[dict[str, Any]]:
     return [
         {
             "id": case["case_id"],
-            "ids": [case["case_id"], *case["event_ids"][:1], *case["trajectory_ids"][:1]],
+            "data_id": review.dataset_id,
+            # A trajectory's line gives way to a case, once it is an odd track of one.
+            "ids": [case["case_id"], *([] if case["is_case"] else case["trajectory_ids"])],
             "label": case["name"] or case["mmsi"],
             "note": case["note"] or "",
             "subjects": list(map(vars, subjects)),

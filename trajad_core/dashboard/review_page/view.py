@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Self
 
-import polars as pl
-
 from trajad_core.cases.drawings.sheet import Sheet
 from trajad_core.cases.review.casebook import Case, Review
-from trajad_core.cases.review.queue import IS_LISTED, IS_REVIEWED, SCOPES, Filter, Queue, without_muted
-from trajad_core.services.opened import Data, open_data, workspace
+from trajad_core.cases.review.queue import SCOPES, Filter, Queue
+from trajad_core.services.opened import Data, open_data
 from trajad_core.services.reviewing import review_of
 from trajad_core.store.period import Period
-from trajad_core.workspace.shown_cases import ShownCases
 
 
 @dataclass(frozen=True)
@@ -23,12 +20,10 @@ class DeskView:
     detector: str | None = None
     period: Period | None = None
     filter: Filter = field(default_factory=Filter)
-    # The open case, and after it some of its parts, by which it is found if it has been joined to another.
-    case_ids: tuple[str, ...] = ()
+    case_ids: tuple[str, ...] = ()  # the open case, or the ids of what a link asks for: see `Review.case`
     move: str | None = None  # from that case: see `screen._destination`
     first: int = 0  # the place in the list of the brief's first line
     sheet: Sheet | None = None  # where the analyst has taken the map
-    since_s: float | None = None  # cases first listed after this are new; None as the tab begins
     stamp: str | None = None  # of the screen that the tab has, if it asks only for changes
 
     @classmethod
@@ -51,7 +46,6 @@ class DeskView:
             case_ids=tuple(map(str, sent.get("case_ids", ()))),
             first=max(int(sent.get("first", 0)), 0),
             sheet=Sheet(*map(finite, sent["sheet"])) if sent.get("sheet") else None,
-            since_s=finite(sent["since_s"]) if sent.get("since_s") else None,
         )
 
     def open(self) -> tuple[Data, Review]:
@@ -62,10 +56,7 @@ class DeskView:
         return next(filter(None, map(review.case, self.case_ids)), None)
 
     def queue(self, review: Review) -> Queue:
-        cases = without_muted(review.cases, workspace().mutes.all())
-        listed = cases.filter(IS_LISTED, "is_case")["case_id"].to_list()
-        new = ShownCases(workspace().database).new_since(self.data_id, listed, self.since_s or math.inf)
-        return Queue.of(cases.with_columns(is_new=pl.col("case_id").is_in(new) & ~IS_REVIEWED), self.filter)
+        return Queue.of(review.cases, self.filter)
 
 
 def text_or_none(value: Any) -> str | None:

@@ -5,14 +5,16 @@ import streamlit as st
 
 from trajad_core.ais.trajectories import UTC_TIME
 from trajad_core.cases.review.exports import verdict_table
-from trajad_core.cases.review.verdicts import kind_label
+from trajad_core.cases.review.queue import IS_STANDING
+from trajad_core.cases.review.verdicts import DECISION, kind_label, on_ship
 from trajad_core.dashboard import state
-from trajad_core.services.findings import cases_of, events_of
+from trajad_core.services.findings import event_log
+from trajad_core.services.growing import catch_up
 from trajad_core.services.history import ShipHistory
-from trajad_core.services.opened import Data, workspace
+from trajad_core.services.opened import workspace
+from trajad_core.services.reviewing import ledger_cases
 from trajad_core.towns import place_texts
 from trajad_core.words import distance_text, duration_text
-from trajad_core.workspace.known_cases import KnownCases
 
 VOYAGE, STAY, MEETING, CASE, VERDICT = "Voyage", "Stay", "Meeting", "Case", "Verdict"
 LOG = pl.Schema(
@@ -59,16 +61,24 @@ def _stays(history: ShipHistory) -> pl.DataFrame:
 
 
 def _findings(history: ShipHistory) -> pl.DataFrame:
-    """Those of the open data as it is tuned now, and elsewhere the cases that were stored."""
-    mmsi = history.mmsi
-    found = KnownCases(workspace().database).of_ship(mmsi)
-    found = found.with_columns(what=pl.lit(CASE), kind=pl.col("kinds").str.split(",").list.first()).drop(
-        "kinds"
-    )
+    """Its cases in each data set's ledger, and its meetings, also those that are routine."""
+    mmsi, parts = history.mmsi, []
     if st.session_state["open"]["data"] in history.heard["dataset_id"] and (data := state.current_data()):
-        is_open = (pl.col("dataset_id") == data.id) & (data.period.holds("start") if data.period else True)
-        found = pl.concat([_in_open_data(data, mmsi), found.filter(~is_open)], how="diagonal_relaxed")
-    is_the_other = pl.col("mmsi") != mmsi
+        catch_up(data.id, data)
+    for dataset_id in history.heard["dataset_id"]:
+        cases = ledger_cases(dataset_id).with_columns(is_case=True)
+        cases = cases.filter(IS_STANDING, pl.col("ships").list.contains(mmsi))
+        meetings = event_log(dataset_id).table.drop_nulls("other_mmsi")
+        meetings = meetings.filter((pl.col("mmsi") == mmsi) | (pl.col("other_mmsi") == mmsi))
+        told = ("mmsi", "other_mmsi", "name", "start", "end", "lat", "lon", "sentence")
+        its = [
+            cases.select(*told, "case_id", what=pl.lit(CASE), kind=pl.col("kinds").list.first()),
+            meetings.join(cases, ["mmsi", "other_mmsi", "start"], "anti").select(
+                *told, case_id="event_id", what=pl.lit(MEETING), kind="kind"
+            ),
+        ]
+        parts.append(pl.concat(its).with_columns(dataset_id=pl.lit(dataset_id)))
+    found, is_the_other = pl.concat(parts), pl.col("mmsi") != mmsi
     return found.with_columns(
         badge=pl.col("kind").replace({kind: kind_label(kind) for kind in found["kind"].unique()}),
         sentence=pl.when(is_the_other)
@@ -78,26 +88,12 @@ def _findings(history: ShipHistory) -> pl.DataFrame:
     )
 
 
-def _in_open_data(data: Data, mmsi: str) -> pl.DataFrame:
-    involved = (pl.col("mmsi") == mmsi) | (pl.col("other_mmsi") == mmsi)
-    scored = state.current_scored()
-    cases = cases_of(data, scored.run, scored.detector, scored.threshold) if scored else cases_of(data, None)
-    cases = cases.filter(involved, pl.col("set_aside").is_null())
-    # Every meeting counts here, also one that is routine, or a repeat that its case only counts.
-    meetings = events_of(data).table.filter(involved).drop_nulls("other_mmsi")
-    meetings = meetings.join(cases, ["mmsi", "other_mmsi", "start"], "anti")
-    parts = [
-        cases.with_columns(what=pl.lit(CASE), kind=pl.col("kinds").list.first()),
-        meetings.with_columns(what=pl.lit(MEETING), case_id="event_id"),
-    ]
-    return pl.concat(parts, how="diagonal_relaxed").with_columns(dataset_id=pl.lit(data.id))
-
-
 def _verdicts(mmsi: str) -> pl.DataFrame:
-    verdicts = verdict_table(workspace().verdicts.standing())
+    names_it = on_ship(mmsi, st.session_state["open"]["data"]).any().over(DECISION)
+    verdicts = verdict_table(workspace().verdicts.standing().filter(names_it))
     note = pl.when(pl.col("note") != "").then(pl.format('"{}"', "note"))
     given = pl.format("Given on {}.", pl.col("given").dt.strftime("%d %b %Y"))
-    return verdicts.filter((pl.col("mmsi") == mmsi) | (pl.col("counterpart") == mmsi)).select(
+    return verdicts.select(
         *("start", "end", "lat", "lon"),
         what=pl.lit(VERDICT),
         badge="verdict",

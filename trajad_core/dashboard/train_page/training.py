@@ -5,13 +5,13 @@ import streamlit as st
 from trajad_core.dashboard import state, tab_jobs
 from trajad_core.dashboard.text import plain
 from trajad_core.model.settings import Settings
-from trajad_core.services import jobs, training
+from trajad_core.services import jobs, refreshing, training
 from trajad_core.services.opened import Data, workspace
 
 
 def choose_leaving_out(data: Data) -> int:
     """The one switch that every Train button obeys. Returns how many trajectories it leaves out."""
-    if not (confirmed := int(training.confirmed_anomalies(data).sum())):
+    if not (confirmed := int(refreshing.confirmed_anomalies(data).sum())):
         return 0
     is_on = st.checkbox(
         f"Leave out confirmed anomalies ({confirmed:,})",

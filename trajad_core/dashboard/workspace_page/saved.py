@@ -17,7 +17,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
 from trajad_core.model.drift import retrain_advice
 from trajad_core.services.opened import open_run, workspace
-from trajad_core.services.refreshing import refresh_note
+from trajad_core.services.refreshing import choose, model_id_of, refresh_note
 from trajad_core.words import count_text, days_text, score_text
 from trajad_core.workspace.store import LONGEST_NAME, DatasetEntry, ModelEntry
 
@@ -67,6 +67,7 @@ def show_models() -> None:
     if not entries:
         st.info("No model is saved. Train one, or upload a .trajad file.")
     names = {entry.id: entry.label for entry in workspace().datasets()}
+    watch_id = opened["data"] and model_id_of(opened["data"])
     for entry in _some(entries, opened["model"], "models"):
         chosen, tuned = workspace().tuning(entry.id)
         threshold = f"tuned threshold {score_text(tuned[chosen])}" if chosen in tuned else "default threshold"
@@ -75,17 +76,18 @@ def show_models() -> None:
             f"{source}, {entry.created:%d %b %Y %H:%M} UTC. Scores with {title(chosen)} at its {threshold}."
         )
         detectors = "" if entry.name.startswith(entry.title) else f"Detectors: {entry.title}."
+        watched = "The watch of the open data uses it." if entry.id == watch_id else ""
         with _card(
             entry,
             entry.id == opened["model"],
             facts,
-            f"{detectors} {refresh_note(entry.id) or ''}",
+            f"{watched} {detectors} {refresh_note(entry.id) or ''}".strip(),
         ):
-            if entry.id != opened["model"] and st.button(
+            if not entry.id == opened["model"] == watch_id and st.button(
                 "Use",
                 key=f"use_{entry.id}",
                 disabled=not opened["data"],
-                help="Score the open data with this model",
+                help="Score the open data with this model, and make it the one that its watch alerts from",
             ):
                 st.session_state["to_score_with"] = entry.id
             actions.download(
@@ -113,7 +115,7 @@ def _choose_saved_detector(model_id: str) -> None:
     with explained():
         model = workspace().open_model(model_id)
         chosen = st.radio(
-            "A new tab, a download and a watch score with",
+            "A new tab, a download and Use score with",
             model.names,
             model.names.index(model.chosen),
             format_func=title,
@@ -133,6 +135,7 @@ def score_if_asked() -> None:
         except TrajadError as error:
             st.error(plain(error))
         else:
+            choose(data.id, model_id)
             state.use_model(model_id)
             st.rerun()
 

@@ -8,13 +8,14 @@ import streamlit as st
 from streamlit.column_config import DatetimeColumn, TextColumn
 
 from trajad_core.cases.review.exports import verdict_table
-from trajad_core.cases.review.matching import event_matches, trajectory_matches
-from trajad_core.cases.review.verdicts import DECISION, TRAJECTORY, kind_label
+from trajad_core.cases.review.matching import trajectory_matches
+from trajad_core.cases.review.verdicts import DECISION, kind_label
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.workspace_page.saved import confirm_delete
 from trajad_core.errors import TrajadError
-from trajad_core.services.findings import events_of
+from trajad_core.services.growing import catch_up
 from trajad_core.services.opened import workspace
+from trajad_core.services.reviewing import ledger_cases
 from trajad_core.tables import table_bytes
 
 COLUMNS = {
@@ -82,7 +83,7 @@ def _all_as_csv() -> bytes:
 
 
 def _cases_found(standing: pl.DataFrame) -> dict[int, str | None]:
-    """Verdict id -> an event or trajectory of the open data that it, or another row of it, belongs to."""
+    """Verdict id -> the case or trajectory of the open data that it, or another row of it, belongs to."""
     found: dict[int, str] = {}
     with suppress(TrajadError):  # damaged data matches nothing, and the page has said so above
         if data := state.current_data():
@@ -90,9 +91,8 @@ def _cases_found(standing: pl.DataFrame) -> dict[int, str | None]:
             found |= zip(
                 pairs["id"], data.trajectories.table["trajectory_id"].gather(pairs["row"]), strict=True
             )
-            if (standing["kind"] != TRAJECTORY).any():
-                events = events_of(data).table
-                pairs = event_matches(events, standing)
-                found |= zip(pairs["id"], events["event_id"].gather(pairs["row"]), strict=True)
+            catch_up(data.id, data)
+            judged = ledger_cases(data.id).drop_nulls("verdict").select("verdict_ids", "case_id")
+            found |= judged.explode("verdict_ids").rows()
     part = pl.col("id").replace_strict(found, default=None, return_dtype=pl.String)
     return dict(standing.select("id", part=part.drop_nulls().first().over(DECISION)).rows())

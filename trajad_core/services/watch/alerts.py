@@ -1,7 +1,7 @@
-"""Each new case goes once to the alerts file and to the webhook.
+"""Each case that is new, raised or withdrawn goes once to the alerts file and to the webhook.
 
-For each of the two, the workspace keeps the number of the last case delivered. A case waits there until it
-is delivered, so neither a restart nor a webhook that is down loses one.
+For each of the two, the ledger keeps the number of the last log entry delivered. An alert waits there until
+it is delivered, so neither a restart nor a webhook that is down loses one.
 """
 
 import hashlib
@@ -13,22 +13,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
-import polars as pl
 import urllib3
 from filelock import FileLock
 
+from trajad_core.cases.changes import NEW
 from trajad_core.errors import TrajadError
+from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
-from trajad_core.tables import TIME_FORMAT, check_writable, with_plain_types
-from trajad_core.words import count_text
-from trajad_core.workspace.known_cases import CASE, KnownCases
+from trajad_core.tables import check_writable
+from trajad_core.words import count_text, ship_label
 
 LOOK_S = 0.5  # between looks for new cases
 WEBHOOK_WAIT_S = 10.0
 FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 300.0
 LAST_TRIES_S = 15.0  # at the end of a watch; what is left then goes out with the next one
+DASHBOARD_URL = "http://127.0.0.1:8501"  # where links lead, unless TRAJAD_URL says otherwise
 TAIL_BYTES = 1 << 16  # holds the last alert of a file
 
 
@@ -53,10 +54,10 @@ class AlertsFile:
             whole, _, cut_off = tail.rpartition(b"\n")
             line = json.dumps(alert).encode()
             # A kill, or a full disk, may have come after part or all of this alert was written.
-            this_case = line[: line.index(b', "mmsi"')]
-            if whole.rpartition(b"\n")[2].startswith(this_case):
+            this_alert = line[: line.index(b', "mmsi"')]
+            if whole.rpartition(b"\n")[2].startswith(this_alert):
                 return
-            if cut_off and (this_case.startswith(cut_off) or cut_off.startswith(this_case)):
+            if cut_off and (this_alert.startswith(cut_off) or cut_off.startswith(this_alert)):
                 file.truncate(start + len(tail) - len(cut_off))
             elif cut_off:
                 line = b"\n" + line
@@ -86,7 +87,7 @@ class Webhook:
                 "POST",
                 self.address,
                 json=alert,
-                headers={"Idempotency-Key": quote(alert["case_id"])},
+                headers={"Idempotency-Key": quote(alert["alert_id"])},
                 timeout=WEBHOOK_WAIT_S,
                 retries=False,
                 redirect=False,
@@ -100,19 +101,24 @@ class Webhook:
 
 
 class Courier:
-    """Brings the new cases of one data set to one recipient, from its first watch of that data set on."""
+    """Brings the alerts of one data set to one recipient, from its first watch of that data set on."""
 
     def __init__(self, dataset_id: str, recipient: Recipient, notice: Callable[[str], None]) -> None:
         self.dataset_id, self.recipient, self.notice = dataset_id, recipient, notice
-        self.known = KnownCases(workspace().database)
         digest = hashlib.sha256(recipient.address.encode()).hexdigest()[:16]
-        self.key = f"last_alert/{dataset_id}/{digest}"
+        self.key, self.ledger = f"delivered/{digest}", ledger_of(dataset_id)
         self.lock = FileLock(workspace().folder / f".alerts-{dataset_id}-{digest}.lock")
-        if workspace().recall(self.key) is None:
-            workspace().remember(self.key, self.known.latest_number(dataset_id))
+        if self.ledger.note(self.key) is None:
+            latest = self.ledger.latest_number()
+            self.ledger.set_note(self.key, {"since": latest, "up_to": latest})
 
-    def waiting(self) -> pl.DataFrame:
-        return self.known.news_after(self.dataset_id, workspace().recall(self.key))
+    def _delivered(self) -> dict[str, int]:
+        """A ledger that was begun anew after damage has no note, and alerts only what came since."""
+        return self.ledger.note(self.key, {"since": 0, "up_to": 0})
+
+    def waiting(self) -> list[tuple[int, dict[str, Any]]]:
+        delivered = self._delivered()
+        return self.ledger.alerts_after(delivered["up_to"], delivered["since"])
 
     def run(self, ending: threading.Event) -> None:
         retry_s = FIRST_RETRY_S
@@ -133,17 +139,23 @@ class Courier:
 
     def _send_waiting(self) -> None:
         with self.lock:  # two watches may serve one recipient
-            waiting = self.waiting()
-            for number, alert in zip(waiting["number"], alerts_of(waiting), strict=True):
-                self.recipient.send(alert)
-                workspace().remember(self.key, number)
+            for number, logged in self.waiting():
+                self.recipient.send(alert_of(self.dataset_id, number, logged))
+                self.ledger.set_note(self.key, self._delivered() | {"up_to": number})
 
 
-def alerts_of(cases: pl.DataFrame) -> list[dict[str, Any]]:
-    """The columns of `trajad cases`, with `case_id` first."""
-    table = cases.select("case_id", "mmsi", *(name for name in CASE if name not in ("case_id", "mmsi")))
-    table = table.with_columns(pl.col("start", "end").dt.strftime(TIME_FORMAT))
-    return with_plain_types([table.lazy()])[0].collect().to_dicts()
+def alert_of(dataset_id: str, number: int, logged: dict[str, Any]) -> dict[str, Any]:
+    """The columns of `trajad cases`, what has changed and why, a line for a person, and a link."""
+    case_id, change = logged["case_id"], logged["change"]
+    text = f"{change.capitalize()}: {ship_label(logged['name'], str(logged['mmsi']))}. {logged['sentence']}"
+    # A case is often raised for the very finding that its sentence now tells.
+    if change != NEW and logged["reason"].rpartition(": ")[2].partition(" for ")[0] not in text:
+        text += f" {logged['reason']}"
+    query = urlencode({"data": dataset_id, "case": case_id})
+    link = f"{os.environ.get('TRAJAD_URL', DASHBOARD_URL).rstrip('/')}/review?{query}"
+    # The file finds a half-written alert again by what stands before "mmsi".
+    first = {"case_id": case_id, "alert_id": f"{case_id}/{number}", "mmsi": logged["mmsi"]}
+    return first | logged | {"text": " ".join(text.split()), "link": link}
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import replay
-from trajad_core.services.watch.status import health_of
+from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.watching import Watch, dataset_to_fill, options_of
 
 log = logging.getLogger(__name__)

@@ -1,13 +1,10 @@
-"""Adding a live feed. One thread listens, one stores what came, one settles it, and one looks for cases."""
+"""Adding a live feed. One thread listens, one stores what came, one settles it, and others look for cases."""
 
 import itertools
-import logging
-import queue
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -17,12 +14,11 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.plausible import FeedClock
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.errors import TrajadError
-from trajad_core.services import growing
 from trajad_core.services.datasets import dropped_text
-from trajad_core.services.opened import workspace
+from trajad_core.services.watch.health import Health, tell_health
 from trajad_core.services.watch.receivers import Receiver, whole_lines
-from trajad_core.services.watch.status import RETRY_S, Health, Status, tell_health
-from trajad_core.store.period import Period, midnight
+from trajad_core.services.watch.searcher import Searcher
+from trajad_core.services.watch.status import RETRY_S, Status
 from trajad_core.store.pieces import joined
 from trajad_core.words import count_text, duration_text
 
@@ -31,8 +27,6 @@ BATCH_BYTES = 8_000_000  # of a recording that is poured in
 WAITING_BYTES = 64_000_000  # beyond this a burst waits in the network
 MOST_UNSTORED_ROWS = 5_000_000  # held in memory while storing fails: about 0.4 GB
 SILENT_AFTER_S = 120.0
-SEARCH_PAUSE_S = 1.0
-SHOW_EVERY_S = 60.0  # how often the dashboard takes up the new reports, if they bring no new case
 JUNK = (Reason.MALFORMED, Reason.BAD_CHECKSUM, Reason.INCOMPLETE, Reason.NO_TIME, Reason.IMPLAUSIBLE_TIME)
 STORING, SETTLING = "Storing the feed", "Adding the feed to its days"
 
@@ -78,47 +72,6 @@ class Listener:
                 raise self._error
             if is_last:
                 return
-
-
-class Searcher:
-    """Looks for cases in all that has come since it last looked, so a burst makes it late but not blind."""
-
-    def __init__(self, status: Status) -> None:
-        self._status = status
-        self._received: queue.SimpleQueue[tuple[datetime, datetime]] = queue.SimpleQueue()
-        self._shown_s = 0.0
-
-    def note(self, first: datetime, clock: datetime) -> None:
-        self._received.put((first, clock))
-
-    def run(self, ending: threading.Event) -> None:
-        pause_s, failure = 0.0, None
-        while not ending.wait(pause_s):
-            began_s = time.monotonic()
-            spans = [self._received.get() for _ in range(self._received.qsize())]
-            try:
-                if spans:
-                    self._search(min(first for first, _ in spans), clock=spans[-1][1])
-                    failure = None
-            except Exception as error:  # the reports must go on being stored
-                if failure != (failure := str(error)):
-                    logging.getLogger(__name__).debug("A search failed", exc_info=True)
-                    self._status.notice(f"Looking for cases failed, and will be tried again: {error}")
-                self._received.put((min(first for first, _ in spans), spans[-1][1]))
-            # Searching takes half of the time at most.
-            pause_s = max(SEARCH_PAUSE_S, time.monotonic() - began_s)
-
-    def _search(self, since: datetime, clock: datetime) -> None:
-        dataset_id = self._status.dataset_id
-        open_day = (clock - growing.WHOLE_DAYS.reach).date()
-        new_cases = growing.search_changed_days(dataset_id, before=open_day)
-        received = Period(max(min(since, clock), midnight(open_day)), clock + timedelta(seconds=1))
-        new_cases += growing.search_latest_hours(dataset_id, received)
-        self._status.new_cases += new_cases
-        self._status.note_model()
-        if new_cases or time.monotonic() > self._shown_s + SHOW_EVERY_S:
-            self._shown_s = time.monotonic()
-            growing.show_revision(dataset_id, workspace().dataset(dataset_id).revision)
 
 
 def watch_feed(

@@ -1,14 +1,12 @@
-"""What a watch has done so far, and its feed's health, which the dashboard reads from any process."""
+"""What a watch has done so far, and how it gets past a trouble."""
 
-import json
 import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from trajad_core import paths
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
@@ -19,7 +17,6 @@ from trajad_core.services.datasets import damage_notice, retention_notice
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import model_id_of
 from trajad_core.store import retention
-from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.store import account_of
 
 STILL_LEARNING = (
@@ -27,7 +24,6 @@ STILL_LEARNING = (
     "only the rules that need no history are run."
 )
 NOTICES_KEPT = 20
-GONE_AFTER_S = 20.0  # a running feed tells its health every few seconds
 RETRY_S, PATIENCE_S = 1.0, 60.0  # with work that a watch cannot begin or end without
 
 
@@ -128,39 +124,3 @@ class Status:
             else:
                 name, notes = workspace().model(model_id).name, workspace().open_model(model_id).notes
                 self.notice(" ".join([f'Odd tracks are judged by the model "{name}".', *notes]))
-
-
-@dataclass(frozen=True)
-class Health:
-    source: str
-    messages: int
-    messages_per_s: float
-    unreadable: int
-    silent_s: float  # since anything but junk came
-    clock_s: float | None  # the time of the latest report
-    is_learning: bool
-    notice: str | None  # the latest
-    told_s: float = field(default_factory=time.time)
-
-
-_own_feeds: dict[str, Health | None] = {}  # so that the dashboard sees its own feeds when the disk is full
-
-
-def tell_health(dataset_id: str, health: Health | None) -> None:
-    """None when the feed stops. In a file of its own, as the workspace's database may be locked."""
-    _own_feeds[dataset_id] = health
-    with suppress(TrajadError):
-        write_checked(_health_file(dataset_id), json.dumps(health and asdict(health)).encode())
-
-
-def health_of(dataset_id: str) -> Health | None:
-    """None unless a feed into this data set is running."""
-    if not (health := _own_feeds.get(dataset_id)):
-        with suppress(OSError, Damaged):
-            stored = json.loads(read_checked(_health_file(dataset_id)))
-            health = stored and Health(**stored)
-    return health if health and abs(time.time() - health.told_s) < GONE_AFTER_S else None
-
-
-def _health_file(dataset_id: str) -> Path:
-    return paths.home() / "datasets" / dataset_id / "health"

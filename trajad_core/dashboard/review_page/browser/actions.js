@@ -19,7 +19,8 @@ class Actions {
   // `onUndo` holds the case to go back to, and a note to give back.
   act(action, onUndo = {}) {
     const token = this.desk.outbox.add(action);
-    if (action.do !== "undo") this.done = [...this.done, { token, label: action.label, ...onUndo }];
+    if (!["undo", "seen"].includes(action.do))
+      this.done = [...this.done, { token, label: action.label, ...onUndo }];
     this.desk.hasJustActed = true;
     this.desk.say("");
     this.desk.paintState();
@@ -70,8 +71,16 @@ class Actions {
   mute(what, value, name, muted) {
     const isOpenShip = what === "mmsi" && value === this.desk.case?.mmsi;
     const label = `${muted ? "muting" : "unmuting"} ${isolated(name)}`;
-    this.act({ do: "mute", what, value, muted, label }, { ids: isOpenShip ? this.desk.case.ids : undefined });
+    const action = { do: "mute", what, value, muted, label, data_id: this.desk.opened.data_id };
+    this.act(action, { ids: isOpenShip ? this.desk.case.ids : undefined });
     isOpenShip && muted ? this.desk.go({ move: "onward" }) : this.desk.refresh();
+  }
+
+  markAsSeen() {
+    const { ids, up_to } = this.desk.screen.unseen;
+    const label = `${counted(ids.length, "case")} marked as seen`;
+    if (ids.length) this.act({ do: "seen", ids, up_to, label, data_id: this.desk.opened.data_id });
+    this.desk.refresh();
   }
 
   undo() {

@@ -186,7 +186,7 @@ class Controls {
     const commands = {
       brief: () => this.desk.go({ case_ids: [] }),
       reset: () => this.desk.refilter(NO_FILTER),
-      seen: () => this.desk.markAsSeen(),
+      seen: () => this.actions.markAsSeen(),
       undo: () => this.actions.undo(),
       mute: () => this.actions.mute("mmsi", shown.mmsi, shown.label, !shown.is_muted),
       "tick-all": () => this.tickAll(control.checked),

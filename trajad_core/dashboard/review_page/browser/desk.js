@@ -102,7 +102,7 @@ class Desk {
 
   get view() {
     const place = { case_ids: this.case?.ids ?? [], first: this.first ?? 0, sheet: this.map.view };
-    return { ...this.opened, ...place, filter: this.filter, since_s: this.kept.get("since_s") };
+    return { ...this.opened, ...place, filter: this.filter };
   }
 
   refilter(filter) {
@@ -156,7 +156,6 @@ class Desk {
   async poll() {
     await new Promise((done) => setTimeout(done, POLL_MS));
     if (!this.root.isConnected) return;
-    // A hidden tab does not ask, or new cases would count as seen.
     if (!document.hidden && !this.unanswered && this.opened.data_id) {
       await (this.screen.slots ? this.refresh(true) : this.goToLink(linkedCase()));
     }
@@ -196,13 +195,12 @@ class Desk {
     }
     this.filter = filter;
     this.find(".cases").scrollTop = scrolled ?? 0;
-    this.kept.set("since_s", screen.since_s);
     // A model has been trained or refreshed meanwhile. The rerun decides whether this tab follows it.
     if (this.ownModelId !== undefined && this.ownModelId !== screen.own_model_id) this.rerun();
     this.ownModelId = screen.own_model_id;
     if (screen.said) this.say(`${this.hasJustActed ? this.find("#said").textContent : ""} ${screen.said}`);
     this.hasJustActed = false;
-    if (screen.is_withdrawn) {
+    if (screen.has_left) {
       this.screen.stamp = screen.stamp;
       return this.say("This case has left the list. You can still give it a verdict.");
     }
@@ -324,11 +322,6 @@ class Desk {
         return row;
       }),
     );
-  }
-
-  markAsSeen() {
-    this.kept.set("since_s", undefined);
-    this.refresh();
   }
 
   tick(ids, isTicked) {
