@@ -47,7 +47,7 @@ from trajad_core.store.parts import parts_in as parts_in
 from trajad_core.store.parts import parts_of as parts_of
 from trajad_core.store.pieces import KeyRange, Piece, joined
 from trajad_core.store.pieces import in_order as by_ship
-from trajad_core.store.runs import gather, holding, merged_pieces, ranges, write_run
+from trajad_core.store.work import gather, holding, merged_pieces, ranges, write_run
 from trajad_core.store.work import Done, Shared, Tables, Work, stage, temporary_work, write_tables
 from trajad_core.waters import Waters as Waters
 from trajad_core.waters.record import TrafficRecord, clearances_of
@@ -119,7 +119,7 @@ def search(
             [found for kind in rows if len(found := _conclude(RULES[kind], rows[kind], waters))]
         )
         odd, scores = _all(followed, ODD_TRACK), _all(followed, "scores")
-        findings = as_findings(events, odd, lambda mmsis: stages.ships(mmsis, followed), waters)
+        findings = as_findings(events, odd, lambda mmsis: stages.ships(mmsis, waters, followed), waters)
     log = EventLog(events, waters.stays.outlines, off, limited)
     return Search(findings, waters, log, bool(len(scores) and retrain_advice(scores)))
 
@@ -290,8 +290,8 @@ class _InMemory:
         progress(0, "Comparing ships")
         return [_compare(self._in(waters), followed, recorded)] if len(self._traffic.reports) else []
 
-    def ships(self, mmsis: pl.Series, _: Sequence[Tables]) -> Ships:
-        return Ships.among(self._traffic, mmsis)
+    def ships(self, mmsis: pl.Series, waters: Waters, followed: Sequence[Tables]) -> Ships:
+        return Ships.among(self._traffic, mmsis, waters.settings)
 
 
 class _InParts:
@@ -345,7 +345,7 @@ class _InParts:
         done = work.map(compare_window, windows, self._shared(waters), rows, recorded, progress=comparing)
         return [each.tables for each in done]
 
-    def ships(self, mmsis: pl.Series, followed: Sequence[Tables]) -> Ships:
+    def ships(self, mmsis: pl.Series, waters: Waters, followed: Sequence[Tables]) -> Ships:
         theirs = pl.col("mmsi").is_in(mmsis.implode())
         return Ships(
             *(joined(each[name].filter(theirs) for each in followed if each) for name in Ships._fields)
@@ -383,7 +383,7 @@ def follow_part(
     # A copy, as a part in memory would keep its trajectories.
     scene = Scene(replace(ships.traffic()), waters.value.settings, waters.value)
     if tables := _follow(scene, kinds, model.value if model else None, clock, silent):
-        write_tables({**tables, **Ships.of(scene.traffic)._asdict()}, folder)
+        write_tables({**tables, **Ships.of(scene)._asdict()}, folder)
         if hand_on and scene.traffic.timed:
             reports = scene.marked_reports().with_columns(hour=pl.col("time").dt.epoch("s") // HOUR_S)
             del scene

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trajad_core.samples import SAMPLES
-from trajad_core.store import runs
+from trajad_core.store import work
 
 
 def test_events_across_midnight_parts_and_windows_are_told_once_and_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(runs, "MOST_RUNS", 3)  # so that files, sketches and meetings are all merged
+    monkeypatch.setattr(work, "MOST_RUNS", 3)  # so that files, sketches and meetings are all merged
     cable = {"type": "Feature", "properties": {"report_entry": True}, "geometry": json.loads(CABLE)}
     (zones := tmp_path / "zones.geojson").write_text(json.dumps(cable))
     # Their reports lie in two parts and two daily files, and the closest point in the last step of the day.

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trajad_core.errors import TrajadError
-from trajad_core.store import archive, runs, work
+from trajad_core.store import archive, work
 
 
 def messy(rng):
@@ -75,9 +75,9 @@ def test_particulars_from_another_file_reach_their_ships(tmp_path):
 
 
 def test_a_part_opens_few_files_however_many_there_are(tmp_path, monkeypatch):
-    monkeypatch.setattr(runs, "MOST_RUNS", 3)
+    monkeypatch.setattr(work, "MOST_RUNS", 3)
     opened = []
-    monkeypatch.setattr(archive, "holding", lambda *given: opened.append(runs.holding(*given)) or opened[-1])
+    monkeypatch.setattr(archive, "holding", lambda *given: opened.append(work.holding(*given)) or opened[-1])
     (folder := tmp_path / "days").mkdir()
     # Without times only the order of rows makes the tracks, so merging must keep it.
     for number, rows in enumerate(pl.concat(lane(6, every_min=1)).sort("time").drop("time").iter_slices(120)):

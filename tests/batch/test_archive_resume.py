@@ -44,19 +44,22 @@ def as_from_scratch(folder, output, *options):
     return said
 
 
-def test_a_killed_run_carries_on(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "step", "finished_stages"), [("events", "survey_part", 2), ("cases", "compare_window", 4)]
+)
+def test_a_killed_run_carries_on(tmp_path, name, step, finished_stages):
     folder, output = daily(eventful(), tmp_path / "days"), tmp_path / "out.csv"
-    command = ["events", folder, "--output", output, "--part-rows", "3000"]
+    command = [name, folder, "--output", output, "--part-rows", "3000"]
     (doom := tmp_path / "days" / ".doom").mkdir()
-    (doom / "survey_part").touch()
+    (doom / step).touch()
     mortal = [sys.executable, Path(__file__).with_name("mortal.py"), *command]
     ended = subprocess.run(mortal, capture_output=True, text=True, env=os.environ | {"DOOM": str(doom)})
     assert ended.returncode == -signal.SIGKILL and not output.exists()
     assert str(SMALL.folder_for(output)) in ended.stderr and list(SMALL.folder_for(output).glob("draft-*/*"))
 
     said = trajad(*command)[1]
-    assert "Reading files: 4 of 4 already done" in said and said.count("already done") == 2
-    trajad("events", folder, "--output", tmp_path / "fresh.csv")
+    assert "Reading files: 4 of 4 already done" in said and said.count("already done") == finished_stages
+    trajad(name, folder, "--output", tmp_path / "fresh.csv")
     assert output.read_bytes() == (tmp_path / "fresh.csv").read_bytes()
     assert {path.name for path in tmp_path.iterdir()} == {"days", "out.csv", "fresh.csv"}
 

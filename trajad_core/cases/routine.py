@@ -12,12 +12,13 @@ import polars as pl
 import shapely
 
 from trajad_core import geo
-from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
-from trajad_core.ais.steps import changes
+from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.traffic import Traffic
 from trajad_core.events.rules import RULES
 from trajad_core.events.rules.status import IN_TROUBLE
 from trajad_core.geo import Grid, distance_nm
+from trajad_core.motion.settings import Thresholds
+from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.shore import near_shore
 
 ODD_TRACK = "odd_track"
@@ -51,7 +52,6 @@ WORKING_S = 3600  # less is a ship that slows down or gathers way
 WORKBOAT_RANGE_NM = 150  # a slow ship that goes farther is on a voyage
 LONGEST_STEP_S = 1800  # a longer one is a silence
 SPOTS = Grid(0.15)  # a spot and those round it are about the water in which a ship turns off its berth
-SPOT_EVERY_S = 300
 
 
 class Ships(NamedTuple):
@@ -62,12 +62,14 @@ class Ships(NamedTuple):
     spots: pl.DataFrame  # mmsi, spot, first, last: when each ship first and last lay in each of the SPOTS
 
     @classmethod
-    def of(cls, traffic: Traffic) -> Ships:
-        return cls(_particulars(traffic.reports), _statuses(traffic.reports), _spots(traffic.reports))
+    def of(cls, tracks: Tracks) -> Ships:
+        reports = tracks.traffic.reports
+        return cls(_particulars(reports), _statuses(reports), _spots(tracks))
 
     @classmethod
-    def among(cls, traffic: Traffic, mmsis: pl.Series) -> Ships:
-        return cls.of(replace(traffic, reports=traffic.reports.filter(pl.col("mmsi").is_in(mmsis.to_list()))))
+    def among(cls, traffic: Traffic, mmsis: pl.Series, settings: Thresholds) -> Ships:
+        theirs = traffic.reports.filter(pl.col("mmsi").is_in(mmsis.to_list()))
+        return cls.of(Tracks(replace(traffic, reports=theirs), settings))
 
 
 def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Series:
@@ -173,12 +175,8 @@ def _statuses(reports: pl.DataFrame) -> pl.DataFrame:
     return reports.select("mmsi", "time", "status").filter(changed).cast({pl.Categorical: pl.String})
 
 
-def _spots(reports: pl.DataFrame) -> pl.DataFrame:
-    sampled = changes(reports["time"].dt.epoch("s").to_numpy() // SPOT_EVERY_S)
-    sampled |= changes(reports["mmsi"].to_physical().to_numpy())
-    lying = reports.select("mmsi", "time", "lat", "lon").filter(
-        sampled & (reports["sog"].to_numpy() < STOPPED_KN)
-    )
+def _spots(tracks: Tracks) -> pl.DataFrame:
+    lying = tracks.fixes.reports["mmsi", "time", "lat", "lon"][tracks.fixes.thinned.row[tracks.stopped]]
     return (
         lying.group_by("mmsi", spot=pl.Series(SPOTS.cells(lying["lat"].to_numpy(), lying["lon"].to_numpy())))
         .agg(first=pl.min("time"), last=pl.max("time"))

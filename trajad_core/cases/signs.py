@@ -95,7 +95,9 @@ def findings_of(
     """Events that were found earlier, and every trajectory that `detector` flags at `threshold`."""
     odd = odd_tracks(run, detector, threshold) if run else pl.DataFrame()
     waters = Waters(EventSettings(), zones)
-    return as_findings(events.rated, odd, lambda mmsis: Ships.among(traffic, mmsis), waters, events.stays)
+    return as_findings(
+        events.rated, odd, lambda mmsis: Ships.among(traffic, mmsis, waters.settings), waters, events.stays
+    )
 
 
 def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = None) -> pl.DataFrame:

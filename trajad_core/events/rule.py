@@ -11,6 +11,7 @@ import polars as pl
 
 from trajad_core.ais.speeds import MOORED_KN
 from trajad_core.motion.fixes import Fixes, computed_once
+from trajad_core.motion.passages import Passage
 from trajad_core.motion.settings import Setting
 from trajad_core.motion.tracks import Tracks
 from trajad_core.waters import Waters
@@ -28,6 +29,10 @@ class Scene(Tracks):
     def owns(self, time_s: Any) -> Any:
         """For an array or an expression of times. Each time is owned by exactly one window."""
         return (time_s >= self.span_s[0]) & (time_s < self.span_s[1])
+
+    @computed_once
+    def passage(self) -> Passage:
+        return Passage.of(self)
 
     @computed_once
     def lingering(self) -> np.ndarray:
@@ -91,6 +96,7 @@ class Rule:
     # Sees whole ships, but only some. What it says of one must not depend on which others are there.
     follow: Callable[[Scene], pl.DataFrame] | None = None
     # Sees all ships in a window of time, and the followed rows that reach into it. Keeps what the scene owns.
+    # What takes a ship's whole track to tell, such as its silences and stops, must come from `follow`.
     compare: Callable[[Scene, pl.DataFrame], pl.DataFrame] | None = None
     # Sees all rows of the step before, if there are any, and no reports. They come in any order.
     conclude: Callable[[pl.DataFrame, Waters], pl.DataFrame] | None = None

@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo
-from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
+from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
+from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.tracks import Tracks
@@ -24,6 +25,10 @@ HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of thre
 MEDIAN_EVERY_S = 900  # more values would change it little, and it is the dearest step
 NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
 TURNED_BACK_DEG = 120  # a smaller alteration of course is a waypoint
+
+OWN_SLOT_S = 10 * 60
+OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
+OWN_SHARE = 0.85  # it is the speed that this share of those slots stay under, so a long drag does not set it
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,3 +133,24 @@ class Passage:
 def _clock_s(heard_s: np.ndarray, passage: np.ndarray) -> np.ndarray:
     # Whole seconds add up exactly, so no result depends on which other ships are in the arrays.
     return np.cumsum(np.ceil(heard_s)) + passage * (365.0 * 24 * HOUR_S)
+
+
+def cruising_kn(thinned: Fixes, track: np.ndarray, time_s: np.ndarray) -> np.ndarray:
+    """The speed at which each of these tracks makes its passage, in the hours round each time."""
+
+    def slots(tracks: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        return (tracks.astype(np.int64) << 32) + (seconds // OWN_SLOT_S).astype(np.int64)
+
+    at = np.flatnonzero((thinned.step_kn > UNDER_WAY_KN) & np.isin(thinned.track, track))
+    at = at[~impossible(thinned.step_nm[at], thinned.step_s[at])]
+    steps = {
+        "slot": slots(thinned.track[at], thinned.time_s[at]),
+        "nm": thinned.step_nm[at],
+        "s": thinned.step_s[at],
+    }
+    asked = pl.DataFrame({"slot": slots(track, time_s)})
+    speeds = pl.DataFrame(steps).group_by("slot").agg(knots=pl.sum("nm") * 3600 / pl.sum("s").clip(EVERY_S))
+    speeds = speeds.join(asked.unique(), "slot", "full", coalesce=True).sort("slot")
+    around = speeds.rolling("slot", period=f"{2 * OWN_SLOTS}i", offset=f"-{OWN_SLOTS}i")
+    own = around.agg(pl.col("knots").quantile(OWN_SHARE, "higher"))
+    return asked.join(own, "slot", "left", maintain_order="left")["knots"].fill_null(np.nan).to_numpy()

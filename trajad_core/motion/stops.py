@@ -23,10 +23,14 @@ DERIVE_OVER_S = 15  # over less, the GPS error alone is a knot
 STEP_TIMES = 3  # a single step between reports may be this many times as long as a sudden stop
 
 
-def stops_in(fixes: Fixes, heard: np.ndarray, speeds_derived: np.ndarray) -> Stretches:
-    """Among thinned fixes, whose `heard` steps say what the ship did. `speeds_derived` is by row."""
-    stopped = heard & (fixes.step_kn < STEERAGE_KN)
-    stopped &= speeds_derived[fixes.row] | ~(fixes.numbers("sog") > UNDER_POWER_KN)
+def stopped_steps(fixes: Fixes, speeds_derived: np.ndarray) -> np.ndarray:
+    """What "stopped" means: without steerage way between two thinned fixes. `speeds_derived` is by row."""
+    frozen = ~speeds_derived[fixes.row] & (fixes.sog > UNDER_POWER_KN)
+    return (fixes.step_kn < STEERAGE_KN) & ~frozen
+
+
+def stops_in(fixes: Fixes, stopped: np.ndarray) -> Stretches:
+    """The runs of `stopped` steps, joined wherever the ship has not left in between."""
     stops = Stretches.of_steps(stopped)
     breaks = stops.breaks()
     break_s = fixes.seconds(breaks)

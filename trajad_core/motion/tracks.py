@@ -14,7 +14,7 @@ from trajad_core.geo import Grid
 from trajad_core.motion.encounters import passings_of
 from trajad_core.motion.fixes import Fixes, Stretches, computed_once
 from trajad_core.motion.settings import Thresholds
-from trajad_core.motion.stops import BriskStops, stops_in
+from trajad_core.motion.stops import BriskStops, stopped_steps, stops_in
 
 WILD_WITHIN_S = 10 * 60  # a wild fix later than this after a good one says nothing about where the ship was
 SAME_PLACE = Grid(0.25)
@@ -140,9 +140,14 @@ class Tracks:
         return spells.joined((break_s <= BURST_S) & idled)
 
     @computed_once
+    def stopped(self) -> np.ndarray:
+        """The thinned steps in which the ship is heard to be stopped."""
+        return self.heard & stopped_steps(self.fixes.thinned, self.speeds_derived)
+
+    @computed_once
     def stops(self) -> Stretches:
         """Every stop among the thinned fixes, however short."""
-        return stops_in(self.fixes.thinned, self.heard, self.speeds_derived)
+        return stops_in(self.fixes.thinned, self.stopped)
 
     @computed_once
     def brisk_stops(self) -> BriskStops:

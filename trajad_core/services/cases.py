@@ -17,7 +17,7 @@ from trajad_core.engine import Waters, search
 from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings
 from trajad_core.events.zones import Zone
-from trajad_core.model.model import Model
+from trajad_core.model.model import Model, Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES, train
 from trajad_core.progress import Progress, part, silent
 from trajad_core.services import importing
@@ -54,19 +54,26 @@ def brief(
     progress: Progress = silent,
 ) -> Briefing:
     """Without a model it trains the default one, if the traffic has enough trajectories."""
-    run, notes, count = None, [], read.summary.trajectories
-    if model is None and len(drawn := sample(read.parts, TRAINING_REPORTS)) >= FEWEST_TRAJECTORIES:
-        run = train(drawn, progress=part(progress, 0, 0.3), scores_only=True)
-        model = run.model
-        if len(drawn) < count:
-            notes = [f"It learnt from {len(drawn):,} of the {count:,} trajectories, drawn at random."]
-            run = None  # which frees them
-        del drawn
-    found = search(
-        read.parts, Waters(settings, zones), run or model, progress=part(progress, 0.3, 1), work=read.work
-    )
+    run, notes = None, list[str]()
+    if model is None:
+        run, notes = _trained(read, part(progress, 0, 0.3))
+        model = run.model if run else None
+    # A run of all trajectories has their scores already. One of a sample is let go, for its memory.
+    run = None if notes else run
+    waters, searching = Waters(settings, zones), part(progress, 0.3, 1)
+    found = search(read.parts, waters, run or model, progress=searching, work=read.work)
     cases = ranked(join_cases(found.findings, read.summary.timed), None, read.summary.timed)
     return Briefing(cases, found.events, model, [*notes, *(model.notes if model else [])])
+
+
+def _trained(read: Opened, progress: Progress) -> tuple[Run | None, list[str]]:
+    """The default model's run, if there is enough traffic, and a note if that was of a sample."""
+    progress(0, "Gathering the trajectories to learn from")
+    drawn, count = sample(read.parts, TRAINING_REPORTS), read.summary.trajectories
+    if len(drawn) < FEWEST_TRAJECTORIES:
+        return None, []
+    note = f"It learnt from {len(drawn):,} of the {count:,} trajectories, drawn at random."
+    return train(drawn, progress=progress, scores_only=True), [note] if len(drawn) < count else []
 
 
 def events_of_archive(

@@ -39,6 +39,7 @@ class _Stored:
     folder: Path
     period: Period | None
     mmsis: list[str] | None
+    revision: int  # so that work on an earlier one is not resumed
 
     def traffic(self) -> Traffic:
         return Store(self.folder).open(self.period, self.mmsis)
@@ -70,13 +71,14 @@ def parts_in(store: Store, period: Period | None, part_rows: int | None = None) 
 
         return read_pieces(store.folder, manifest.pieces("hours", within), counted)
 
-    ships = store.read(reports_of_ships)
+    ships, revision = store.read(reports_of_ships), store.manifest.revision
     if ships.is_empty() or ships["reports"].sum() <= (part_rows or ARCHIVE_ROWS):
-        return [_Stored(store.folder, period, None)]
+        return [_Stored(store.folder, period, None, revision)]
     ships = ships.group_by(pl.col("mmsi").cast(pl.String)).sum().sort("mmsi")
     cuts = _groups(ships["reports"].to_numpy(), part_rows).tolist()
     return [
-        _Stored(store.folder, period, ships["mmsi"][start:end].to_list()) for start, end in pairwise(cuts)
+        _Stored(store.folder, period, ships["mmsi"][start:end].to_list(), revision)
+        for start, end in pairwise(cuts)
     ]
 
 

@@ -26,6 +26,7 @@ ALONGSIDE_KN = 2.0  # ships that match speeds like this mean to be close
 SAME_COURSE_DEG = 20.0
 THERE_NM = 2.0  # other passings this near show how close ships pass there
 NEAREST_PASSINGS = 200
+PASSINGS_AT_ONCE = 2000  # each is held with all those neighbours
 FEW_PASSINGS = 10
 CLOSE_SHARE = 0.1  # the distance that ships keep is the one that only this share of passings come within
 FAR_CLOSER = 3.0  # times closer than that
@@ -117,10 +118,13 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     at_work |= pl.any_horizontal("circling", "other_circling") & ~pl.all_horizontal("typed", "other_typed")
     # In a crowded harbour every distance is usual, so there only what follows tells a collision.
     collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < TOUCHING)
-    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_")).filter(collided | ~at_work)
-    if close.is_empty():
-        return close
+    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"), at_work=at_work)
+    close = close.with_columns(collided=collided).filter(collided | ~pl.col("at_work"))
+    return pl.concat([_unusual(lot, waters) for lot in close.iter_slices(PASSINGS_AT_ONCE)] or [close])
 
+
+def _unusual(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    collided, at_work = pl.col("collided"), pl.col("at_work")
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
     others, kept_nm = _distance_kept_nm(waters, close, lat, lon)
     angle_deg = np.abs(wrap_deg((close["course_deg"] - close["other_course_deg"]).to_numpy()))

@@ -71,7 +71,7 @@ def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
     fixes = scene.fixes.thinned
     before = fixes.take(at)
     arrived_kn = fixes.knots(Stretches(np.maximum(at - 2, 0), at))
-    stopped = arrived_kn < STOPPED_KN
+    stopped = scene.stopped[at - 1]
     stopped |= ~scene.speeds_derived[before.row] & (before.numbers("sog") < MOVING_KN)
     moved_nm, hours = fixes.step_nm[at], fixes.step_s[at] / 3600
     at_rest = stopped & ((moved_nm < 2) | before.says("status", "Moored", "At anchor"))

@@ -44,7 +44,7 @@ LOOP_DEG = 300  # of a full turn, the first and last of which may fall between t
 
 
 def follow(scene: Scene) -> pl.DataFrame:
-    passage = Passage.of(scene)
+    passage = scene.passage
     episodes = _episodes(passage)
     rarity = MOST_RARITY * _size(passage, episodes) * _steadiness(passage, episodes)
     rarity *= np.where(_mostly_says(passage, episodes, "Not under command"), NOT_UNDER_COMMAND, 1)

@@ -12,6 +12,7 @@ from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes, runs, spread
 from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
 from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.passages import OWN_SLOT_S, OWN_SLOTS, cruising_kn
 from trajad_core.motion.settings import Setting
 from trajad_core.words import duration_text
 
@@ -24,9 +25,6 @@ SILENT_VISIT_S = 24 * 3600  # unheard inside a zone, a ship is still on the same
 SLOW_FOR_S = 60
 WELL_BELOW = 0.7  # of a speed. An anchor on the seabed takes a third to a half off it.
 HELD_S = 5 * 60  # over this long, neither the GPS nor times rounded to the minute fake such a loss
-OWN_SLOT_S = 10 * 60
-OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
-OWN_SHARE = 0.85  # it is the speed that this share of those slots stay under, so a long drag does not set it
 # These are slow for reasons of their own.
 WORKING_TYPES = ("Fishing", "Tug", "Dredger", "Leisure", "Pilot", "Service")
 # A ship on passage makes good this share of its way, an hour before and after.
@@ -132,7 +130,9 @@ def _visits(scene: Scene, touches: pl.DataFrame) -> pl.DataFrame:
     faster_kn = np.maximum(sog, fixes.sog[next_fix])
     slowest = pl.when("inside").then("sog").otherwise(pl.col("sog") + 1000).fill_nan(500).arg_min()
     begins = ~np.roll(goes_on, 1)
-    own_kn = spread(_own_kn(fixes.thinned, fixes.track[fix[begins]], fixes.time_s[fix[begins]]), runs(begins))
+    own_kn = spread(
+        cruising_kn(fixes.thinned, fixes.track[fix[begins]], fixes.time_s[fix[begins]]), runs(begins)
+    )
     steps = touches.with_columns(
         visit=np.cumsum(begins),
         own_kn=own_kn,
@@ -226,27 +226,6 @@ def _with_speeds(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
         seen_entering=(first > 0) & (fixes.step_s[first - 1] <= longest_s)
         | (first < visits["entry"].to_numpy()),
     )
-
-
-def _own_kn(thinned: Fixes, track: np.ndarray, time_s: np.ndarray) -> np.ndarray:
-    """The speed at which each of these tracks makes its passage, in the hours round each time."""
-
-    def slots(tracks: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        return (tracks.astype(np.int64) << 32) + (seconds // OWN_SLOT_S).astype(np.int64)
-
-    at = np.flatnonzero((thinned.step_kn > UNDER_WAY_KN) & np.isin(thinned.track, track))
-    at = at[~impossible(thinned.step_nm[at], thinned.step_s[at])]
-    steps = {
-        "slot": slots(thinned.track[at], thinned.time_s[at]),
-        "nm": thinned.step_nm[at],
-        "s": thinned.step_s[at],
-    }
-    asked = pl.DataFrame({"slot": slots(track, time_s)})
-    speeds = pl.DataFrame(steps).group_by("slot").agg(knots=pl.sum("nm") * 3600 / pl.sum("s").clip(HELD_S))
-    speeds = speeds.join(asked.unique(), "slot", "full", coalesce=True).sort("slot")
-    around = speeds.rolling("slot", period=f"{2 * OWN_SLOTS}i", offset=f"-{OWN_SLOTS}i")
-    own = around.agg(pl.col("knots").quantile(OWN_SHARE, "higher"))
-    return asked.join(own, "slot", "left", maintain_order="left")["knots"].fill_null(np.nan).to_numpy()
 
 
 def _placed(scene: Scene, visits: pl.DataFrame) -> pl.DataFrame:
