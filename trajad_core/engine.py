@@ -47,8 +47,20 @@ from trajad_core.store.parts import parts_in as parts_in
 from trajad_core.store.parts import parts_of as parts_of
 from trajad_core.store.pieces import KeyRange, Piece, joined
 from trajad_core.store.pieces import in_order as by_ship
-from trajad_core.store.work import gather, holding, merged_pieces, ranges, write_run
-from trajad_core.store.work import Done, Shared, Tables, Work, stage, temporary_work, write_tables
+from trajad_core.store.work import (
+    Done,
+    Shared,
+    Tables,
+    Work,
+    gather,
+    holding,
+    merged_pieces,
+    ranges,
+    stage,
+    temporary_work,
+    write_run,
+    write_tables,
+)
 from trajad_core.waters import Waters as Waters
 from trajad_core.waters.record import TrafficRecord, clearances_of
 

@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -15,11 +15,10 @@ import typer
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.options import FIELDS, UNITS, ImportOptions, Question, Segmentation
 from trajad_core.errors import TrajadError
-from trajad_core.progress import Progress, silent
+from trajad_core.progress import Progress
 
 if TYPE_CHECKING:
     from trajad_core.ais.summary import Summary
-    from trajad_core.ais.traffic import Traffic
     from trajad_core.ais.trajectories import Trajectories
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="AIS files or folders, read as one.")]
@@ -117,20 +116,12 @@ class Reading:
         }
         return import_options(usual, **vars(self) | pairs)
 
-    def load(
-        self, files: Sequence[Path], progress: Progress = silent, usual: ImportOptions | None = None
-    ) -> Traffic:
+    def trajectories(self, files: Sequence[Path], progress: Progress) -> tuple[Trajectories, Summary]:
+        """Without the reports, whose memory the work that follows needs."""
         from trajad_core.ais.loading import load
 
         with naming_options():
-            # Without the rows as read, which only a data set in the workspace needs.
-            return replace(load(files, self.options(usual), progress), uncleaned=None)
-
-    def trajectories(
-        self, files: Sequence[Path], progress: Progress, usual: ImportOptions | None = None
-    ) -> tuple[Trajectories, Summary]:
-        """Without the reports, whose memory the work that follows needs."""
-        traffic = self.load(files, progress, usual)
+            traffic = load(files, self.options(), progress)
         return traffic.trajectories, traffic.summary
 
 

@@ -22,8 +22,22 @@ from trajad_core.ais.traffic import WILD_FIX_SCHEMA, Traffic, exported
 from trajad_core.progress import Progress, part, silent
 from trajad_core.store.parts import InMemory, Part
 from trajad_core.store.pieces import KeyRange, Piece, joined, read_pieces
-from trajad_core.store.work import ANYWHERE, gather, holding, merged_pieces, ranges, runs_of, write_run
-from trajad_core.store.work import Batching, Done, Shared, Work, stage, temporary_work, working
+from trajad_core.store.work import (
+    ANYWHERE,
+    Batching,
+    Done,
+    Shared,
+    Work,
+    gather,
+    holding,
+    merged_pieces,
+    ranges,
+    runs_of,
+    stage,
+    temporary_work,
+    working,
+    write_run,
+)
 from trajad_core.tables import check_output, write_parts
 
 

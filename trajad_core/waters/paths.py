@@ -95,6 +95,8 @@ class Paths:
 
     def with_passers(self, spots: pl.DataFrame, within_nm: float) -> pl.DataFrame:
         """For rows of `mmsi, lat, lon`: how many others `passed`, and how many `through` and not beside."""
+        if len(spots) > (most := 4 * ASKED_AT_ONCE):
+            return pl.concat(self.with_passers(lot, within_nm) for lot in spots.iter_slices(most))
         passes = self.near(spots["lat"].to_numpy(), spots["lon"].to_numpy(), within_nm)
         passes = passes.filter(
             passes["mmsi"] != spots["mmsi"].gather(passes["at"]), pl.col("knots") >= PASSING_KN
