@@ -68,13 +68,13 @@ def events_of(rule: Rule, rows: pl.DataFrame) -> pl.DataFrame:
     """What a rule's last step has returned, as EVENTS without ids."""
     rows = rows.with_columns(duration_s=pl.col("end_s") - pl.col("start_s"))
     figures = figures_in(rows, rule.figures)
-    told = figures.hstack(rows.select(cs.string())).iter_rows(named=True)
+    rows_to_word = figures.hstack(rows.select(cs.string())).iter_rows(named=True)
     events = rows.with_columns(
         pl.col("rarity").cast(pl.Float64).round(6),
         kind=pl.lit(rule.kind),
         start=as_times(rows["start_s"].to_numpy()),
         end=as_times(rows["end_s"].to_numpy()),
-        sentence=pl.Series(rule.wording(SimpleNamespace(**event)) for event in told),
+        sentence=pl.Series(rule.wording(SimpleNamespace(**event)) for event in rows_to_word),
         figures=as_json(figures),
     )
     return conformed([events], EVENTS).with_columns(pl.col("ships").fill_null(1))

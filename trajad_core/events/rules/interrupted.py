@@ -58,12 +58,12 @@ def follow(scene: Scene) -> pl.DataFrame:
     if not len(rarity):
         return pl.DataFrame()
     silence_s = scene.settings.bridge_minutes * 60
-    told = pl.DataFrame(
+    measured = pl.DataFrame(
         [_measured(passage, *each, silence_s) for each in zip(*episodes, strict=True)],
         infer_schema_length=None,
     )
-    return passage.fixes.spans(Stretches(*told["first", "last"].to_numpy().T)).with_columns(
-        *told.with_columns(
+    return passage.fixes.spans(Stretches(*measured["first", "last"].to_numpy().T)).with_columns(
+        *measured.with_columns(
             did=pl.when(pl.Series(corrupt)).then(pl.lit("Gave erratic positions for")).otherwise("did")
         ),
         rarity=rarity,
