@@ -109,22 +109,21 @@ def search(
     wanted = [kind for kind in RULES if kinds is None or kind in kinds]
     model = model if kinds is None or ODD_TRACK in kinds else None
     with _stages(parts, work) as stages:
-        recorded = _days_of(waters) if learn else None
+        new_days = []
         if learn and (learnt := TrafficRecord.merged(stages.survey(waters, part(progress, 0, 0.25)))):
             waters = replace(waters, record=TrafficRecord.merged([waters.record, learnt.completed()]))
-        else:
-            recorded = None
+            new_days = sorted(learnt.days)
 
-        hand_on = recorded is not None or any(RULES[kind].compare for kind in wanted)
-        followed = stages.follow(waters, wanted, model, clock, hand_on, part(progress, 0.25, 0.75))
+        asked = _Asked(wanted, clock, new_days)
+        followed = stages.follow(waters, asked, model, part(progress, 0.25, 0.75))
         off, limited = off_and_limited(conformed([_all(followed, "needs")], NEEDS))
         rows = {kind: _all(followed, kind) for kind in wanted if kind not in off}
 
         to_compare = {kind: its for kind, its in rows.items() if RULES[kind].compare}
-        if to_compare or recorded is not None:
-            compared = stages.compare(waters, to_compare, recorded, part(progress, 0.75, 0.95))
+        if to_compare or new_days:
+            compared = stages.compare(waters, to_compare, new_days, part(progress, 0.75, 0.95))
             rows |= {kind: _all(compared, kind) for kind in to_compare}
-            waters = waters.with_clearances(each["clearances"] for each in compared if "clearances" in each)
+            waters = waters.with_clearances(each["clearances"] for each in compared if new_days)
 
         progress(0.95, "Describing the findings")
         events = in_order(
@@ -164,28 +163,28 @@ def record_of(traffic: Traffic, settings: EventSettings | None = None) -> Traffi
 # The stages
 
 
-def _days_of(waters: Waters) -> list[date]:
-    return sorted(waters.record.days) if waters.record else []
+class _Asked(NamedTuple):
+    kinds: list[str]
+    clock: datetime | None
+    new_days: list[date]  # that were surveyed. Only the windows can show how close ships passed on them.
 
 
 def _survey(scene: Scene) -> TrafficRecord | None:
     """Of the days that the scene's waters do not know yet."""
     traffic, reports = scene.traffic, scene.traffic.reports
-    if days := _days_of(scene.waters):
-        reports = reports.filter(~pl.col("time").dt.date().is_in(days))
+    if record := scene.waters.record:
+        reports = reports.filter(~pl.col("time").dt.date().is_in(list(record.days)))
     if reports.is_empty() or not traffic.timed:
         return None
     is_all = len(reports) == len(traffic.reports)
     return TrafficRecord.of(scene if is_all else Tracks(replace(traffic, reports=reports), scene.settings))
 
 
-def _follow(
-    scene: Scene, kinds: Sequence[str], model: Model | Run | None, clock: datetime | None, progress: Progress
-) -> Tables:
+def _follow(scene: Scene, asked: _Asked, model: Model | Run | None, progress: Progress) -> Tables:
     """Each rule's rows under its kind, their `needs`, and the odd tracks with all `scores`."""
     if scene.traffic.reports.is_empty():
         return {}
-    tables, needs = {}, []
+    tables, needs, kinds, clock = {}, [], asked.kinds, asked.clock
     with ThreadPoolExecutor(RULES_AT_ONCE) as pool:
         results = pool.map(lambda kind: _follow_by(RULES[kind], scene), kinds)
         for done, kind in enumerate(kinds):
@@ -217,8 +216,8 @@ def _follow_by(rule: Rule, scene: Scene) -> tuple[pl.DataFrame, list[Need]]:
     return rows.filter(pl.col("mmsi").is_in(judged.implode())) if len(rows) else rows, needs
 
 
-def _compare(scene: Scene, followed: Mapping[str, pl.DataFrame], recorded: list[date] | None) -> Tables:
-    """Each rule's rows under its kind, and the `clearances` of days other than the `recorded`, if given."""
+def _compare(scene: Scene, followed: Mapping[str, pl.DataFrame], new_days: list[date]) -> Tables:
+    """Each rule's rows under its kind, and the `clearances` of the new days, if there are any."""
     overlap_s = _overlap_hours(scene.waters) * HOUR_S
     first_s, last_s = scene.span_s[0] - overlap_s, scene.span_s[1] + overlap_s
 
@@ -231,9 +230,9 @@ def _compare(scene: Scene, followed: Mapping[str, pl.DataFrame], recorded: list[
 
     with ThreadPoolExecutor(RULES_AT_ONCE) as pool:
         tables = dict(zip(followed, pool.map(compare, followed), strict=True))
-    if recorded is not None:
+    if new_days:
         day = pl.from_epoch(pl.col("time_s").cast(pl.Int64)).dt.date()
-        passings = scene.passings.filter(scene.owns(pl.col("time_s")), ~day.is_in(recorded))
+        passings = scene.passings.filter(scene.owns(pl.col("time_s")), day.is_in(new_days))
         tables["clearances"] = clearances_of(scene, passings)
     return tables
 
@@ -286,21 +285,15 @@ class _InMemory:
         return [_survey(self._in(waters))]
 
     def follow(
-        self,
-        waters: Waters,
-        kinds: list[str],
-        model: Model | Run | None,
-        clock: datetime | None,
-        hand_on: bool,
-        progress: Progress,
+        self, waters: Waters, asked: _Asked, model: Model | Run | None, progress: Progress
     ) -> Sequence[Tables]:
-        return [_follow(self._in(waters), kinds, model, clock, progress)]
+        return [_follow(self._in(waters), asked, model, progress)]
 
     def compare(
-        self, waters: Waters, followed: Tables, recorded: list[date] | None, progress: Progress
+        self, waters: Waters, followed: Tables, new_days: list[date], progress: Progress
     ) -> Sequence[Tables]:
         progress(0, "Comparing ships")
-        return [_compare(self._in(waters), followed, recorded)] if len(self._traffic.reports) else []
+        return [_compare(self._in(waters), followed, new_days)] if len(self._traffic.reports) else []
 
     def ships(self, mmsis: pl.Series, waters: Waters, followed: Sequence[Tables]) -> Ships:
         return Ships.among(self._traffic, mmsis, waters.settings)
@@ -324,23 +317,15 @@ class _InParts:
         )
 
     def follow(
-        self,
-        waters: Waters,
-        kinds: list[str],
-        model: Model | Run | None,
-        clock: datetime | None,
-        hand_on: bool,
-        progress: Progress,
+        self, waters: Waters, asked: _Asked, model: Model | Run | None, progress: Progress
     ) -> Sequence[Tables]:
         scorer = self._work.share(_model_of(model), file.to_bytes, file.from_bytes) if model else None
         shared, following = self._shared(waters), stage(progress, 0, 1, "Following each ship")
-        self._followed = self._work.map(
-            follow_part, self._parts, shared, kinds, scorer, clock, hand_on, progress=following
-        )
+        self._followed = self._work.map(follow_part, self._parts, shared, asked, scorer, progress=following)
         return [done.tables for done in self._followed]
 
     def compare(
-        self, waters: Waters, followed: Tables, recorded: list[date] | None, progress: Progress
+        self, waters: Waters, followed: Tables, new_days: list[date], progress: Progress
     ) -> Sequence[Tables]:
         work, overlap = self._work, _overlap_hours(waters)
         pieces = merged_pieces(
@@ -354,7 +339,7 @@ class _InParts:
         ]
         rows = {kind: work.share_table(its) for kind, its in followed.items()}
         comparing = stage(progress, 0.2, 1, "Comparing ships")
-        done = work.map(compare_window, windows, self._shared(waters), rows, recorded, progress=comparing)
+        done = work.map(compare_window, windows, self._shared(waters), rows, new_days, progress=comparing)
         return [each.tables for each in done]
 
     def ships(self, mmsis: pl.Series, waters: Waters, followed: Sequence[Tables]) -> Ships:
@@ -383,20 +368,14 @@ def survey_part(folder: Path, ships: Part, waters: Shared[Waters]) -> bool:
 
 
 def follow_part(
-    folder: Path,
-    ships: Part,
-    waters: Shared[Waters],
-    kinds: list[str],
-    model: Shared[Model] | None,
-    clock: datetime | None,
-    hand_on: bool,
+    folder: Path, ships: Part, waters: Shared[Waters], asked: _Asked, model: Shared[Model] | None
 ) -> None:
     """Also hands on the reports by hour, for the windows."""
     # A copy, as a part in memory would keep its trajectories.
     scene = Scene(replace(ships.traffic()), waters.value.settings, waters.value)
-    if tables := _follow(scene, kinds, model.value if model else None, clock, silent):
+    if tables := _follow(scene, asked, model.value if model else None, silent):
         write_tables({**tables, **Ships.of(scene)._asdict()}, folder)
-        if hand_on and scene.traffic.timed:
+        if scene.traffic.timed and (asked.new_days or any(RULES[kind].compare for kind in asked.kinds)):
             reports = scene.marked_reports().with_columns(hour=pl.col("time").dt.epoch("s") // HOUR_S)
             del scene
             write_run(reports, "hour", folder, "reports")
@@ -407,13 +386,13 @@ def compare_window(
     window: _Window,
     waters: Shared[Waters],
     followed: Mapping[str, Shared[pl.DataFrame]],
-    recorded: list[date] | None,
+    new_days: list[date],
 ) -> None:
     traffic = Traffic(by_ship(gather(window.pieces, "hour", window.with_overlap)).rechunk())
     span_s = window.hours.first * HOUR_S, (window.hours.last + 1) * HOUR_S
     scene = Scene(traffic, waters.value.settings, waters.value, span_s)
     scene.trust_marks()
-    write_tables(_compare(scene, {kind: rows.value for kind, rows in followed.items()}, recorded), folder)
+    write_tables(_compare(scene, {kind: rows.value for kind, rows in followed.items()}, new_days), folder)
 
 
 def _waters_to_bytes(waters: Waters) -> bytes:

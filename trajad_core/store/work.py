@@ -99,6 +99,9 @@ class _TablesIn(Tables):
     def __getitem__(self, name: str) -> pl.DataFrame:
         return pl.read_parquet(self._paths[name].read_bytes())
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._paths
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._paths)
 

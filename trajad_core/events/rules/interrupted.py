@@ -62,15 +62,12 @@ def follow(scene: Scene) -> pl.DataFrame:
         [_measured(passage, *each, silence_s) for each in zip(*episodes, strict=True)],
         infer_schema_length=None,
     )
+    routine = np.select([corrupt, at_anchor], ["corrupt positions", "waiting at anchor"], "")
     return passage.fixes.spans(Stretches(*measured["first", "last"].to_numpy().T)).with_columns(
-        *measured.with_columns(
-            did=pl.when(pl.Series(corrupt)).then(pl.lit("Gave erratic positions for")).otherwise("did")
-        ),
+        *measured.drop("did"),
+        did=np.where(corrupt, "Gave erratic positions for", measured["did"].to_list()),
         rarity=rarity,
-        routine=pl.when(pl.Series(corrupt))
-        .then(pl.lit("corrupt positions"))
-        .when(pl.Series(at_anchor))
-        .then(pl.lit("waiting at anchor")),
+        routine=pl.Series(routine).replace("", None),
     )
 
 
