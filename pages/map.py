@@ -25,7 +25,7 @@ from trajad_core.services.opened import workspace
 def scores(verdicts: pl.Series, advice: str | None) -> None:
     scored = state.require_run()
     data, ranking = scored.data, ranking_of(scored.data, scored.run, scored.detector)
-    threshold, time_bar = panel.current_threshold(scored), time_bar_of(data)
+    threshold, time_bar = panel.current_threshold(scored, ranking), time_bar_of(data)
     caught, period = ranking.calibration.at(threshold), time_bar.period if time_bar else None
 
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -175,8 +175,11 @@ def test_a_long_drag_saves_nothing_until_it_ends(server, page):
     page.goto(server.start().url)
     slider, count = shown(page.get_by_role("slider", name="Threshold")), page.locator("#real-flagged")
     saved = workspace().tuning(model_id)
-    drag(page, slider, *[0.9, 0.05, 0.5, 0.1] * 25, 0)  # each move changes "% to review" too
+    drag(page, slider, *[0.9, 0.05, 0.5, 0.1] * 8, 0)  # each move changes "% to review" too
     shown(count.filter(has_text="41"))
+    page.locator(".st-key-show_random input").dispatch_event("click")  # a run that no move has started
+    shown(page.get_by_text("Random (simulated)"))
+    expect(count).to_have_text("41")
     assert workspace().tuning(model_id) == saved
     page.mouse.up()
     until(page, lambda: workspace().tuning(model_id), lambda tuning: tuning != saved)
@@ -199,6 +202,8 @@ def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page
     )
     page.goto(f"{server.url}/?detector=som&model={model_id}&trajectory={ranked['trajectory_id'][65]}")
     expect(chosen_row(page)).to_contain_text(ranked["mmsi"][65])
+    expect(chosen_row(page)).to_be_in_viewport(ratio=0.95)
+    page.set_viewport_size({"width": 1440, "height": 820})  # as when a note above it is drawn late
     expect(chosen_row(page)).to_be_in_viewport(ratio=0.95)
     page.get_by_role("button", name="Close").click()
     expect(chosen_row(page)).to_have_count(0)

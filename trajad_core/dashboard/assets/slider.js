@@ -39,7 +39,7 @@ export default function ({ data: { json }, parentElement: root, setStateValue })
 
   input.oninput = () => moved(false);
   input.onchange = () => moved(true);
-  input.onpointerup = () => drag.held && moved(true); // dragged away and back: no change event
+  input.onpointerup = input.onpointercancel = () => drag.held && moved(true); // dragged away and back: no change event
 
   root.querySelector("path.real").setAttribute("d", bars(data.real, 0.66, -0.64));
   root.querySelector("path.random").setAttribute("d", bars(data.random, 0.68, 0.3));

@@ -62,7 +62,12 @@ export default function ({ data: { json }, parentElement, setTriggerValue: send 
   list.replaceChildren(...table.rows.map((row) => rowElement(row, row.id === table.chosen, send)));
   if (!table.rows.length) list.append(element("p", { className: "empty" }, table.empty));
   list.scrollTop = scrolled;
-  if (table.chosen !== before.chosen || table.rows[0]?.id !== before.rows?.[0]?.id) scrollToChosen(list);
+  // Sizes settle late, as fonts and notes arrive. The chosen row is kept in view until the analyst scrolls.
+  if (table.chosen !== before.chosen || table.rows[0]?.id !== before.rows?.[0]?.id) list.followsChosen = true;
+  list.onwheel = list.onpointerdown = list.onkeydown = () => (list.followsChosen = false);
+  list.resizes ??= new ResizeObserver(() => list.followsChosen && scrollToChosen(list));
+  list.resizes.disconnect();
+  for (const each of [list, ...list.children]) list.resizes.observe(each);
 
   root.querySelector(".caption").textContent = table.caption;
   root.querySelector(".range").textContent = table.range;

@@ -3,6 +3,7 @@
 import html
 import json
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,9 +24,14 @@ from trajad_core.words import score_text
 SLIDER = {kind: (ASSETS / f"slider.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
 
 
-def current_threshold(scored: Scored) -> float:
+def current_threshold(scored: Scored, ranking: Ranking) -> float:
     """The saved threshold, or where the slider is in the middle of a drag."""
-    return st.session_state.pop("dragged_to", scored.threshold)
+    move = _last_move()
+    return scored.threshold if move.get("released", True) else ranking.axis.score_at(move["place"])
+
+
+def _last_move() -> dict[str, Any]:
+    return st.session_state.get("slider", {}).get("move") or {}
 
 
 def show_counts(ranking: Ranking, threshold: float, caught: Caught) -> None:
@@ -44,11 +50,8 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
     save = callback(partial(workspace().set_threshold, scored.model_id, scored.detector))
 
     def moved() -> None:
-        move = st.session_state["slider"]["move"]
-        if move["released"]:
+        if (move := _last_move()).get("released"):
             save(axis.score_at(move["place"]))
-        else:
-            st.session_state["dragged_to"] = axis.score_at(move["place"])
 
     shown = {
         **ranking.histograms,
@@ -56,7 +59,7 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
         "threshold": score_text(threshold),
         "calibrated": float(axis.place(calibration.random_threshold)),
         "ticks": [score_text(axis.score_at(place)) for place in np.linspace(0, 1, 5)],
-        "answering": (st.session_state.get("slider", {}).get("move") or {}).get("number"),
+        "answering": _last_move().get("number"),
     }
     slider = st.components.v2.component("threshold_slider", **SLIDER)  # type: ignore[arg-type]
     # As text: Streamlit would load pandas to learn that the lists are no tables.
