@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 from scenes import POSITIONS_ONLY, during, found, is_one, log_of, ship
@@ -129,3 +131,82 @@ def test_a_long_range_position_hides_no_close_encounter():
     one, other = crossing(60, every_s=10, origin=(56.0008, 4.0008))
     event = log_of(long_range(one, during(29.9, 30.1)), other).table.row(0, named=True)
     assert event["sentence"].startswith("Came within about 60 m")
+
+
+def sized(track, length_m, to_bow_m=None, ship_type=70):
+    return track.with_columns(
+        length=length_m, width=length_m / 6, to_bow=pl.lit(to_bow_m, float), ship_type=ship_type
+    )
+
+
+def bow_into_side(every_s, clear_m=0, after=((5, 1),)):
+    """Two ships of 180 m with aerials 150 m from the bow. A bow stops `clear_m` off the other's side."""
+    eastbound = ship(
+        1,
+        [(30, 12, 90), *((*leg, 45, 90) for leg in after)],
+        east=-6 - (165 + clear_m) / 1852,
+        every_s=every_s,
+    )
+    northbound = ship(
+        2, [(30, 12, 0), *((*leg, 45, 0) for leg in after)], north=-6 - 60 / 1852, every_s=every_s
+    )
+    return eastbound, northbound
+
+
+def told(*tracks):
+    events = log_of(*tracks).table.filter(kind="close_encounter")
+    return [(sentence, json.loads(figures)) for sentence, figures in events["sentence", "figures"].rows()]
+
+
+@pytest.mark.parametrize("to_bow_m", [150, None], ids=["aerials given", "only lengths"])
+@pytest.mark.parametrize("every_s", [10, 60])
+def test_a_bow_into_a_side_is_a_collision_though_the_aerials_stay_a_length_apart(every_s, to_bow_m):
+    ((sentence, figures),) = told(*(sized(each, 180, to_bow_m) for each in bow_into_side(every_s)))
+    assert figures["apart_nm"] * 1852 > 150 and figures["is_collision"]
+    assert sentence.startswith("May have collided") and "at 12.0 and 12.0 kn" in sentence
+    assert figures["hull_gap_m"] == pytest.approx(0 if to_bow_m else 60, abs=15 if every_s == 10 else 45)
+
+
+def test_ships_that_both_stop_clear_of_each_other_have_not_collided():
+    tracks = (sized(each, 180, 150) for each in bow_into_side(10, clear_m=100))
+    assert not any(figures["is_collision"] for _, figures in told(*tracks))
+
+
+def test_hulls_that_pass_side_by_side_are_nearer_than_their_aerials_by_their_widths():
+    eastbound = sized(ship(1, [(60, 12, 90)], east=-6, noise_m=0), 240, 200)
+    westbound = sized(ship(2, [(60, 12, 270)], east=6, north=100 / 1852, noise_m=0), 120, 20)
+    ((sentence, figures),) = told(eastbound, westbound)
+    assert figures["hull_gap_m"] == pytest.approx(100 - 20 - 10, abs=1)
+    assert sentence.startswith("Came within about 70 m of 219000002, hull to hull")
+
+
+def test_a_large_ship_that_runs_a_boat_down_and_sails_on():
+    large = sized(ship(1, [(60, 14, 90)], east=-7 - 160 / 1852, every_s=10), 200, 165)
+    boat = sized(ship(2, [(30, 7, 0)], north=-3.5, every_s=10), 20, 10, ship_type=30)
+    assert [figures["is_collision"] for _, figures in told(large, boat)] == [1]
+
+
+@pytest.mark.parametrize(("clear_m", "collisions"), [(0, 1), (150, 0)])
+def test_a_ship_at_anchor_can_be_run_into(clear_m, collisions):
+    anchored = sized(ship(2, [(90, 0, 0)], north=-60 / 1852, every_s=180, start=-31), 180, 150)
+    arriving = ship(1, [(30, 16, 90), (20, 0.5, 90)], east=-8 - (135 + clear_m) / 1852, every_s=10)
+    found = told(sized(arriving, 140, 120), anchored)
+    assert ["at 16.0 kn while that ship lay still" in sentence for sentence, _ in found] == [
+        True
+    ] * collisions
+
+
+def test_a_straight_line_across_a_turn_brings_no_ships_together():
+    """The line between two reports cuts the corner by 500 m, and runs through the other ship."""
+    turning = ship(1, [(31.5, 20, 0), (30, 20, 90)], north=-10.5, every_s=180, noise_m=0)
+    other = ship(
+        2, [(60, 8, 135)], east=0.25 - 4.2 / 2**0.5, north=-0.25 + 4.2 / 2**0.5, every_s=180, noise_m=0
+    )
+    assert encounters(turning, other) == []
+
+
+def test_the_speeds_are_those_at_the_passing():
+    one, other = crossing(40, every_s=170)
+    minute = (pl.col("time") - pl.col("time").min()).dt.total_seconds() / 60
+    ((_, figures),) = told(one.with_columns(sog=12 + (minute - 30).clip(-4, 4) / 2), other)
+    assert figures["speed_kn"] == pytest.approx(12, abs=0.05)

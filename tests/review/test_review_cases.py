@@ -221,3 +221,24 @@ def test_a_collision_after_a_ships_last_report_is_on_the_map_the_charts_and_the_
     ((_, (at, _)),) = draw_timeline(evidence).events
     played = replay(review.book.traffic.reports, evidence, sheet)
     assert (at, played["opens_at_s"], played["duration_s"]) == pytest.approx((0.5, 1500, 3000), rel=0.02)
+
+
+def test_a_case_shows_the_draught_of_its_time_and_draws_a_silence_as_one():
+    use_zones([RANGE])
+    reports = voyage([(-5, 0), (15, 0)], 1).with_row_index("minute")
+    reports = reports.with_columns(draught=pl.when(pl.col("minute") < 30).then(14.5).otherwise(8.5))
+    review = harbour.review(added(reports.filter(~pl.col("minute").is_between(32, 45)).drop("minute")))
+    evidence = evidence_of(review, review.cases.row(0, named=True))
+    assert evidence.particulars["draught"] == 14.5
+    assert draw_map(review, evidence, whole_of(evidence), TO_EXPLORE).silences.count("M") == 1
+
+
+def test_the_replay_holds_the_nearest_ship_also_off_the_map_and_in_a_crowd(monkeypatch):
+    monkeypatch.setattr("trajad_core.cases.drawings.replay.MOST_SHIPS", 1)
+    passing = voyage([(-0.5, 0.2), (0.5, 0.2)], 2)  # for the first five minutes only
+    review = harbour.review(
+        added(pl.concat([voyage([(-0.5, 0), (3, 0)], 1), passing, voyage([(0, 9), (4, 9)], 3)]))
+    )
+    evidence = evidence_of(review, review.cases.filter(mmsi="1").row(0, named=True))
+    played = replay(review.book.traffic.reports, evidence, whole_of(evidence))
+    assert [ship["mmsi"] for ship in played["ships"]] == ["2", "3"]

@@ -30,6 +30,7 @@ FIELDS = {
     "imo": "IMO number",
     "length": "Length",
     "width": "Width",
+    "to_bow": "Distance from the aerial to the bow",
     "draught": "Draught",
     "destination": "Destination",
     "station": "Station or message type",
@@ -48,6 +49,7 @@ UNITS: dict[str, dict[str, float]] = {
     "lon": _POSITION,
     "length": _LENGTH,
     "width": _LENGTH,
+    "to_bow": _LENGTH,
     "draught": _LENGTH,
     "time": {"s": 1.0, "ms": 1e-3, "min": 60.0, "h": 3600.0},  # counted from 1970
 }

@@ -14,6 +14,7 @@ from trajad_core import geo, ragged
 ROUNDINGS_DEG = (1 / 60, 0.01, 1 / 600, 0.001)
 COARSE_DEG = 0.01  # from here on, one hop is more than a ship sails between two reports
 _ON_GRID = 0.01  # of a cell: what five decimals or a 32-bit float leave over
+SHORTEST_SILENCE_S, USUAL_WAITS = 600.0, 4  # a ship at rest reports every three minutes, and some are lost
 
 
 def changes(values: np.ndarray) -> np.ndarray:
@@ -133,3 +134,12 @@ class Steps:
             for degrees in (self.lat, self.unwrapped_lon)
         )
         return np.hypot(north, east * np.cos(np.radians(self.lat[starts]))) * geo.NM_PER_DEGREE
+
+
+def silent_after_s(time_s: np.ndarray) -> float:
+    """For one ship's times: a longer step is a silence, which no map may draw as its track."""
+    return (
+        max(SHORTEST_SILENCE_S, USUAL_WAITS * float(np.median(np.diff(time_s))))
+        if len(time_s) > 1
+        else np.inf
+    )

@@ -25,6 +25,7 @@ SHIP_COLUMNS: dict[str, type[pl.DataType]] = {
     "imo": pl.String,
     "length": pl.Float32,
     "width": pl.Float32,
+    "to_bow": pl.Float32,  # from the aerial, whose position AIS gives
     "draught": pl.Float32,
     "destination": pl.String,
 }

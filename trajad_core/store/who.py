@@ -33,7 +33,7 @@ NEAREST_FIRST = ("closest_nm", "time", "mmsi")
 FOUND = pl.Schema(
     {"mmsi": pl.String(), "closest_nm": pl.Float64(), "time": UTC_TIME, "sog": pl.Float32()}
     | {"lat": pl.Float64(), "lon": pl.Float64(), "silent": pl.Boolean(), "silent_min": pl.Float64()}
-    | {name: kind() for name, kind in SHIP_COLUMNS.items()}
+    | {name: kind() for name, kind in SHIP_COLUMNS.items() if name != "to_bow"}
 )
 
 

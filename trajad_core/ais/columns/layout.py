@@ -248,6 +248,7 @@ def _dimensions(head: pl.DataFrame) -> dict[str, list[str]]:
     sides = {
         "length": "ab" if lettered else ("bow", "stern"),
         "width": "cd" if lettered else ("port", "starboard"),
+        "to_bow": "a" if lettered else ("bow",),
     }
     return {name: [words[side] for side in both] for name, both in sides.items() if words.keys() >= set(both)}
 

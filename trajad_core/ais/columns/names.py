@@ -70,7 +70,7 @@ _UNIT_PATTERNS = {
     "s": r"\b(s|secs?|seconds|millis|milliseconds)\b",
 }
 _TENTHS = {"sog": "kn/10", "cog": "deg/10", "heading": "deg/10", "length": "m/10", "draught": "m/10"}
-_TENTHS |= {"width": "m/10"}
+_TENTHS |= {"width": "m/10", "to_bow": "m/10"}
 
 
 @dataclass(frozen=True)

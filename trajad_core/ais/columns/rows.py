@@ -38,6 +38,7 @@ _VALID = {
     "heading": (0, 359.99),
     "length": (0.1, 600),
     "width": (0.1, 130),
+    "to_bow": (0.1, 511),
     "draught": (0.05, 40),
 }
 _SHOWN = ("mmsi", "date", "time", "lat", "lon", "position", "station", "ship_type")  # of a dropped row

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from trajad_core.ais.cleaning.segments import gap_limit_s
-from trajad_core.ais.options import Segmentation
+from trajad_core.ais.steps import silent_after_s
 from trajad_core.cases.drawings.backdrop import Backdrop, draw_backdrop
 from trajad_core.cases.drawings.sheet import WIDTH, Detail, Sheet
 from trajad_core.cases.drawings.svg import joined, path_data, whole
@@ -44,10 +43,12 @@ class Overview:
 def heard(evidence: Evidence) -> np.ndarray:
     """For each leg of the track, whether the ship was reporting as it usually does."""
     time_s = evidence.track.time_s
-    seconds = np.diff(time_s, prepend=time_s[0])
-    is_short = seconds <= gap_limit_s(seconds, np.arange(len(seconds)) == 0, Segmentation())
     gaps_from_s = [event["start"].timestamp() for event in evidence.events if event["kind"] == "gap"]
-    return is_short[1:] & ~np.isin(np.rint(time_s[:-1]), np.rint(gaps_from_s))
+    return _is_heard(time_s) & ~np.isin(np.rint(time_s[:-1]), np.rint(gaps_from_s))
+
+
+def _is_heard(time_s: np.ndarray) -> np.ndarray:
+    return np.diff(time_s) <= silent_after_s(time_s)
 
 
 def whole_of(evidence: Evidence) -> Sheet:
@@ -68,13 +69,18 @@ def draw_map(review: Review, evidence: Evidence, sheet: Sheet, detail: Detail) -
     x, y = sheet.place(track.lat, track.lon)
     was_heard, in_view = heard(evidence), np.maximum(np.abs(x), np.abs(y)) < WIDTH / 2
     similar = [review.book.trajectories.take([likeness.row]) for _, likeness in evidence.similar]
+    silences, partners_track = path_data(joined(x, y, ~was_heard), box, 1), ""
+    if partner:
+        its_place, its_heard = sheet.place(partner.lat, partner.lon), _is_heard(partner.time_s)
+        partners_track = path_data(joined(*its_place, its_heard), box, detail.tolerance)
+        silences += path_data(joined(*its_place, ~its_heard), box, 1)
     return CaseMap(
         draw_backdrop(review, sheet, detail, own_row=evidence.case["row"]),
-        path_data(sheet.lines(partner), box, detail.tolerance) if partner else "",
+        partners_track,
         [path_data(sheet.lines(voyage), box, detail.tolerance) for voyage in similar],
         path_data(joined(x, y, was_heard), box, detail.tolerance / 4),
         np.hypot(np.diff(x), np.diff(y))[in_view[1:] & in_view[:-1]].sum() > TANGLED_WIDTHS * WIDTH,
-        path_data(joined(x, y, ~was_heard), box, 1),
+        silences,
         "".join(_stretch(*sheet.place(*each), detail) for each in evidence.odd_stretches()),
         _arrows(x, y),
         whole(x[0], y[0]),

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.speeds import MOVING_KN
-from trajad_core.cases.drawings.sheet import Sheet
+from trajad_core.cases.drawings.sheet import WIDTH, Sheet
 from trajad_core.cases.review.evidence import Evidence
 from trajad_core.geo import distance_nm, wrap_deg
 
 MOST_SHIPS = 40
 MOMENTS = 200  # positions kept per neighbour
 OWN_MOMENTS = 1500
+NEAREST_WITHIN_NM = 12.0  # the nearest ship is looked for this far, also beyond the map
 REACH = 0.6  # in map widths from the centre
 LOST_AFTER_S = 1800  # a neighbour that is silent for longer is not drawn gliding between two reports
 
@@ -31,14 +32,23 @@ def replay(reports: pl.DataFrame, evidence: Evidence, sheet: Sheet) -> dict[str,
     own_lat, own_lon = (np.interp(others["t"], own["t"], own[axis]) for axis in ("lat", "lon"))
     apart = distance_nm(own_lat, own_lon, others["lat"].to_numpy(), others["lon"].to_numpy())
     namesake = pl.col("mmsi") == case["mmsi"]
+    is_nearest = pl.col("apart") == pl.col("apart").min().over(pl.col("t") // step_s)
     ships = (
         others.with_columns(apart=apart)
-        .group_by("mmsi", "track", maintain_order=True)
-        .agg("t", "lat", "lon", "sog", "cog", pl.col("name").drop_nulls().last(), pl.col("apart").min())
-        .with_columns(involved=namesake | pl.col("mmsi").eq_missing(case["other_mmsi"]))
         .filter(~namesake | (pl.col("track") != evidence.sender))
-        .sort(~pl.col("involved"), "apart")
+        .with_columns(is_nearest=is_nearest)
+        .group_by("mmsi", "track", maintain_order=True)
+        .agg(
+            *("t", "lat", "lon", "sog", "cog"),
+            pl.col("name").drop_nulls().last(),
+            pl.col("apart").min(),
+            pl.col("is_nearest").any(),
+        )
+        .with_columns(involved=pl.col("mmsi").is_in(case["ships"]))
+        .sort(~pl.col("involved"), ~pl.col("is_nearest"), "apart")
     )
+    # Any that is ever the nearest is drawn, however many there are, as the page names it.
+    drawn = ships.filter(pl.col("involved") | pl.col("is_nearest") | (pl.int_range(pl.len()) < MOST_SHIPS))
     shown = own.gather(np.unique(np.linspace(0, len(own) - 1, OWN_MOMENTS).astype(int)))
     return {
         "start_s": start_s,
@@ -47,16 +57,17 @@ def replay(reports: pl.DataFrame, evidence: Evidence, sheet: Sheet) -> dict[str,
         "lost_after_s": max(LOST_AFTER_S, 3 * step_s),
         "moving_kn": MOVING_KN,
         "own": shown.to_dict(as_series=False),
-        "ships": ships.head(MOST_SHIPS).drop("track", "apart").to_dicts(),
+        "ships": drawn.drop("track", "apart", "is_nearest").to_dicts(),
         "ship_count": len(ships),
+        "nearest_within_nm": NEAREST_WITHIN_NM,
     }
 
 
 def _others(
     reports: pl.DataFrame, start_s: float, duration_s: float, step_s: float, sheet: Sheet
 ) -> pl.DataFrame:
-    """Reports on the sheet, moored ships' included, at most one per ship and step."""
-    west, south, east, north = sheet.degrees(REACH)
+    """Reports on and round the sheet, moored ships' included, at most one per ship and step."""
+    west, south, east, north = sheet.degrees(REACH + NEAREST_WITHIN_NM * sheet.units_per_nm / WIDTH)
     since, until = (
         datetime.fromtimestamp(s, UTC) for s in (start_s - LOST_AFTER_S, start_s + duration_s + LOST_AFTER_S)
     )

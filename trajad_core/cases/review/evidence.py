@@ -50,7 +50,7 @@ class Evidence:
     events: list[dict[str, Any]]  # of this ship, in the window
     opinions: list[Opinion]
     similar: list[tuple[dict[str, Any], Likeness]]  # rows of `Review.voyages`
-    particulars: dict[str, Any]  # SHIP_COLUMNS; None where unknown
+    particulars: dict[str, Any]  # SHIP_COLUMNS as they were when it began; None where unknown
     voyages: list[Case]  # the ship's trajectories nearest in time
     voyage_count: int
     earlier: list[dict[str, Any]]  # verdicts on this ship's other cases, as rows of `verdict_table`
@@ -105,7 +105,7 @@ def evidence_of(review: Review, case: Case) -> Evidence:
         events.sort(~pl.col("event_id").is_in(case["event_ids"]), "start").head(MOST_EVENTS).to_dicts(),
         _opinions(review, row) if is_scored else [],
         _similar(review, row) if is_scored and case["trajectory_ids"] else [],
-        track.table.select(*SHIP_COLUMNS).row(0, named=True),
+        _particulars_at(own, span[0]),
         voyages.sort((pl.col("start") - start).abs()).head(MOST_OTHER_VOYAGES).sort("start").to_dicts(),
         len(voyages),
         earlier.head(MOST_EARLIER_VERDICTS).to_dicts(),
@@ -117,6 +117,12 @@ def _odd_spans(review: Review, case: Case) -> list[Span]:
     if case["is_case"]:
         return [(case["start"], case["end"])]
     return review.voyages[case["row"]].select("odd_start", "odd_end").drop_nulls().rows()
+
+
+def _particulars_at(reports: pl.DataFrame, moment: datetime) -> dict[str, Any]:
+    """A draught or a destination changes, and the one that counts is that of the time."""
+    then = reports.row(max(int((reports["time"] <= moment).sum()) - 1, 0), named=True)
+    return {name: then.get(name) for name in SHIP_COLUMNS}
 
 
 def _opinions(review: Review, row: int) -> list[Opinion]:

@@ -8,6 +8,7 @@ import polars as pl
 import shapely
 import streamlit as st
 
+from trajad_core.ais.steps import silent_after_s
 from trajad_core.dashboard.events_page.event_list import IS_ROUTINE, LABELS
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps.layers import (
@@ -113,7 +114,9 @@ def event_tracks(data: Data, event: dict[str, Any]) -> tuple[list[Layer], Frame]
     ]
     if event["kind"] != "gap":
         parts.append(("during", own.filter(time.is_between(start, end)), INK, 3.5, "During it"))
-    silent_s = (end - start).total_seconds() - 1 if event["kind"] == "gap" else np.inf
+    silent_s = silent_after_s(own["time"].dt.epoch("s").to_numpy())
+    if event["kind"] == "gap":
+        silent_s = min(silent_s, (end - start).total_seconds() - 1)
     lines = []
     for id_, part, colour, width_px, label in parts:
         lines += report_layers(id_, part, data.frame, colour, width_px, label, silent_s)

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 import streamlit as st
 
+from trajad_core.ais.steps import silent_after_s
+from trajad_core.ais.trajectories import as_times
 from trajad_core.dashboard import state
 from trajad_core.dashboard.events_page import event_list
 from trajad_core.dashboard.events_page.event_layers import overlay
@@ -21,6 +23,7 @@ from trajad_core.dashboard.maps.track_layers import (
     density_layer,
     during,
     paths_of,
+    report_layers,
     stretch_of,
     tooltips,
 )
@@ -164,10 +167,13 @@ def _random_lines(data: Data, ranking: Ranking) -> HostedFile:
 
 def _selected_layers(data: Data, ranking: Ranking, row: int) -> list[Layer]:
     line = _selected_line(data, ranking, row)
+    track = data.trajectories.take([row])
+    reports = pl.DataFrame({"time": as_times(track.time_s), "lat": track.lat, "lon": track.lon})
+    reports = reports.with_columns(mmsi=pl.lit(""), track=0)
     return [
         line_layer("selected-halo", line, [255, 255, 255], 7, capRounded=True),
         line_layer("selected-stretch", line, list(STRETCH), 12, "stretch", capRounded=True),
-        line_layer("selected", line, INK, 3, capRounded=True, legend={"Chosen": css_line(INK, 3)}),
+        *report_layers("selected", reports, data.frame, INK, 3, "Chosen", silent_after_s(track.time_s)),
         *surprise_layer(data, ranking.run.model, ranking.detector, row),
     ]
 

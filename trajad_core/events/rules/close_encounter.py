@@ -1,4 +1,4 @@
-"""Two ships under way pass far closer than ships do there."""
+"""Two ships under way pass far closer than ships do there, or two ships collide."""
 
 from typing import Any
 
@@ -12,15 +12,15 @@ from trajad_core.events.rule import Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.hulls import LYING_S, STRIKING_KN, UNKNOWN_LENGTH_M, hull_gaps, runs_at_ships_at_rest
 from trajad_core.waters import Waters
 from trajad_core.waters.shore import near_shore
 from trajad_core.words import count_text, distance_text, duration_text, ship_label
 
 # Going alongside other ships is their work.
 ASSISTING = ("Tug", "Pilot", "Search and rescue", "Law enforcement", "Service")
-UNKNOWN_LENGTH_M = 100.0
 SMALL_CRAFT_M = 25.0  # two such boats turn in their own length
-# Close is the two ships' mean length, as an antenna may be at either end, and a margin for errors.
+# Close is the two ships' mean length between their aerials, and a margin for errors; or that between hulls.
 MARGIN_M, FARTHEST_M = 25.0, 250.0
 ALONGSIDE_KN = 2.0  # ships that match speeds like this mean to be close
 SAME_COURSE_DEG = 20.0
@@ -39,6 +39,9 @@ WAY_S, DIRECT = 600.0, 0.6  # a ship that makes good less than this share of its
 STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
 TOUCHING = 0.5  # of what is close for the two ships
 LANDING_NM, QUAY_NM = 0.3, 0.1  # how near a landing ships slow down for it, and how near they stop
+ASTRAY = 0.2  # of the way that a silent ship is carried on: how far off that may put it
+HULLS_MEET = pl.col("hull_gap_m") <= MARGIN_M
+DOUBT_WORTH_TELLING_M = 20.0
 HABIT = 3  # a boat that goes this close to so many ships is at work
 
 
@@ -49,22 +52,57 @@ def needs(scene: Scene) -> list[Need]:
 
 def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     """The passings that are close for the size of the ships, with what each did before and after."""
-    passings = scene.passings.filter(
-        scene.owns(pl.col("time_s")), pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M
+    fixes = scene.precise_fixes
+    fixes = scene.precise_fixes
+    passings = _with_hulls(fixes, scene.passings.with_columns(is_at_rest=False))
+    rammings = _with_hulls(fixes, runs_at_ships_at_rest(fixes).with_columns(is_at_rest=True))
+    rammings = rammings.filter(HULLS_MEET, fixes.sog[rammings["fix"]] >= STRIKING_KN)
+    pair = fixes.track[rammings["fix"]].astype(np.int64) << 32 | fixes.track[rammings["other_fix"]]
+    is_again = pl.col("time_s").diff().over("pair") <= WAY_S  # one run may show in two steps
+    rammings = rammings.with_columns(pair=pair).sort("pair", "time_s").filter(~is_again.fill_null(False))
+    passings = pl.concat([passings, rammings.drop("pair")], how="diagonal").filter(
+        scene.owns(pl.col("time_s")),
+        (pl.col("apart_nm") * METRES_PER_NM <= FARTHEST_M) | (pl.col("least_gap_m") <= FARTHEST_M),
     )
     if passings.is_empty():
         return passings
-    fixes, time_s = scene.precise_fixes, passings["time_s"].to_numpy()
+    time_s = passings["time_s"].to_numpy()
     one, other = (_conduct(fixes, passings[name].to_numpy(), time_s) for name in ("fix", "other_fix"))
     passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
-    close_m = pl.mean_horizontal("length_m", "other_length_m") + MARGIN_M
+
+    doubt_m, apart_m = pl.col("doubt_m") + pl.col("other_doubt_m"), pl.col("apart_nm") * METRES_PER_NM
+    close_m = (pl.mean_horizontal("length_m", "other_length_m") + MARGIN_M).clip(upper_bound=FARTHEST_M)
+    # Without both lengths, only the aerials can say whether the ships touched.
+    by_aerials = apart_m - pl.sum_horizontal("astray_m", "other_astray_m") < TOUCHING * close_m
+    may_touch = pl.coalesce(pl.col("least_gap_m") <= MARGIN_M + doubt_m, by_aerials)
+    closeness = pl.min_horizontal((apart_m + doubt_m) / close_m, (pl.col("hull_gap_m") + doubt_m) / MARGIN_M)
     closing_kn = sum((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in ("east_kn", "north_kn")) ** 0.5
-    return passings.with_columns(closeness=pl.col("apart_nm") * METRES_PER_NM / close_m).filter(
-        pl.col("closeness") <= 1,
+    return passings.with_columns(doubt_m=doubt_m, may_touch=may_touch, closeness=closeness).filter(
+        (pl.col("closeness") <= 1) | pl.col("may_touch"),
         closing_kn >= ALONGSIDE_KN,
         ~pl.any_horizontal("assists", "other_assists"),
         pl.max_horizontal("length_m", "other_length_m") >= SMALL_CRAFT_M,
     )
+
+
+def _with_hulls(fixes: Fixes, passings: pl.DataFrame) -> pl.DataFrame:
+    """With `hull_gaps` where both ships give their lengths. Hulls that may meet set a passing's time."""
+    pair = [passings[name].to_numpy() for name in ("fix", "other_fix")]
+    one_m, other_m = (fixes.take(at).numbers("length") for at in pair)
+    is_in_reach = passings["apart_nm"].to_numpy() * METRES_PER_NM <= one_m + other_m + MARGIN_M
+    at = np.flatnonzero(is_in_reach | (passings["is_at_rest"].to_numpy() & (other_m > 0)))
+    gaps = hull_gaps(fixes, *(each[at] for each in (*pair, passings["time_s"].to_numpy())))
+    passings = passings.with_row_index("at").join(
+        gaps.with_columns(at=at.astype(np.uint32)), "at", "left", maintain_order="left"
+    )
+    is_met = (passings["least_gap_m"] <= MARGIN_M).fill_null(False).to_numpy()
+    time_s = np.where(is_met, passings["gap_s"], passings["time_s"])
+    last = {}
+    for name, fix in zip(("fix", "other_fix"), pair, strict=True):
+        near = fixes.reach(fix, time_s - fixes.time_s[fix], LYING_S)
+        before = near - ((fixes.time_s[near] >= time_s) & (fixes.step_s[near - 1] <= LYING_S))
+        last[name] = np.where(is_met, before, fix)
+    return passings.with_columns(**last, time_s=time_s).drop("at", "gap_s")
 
 
 def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
@@ -87,7 +125,15 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     length_m = there.numbers("length")
     share = (time_s - fixes.time_s[step]) / fixes.step_s[step]
     lat, lon = Resampler(step, step + 1, share).positions(fixes.lat, fixes.lon)
+    # A ship whose velocity changed between two reports did not sail the straight line between them.
+    ends = [fixes.take(end) for end in (step, step + 1)]
+    was_kn, then_kn = (end.sog * np.exp(1j * np.radians(end.numbers("cog"))) for end in ends)
+    within = share.clip(0, 1)
+    bent_m = np.abs(then_kn - was_kn) * METRES_PER_NM / 3600 * fixes.step_s[step] * within * (1 - within) / 2
     columns = {
+        "doubt_m": np.nan_to_num(bent_m),
+        "astray_m": np.where(step < at, ASTRAY * (share - 1) * fixes.step_nm[step] * METRES_PER_NM, 0),
+        "speed_then_kn": ends[0].sog + within * (ends[1].sog - ends[0].sog),
         "reported_s": there.time_s,
         "lat": lat,
         "lon": lon,
@@ -97,7 +143,9 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "east_kn": east_kn,
         "north_kn": north_kn,
         "course_deg": course_deg(east_kn, north_kn),
-        "speed_kn": fixes.sog[at],
+        "speed_kn": np.fmax(
+            fixes.sog[at], fixes.sog[np.maximum(at - 1, before)]
+        ),  # the last may follow a blow
         "came_kn": came_kn,
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < STEADY * came_kn,
         "circling": fixes.miles(way) < DIRECT * sailed_nm,
@@ -117,21 +165,33 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     # Without a type, a pilot boat or its station ship still shows by going round and round.
     at_work |= pl.any_horizontal("circling", "other_circling") & ~pl.all_horizontal("typed", "other_typed")
     # In a crowded harbour every distance is usual, so there only what follows tells a collision.
-    collided = pl.all_horizontal("struck", "other_struck") & (pl.col("closeness") < TOUCHING)
-    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"), at_work=at_work)
-    close = close.with_columns(collided=collided).filter(collided | ~pl.col("at_work"))
+    # A large ship hardly feels a small one, and one at rest has no way to lose.
+    is_plain = HULLS_MEET & ~at_work & pl.all_horizontal("typed", "other_typed")
+    felt = pl.all_horizontal("struck", "other_struck") | (pl.col("is_at_rest") & pl.col("struck"))
+    for small, large in (("", "other_"), ("other_", "")):
+        is_run_down = pl.col(f"{small}struck") & (pl.col(f"{large}length_m") > 2 * pl.col(f"{small}length_m"))
+        felt |= (is_run_down & is_plain & pl.col(f"{large}steady")).fill_null(False)
+    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"))
+    close = close.with_columns(at_work=at_work, is_collision=pl.col("may_touch") & felt)
+    is_near_miss = (pl.col("closeness") <= 1) & ~pl.col("at_work") & ~pl.col("is_at_rest")
+    close = close.filter(pl.col("is_collision") | is_near_miss)
     return pl.concat([_unusual(lot, waters) for lot in close.iter_slices(PASSINGS_AT_ONCE)] or [close])
 
 
 def _unusual(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
-    collided, at_work = pl.col("collided"), pl.col("at_work")
+    collided, at_work = pl.col("is_collision"), pl.col("at_work")
     lat, lon = close["lat"].to_numpy(), close["lon"].to_numpy()
     others, kept_nm = _distance_kept_nm(waters, close, lat, lon)
     angle_deg = np.abs(wrap_deg((close["course_deg"] - close["other_course_deg"]).to_numpy()))
     ashore = near_shore(lat, lon, CHANNEL_M, still=True)
     close = close.with_columns(passings_there=others, kept_nm=kept_nm, angle_deg=angle_deg, ashore=ashore)
     overtaking, head_on = pl.col("angle_deg") < SAME_COURSE_DEG, pl.col("angle_deg") > 180 - SAME_COURSE_DEG
-    collided &= ~(overtaking & pl.col("ashore"))  # ships in a line slow down together
+    # Ships in a line slow down together, and a ship that berths stops close to the next.
+    close = close.with_columns(collided & ~((overtaking | pl.col("is_at_rest")) & pl.col("ashore")))
+    is_alongside = overtaking & (
+        (pl.col("speed_then_kn") - pl.col("other_speed_then_kn")).abs() < ALONGSIDE_KN
+    )
+    close = close.filter(collided | ((pl.col("closeness") <= 1) & ~pl.col("is_at_rest") & ~is_alongside))
     far_closer = pl.col("apart_nm") * FAR_CLOSER <= pl.col("kept_nm")
     unusual = pl.when(pl.col("passings_there") >= FEW_PASSINGS).then(far_closer).otherwise(~pl.col("ashore"))
     close = close.filter(collided | (unusual & ~at_work))
@@ -144,7 +204,15 @@ def _unusual(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
         start_s="time_s",
         end_s="time_s",
         ships=2,
-        rarity=sure * (1.3 - 0.8 * pl.col("closeness") + 0.8 * pl.sum_horizontal("struck", "other_struck")),
+        apart_nm=pl.when(~pl.col("is_at_rest")).then("apart_nm"),  # of a ramming, only the hulls are measured
+        # After a collision, the next report says nothing of the speed at which the ships met.
+        speed_kn=pl.when(collided).then("speed_kn").otherwise("speed_then_kn"),
+        other_speed_kn=pl.when(collided).then("other_speed_kn").otherwise("other_speed_then_kn"),
+        rarity=pl.when(collided)
+        .then(2.9)
+        .otherwise(
+            sure * (1.3 - 0.8 * pl.col("closeness") + 0.8 * pl.sum_horizontal("struck", "other_struck"))
+        ),
     )
 
 
@@ -203,16 +271,23 @@ def wording(passing: Any) -> str:
     how = (
         f"on courses {angle_deg:.0f}° apart" if angle_deg >= SAME_COURSE_DEG else "on nearly the same course"
     )
-    sentence = (
-        f"Came within about {distance_text(max(passing.apart_nm, 10 / METRES_PER_NM))} of {other}, "
-        f"at {passing.speed_kn:.1f} and {passing.other_speed_kn:.1f} kn {how}."
-    )
+    if passing.is_at_rest:
+        how = f"at {passing.speed_kn:.1f} kn while that ship lay still"
+    else:
+        how = f"at {passing.speed_kn:.1f} and {passing.other_speed_kn:.1f} kn {how}"
+    gap_m = passing.apart_nm * METRES_PER_NM if passing.hull_gap_m is None else passing.hull_gap_m
+    near = f"within about {distance_text(max(gap_m, 10) / METRES_PER_NM)} of {other}"
+    near += "" if passing.hull_gap_m is None else ", hull to hull"
+    sentence = f"May have collided: came {near}, {how}." if passing.is_collision else f"Came {near}, {how}."
+    if passing.doubt_m >= DOUBT_WORTH_TELLING_M:
+        doubt = distance_text(passing.doubt_m / METRES_PER_NM)
+        sentence += f" That lies between reports, and may be off by {doubt}."
     sentence += _aftermath("This ship", passing.unheard_s, passing.struck, passing.slowest_kn)
     sentence += _aftermath(other, passing.other_unheard_s, passing.other_struck, passing.other_slowest_kn)
-    if passing.passings_there >= FEW_PASSINGS and passing.kept_nm > passing.apart_nm:
+    if passing.passings_there >= FEW_PASSINGS and passing.kept_nm > (passing.apart_nm or 0):
         sentence += (
             f" Of {count_text(passing.passings_there, 'other passing')} near there,"
-            f" nine in ten kept {distance_text(passing.kept_nm)} or more."
+            f" nine in ten kept {distance_text(passing.kept_nm)} or more between their aerials."
         )
     return sentence
 
@@ -229,10 +304,11 @@ RULE = Rule(
     kind="close_encounter",
     label="Close encounter",
     colour=(227, 26, 28),
-    meaning="Two ships under way pass far closer than ships do there.",
+    meaning="Two ships collide, or pass far closer under way than ships do there.",
     look_back_s=WAY_S + AFTERMATH_S,
     figures=(
-        *("apart_nm", "angle_deg", "passings_there", "kept_nm"),
+        *("apart_nm", "hull_gap_m", "doubt_m", "angle_deg", "is_collision", "is_at_rest"),
+        *("passings_there", "kept_nm"),
         *(ship + figure for ship in ("", "other_") for figure in _OF_EACH_SHIP),
     ),
     wording=wording,

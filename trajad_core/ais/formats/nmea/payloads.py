@@ -53,6 +53,7 @@ PARTICULARS: dict[str, Any] = {
     "imo": pl.UInt32,
     "length": pl.UInt16,
     "width": pl.UInt16,
+    "to_bow": pl.UInt16,
     "draught": pl.Float64,
     "destination": pl.Categorical,
 }
@@ -152,4 +153,4 @@ def _said(payload: str, fill_bits: int) -> tuple:
     bow, stern, port, starboard = (
         getattr(message, f"to_{side}", None) or 0 for side in ("bow", "stern", "port", "starboard")
     )
-    return name, int(ship_type or 0), imo, bow + stern, port + starboard, draught, destination
+    return name, int(ship_type or 0), imo, bow + stern, port + starboard, bow, draught, destination

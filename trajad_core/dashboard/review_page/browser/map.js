@@ -200,7 +200,7 @@ class Player {
     for (const ship of this.ships) {
       const at = this.move(ship, replay.lost_after_s);
       const nm = at && 60 * Math.hypot(at.lat - own.lat, (at.lon - own.lon) * Math.cos(own.lat * RADIANS));
-      if (at && !(nearest?.nm < nm)) nearest = { nm, label: ship.label };
+      if (at && nm <= (nearest?.nm ?? replay.nearest_within_nm)) nearest = { nm, label: ship.label };
     }
     const time = new Date(this.momentS * 1000).toUTCString().slice(5, 22);
     const motion =
@@ -210,12 +210,12 @@ class Player {
     const from = isUnheard ? " from where this one was heard" : "";
     const some =
       replay.ship_count > this.ships.length
-        ? ` (closest ${this.ships.length} of ${replay.ship_count} drawn)`
+        ? ` (${this.ships.length} of ${replay.ship_count} drawn)`
         : "";
     root.querySelector("#moment").textContent = `${time} UTC: ${motion}`;
     root.querySelector("#nearest").textContent = nearest
       ? `Nearest ship: ${isolated(nearest.label)}, ${nearest.nm.toFixed(2)} nm${from}${some}`
-      : `No other ship near${some}`;
+      : `No other ship heard within ${replay.nearest_within_nm} nm`;
   }
 
   toggle() {
