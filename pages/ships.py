@@ -28,7 +28,7 @@ def spot_clicked(lat: float, lon: float) -> None:
 
 
 def show_ship(mmsi: str) -> None:
-    if (history := ship_history(mmsi)) is None:
+    if (history := ship_history(mmsi, st.session_state["open"]["data"])) is None:
         map_panel.info(f"No data set with times has heard of {plain(mmsi)}.")
         with map_panel:
             watch_button(mmsi)

@@ -25,12 +25,14 @@ from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.services import growing, opened, refreshing
 from trajad_core.services.findings import ledger_of
+from trajad_core.services.history import ship_history
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reporting import make_report
-from trajad_core.services.reviewing import review_of, standing_cases
+from trajad_core.services.reviewing import ledger_cases, review_of, standing_cases
 from trajad_core.services.training import train_and_save
 from trajad_core.services.watch.alerts import delivering
 from trajad_core.services.watch.health import health_of
+from trajad_core.services.watched_ships import sightings
 from trajad_core.services.zones import use_zones
 from trajad_core.store.period import Period
 from trajad_core.workspace.ledger import Ledger
@@ -329,6 +331,10 @@ def test_an_id_that_is_no_mmsi_belongs_to_its_data_set():
         None,
         [],
     )
+    workspace().watch_list.add("9001", dataset_id=first)
+    assert [ledger_cases(each)["watched"].any() for each in (first, other)] == [True, False]
+    assert sightings()["dataset_id"].to_list() == [first]
+    assert ship_history("9001", other).heard["dataset_id"].to_list() == [other]
     assert standing_cases(same_again)["note"].to_list() == ["our own boat"]
 
 

@@ -85,7 +85,7 @@ def word_on(dataset_id: str) -> AnalystsWord:
     """What the analyst has said that holds in this data set."""
     mutes = workspace().mutes.all(dataset_id)
     return AnalystsWord(
-        watched=workspace().watch_list.mmsis(),
+        watched=workspace().watch_list.mmsis(dataset_id),
         muted_ships=tuple(value for what, value in mutes if what == "mmsi"),
         muted_types=tuple(value for what, value in mutes if what == "ship_type"),
         normal_rules=workspace().normal_rules.all(dataset_id),

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.flags import flag_state
+from trajad_core.ais.flags import flag_state, is_mmsi
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError
@@ -73,12 +73,15 @@ def search_ships(text: str, most: int = MOST_FOUND) -> pl.DataFrame:
     )
 
 
-def ship_history(mmsi: str) -> ShipHistory | None:
-    """None if no data set with times has heard of the ship."""
-    registers, unreadable = [], list[str]()
+def ship_history(mmsi: str, open_dataset_id: str | None = None) -> ShipHistory | None:
+    """None if no data set with times has heard of the ship.
+
+    An id that is no MMSI means the ship of one data set: the open one, or else the newest that has the id.
+    """
+    registers, unreadable = list[pl.DataFrame](), list[str]()
     tables: dict[str, list[pl.DataFrame]] = {"heard": [], "voyages": [], "stays": [], "outline": []}
-    for dataset_id, register in _registers(unreadable):
-        if (own := register.filter(mmsi=mmsi)).is_empty():
+    for dataset_id, register in sorted(_registers(unreadable), key=lambda each: each[0] != open_dataset_id):
+        if (own := register.filter(mmsi=mmsi)).is_empty() or (registers and not is_mmsi(mmsi)):
             continue
         try:
             with workspace().using(dataset_id) as store:

@@ -30,10 +30,12 @@ class ListRead:
     unread: list[str]  # lines that name no ship, or more than one
 
 
-def watch(listed: str | bytes) -> ListRead:
+def watch(listed: str | bytes, dataset_id: str = "") -> ListRead:
     """Add the ships of a text, or of a text or xlsx file. See `read_list`."""
     read = read_list(listed)
-    workspace().watch_list.add_all([WatchedShip(mmsi, note, now()) for mmsi, note in read.notes.items()])
+    workspace().watch_list.add_all(
+        [WatchedShip(mmsi, note, now(), dataset_id) for mmsi, note in read.notes.items()]
+    )
     return read
 
 
@@ -86,8 +88,11 @@ def _ships_by_label() -> dict[str, list[str]]:
 
 def sightings() -> pl.DataFrame:
     """`mmsi, name, dataset_id, last`: when each data set last heard each watched ship, latest first."""
-    mmsis = workspace().watch_list.mmsis()
-    return _sightings(mmsis, tuple((entry.id, entry.revision) for entry in workspace().datasets() if mmsis))
+    watched = workspace().watch_list.all()
+    revisions = tuple((entry.id, entry.revision) for entry in workspace().datasets() if watched)
+    heard = _sightings(tuple(ship.mmsi for ship in watched), revisions)
+    keys = [f"{ship.dataset_id}/{ship.mmsi}" for ship in watched]
+    return heard.filter(_sighting_key().is_in(keys) | ("/" + pl.col("mmsi")).is_in(keys))
 
 
 @lru_cache(maxsize=1)

@@ -60,7 +60,7 @@ class Verdicts:
     def __init__(self, database: Database) -> None:
         self._database = database
         database.declare_columns("verdicts", "decision TEXT", *(f"{name} REAL" for name in ODD_STRETCH))
-        if not _has_column(database, "verdicts", "dataset_id"):
+        if not database.rows("SELECT 1 FROM sqlite_master WHERE name = 'verdicts_by_case'"):
             texts = ("case_id", "author", "figures", "dataset_id")
             database.declare_columns("verdicts", "priority REAL", *(f"{name} TEXT" for name in texts))
             with database.writing() as connection:
@@ -108,15 +108,7 @@ class Mutes:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        if not _has_column(database, "mutes", "dataset_id"):
-            with database.writing() as connection:  # SQLite cannot add a column to a key
-                connection.execute("ALTER TABLE mutes RENAME TO old_mutes")
-                connection.execute(
-                    """CREATE TABLE mutes (what TEXT NOT NULL, value TEXT NOT NULL,
-                    dataset_id TEXT NOT NULL DEFAULT '', PRIMARY KEY (what, value, dataset_id))"""
-                )
-                connection.execute("INSERT INTO mutes (what, value) SELECT what, value FROM old_mutes")
-                connection.execute("DROP TABLE old_mutes")
+        database.declare_by_dataset("mutes", "what TEXT NOT NULL, value TEXT NOT NULL", key="what, value")
 
     def all(self, dataset_id: str = EVERYWHERE) -> list[tuple[Muted, str]]:
         """Those that hold in this data set."""
@@ -140,7 +132,3 @@ class NormalRules:
         columns = ", ".join(field.name for field in fields(NormalRule))
         query = f"SELECT {columns} FROM normal_rules WHERE dataset_id IN ('', ?) ORDER BY id"
         return tuple(NormalRule(*row) for row in self._database.rows(query, dataset_id))
-
-
-def _has_column(database: Database, table: str, column: str) -> bool:
-    return any(row["name"] == column for row in database.rows(f"PRAGMA table_info({table})"))

@@ -1,4 +1,4 @@
-"""Ships that the analyst wants to hear of, in every data set."""
+"""Ships that the analyst wants to hear of: in every data set, or in its own if the id is no MMSI."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,7 @@ from datetime import datetime
 
 from trajad_core.errors import TrajadError
 from trajad_core.workspace.database import Database, now
-
-TABLE = "watch_list (mmsi TEXT PRIMARY KEY, note TEXT NOT NULL, added TEXT NOT NULL)"
+from trajad_core.workspace.verdicts import EVERYWHERE, scope_of
 
 
 @dataclass(frozen=True)
@@ -15,16 +14,19 @@ class WatchedShip:
     mmsi: str
     note: str
     added: datetime
+    dataset_id: str = EVERYWHERE  # that was open when it was added
 
 
 class WatchList:
     def __init__(self, database: Database) -> None:
         self._database = database
-        database.declare(TABLE)
+        database.declare_by_dataset(
+            "watch_list", "mmsi TEXT NOT NULL, note TEXT NOT NULL, added TEXT NOT NULL", key="mmsi"
+        )
 
-    def add(self, *mmsis: str, note: str = "") -> None:
+    def add(self, *mmsis: str, note: str = "", dataset_id: str = EVERYWHERE) -> None:
         """A ship that is listed already keeps its place, and its note unless a new one is given."""
-        self.add_all([WatchedShip(mmsi, note, now()) for mmsi in mmsis])
+        self.add_all([WatchedShip(mmsi, note, now(), dataset_id) for mmsi in mmsis])
 
     def add_all(self, ships: Sequence[WatchedShip]) -> None:
         """As one change, as each change is followed by a backup."""
@@ -32,19 +34,32 @@ class WatchList:
             raise TrajadError("A ship on the watch list needs an MMSI.")
         with self._database.writing() as connection:
             connection.executemany(
-                "INSERT INTO watch_list VALUES (?, ?, ?) "
+                "INSERT INTO watch_list VALUES (?, ?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET note = excluded.note WHERE excluded.note != ''",
-                [(ship.mmsi.strip(), ship.note.strip(), ship.added.isoformat()) for ship in ships],
+                [
+                    (
+                        ship.mmsi.strip(),
+                        ship.note.strip(),
+                        ship.added.isoformat(),
+                        scope_of(ship.mmsi.strip(), ship.dataset_id),
+                    )
+                    for ship in ships
+                ],
             )
 
-    def remove(self, *mmsis: str) -> None:
+    def remove(self, *mmsis: str, dataset_id: str | None = None) -> None:
+        """Where they are watched in this data set, or else everywhere."""
+        statement = "DELETE FROM watch_list WHERE mmsi = ? AND dataset_id IN ('', coalesce(?, dataset_id))"
         with self._database.writing() as connection:
-            connection.executemany("DELETE FROM watch_list WHERE mmsi = ?", zip(mmsis))
+            connection.executemany(statement, [(mmsi, dataset_id) for mmsi in mmsis])
 
-    def all(self) -> list[WatchedShip]:
-        """Oldest first."""
-        rows = self._database.rows("SELECT * FROM watch_list ORDER BY rowid")
-        return [WatchedShip(mmsi, note, datetime.fromisoformat(added)) for mmsi, note, added in rows]
+    def all(self, dataset_id: str | None = None) -> list[WatchedShip]:
+        """Those watched in this data set, or else all. Oldest first."""
+        query = "SELECT * FROM watch_list WHERE dataset_id IN ('', coalesce(?, dataset_id)) ORDER BY rowid"
+        rows = self._database.rows(query, dataset_id)
+        return [
+            WatchedShip(mmsi, note, datetime.fromisoformat(added), its) for mmsi, note, added, its in rows
+        ]
 
-    def mmsis(self) -> tuple[str, ...]:
-        return tuple(ship.mmsi for ship in self.all())
+    def mmsis(self, dataset_id: str | None = None) -> tuple[str, ...]:
+        return tuple(ship.mmsi for ship in self.all(dataset_id))

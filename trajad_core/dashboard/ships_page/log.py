@@ -25,7 +25,7 @@ LOG = pl.Schema(
 
 def log_of(history: ShipHistory) -> pl.DataFrame:
     """The columns of LOG and an `id`, latest first. `case_id` is what Review opens."""
-    parts = [_voyages(history), _stays(history), _findings(history), _verdicts(history.mmsi)]
+    parts = [_voyages(history), _stays(history), _findings(history), _verdicts(history)]
     log = pl.concat([LOG.to_frame(), *parts], how="diagonal_relaxed").select(LOG.names()).cast(LOG)
     # Data sets that overlap tell the same story twice.
     log = log.unique(["what", "start", "end", "sentence"], keep="first", maintain_order=True)
@@ -88,8 +88,8 @@ def _findings(history: ShipHistory) -> pl.DataFrame:
     )
 
 
-def _verdicts(mmsi: str) -> pl.DataFrame:
-    names_it = on_ship(mmsi, st.session_state["open"]["data"]).any().over(DECISION)
+def _verdicts(history: ShipHistory) -> pl.DataFrame:
+    names_it = on_ship(history.mmsi, history.heard["dataset_id"][0]).any().over(DECISION)
     verdicts = verdict_table(workspace().verdicts.standing().filter(names_it))
     note = pl.when(pl.col("note") != "").then(pl.format('"{}"', "note"))
     given = pl.format("Given on {}.", pl.col("given").dt.strftime("%d %b %Y"))

@@ -48,7 +48,7 @@ def show_particulars(history: ShipHistory) -> None:
     lines.append(f"Heard from {span} in {', '.join(labels.get(id_, id_) for id_ in heard['dataset_id'])}")
     lines += [
         f"Watched: {each.note}"
-        for each in workspace().watch_list.all()
+        for each in workspace().watch_list.all(st.session_state["open"]["data"])
         if each.mmsi == history.mmsi and each.note
     ]
     st.caption(plain("\n".join(lines)))

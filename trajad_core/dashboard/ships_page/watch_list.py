@@ -1,5 +1,7 @@
 """The watch list's editor, and the notice on every page when a watched ship appears."""
 
+from functools import partial
+
 import streamlit as st
 
 from trajad_core.dashboard.errors import callback
@@ -38,12 +40,14 @@ def show_appearances() -> None:
 
 
 def watch_button(mmsi: str) -> None:
+    data_id = st.session_state["open"]["data"] or ""
+
     def start() -> None:
-        workspace().watch_list.add(mmsi)
+        workspace().watch_list.add(mmsi, dataset_id=data_id)
         watched_ships.mark_as_told(watched_ships.sightings().filter(mmsi=mmsi))  # its page is open
 
-    if mmsi in workspace().watch_list.mmsis():
-        stop = callback(workspace().watch_list.remove)
+    if mmsi in workspace().watch_list.mmsis(data_id):
+        stop = callback(partial(workspace().watch_list.remove, dataset_id=data_id))
         st.button(
             "Stop watching", f"unwatch_{mmsi}", on_click=stop, args=(mmsi,), icon=":material/visibility_off:"
         )
@@ -55,7 +59,9 @@ def watch_button(mmsi: str) -> None:
 def watch_list_editor() -> None:
     @callback
     def add(listed: str | bytes) -> None:
-        st.session_state["watch_list_read"] = watched_ships.watch(listed)
+        st.session_state["watch_list_read"] = watched_ships.watch(
+            listed, st.session_state["open"]["data"] or ""
+        )
 
     def add_typed() -> None:
         add(st.session_state["typed_ships"])

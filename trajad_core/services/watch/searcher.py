@@ -14,6 +14,7 @@ from typing import Any
 
 from trajad_core import engine
 from trajad_core.cases.changes import EVER, MORE_REPORTS, PROVISIONAL_FOR, Update
+from trajad_core.events.rules import RULES
 from trajad_core.services import findings, growing, refreshing
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.status import Status
@@ -25,8 +26,9 @@ URGENT_FOR = timedelta(minutes=30)
 SEARCH_PAUSE_S = 1.0
 URGENT_AFTER_S = 4.0  # since the last full search read the reports
 DAYS_PAUSE_S = 5.0
-# Learning places takes a third of a search. Among many reports, a few more minutes teach little.
-ALWAYS_LEARN_BELOW, LEARN_EVERY = 1_000_000, timedelta(minutes=15)
+# Learning places and scoring tracks take half of a search. Among many reports, a few more minutes teach
+# little, and an odd track waits until it is over anyway.
+ALWAYS_IN_FULL_BELOW, IN_FULL_EVERY = 1_000_000, timedelta(minutes=15)
 
 
 class Searcher:
@@ -96,23 +98,18 @@ class Searcher:
         try:
             read_s, window = time.monotonic(), self._up_to(clock, LAST_HOURS)
             traffic = self._rows.traffic(window)
-            learnt = self._learnt if len(traffic.reports) >= ALWAYS_LEARN_BELOW else None
-            is_fresh = learnt and learnt[0] is beside and abs(clock - learnt[1]) < LEARN_EVERY
-            model_id, model = refreshing.opened_model(self._dataset_id)
-            found = engine.search(
-                engine.parts_of(traffic),
-                learnt[2] if learnt and is_fresh else beside,
-                model,
-                learn=not is_fresh,
-                clock=clock,
-            )
-            del traffic
-            if not is_fresh:
+            learnt, (model_id, model) = self._learnt, refreshing.opened_model(self._dataset_id)
+            is_crowded, parts = len(traffic.reports) >= ALWAYS_IN_FULL_BELOW, engine.parts_of(traffic)
+            if learnt and is_crowded and learnt[0] is beside and abs(clock - learnt[1]) < IN_FULL_EVERY:
+                kinds: list[str] | None = list(RULES)
+                found = engine.search(parts, learnt[2], None, kinds=kinds, learn=False, clock=clock)
+            else:
+                kinds, found = None, engine.search(parts, beside, model, clock=clock)
                 self._learnt = (beside, clock, found.waters)
                 growing.note_search(self._dataset_id, found)
             whole_from = window.start + PROVISIONAL_FOR
             start = max(min(since, clock) - PROVISIONAL_FOR, whole_from)
-            self._save(found, clock, start=start, whole_from=whole_from, model_id=model_id)
+            self._save(found, clock, start=start, kinds=kinds, whole_from=whole_from, model_id=model_id)
         except Exception:
             self.note(since, self._clock or clock)
             raise
