@@ -112,8 +112,11 @@ def test_an_id_never_passes_to_another_episode(watch):
     watch.finds(odd_track(1) | {"trajectory_id": "voyage"}, model_id="m")
     first_id = watch.alerts[0]["case_id"]
     later = odd_track(1, 300, 330) | {"trajectory_id": "voyage"}
-    assert [change for change, *_ in watch.finds(later, model_id="m")] == ["new", "withdrawn"]
-    assert [alert["case_id"] == first_id for alert in watch.alerts] == [False, True]
+    assert watch.finds(later, model_id="m") == [("new", 1, "odd_track")]  # and the first stretch stays
+    second_id = watch.alerts[0]["case_id"]
+    watch.finds(model_id="m")
+    watch.finds(odd_track(1, 600, 630) | {"trajectory_id": "voyage"}, model_id="m")
+    assert len({first_id, second_id, watch.alerts[0]["case_id"]}) == 3
 
 
 def test_a_later_model_takes_no_case_away_but_taking_out_its_reports_does(watch):

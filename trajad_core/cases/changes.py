@@ -177,7 +177,14 @@ def _replaced(held: pl.DataFrame, update: Update) -> tuple[pl.DataFrame, pl.Data
     added = found.filter(pl.col("covered") | _among(same["row_now"]), ~_among(goes_on["row_now"]))
     # A later model does not rewrite history: what an earlier one flagged stays as long as its reports do.
     by_earlier_model = (pl.col("kind") == ODD_TRACK) & pl.col("model_id").ne_missing(update.model_id)
-    stays = ~pl.col("covered") | pl.col("is_cut") | (by_earlier_model & (update.cause != FEWER_REPORTS))
+    # A detector names one stretch of a voyage. That a later one is odder says nothing against the first.
+    still_flagged = found.filter(kind=ODD_TRACK)["trajectory_id"].implode()
+    is_outdone = (pl.col("kind") == ODD_TRACK) & pl.col("trajectory_id").is_in(still_flagged).fill_null(False)
+    stays = (
+        ~pl.col("covered")
+        | pl.col("is_cut")
+        | ((by_earlier_model | is_outdone) & (update.cause != FEWER_REPORTS))
+    )
     until = goes_on.filter(pl.col("end_now") > pl.col("end")).group_by("row").agg(until=pl.max("end_now"))
     first_part = pl.col("sentence").str.split(WENT_ON).list.first()
     longer = pl.format("{}{}{}.", first_part, pl.lit(WENT_ON), pl.col("until").dt.strftime("%H:%M on %-d %b"))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.speeds import MOVING_KN
+from trajad_core.ais.steps import silent_after_s
 from trajad_core.cases.drawings.sheet import WIDTH, Sheet
 from trajad_core.cases.review.evidence import Evidence
 from trajad_core.geo import distance_nm, wrap_deg
@@ -55,6 +56,7 @@ def replay(reports: pl.DataFrame, evidence: Evidence, sheet: Sheet) -> dict[str,
         "duration_s": duration_s,
         "opens_at_s": evidence.odd_spans[0][0].timestamp() - start_s if evidence.odd_spans else 0,
         "lost_after_s": max(LOST_AFTER_S, 3 * step_s),
+        "silent_after_s": silent_after_s(shown["t"].to_numpy()),
         "moving_kn": MOVING_KN,
         "own": shown.to_dict(as_series=False),
         "ships": drawn.drop("track", "apart", "is_nearest").to_dicts(),

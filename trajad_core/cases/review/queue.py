@@ -117,8 +117,8 @@ class Queue:
     def beside_the_cases(self) -> dict[str, int]:
         """How many of its lines are no standing cases, by what they are."""
         counts = {
-            "withdrawn": self.count(IS_WITHDRAWN, ~pl.col("on_trial")),
-            "flagged on trial": self.count("on_trial", ~IS_STANDING),
+            "withdrawn": self.count(IS_WITHDRAWN),
+            "flagged on trial": self.count("on_trial", ~IS_STANDING, ~IS_WITHDRAWN),
         }
         counts["judged outside the cases"] = self.total - self.count(IS_STANDING) - sum(counts.values())
         return {name: count for name, count in counts.items() if count}

@@ -204,7 +204,7 @@ class Player {
     }
     const time = new Date(this.momentS * 1000).toUTCString().slice(5, 22);
     const motion =
-      isUnheard || own.legS > replay.lost_after_s
+      isUnheard || own.legS > replay.silent_after_s
         ? "silent"
         : `${own.sog.toFixed(1)} kn, ${String(own.cog % 360).padStart(3, "0")}°`;
     const from = isUnheard ? " from where this one was heard" : "";
