@@ -4,10 +4,10 @@ import streamlit as st
 
 from trajad_core.dashboard import ASSETS, state
 from trajad_core.dashboard.data_page import importing, sources
-from trajad_core.dashboard.data_page.answers import follow_up
+from trajad_core.dashboard.data_page.importing import follow_up
 from trajad_core.dashboard.data_page.overview import show_overview
 from trajad_core.dashboard.data_page.settings import choose_settings, settings_for_adding
-from trajad_core.dashboard.live.starting import offer_feed
+from trajad_core.dashboard.live.view import offer_feed
 
 st.html(ASSETS / "data.css")
 controls, result = st.columns([3, 7], gap="medium")

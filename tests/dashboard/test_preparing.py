@@ -12,7 +12,6 @@ from trajad_core.ais.loading import load
 from trajad_core.dashboard import preparing
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
-from trajad_core.services import idle_work
 from trajad_core.services.opened import Data, kept, open_data, workspace
 from trajad_core.services.training import train_and_save
 
@@ -56,8 +55,8 @@ def test_nothing_is_begun_while_a_page_is_drawn(monkeypatch):
         begun.set()
         raise SystemExit  # ends the thread
 
-    monkeypatch.setattr(idle_work, "PAUSE_S", 0.01)
-    worker = idle_work.IdleWorker(steps)
+    monkeypatch.setattr(preparing, "PAUSE_S", 0.01)
+    worker = preparing.IdleWorker(steps)
     (thread := threading.Thread(target=worker.work, daemon=True)).start()
     with worker.held_back():
         worker.want()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from strait import at, nmea, ordinary, stopping
 
 from trajad_core.ais.loading import load
-from trajad_core.dashboard.live import starting
+from trajad_core.dashboard.live import view
 from trajad_core.services.opened import workspace
 
 
@@ -42,7 +42,7 @@ def test_a_server_that_others_can_reach_opens_no_address(app, monkeypatch):
     def labels():
         return [button.label for button in app.run().switch_page("pages/data.py").run().button]
 
-    monkeypatch.setattr(starting, "listens_on_loopback_alone", lambda: True)
+    monkeypatch.setattr(view, "listens_on_loopback_alone", lambda: True)
     assert "Start the feed" in labels()
-    monkeypatch.setattr(starting, "listens_on_loopback_alone", lambda: False)
+    monkeypatch.setattr(view, "listens_on_loopback_alone", lambda: False)
     assert "Start the feed" not in labels()

@@ -14,8 +14,8 @@ from typing import Any
 
 import streamlit as st
 
-from trajad_core.dashboard.errors import callback, refuse
 from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.text import callback, refuse
 from trajad_core.errors import TrajadError
 
 

@@ -21,8 +21,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from trajad_core.dashboard import hosting
-from trajad_core.dashboard.errors import show_uncaught
 from trajad_core.dashboard.review_page import routes as review_routes
+from trajad_core.dashboard.text import show_uncaught
 from trajad_core.errors import TrajadError
 from trajad_core.paths import APP_DIR
 

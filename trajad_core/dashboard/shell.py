@@ -1,22 +1,24 @@
-"""What surrounds every page."""
+"""What surrounds every page: the header that names what is open, and the offer to mend the workspace."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 
 import streamlit as st
 
 from trajad_core.dashboard import ASSETS, actions, patches, state
 from trajad_core.dashboard.data_page.importing import follow_import
-from trajad_core.dashboard.errors import explained, show_refusal
-from trajad_core.dashboard.heading import show_what_is_open
 from trajad_core.dashboard.preparing import PREPARER
 from trajad_core.dashboard.ships_page.watch_list import show_appearances
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import explained, plain, show_refusal
 from trajad_core.dashboard.train_page.training import follow_training
-from trajad_core.dashboard.workspace_page.restoring import offer_to_restore
 from trajad_core.errors import TrajadError
+from trajad_core.services.opened import usual_period, workspace
 from trajad_core.services.samples import prepare_first_visit
+from trajad_core.store.period import Period
+from trajad_core.words import count_text, days_text
 from trajad_core.workspace.backups import WorkspaceDamaged
+from trajad_core.workspace.store import DatasetEntry, Workspace
 
 LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")
 _SCRIPTS = f"""<script>if (!window.trajadDownload) {{
@@ -88,3 +90,58 @@ def _show_deletion() -> None:
             )
             st.button("Carry on without it", key="cancel_deleted", on_click=state.move_on)
         st.html(_LAST_TYPED.replace("KIND", deleted.kind), unsafe_allow_javascript=True)
+
+
+def offer_to_restore(damage: WorkspaceDamaged) -> None:
+    st.subheader("The workspace needs mending", anchor=False)
+    st.error(plain(damage))
+    lost = "Verdicts given since the backup are" if damage.backup else "Verdicts, notes and thresholds are"
+    st.write(f"{lost} lost. Data sets and models stay, and the damaged file is kept beside the new one.")
+    label = f"Restore the backup of {damage.backup}" if damage.backup else "Start anew"
+    if actions.button(plain(label), "restore", type="primary"):
+        Workspace.restore(damage.folder, damage.backup)
+        st.rerun()
+
+
+_ANY_DAY = (date(1970, 1, 1), date(2199, 12, 31))
+
+
+def show_what_is_open() -> None:
+    opened = st.session_state["open"]
+    if not opened["data"]:
+        return
+    data = workspace().dataset(opened["data"])
+    model = workspace().model(opened["model"]).name if opened["model"] else "no model yet"
+    st.caption(f"**{plain(data.label)}**  \n{plain(model.replace(f' on {data.label}', ''))}", width="stretch")
+    if len(data.days) > 1 or state.chosen_period():
+        _choose_period(data)
+
+
+def _choose_period(data: DatasetEntry) -> None:
+    days, usual = list(data.days) or [date.today()], usual_period(data)
+    period = state.chosen_period() or usual or Period.of_days(days[0], days[-1])
+    open_days = sum(period.first_day <= day <= period.last_day for day in data.days)
+    share = f" · {open_days:,} of {len(days):,} days" if open_days < len(data.days) else ""
+    # A new key closes the popover, and drops what its fields held.
+    key = f"{data.id}_{period.first_day}_{period.last_day}"
+    label = days_text(period.first_day, period.last_day) + share
+    with st.popover(label, icon=":material/date_range:", key=f"period_{key}", wrap=False):
+        st.caption(
+            f"This data set has reports on {count_text(len(data.days), 'day')}, "
+            f"{days_text(days[0], days[-1])}. Every page shows the days chosen here, in UTC.",
+            width=330,
+        )
+        with st.container(horizontal=True, width=330):
+            first, last = (
+                st.date_input(name, day, *_ANY_DAY, key=f"{name}_{key}", format="YYYY-MM-DD")
+                for name, day in {"First day": period.first_day, "Last day": period.last_day}.items()
+            )
+        with st.container(horizontal=True, width=330):
+            if actions.button("Open these days", "open_period", type="primary"):
+                if any(first <= day <= last for day in data.days):
+                    state.use_period(Period.of_days(first, last))
+                    st.rerun()
+                st.warning("There is no report from that first day to that last day.")
+            st.button(
+                "The latest" if usual else "All", key="reset_period", on_click=state.use_period, args=(None,)
+            )

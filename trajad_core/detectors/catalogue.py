@@ -34,10 +34,13 @@ DETECTORS = {
     ),
     "gmm": Listing("GMM", "How unlikely a trajectory is under a mixture of Gaussians.", "vectors", "gmm.Gmm"),
     "kmeans": Listing(
-        "K-means", "The distance to the nearest well-filled cluster.", "vectors", "kmeans.KMeans"
+        "K-means", "The distance to the nearest well-filled cluster.", "vectors", "centroids.KMeans"
     ),
     "som": Listing(
-        "SOM", "The distance to the nearest well-filled node of a self-organising map.", "vectors", "som.Som"
+        "SOM",
+        "The distance to the nearest well-filled node of a self-organising map.",
+        "vectors",
+        "centroids.Som",
     ),
     "rnn": Listing(
         "RNN",

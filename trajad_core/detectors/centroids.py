@@ -1,4 +1,4 @@
-"""What K-means and the SOM share: normal means near the centre of a cluster that is not sparse."""
+"""K-means and the SOM: normal means near the centre of a cluster that is not sparse."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajad_core.detectors.vector import VectorDetector, distance, is_binary
-from trajad_core.features.clustering import nearest, subsample
+from trajad_core.features.clustering import kmeans_centres, nearest, som_centres, subsample
 from trajad_core.features.views import Features
 from trajad_core.progress import Progress, silent
 
@@ -37,3 +37,15 @@ class CentroidDetector(VectorDetector):
         centres = self.learnt["centres"].astype(np.float64)
         expected = centres[nearest(features.vectors, centres)]
         return distance(features, expected), expected
+
+
+@dataclass
+class KMeans(CentroidDetector):
+    def centres(self, rows: np.ndarray, count: int, progress: Progress) -> np.ndarray:
+        return kmeans_centres(rows, count, self.seed)
+
+
+@dataclass
+class Som(CentroidDetector):
+    def centres(self, rows: np.ndarray, count: int, progress: Progress) -> np.ndarray:
+        return som_centres(rows, count, self.seed, progress=progress)

@@ -6,11 +6,22 @@ from statistics import mean
 
 import numpy as np
 
+from trajad_core import geo
+from trajad_core.ais.trajectories import Trajectories
 from trajad_core.detectors import catalogue
 from trajad_core.study import plan
-from trajad_core.study.anchored import is_anchored
 from trajad_core.study.cell import HELD_OUT, MEASURES, PAPER_WAY, Measure
 from trajad_core.study.results import Entry, StudyResults
+
+SWING_NM = 0.5  # a ship that stays this near its first fix is at anchor or at a mooring
+
+
+def is_anchored(trajectories: Trajectories) -> np.ndarray:
+    starts, lat, lon = trajectories.offsets[:-1], trajectories.lat, trajectories.lon
+    first = starts[trajectories.owner]
+    away_nm = np.hypot(*geo.offset_nm(lat[first], lon[first], lat, lon))
+    return np.maximum.reduceat(away_nm, starts) < SWING_NM
+
 
 HOLDS, TIES, PARTLY, FAILS, UNTESTED = "Holds", "Ties", "Partly", "Does not hold", "Cannot be tested"
 TIED_SHARE = 0.02  # about the sampling error of a share of some hundred manoeuvres

@@ -7,8 +7,7 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.trajectories import Trajectories
-from trajad_core.cases.drawings.sheet import HEIGHT, WIDTH, Detail, Sheet
-from trajad_core.cases.drawings.svg import path_data, whole
+from trajad_core.cases.drawings.sheet import HEIGHT, WIDTH, Detail, Sheet, path_data, whole
 from trajad_core.cases.review.casebook import Review
 from trajad_core.geo import wrap_deg
 from trajad_core.towns import towns

@@ -8,7 +8,7 @@ import numpy as np
 
 from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.cases.drawings.case_map import heard
-from trajad_core.cases.drawings.svg import joined, path_data
+from trajad_core.cases.drawings.sheet import joined, path_data
 from trajad_core.cases.review.evidence import Evidence
 from trajad_core.geo import mean_lon, wrap_deg
 

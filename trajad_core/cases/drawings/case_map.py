@@ -8,8 +8,7 @@ import shapely
 
 from trajad_core.ais.steps import silent_after_s
 from trajad_core.cases.drawings.backdrop import Backdrop, draw_backdrop
-from trajad_core.cases.drawings.sheet import WIDTH, Detail, Sheet
-from trajad_core.cases.drawings.svg import joined, path_data, whole
+from trajad_core.cases.drawings.sheet import WIDTH, Detail, Sheet, joined, path_data, whole
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence
 

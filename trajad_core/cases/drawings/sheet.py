@@ -1,17 +1,53 @@
-"""The piece of sea that a drawn map shows, and where positions lie on it."""
+"""The piece of sea that a drawn map shows, where positions lie on it, and shapes on it as SVG path data."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import shapely
 
+from trajad_core import ragged
 from trajad_core.ais.trajectories import Trajectories
-from trajad_core.cases.drawings.svg import Box, joined
 from trajad_core.geo import NM_PER_DEGREE, wrap_deg
 from trajad_core.map_frame import TILE_PX, Frame, mercator_deg
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+def path_data(shapes: np.ndarray | shapely.Geometry, box: Box, tolerance: float) -> str:
+    """Lines or polygons, cut to a box and without the bends smaller than `tolerance`."""
+    parts = shapely.get_parts(shapely.clip_by_rect(shapes, *box))
+    parts = shapely.get_parts(shapely.simplify(parts, tolerance, preserve_topology=False))
+    is_area = shapely.get_dimensions(parts) == 2
+    lines = np.concatenate([parts[~is_area], shapely.get_rings(parts[is_area])])
+    lines = lines[shapely.get_num_coordinates(lines) > 1]
+    if not len(lines):
+        return ""
+    points = np.rint(shapely.get_coordinates(lines)).astype(np.int64)
+    offsets = ragged.offsets_of(shapely.get_num_coordinates(lines))
+    steps = np.diff(points, axis=0, prepend=points[:1])
+    return "".join(
+        f"M{points[first, 0]} {points[first, 1]}l"
+        + " ".join(map(str, steps[first + 1 : stop].ravel().tolist()))
+        for first, stop in pairwise(offsets)
+    )
+
+
+def joined(x: np.ndarray, y: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Lines through the points, where `drawn[i]` says whether point i is joined to the next."""
+    before, after = np.r_[False, drawn], np.r_[drawn, False]
+    used = before | after
+    if not used.any():
+        return np.empty(0, object)
+    return shapely.linestrings(x[used], y[used], indices=np.cumsum(after & ~before)[used] - 1)
+
+
+def whole(*values: Any) -> list[int]:
+    return [round(float(value)) for value in values]
+
 
 WIDTH, HEIGHT = 16_000, 8_400  # in units fine enough to zoom in a little before the map is drawn again
 UNITS_PER_PX = 20

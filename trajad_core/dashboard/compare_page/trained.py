@@ -9,8 +9,8 @@ import streamlit as st
 
 from trajad_core.calibration.thresholds import REVIEW_SHARE, threshold_for_share
 from trajad_core.dashboard import actions, state
-from trajad_core.dashboard.compare_page.grids import HeatCell, HeatMap, shade, show_grids
-from trajad_core.dashboard.compare_page.tracks import ORANGE, show_tracks
+from trajad_core.dashboard.compare_page.figures import ORANGE, show_tracks
+from trajad_core.dashboard.compare_page.tables import HeatCell, HeatMap, shade, show_grids
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.train_page.training import is_training, start_training
 from trajad_core.detectors.catalogue import ENSEMBLE

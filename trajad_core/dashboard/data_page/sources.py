@@ -4,8 +4,7 @@ import streamlit as st
 from streamlit.typing import UploadedFile
 
 from trajad_core.dashboard.data_page import server_paths
-from trajad_core.dashboard.errors import callback
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.samples import SAMPLES
 from trajad_core.services.datasets import FileSource

@@ -7,8 +7,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from trajad_core.dashboard.errors import callback
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
 from trajad_core.events.zones import MOST_BYTES, WIDEST_M, Zone, read_zones

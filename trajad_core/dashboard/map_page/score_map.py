@@ -1,5 +1,7 @@
-"""The map coloured by score. Its lines are sent once; a new threshold sends only a colour rule."""
+"""The map coloured by score, and its controls. Lines are sent once; a new threshold sends a colour rule."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,15 @@ import streamlit as st
 
 from trajad_core.ais.steps import silent_after_s
 from trajad_core.ais.trajectories import as_times
-from trajad_core.dashboard import state
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.events_page import event_list
 from trajad_core.dashboard.events_page.event_layers import overlay
 from trajad_core.dashboard.hosting import HostedFile
-from trajad_core.dashboard.map_page.controls import MapOptions
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
 from trajad_core.dashboard.maps.diagnostic_layers import area_layer, surprise_layer
 from trajad_core.dashboard.maps.layers import INK, Layer, css, css_line, hosted_rows, line_layer, ring_layer
+from trajad_core.dashboard.maps.tiles import tile_settings
 from trajad_core.dashboard.maps.time_bar import TimeBar, overlaps
 from trajad_core.dashboard.maps.track_layers import (
     MOST_LINES,
@@ -27,9 +29,61 @@ from trajad_core.dashboard.maps.track_layers import (
     stretch_of,
     tooltips,
 )
+from trajad_core.dashboard.state import Scored
+from trajad_core.dashboard.text import plain
+from trajad_core.detectors.catalogue import title
 from trajad_core.map_frame import Frame
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
+
+
+@dataclass(frozen=True)
+class MapOptions:
+    random: bool
+    events: bool
+
+
+def model_switch(scored: Scored) -> None:
+    """Between the models of this data, if it has several. A select box would cut their long names."""
+    if len(labels := state.model_labels(scored.data)) < 2:
+        return
+    with st.popover("Model", key=f"models_{scored.model_id}"):
+        for model_id, label in labels.items():
+            is_open = model_id == scored.model_id
+            icon = f":material/radio_button_{'checked' if is_open else 'unchecked'}:"
+            if st.button(plain(label), f"use_{model_id}", icon=icon, type="tertiary", wrap=True):
+                state.use_model(model_id)
+                st.rerun()  # the whole page: its header names the model
+
+
+def detector_switch(scored: Scored) -> None:
+    st.segmented_control(
+        "Detector",
+        scored.run.model.names,
+        format_func=title,
+        required=True,
+        default=scored.detector,
+        label_visibility="collapsed",
+        **actions.on_edit("detector", scored.detector, partial(state.look_with, scored.model_id)),
+    )
+
+
+def map_options() -> MapOptions:
+    def toggle(label: str, key: str, help_: str) -> bool:
+        return st.toggle(label, key=key, help=help_, persist_state="session")
+
+    options = MapOptions(
+        toggle(
+            "Random tracks", "show_random", "The simulated tracks that the threshold is calibrated against."
+        ),
+        toggle("Events", "show_events", "Gaps, jumps, loitering and the other named events, unless routine."),
+    )
+    # Drawn only while it is open: its form would add a sixth to every move of the slider.
+    if (menu := st.popover("Tiles", icon=":material/layers:", key="tile_menu", on_change="rerun")).open:
+        with menu, st.container(width=420):
+            tile_settings()
+    return options
+
 
 MOST_STRETCHES = 50
 # Blue against orange, each getting darker with the score, stays readable with any colour blindness.

@@ -13,10 +13,9 @@ from trajad_core.calibration.manoeuvres import KINDS
 from trajad_core.calibration.thresholds import REVIEW_SHARE, Caught
 from trajad_core.cases.review.verdicts import ANOMALY, DISMISSED
 from trajad_core.dashboard import ASSETS, actions
-from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.state import Scored
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import callback, plain
 from trajad_core.services import refreshing
 from trajad_core.services.opened import workspace
 from trajad_core.words import score_text

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.text import callback
 
 
 def mount(component: Callable[..., Any], key: str, shown: Any, **acts: Any) -> Mapping[str, Any]:

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from trajad_core.dashboard.errors import callback
+from trajad_core.dashboard.text import callback
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 

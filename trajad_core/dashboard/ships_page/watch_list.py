@@ -4,8 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from trajad_core.dashboard.errors import callback
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import drop_box
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import workspace

@@ -12,11 +12,10 @@ import shapely
 import streamlit as st
 
 from trajad_core.dashboard import actions
-from trajad_core.dashboard.errors import callback
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.time_bar import TimeBar, chosen_period, time_bar_of
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import callback, plain
 from trajad_core.errors import TrajadError
 from trajad_core.events.zones import Zone
 from trajad_core.services.opened import Data, kept, workspace

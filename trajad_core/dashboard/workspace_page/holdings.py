@@ -5,8 +5,7 @@ from datetime import date
 
 import streamlit as st
 
-from trajad_core.dashboard.errors import explained
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import explained, plain
 from trajad_core.services import datasets
 from trajad_core.services.opened import workspace
 from trajad_core.store import retention

@@ -9,8 +9,7 @@ import streamlit as st
 from trajad_core.ais.options import Segmentation
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.data_page.settings import SEGMENTATION
-from trajad_core.dashboard.errors import callback, explained
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import callback, explained, plain
 from trajad_core.dashboard.workspace_page import holdings
 from trajad_core.detectors.catalogue import title
 from trajad_core.errors import TrajadError
