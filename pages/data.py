@@ -7,7 +7,7 @@ from trajad_core.dashboard.data_page import importing, sources
 from trajad_core.dashboard.data_page.importing import follow_up
 from trajad_core.dashboard.data_page.overview import show_overview
 from trajad_core.dashboard.data_page.settings import choose_settings, settings_for_adding
-from trajad_core.dashboard.live.view import offer_feed
+from trajad_core.dashboard.live.view import offer_feed, show_undelivered
 
 st.html(ASSETS / "data.css")
 controls, result = st.columns([3, 7], gap="medium")
@@ -30,6 +30,7 @@ with result, st.container(gap="xsmall"):
     if data := state.current_data():
         if attempt and attempt.problem:
             st.subheader("Still open", anchor=False)
+        show_undelivered(data.id)
         show_overview(data)
     elif not (importing.is_importing() or attempt):
         st.info("No data is open yet. Drop your AIS files on the left, or try a sample.")

@@ -1,9 +1,12 @@
 """A simulated strait with one lane each way, a ship every half hour in each, and things going wrong in it."""
 
+import json
 import queue
 import threading
 import time
 from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -89,3 +92,35 @@ class Running:
     def __exit__(self, *_):
         self.watch.stop.set()
         self.thread.join()
+
+
+class Service(ThreadingHTTPServer):
+    """A recipient on loopback. It answers with the statuses in `answers`, then by `answer`. None hangs."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            service, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status = service.answers.pop(0) if service.answers else service.answer(self.path, body)
+            call = {"path": self.path, "headers": self.headers, "body": body, "status": status}
+            service.calls.append(SimpleNamespace(**call, at_s=time.monotonic()))
+            if status is None:
+                service.released.wait()
+                return
+            self.send_response(status)
+            self.send_header(*("Retry-After", "1") if status == 429 else ("Location", "/elsewhere"))
+            self.end_headers()
+            self.wfile.write(b"ok")  # as Slack does
+
+    def __init__(self, tls=None):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.answers, self.calls, self.released = [], [], threading.Event()
+        self.answer = lambda path, body: 200
+        self.url = f"http://127.0.0.1:{self.server_port}/secret"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.released.set()
+        self.shutdown()
+        self.server_close()

@@ -3,7 +3,7 @@ import socket
 import polars as pl
 from browsing import PATIENCE_S, go, shown
 from playwright.sync_api import expect
-from strait import at, nmea, ordinary, stopping
+from strait import Service, at, nmea, ordinary, stopping
 
 from trajad_core.ais.loading import load
 from trajad_core.dashboard.live import view
@@ -14,12 +14,17 @@ def test_a_feed_started_on_the_data_page_brings_a_case_without_a_reload(server, 
     workspace().remember("visited", True)
     workspace().add_dataset(load(ordinary(0)), "Live")
     day = pl.concat([ordinary(1), stopping(1500)])
-    with socket.create_server(("127.0.0.1", 0)) as receiver:
+    with socket.create_server(("127.0.0.1", 0)) as receiver, Service() as chat:
         page.goto(server.start().url + "/data")
         shown(page.get_by_role("button", name="Live feed")).click()
         page.get_by_role("textbox", name="Your receiver's NMEA").fill(
             f"tcp://127.0.0.1:{receiver.getsockname()[1]}"
         )
+        page.get_by_role("textbox", name="Send alerts to").fill(chat.url.replace("http", "json"))
+        page.get_by_role("button", name="Send a test").click()
+        expect(page.get_by_text("The test was sent.")).to_be_visible()
+        assert chat.calls[0].body["message"].startswith("A test from trajad.")
+        chat.answer = lambda path, body: 404
         page.get_by_role("button", name="Start the feed").click()
         expect(page.locator(".feed-state")).to_be_visible()
         receiver.settimeout(PATIENCE_S)
@@ -31,11 +36,22 @@ def test_a_feed_started_on_the_data_page_brings_a_case_without_a_reload(server, 
             connection.sendall(nmea(day.filter(pl.col("time").is_between(at(1551), at(1590)))))
             case = page.locator(".feed-cases li", has_text="219009001")
             expect(case).to_contain_text("Provisional")
+            undelivered = "not delivered. The JSON service: "
+            expect(page.locator(".feed-notice", has_text=undelivered)).to_be_visible()
 
-            go(page, "Workspace")
+        expect(page.locator(".feed-state")).to_have_text("No connection")
+        with receiver.accept()[0] as connection:
+            connection.sendall(nmea(day.filter(pl.col("time").is_between(at(1591), at(1595)))))
+            expect(page.locator(".feed-state")).to_have_text("Live")
+            expect(page.locator(".feed-notice", has_text="Nothing comes")).to_have_count(0)
+
+            go(page, "Data")
+            expect(page.get_by_text(undelivered)).to_be_visible()
+            page.get_by_role("button", name="Give up").click()
+            expect(page.get_by_text(undelivered)).to_have_count(0)
             go(page, "Map")
             page.get_by_role("button", name="Stop the feed").click()
-            expect(page.locator(".feed-facts")).to_have_count(0)
+            expect(page.get_by_text("The feed has ended.")).to_be_visible()
 
 
 def test_a_server_that_others_can_reach_opens_no_address(app, monkeypatch):

@@ -27,8 +27,18 @@ def run(
     ] = False,
     zones: Zones = None,
     line_width: LineWidth = LINE_WIDTH_M,
-    alerts: Annotated[Path | None, Option(help="Append each new case to this JSON Lines file.")] = None,
-    webhook: Annotated[str | None, Option(metavar="URL", help="Post each new case here, as JSON.")] = None,
+    alerts: Annotated[Path | None, Option(help="Append each alert to this JSON Lines file.")] = None,
+    webhook: Annotated[
+        str | None, Option(metavar="URL", envvar="TRAJAD_WEBHOOK", help="Post each alert here, as JSON.")
+    ] = None,
+    notify: Annotated[
+        list[str] | None,
+        Option(
+            metavar="URL",
+            envvar="TRAJAD_NOTIFY",
+            help="Send each alert to chat, mail or a phone, by an Apprise URL. May be repeated.",
+        ),
+    ] = None,
     other_waters: Annotated[
         bool, Option("--other-waters", help="Also add files from another sea than the data set's.")
     ] = False,
@@ -41,7 +51,7 @@ def run(
 
     options = reading.options(options_of(name))
     areas = zones_in(zones, line_width)
-    watch = Watch(source, alerts, webhook, once, other_waters=other_waters)
+    watch = Watch(source, alerts, webhook, once, other_waters=other_waters, notify=notify or ())
     dataset_id = dataset_to_fill(name, options)
     if (own_name := workspace().dataset(dataset_id).name) != name.strip():
         _tell(f'"{name}" is now called "{own_name}". The watch goes on adding to it.')

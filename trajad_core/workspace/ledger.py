@@ -104,6 +104,11 @@ class Ledger:
         with self._connected() as connection:
             return _note(connection, key, default)
 
+    def notes(self, prefix: str) -> dict[str, Any]:
+        with self._connected() as connection:
+            keys = connection.execute("SELECT key FROM notes WHERE instr(key, ?) = 1", (prefix,)).fetchall()
+            return {key: _note(connection, key) for (key,) in keys}
+
     def set_note(self, key: str, value: Any) -> None:
         """Keep a small JSON value, such as how far alerts have been delivered."""
         with self._writing() as connection:

@@ -21,10 +21,10 @@ from trajad_core.map_frame import Frame
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import model_id_of
 from trajad_core.services.reviewing import ledger_cases
-from trajad_core.services.watch import background, replay
+from trajad_core.services.watch import alerts, background, replay
 from trajad_core.services.watch.feed import SILENT_AFTER_S
 from trajad_core.services.watch.health import Health, health_of
-from trajad_core.services.watch.status import STILL_LEARNING
+from trajad_core.services.watch.recipients import Messenger
 from trajad_core.words import count_text, duration_text, ship_label
 
 RENEW_S = 3
@@ -41,8 +41,12 @@ def show_if_live() -> bool:
         return False
     if (feed := background.feed_of(dataset_id)) and feed.failure:
         st.error(f"The feed has stopped. {plain(feed.failure)}")
+    was_live = st.session_state.pop("shown_live", None) == dataset_id
     if not background.is_live(dataset_id):
+        if was_live:
+            st.toast("The feed has ended. The map shows what it stored.", duration="infinite")
         return False
+    st.session_state["shown_live"] = dataset_id
     with st.container(horizontal=True, vertical_alignment="center"):
         view = st.segmented_control(
             "View", (NOW, SCORES), default=NOW, required=True, key="live_view", label_visibility="collapsed"
@@ -71,6 +75,7 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
         .head(MOST_CASES)
     )
     health = health_of(dataset_id)
+    notices = [*alerts.undelivered(dataset_id).values(), *(health.notices if health else ())]
 
     map_panel, side_panel = map_and_side_panel()
     with map_panel:
@@ -84,7 +89,7 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
             ]
             show_map(frame, drawn, "live_map", FULL_HEIGHT)
     with side_panel:
-        st.html(_health_html(health, len(ships)) + _cases_html(dataset_id, news))
+        st.html(_health_html(health, len(ships)) + _notices_html(notices) + _cases_html(dataset_id, news))
 
 
 def _in_heading(dataset_id: str) -> object:
@@ -148,6 +153,8 @@ def _health_html(health: Health | None, ships: int) -> str:
     state = f"Silent for {duration_text(health.silent_s)}" if is_silent else "Live"
     if health.source == replay.SOURCE and not is_silent:
         state = "Replay"
+    if not health.is_connected:
+        is_silent, state = True, "No connection"
     clock = (
         f"{datetime.fromtimestamp(health.clock_s, UTC):%d %b %Y %H:%M} UTC" if health.clock_s else "None yet"
     )
@@ -159,14 +166,14 @@ def _health_html(health: Health | None, ships: int) -> str:
         "In all": f"{health.messages:,}, of which {health.unreadable:,} unreadable",
     }
     rows = "".join(f"<dt>{label}</dt><dd>{escape(value)}</dd>" for label, value in facts.items())
-    notices = [STILL_LEARNING] * health.is_learning + [health.notice] * (
-        health.notice not in (None, STILL_LEARNING)
-    )
     return (
         f"<p class='feed-state {'silent' if is_silent else 'heard'}'>{state}</p>"
         f"<dl class='feed-facts'>{rows}</dl>"
-        + "".join(f"<p class='feed-notice'>{escape(str(notice))}</p>" for notice in notices)
     )
+
+
+def _notices_html(notices: list[str]) -> str:
+    return "".join(f"<p class='feed-notice'>{escape(notice)}</p>" for notice in notices)
 
 
 def _cases_html(dataset_id: str, cases: pl.DataFrame) -> str:
@@ -221,9 +228,34 @@ def _ask_for_address() -> str | None:
     name = st.text_input(
         "Add it to the data set", "Live", key="feed_name", help="It is made if there is none."
     )
-    if actions.button("Start the feed", "start_feed", type="primary"):
-        return background.start_feed(address.strip(), name)
-    return None
+    notify = st.text_input(
+        "Send alerts to (optional)",
+        key="feed_notify",
+        placeholder="slack://…, mailtos://…, ntfys://…",
+        help="Apprise URLs for chat, mail or a phone, with spaces between them. They are not stored.",
+    ).split()
+    with st.container(horizontal=True):
+        is_started = actions.button("Start the feed", "start_feed", type="primary")
+        is_tested = actions.button("Send a test", "test_alert")
+    if is_tested:
+        if not notify:
+            raise TrajadError("Give an address to send the test to.")
+        for url in notify:
+            alerts.send_test(Messenger(url))
+        st.success("The test was sent.")
+    return background.start_feed(address.strip(), name, notify) if is_started else None
+
+
+def show_undelivered(dataset_id: str) -> None:
+    for key, text in alerts.undelivered(dataset_id).items():
+        warning, action = st.columns([8, 1], vertical_alignment="center")
+        warning.warning(f"{plain(text)} A watch tries again, also at a corrected address.")
+        with action:
+            if actions.button(
+                "Give up", f"give_up_{key}", help="Send none of them. The cases stay in Review."
+            ):
+                alerts.give_up(dataset_id, key)
+                st.rerun()
 
 
 def _offer_replay() -> str | None:

@@ -74,7 +74,7 @@ def draw(view: DeskView) -> Screen:
     """`slots` holds the HTML of the parts of the page. Nothing is drawn if the tab's screen is current."""
     data, review = view.open()
     health = health_of(data.id)
-    advice = [STILL_LEARNING] if health and health.is_learning else review.advice
+    advice = [STILL_LEARNING] if health and STILL_LEARNING in health.notices else review.advice
     if (stamp := _stamp(data, review, advice)) == view.stamp:
         return {}
     queue = view.queue(review)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -38,14 +39,14 @@ def is_live(dataset_id: str) -> bool:
     return bool(feed and feed.is_running) or health_of(dataset_id) is not None
 
 
-def start_feed(address: str, name: str) -> str:
+def start_feed(address: str, name: str, notify: Sequence[str] = ()) -> str:
     """Returns the id of the data set."""
     if not address.startswith(("tcp://", "udp://")):
         raise TrajadError("Give the feed as tcp://HOST:PORT or udp://HOST:PORT.")
     with _starting:
         if (dataset_id := workspace().dataset_named(name)) and is_live(dataset_id):
             raise TrajadError(f'A feed is already filling "{name}". Stop it first, or give another name.')
-        watch, options = Watch(address), options_of(name) or ImportOptions()
+        watch, options = Watch(address, notify=notify), options_of(name) or ImportOptions()
         return _start(watch, dataset_to_fill(name, options), options)
 
 

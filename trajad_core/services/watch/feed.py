@@ -44,7 +44,7 @@ class Listener:
 
     def _listen(self, receiver: Receiver, status: Status, stop: threading.Event) -> None:
         try:
-            for block in whole_lines(receiver(stop, status.notice)):
+            for block in whole_lines(receiver(stop, status.note_connection)):
                 with self._changed:
                     self._blocks.append((int(time.time()), block))
                     self._bytes += len(block)
@@ -173,11 +173,13 @@ def _store(
         now_s = time.monotonic()
         if _signal_in(rows.summary):
             if is_silent:
-                status.notice(f"The feed is back after {duration_text(now_s - heard_s)} of silence.")
+                status.passing_notice(f"The feed is back after {duration_text(now_s - heard_s)} of silence.")
             heard_s, is_silent, since_heard = now_s, False, Summary()
         elif not is_silent and now_s - heard_s > SILENT_AFTER_S:
             is_silent, junk = True, _junk_text(since_heard) if since_heard.rows_read else ""
-            status.notice(f"The feed has been silent for {duration_text(SILENT_AFTER_S)}. {junk}".strip())
+            status.passing_notice(
+                f"The feed has been silent for {duration_text(SILENT_AFTER_S)}. {junk}".strip()
+            )
         health = Health(
             source,
             messages=read.rows_read,
@@ -185,8 +187,8 @@ def _store(
             unreadable=read.rows_read - _signal_in(read),
             silent_s=now_s - heard_s,
             clock_s=unstored.clock.now.timestamp() if unstored.clock.now else None,
-            is_learning=status.is_learning,
-            notice=status.notices[-1] if status.notices else None,
+            is_connected=not status.no_connection,
+            notices=status.present_notices(),
         )
         tell_health(status.dataset_id, health)
         told_s = now_s

@@ -21,8 +21,8 @@ class Health:
     unreadable: int
     silent_s: float  # since anything but junk came
     clock_s: float | None  # the time of the latest report
-    is_learning: bool
-    notice: str | None  # the latest
+    is_connected: bool
+    notices: list[str]
     told_s: float = field(default_factory=time.time)
 
 

@@ -13,8 +13,9 @@ from urllib.parse import urlsplit
 
 from trajad_core.errors import TrajadError
 
-# Gives chunks of bytes until the source ends or the event is set. The callback takes notices.
-Receiver = Callable[[threading.Event, Callable[[str], None]], Iterator[bytes]]
+Trouble = Callable[[str | None], None]  # takes why there is no connection, or None when there is one
+# Gives chunks of bytes until the source ends or the event is set.
+Receiver = Callable[[threading.Event, Trouble], Iterator[bytes]]
 
 CHUNK_BYTES = 1 << 16
 LONGEST_LINE = 1 << 16  # sentences take under 1 KB even in JSON, so more without a line end is junk
@@ -64,21 +65,20 @@ def whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield rest + b"\n"
 
 
-def _standard_input(stop: threading.Event, notice: Callable[[str], None]) -> Iterator[bytes]:
+def _standard_input(stop: threading.Event, trouble: Trouble) -> Iterator[bytes]:
     # Not through sys.stdin's buffer, whose lock a waiting thread would still hold at the exit.
     while not stop.is_set() and (chunk := os.read(sys.stdin.fileno(), CHUNK_BYTES)):
         yield chunk
 
 
-def _tcp(
-    host: str, port: int, once: bool, stop: threading.Event, notice: Callable[[str], None]
-) -> Iterator[bytes]:
+def _tcp(host: str, port: int, once: bool, stop: threading.Event, trouble: Trouble) -> Iterator[bytes]:
     retry_s = FIRST_RETRY_S
     while not stop.is_set():
         try:
             with socket.create_connection((host, port), CONNECT_S) as connection:
                 for chunk in _until_closed(connection, stop):
                     retry_s = FIRST_RETRY_S
+                    trouble(None)
                     if chunk.startswith(GPSD_GREETING):  # gpsd sends nothing until it is asked
                         connection.sendall(GPSD_REQUEST)
                     yield chunk
@@ -90,8 +90,7 @@ def _tcp(
         yield b"\n"  # so that half a sentence is not joined to the next connection's first
         if once or stop.is_set():
             return
-        if retry_s == FIRST_RETRY_S:
-            notice(f"Nothing comes from {host}:{port}: {cause}. Trying again until it answers.")
+        trouble(f"Nothing comes from {host}:{port}: {cause}. Trying again until it answers.")
         stop.wait(retry_s)
         retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 
@@ -130,7 +129,7 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _udp(listener: socket.socket, stop: threading.Event, notice: Callable[[str], None]) -> Iterator[bytes]:
+def _udp(listener: socket.socket, stop: threading.Event, trouble: Trouble) -> Iterator[bytes]:
     with listener:
         with suppress(OSError):  # room for a burst; a system that allows less keeps its own size
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, UDP_BUFFER_BYTES)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import reduce
 from operator import xor
@@ -12,6 +12,7 @@ from pyais import encode_dict
 
 from trajad_core.ais.loading import load
 from trajad_core.samples import SAMPLES
+from trajad_core.services.watch.receivers import Trouble
 
 SAMPLE = SAMPLES["new_york"]
 NAME = f"Replay of {SAMPLE.title}"
@@ -64,7 +65,7 @@ def _given(value: float | None, not_available: float) -> float:
     return not_available if value is None else value
 
 
-def replayed(reports: pl.DataFrame, stop: threading.Event, notice: Callable[[str], None]) -> Iterator[bytes]:
+def replayed(reports: pl.DataFrame, stop: threading.Event, trouble: Trouble) -> Iterator[bytes]:
     """A receiver, once `reports` is given."""
     began_s, first = time.monotonic(), reports["time"][0]
     for sent, line in sentences(reports):

@@ -35,6 +35,8 @@ class Status:
     summary: Summary = field(default_factory=Summary)  # of all that was read
     new_cases: int = 0
     notices: list[str] = field(default_factory=list)
+    standing_notice: str | None = None  # the latest that does not pass by itself
+    no_connection: str | None = None  # why a feed's source cannot be reached
     model_id: str | None = None
     is_learning: bool = False
     failing: dict[str, Exception] = field(default_factory=dict)  # see `surviving`
@@ -65,11 +67,11 @@ class Status:
                 raise TrajadError(f'The data set "{self._name}" has been deleted.') from error
             if doing not in self.failing:
                 logging.getLogger(__name__).debug(doing, exc_info=True)
-                self.notice(f"{doing} has failed, and is tried again until it works. {error}")
+                self.passing_notice(_failure_text(doing, error))
             self.failing[doing] = error
         else:
             if self.failing.pop(doing, None):
-                self.notice(f"{doing} works again.")
+                self.passing_notice(f"{doing} works again.")
 
     def insist(self, doing: str, work: Callable[[], object]) -> None:
         """Wait a while for a full disk or a lock to pass, and then raise its error."""
@@ -109,7 +111,27 @@ class Status:
         is_new = set(retention.days_in_doubt(manifest)) - set(self._at_start.traffic_days)
         return retention_notice(self._name, manifest) if is_new else None
 
+    def note_connection(self, trouble: str | None) -> None:
+        if trouble and not self.no_connection:
+            self.passing_notice(trouble)
+        elif self.no_connection and not trouble:
+            self.passing_notice("The connection is back.")
+        self.no_connection = trouble
+
+    def present_notices(self) -> list[str]:
+        """Those that are still true."""
+        failures = (_failure_text(*each) for each in self.failing.copy().items())
+        learning = STILL_LEARNING if self.is_learning else None
+        return list(
+            filter(None, dict.fromkeys([self.no_connection, *failures, learning, self.standing_notice]))
+        )
+
     def notice(self, text: str) -> None:
+        self.standing_notice = text
+        self.passing_notice(text)
+
+    def passing_notice(self, text: str) -> None:
+        """For the log and the summary. The live view shows such a trouble only while it lasts."""
         self.notices = [*self.notices, text][-NOTICES_KEPT:]
         self.tell(text)
 
@@ -124,3 +146,7 @@ class Status:
             else:
                 name, notes = workspace().model(model_id).name, workspace().open_model(model_id).notes
                 self.notice(" ".join([f'Odd tracks are judged by the model "{name}".', *notes]))
+
+
+def _failure_text(doing: str, error: Exception) -> str:
+    return f"{doing} has failed, and is tried again until it works. {error}"

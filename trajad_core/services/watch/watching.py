@@ -10,10 +10,11 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
 from trajad_core.services import growing
 from trajad_core.services.opened import workspace
-from trajad_core.services.watch.alerts import AlertsFile, Recipient, Webhook, delivering
+from trajad_core.services.watch.alerts import delivering
 from trajad_core.services.watch.feed import watch_feed
 from trajad_core.services.watch.folder import Folder
 from trajad_core.services.watch.receivers import Receiver, is_feed, receiver_of
+from trajad_core.services.watch.recipients import AlertsFile, Messenger, Recipient, Webhook
 from trajad_core.services.watch.status import Status
 
 
@@ -28,6 +29,7 @@ class Watch:
         once: bool = False,
         receiver: Receiver | None = None,
         other_waters: bool = False,
+        notify: Sequence[str] = (),
     ) -> None:
         self.source, self.once, self.stop = source, once, threading.Event()
         self.other_waters = other_waters
@@ -39,6 +41,7 @@ class Watch:
             )
         self.recipients: Sequence[Recipient] = [
             *([Webhook(webhook)] if webhook else []),
+            *map(Messenger, dict.fromkeys(notify)),
             *([AlertsFile(alerts)] if alerts else []),
         ]
         self.receiver = receiver or (receiver_of(source, once) if is_feed(source) else None)
@@ -47,7 +50,7 @@ class Watch:
         """Until the source ends or `stop` is set."""
         status = Status(dataset_id, tell, self.own_files)
         status.insist("Starting", lambda: growing.begin_growing(dataset_id))
-        with delivering(dataset_id, self.recipients, status.notice):
+        with delivering(dataset_id, self.recipients, status.passing_notice):
             if self.receiver:
                 watch_feed(self.source, self.receiver, options, status, self.stop)
             else:
