@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-import shapely
 from scipy.spatial import KDTree
 
 from trajad_core.ais.resampling import Resampler
@@ -34,7 +33,7 @@ def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.n
         (one, one_m), (other, other_m) = (
             _keels(fixes, at[some], moment_s, origin) for at in (fix, other_fix)
         )
-        likely_m, least_m = np.nan_to_num(shapely.distance(one, other) - one_m - other_m, nan=np.inf).clip(0)
+        likely_m, least_m = np.nan_to_num(_apart_m(one, other) - one_m - other_m, nan=np.inf).clip(0)
         first = np.argmax(likely_m <= likely_m.min(axis=1, keepdims=True) + AS_CLOSE_M, axis=1)
         when_s = moment_s[np.arange(len(first)), first]
         tables.append(
@@ -48,7 +47,8 @@ def _keels(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A hull is all within half its width of a line. Gives the likely and the longest lines, and that half.
 
-    The lines are in metres from the origin, and None at a moment when the ship's place is not known.
+    A line is its two ends, as north + east·i in metres from the origin. They are NaN at a moment when the
+    ship's place is not known.
     """
     ship = fixes.take(at)
     length_m = np.nan_to_num(ship.numbers("length"), nan=UNKNOWN_LENGTH_M)[:, None]
@@ -58,18 +58,24 @@ def _keels(
     is_given = given <= 1
 
     lat, lon, heading_deg = _at_moments(fixes, at, moment_s)
-    aerial = np.stack(offset_nm(*origin, lat, lon), axis=-1) * METRES_PER_NM
-    forward = np.stack([np.sin(np.radians(heading_deg)), np.cos(np.radians(heading_deg))], axis=-1)
-    is_known = np.isfinite(aerial + forward).all(axis=-1)
-    lines = np.full((2, *moment_s.shape), None)
-    for line, (fore, aft) in zip(lines, ((0.5, 0.5), (AERIAL_SHARES[1], 1 - AERIAL_SHARES[0])), strict=True):
-        ahead_m = np.where(is_given, given, fore) * length_m - half_m
-        astern_m = np.where(is_given, 1 - given, aft) * length_m - half_m
-        ends = np.stack(
-            [aerial + forward * ahead_m[..., None], aerial - forward * astern_m[..., None]], axis=-2
-        )
-        line[is_known] = shapely.linestrings(ends[is_known])
-    return lines, half_m
+    east_nm, north_nm = offset_nm(*origin, lat, lon)
+    aerial, forward = (north_nm + 1j * east_nm) * METRES_PER_NM, np.exp(1j * np.radians(heading_deg))
+    fore, aft = np.reshape([(0.5, AERIAL_SHARES[1]), (0.5, 1 - AERIAL_SHARES[0])], (2, 2, 1, 1))
+    ahead_m = np.where(is_given, given, fore) * length_m - half_m
+    astern_m = np.where(is_given, 1 - given, aft) * length_m - half_m
+    return np.array([aerial + forward * ahead_m, aerial - forward * astern_m]), half_m
+
+
+def _apart_m(line: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The least distance between lines: 0 if they cross, and else from an end of one to the other."""
+    nearest_m, is_crossed = [], True
+    for (bow, stern), ends in ((line, other), (other, line)):
+        length_m = np.abs(bow - stern)
+        # Turned so that this line runs from 0 to its length along the real axis.
+        turned = (ends - stern) * np.exp(-1j * np.angle(bow - stern))
+        nearest_m.append(np.abs(turned - turned.real.clip(0, length_m)).min(axis=0))
+        is_crossed &= turned[0].imag * turned[1].imag < 0
+    return np.where(is_crossed, 0, np.minimum(*nearest_m))
 
 
 def _at_moments(fixes: Fixes, at: np.ndarray, moment_s: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -53,10 +53,11 @@ def needs(scene: Scene) -> list[Need]:
 def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     """The passings that are close for the size of the ships, with what each did before and after."""
     fixes = scene.precise_fixes
-    fixes = scene.precise_fixes
     passings = _with_hulls(fixes, scene.passings.with_columns(is_at_rest=False))
     rammings = _with_hulls(fixes, runs_at_ships_at_rest(fixes).with_columns(is_at_rest=True))
-    rammings = rammings.filter(HULLS_MEET, fixes.sog[rammings["fix"]] >= STRIKING_KN)
+    # Spoofed ships all land on one spot, and none of them is there.
+    is_false = scene.misplaced[fixes.row[rammings["fix", "other_fix"].to_numpy()]].any(axis=1)
+    rammings = rammings.filter(HULLS_MEET, fixes.sog[rammings["fix"]] >= STRIKING_KN, ~is_false)
     pair = fixes.track[rammings["fix"]].astype(np.int64) << 32 | fixes.track[rammings["other_fix"]]
     is_again = pl.col("time_s").diff().over("pair") <= WAY_S  # one run may show in two steps
     rammings = rammings.with_columns(pair=pair).sort("pair", "time_s").filter(~is_again.fill_null(False))
