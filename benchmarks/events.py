@@ -18,10 +18,10 @@ from benchmarks.measuring import print_table, trajad
 from trajad_core.ais.loading import Traffic, load
 from trajad_core.engine import Waters, find_events, parts_of, record_of, search
 from trajad_core.events.settings import EventSettings
-from trajad_core.events.zones import read_zones
 from trajad_core.geo import course_deg, distance_nm, moved, offset_nm
 from trajad_core.samples import SAMPLES
 from trajad_core.waters.shore import near_shore
+from trajad_core.waters.zones import read_zones
 
 ROUNDS = 20
 SHIPS_A_ROUND = 5

@@ -60,6 +60,7 @@ class _Moved:
             "batch.scoring": "services.scoring",
             "events.finding": "engine",
             "events.record": "waters.record",
+            "events.zones": "waters.zones",
         }.items()
     }
 

@@ -9,8 +9,7 @@ Traffic of any size goes through the same four stages, so the result does not de
 
 One part is searched in memory, as its own window. Several hand their tables on through a `Work` folder.
 
-Beyond `findings`, `waters` and `off`, a `Search` has `limited` (rules that left out some ships: show it
-wherever `off` is shown) and `events`. `search` also takes `work`, and a `Run` in place of its model.
+Wherever a search's `off` is shown, show its `limited` too: the rules that left out some ships.
 """
 
 import json
@@ -35,7 +34,6 @@ from trajad_core.events.log import NEEDS, EventLog, conformed, events_of, in_ord
 from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
 from trajad_core.events.rules import RULES
 from trajad_core.events.settings import EventSettings, default_settings
-from trajad_core.events.zones import Zone
 from trajad_core.model import file
 from trajad_core.model.drift import retrain_advice
 from trajad_core.model.model import Model, Run
@@ -63,6 +61,7 @@ from trajad_core.store.work import (
 )
 from trajad_core.waters import Waters as Waters
 from trajad_core.waters.record import TrafficRecord, clearances_of
+from trajad_core.waters.zones import Zone
 
 URGENT = tuple(kind for kind, rule in RULES.items() if rule.look_back_s <= HOUR_S)
 STILL_SAILING = timedelta(minutes=30)  # a trajectory that ends this near a feed's clock will go on

@@ -15,7 +15,6 @@ from trajad_core.engine import Waters, search
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings, chosen_settings
-from trajad_core.events.zones import Zone, read_zones
 from trajad_core.model import file
 from trajad_core.model.model import Model
 from trajad_core.model.settings import Settings
@@ -29,6 +28,7 @@ from trajad_core.services.reviewing import standing_cases
 from trajad_core.services.settings import settings_from
 from trajad_core.services.who import who as ships_there
 from trajad_core.tables import geo_frame
+from trajad_core.waters.zones import Zone, read_zones
 
 if TYPE_CHECKING:
     import polars as pl

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from trajad_core.cases.finding import find_cases
 from trajad_core.cases.listing import AnalystsWord
 from trajad_core.engine import find_events
-from trajad_core.events.zones import Zone
 from trajad_core.model.training import train
+from trajad_core.waters.zones import Zone
 
 CABLE = Zone("Cable", shapely.box(3.9, 55.99, 4.1, 56.01))
 NORMAL = SimpleNamespace(mmsi=mmsi(1), kind="loitering", lat=OPEN_SEA[0], lon=OPEN_SEA[1], radius_nm=1.0)

@@ -18,10 +18,10 @@ from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.dashboard.ships_page.who_view import position_of
 from trajad_core.errors import TrajadError
-from trajad_core.events.zones import read_zones
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.zones import use_zones
+from trajad_core.waters.zones import read_zones
 from trajad_core.words import position_text
 
 ANNA, BO, CLEO = "219000001", "219000002", "219000003"

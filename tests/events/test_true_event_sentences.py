@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import DAWN, during, log_of, ship
 
-from trajad_core.events.zones import Zone
+from trajad_core.waters.zones import Zone
 
 UNITS = {"s": 1, "min": 60, "h": 3600, "m": 1, "nm": 1852}
 TIME, DISTANCE, SPEED = r"(\d+ h \d+ min|\d+ (?:h|min|s))", r"([\d.]+ n?m)\b", r"([\d.]+) kn"

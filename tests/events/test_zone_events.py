@@ -5,7 +5,7 @@ import pytest
 import shapely
 from scenes import POSITIONS_ONLY, during, found, is_one, lane, log_of, ship
 
-from trajad_core.events.zones import read_zones
+from trajad_core.waters.zones import read_zones
 
 MILE = 1 / 33.5516  # of longitude at 56°N
 BOX = shapely.box(4 + 10 * MILE, 55.95, 4 + 14 * MILE, 56.05)

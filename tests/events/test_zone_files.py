@@ -8,7 +8,7 @@ import shapely
 from test_zone_events import BOX, CABLE, zones
 
 from trajad_core.errors import TrajadError
-from trajad_core.events.zones import read_zones, updated, zones_to_geojson
+from trajad_core.waters.zones import read_zones, updated, zones_to_geojson
 
 
 def test_zones_survive_being_stored():

@@ -23,10 +23,10 @@ from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
 from trajad_core.cases.review.queue import IS_LISTED
 from trajad_core.cases.review.verdicts import Subject
-from trajad_core.events.zones import Zone
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of
 from trajad_core.services.zones import use_zones
+from trajad_core.waters.zones import Zone
 from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
 
 RELEASED = Path(__file__).parents[1] / "workspace" / "stored" / "workspace1-model1-data1"

@@ -9,7 +9,6 @@ import pytest
 from strait import SOUTH, UP_LON, Running, Sender, at, nmea, ordinary, passage, soon, stopping
 
 from trajad_core.ais.loading import load
-from trajad_core.events.zones import read_zones
 from trajad_core.services import growing
 from trajad_core.services.opened import workspace
 from trajad_core.services.reviewing import standing_cases
@@ -18,6 +17,7 @@ from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.status import STILL_LEARNING
 from trajad_core.services.watch.watching import Watch
 from trajad_core.services.zones import use_zones
+from trajad_core.waters.zones import read_zones
 
 DAY_3 = 3 * 1440
 CABLE = {

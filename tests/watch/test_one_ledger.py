@@ -20,7 +20,6 @@ from trajad_core.cases.review.evidence import evidence_of
 from trajad_core.cases.review.queue import IS_LISTED
 from trajad_core.dashboard.review_page import routes, screen
 from trajad_core.dashboard.review_page.view import DeskView
-from trajad_core.events.zones import Zone
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.services import growing, opened, refreshing
@@ -35,6 +34,7 @@ from trajad_core.services.watch.health import health_of
 from trajad_core.services.watched_ships import sightings
 from trajad_core.services.zones import use_zones
 from trajad_core.store.period import Period
+from trajad_core.waters.zones import Zone
 from trajad_core.workspace.ledger import Ledger
 from trajad_core.workspace.review_actions import ReviewActions
 

@@ -12,8 +12,8 @@ from trajad_core.cases.log_entry import log_entries
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, findings_of
 from trajad_core.events.log import EventLog
 from trajad_core.events.rules import RULES
-from trajad_core.events.zones import Zone
 from trajad_core.model.model import Run
+from trajad_core.waters.zones import Zone
 
 # A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
 WEIGHED = pl.Schema({**FINDINGS, "priority": pl.Float64(), "set_aside": pl.String()})

@@ -13,10 +13,10 @@ from trajad_core.cases.routine import Ships, routines
 from trajad_core.events.log import EVENTS, EventLog, as_json, conformed, figures_in
 from trajad_core.events.rules.stopped import SHORE_M
 from trajad_core.events.settings import EventSettings
-from trajad_core.events.zones import Zone
 from trajad_core.model.model import Run
 from trajad_core.waters import Waters
 from trajad_core.waters.shore import near_shore
+from trajad_core.waters.zones import Zone
 
 # A detector counts in powers of ten. One track in a thousand then ranks with a faint event, which says more.
 RARITY_PER_POWER = 0.15

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Option
 
 if TYPE_CHECKING:
-    from trajad_core.events.zones import Zone
+    from trajad_core.waters.zones import Zone
 
 Output = Annotated[Path, Option("--output", "-o", help="A .csv, .parquet, .geojson or .gpkg file.")]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as one JSON object.")]
@@ -44,7 +44,7 @@ LineWidth = Annotated[float, Option(help="Metres, for zone lines without a width
 
 def zones_in(path: Path | None, line_width_m: float) -> Sequence["Zone"]:
     """What was left out of the file is said on standard error."""
-    from trajad_core.events.zones import read_zones
+    from trajad_core.waters.zones import read_zones
 
     if path is None:
         return ()

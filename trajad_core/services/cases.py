@@ -16,7 +16,6 @@ from trajad_core.cases.listing import EXPORTED, ranked
 from trajad_core.engine import Waters, search
 from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings
-from trajad_core.events.zones import Zone
 from trajad_core.model.model import Model, Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES, train
 from trajad_core.progress import Progress, part, silent
@@ -25,6 +24,7 @@ from trajad_core.store.archive import Opened, opened
 from trajad_core.store.parts import parts_of, sample
 from trajad_core.store.work import Batching
 from trajad_core.tables import check_output
+from trajad_core.waters.zones import Zone
 
 TRAINING_REPORTS = 3_000_000  # training on these takes about as much memory as searching a part
 

@@ -12,11 +12,11 @@ from trajad_core.ais.areas import parse_area
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.traffic import Traffic
 from trajad_core.errors import TrajadError
-from trajad_core.events.zones import Zone
 from trajad_core.services.opened import workspace
 from trajad_core.shapes import cut_at_180
 from trajad_core.store.places import Surroundings
 from trajad_core.store.who import who_was_here
+from trajad_core.waters.zones import Zone
 
 AnyArea: TypeAlias = str | Path | Sequence[float] | Zone | shapely.Geometry
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from trajad_core.errors import TrajadError
-from trajad_core.events.zones import MOST_BYTES, MOST_ZONES, Zone, read_zones, updated, zones_to_geojson
 from trajad_core.services.opened import workspace
+from trajad_core.waters.zones import MOST_BYTES, MOST_ZONES, Zone, read_zones, updated, zones_to_geojson
 
 _one_change_at_a_time = threading.Lock()
 

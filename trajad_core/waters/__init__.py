@@ -13,7 +13,6 @@ from scipy.spatial import KDTree
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import as_times
-from trajad_core.events.zones import Zone
 from trajad_core.geo import points_nm
 from trajad_core.motion.fixes import computed_once
 from trajad_core.motion.settings import Thresholds
@@ -23,6 +22,7 @@ from trajad_core.waters.coverage import Coverage
 from trajad_core.waters.paths import CHANNEL_NM, Paths
 from trajad_core.waters.record import TrafficRecord, merged_clearances
 from trajad_core.waters.shore import Fairways, near_shore
+from trajad_core.waters.zones import Zone
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,11 +20,11 @@ from trajad_core.cases.review.similar import Routes
 from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.detectors.habits import Habits
-from trajad_core.events.zones import Zone
 from trajad_core.features.views import Features
 from trajad_core.model import drift
 from trajad_core.model.model import Model, Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES
+from trajad_core.waters.zones import Zone
 
 Case = dict[str, Any]  # one row of `Review.cases`
 

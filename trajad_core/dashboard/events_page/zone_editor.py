@@ -10,9 +10,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
-from trajad_core.events.zones import MOST_BYTES, WIDEST_M, Zone, read_zones
 from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.services.zones import add_zones, current_zones, put_back, remove_zones
+from trajad_core.waters.zones import MOST_BYTES, WIDEST_M, Zone, read_zones
 from trajad_core.words import count_text
 
 MOST_LISTED = 8

@@ -10,10 +10,10 @@ from trajad_core import coast
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps.layers import Layer, css, hosted_rows, layer, polygon_layer, rings_of
 from trajad_core.events.rules import RULES
-from trajad_core.events.zones import Zone
 from trajad_core.map_frame import Frame
 from trajad_core.services.zones import current_zones
 from trajad_core.towns import towns
+from trajad_core.waters.zones import Zone
 
 LAND, SHORE = [222, 219, 208], [176, 172, 158]
 ZONE_COLOUR = RULES["zone"].colour

@@ -17,7 +17,6 @@ from trajad_core.dashboard.maps.time_bar import TimeBar, chosen_period, time_bar
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
 from trajad_core.dashboard.text import callback, plain
 from trajad_core.errors import TrajadError
-from trajad_core.events.zones import Zone
 from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.services.who import who
 from trajad_core.services.zones import current_zones
@@ -25,6 +24,7 @@ from trajad_core.store.period import Period
 from trajad_core.store.places import FARTHEST_NM
 from trajad_core.tables import FORMATS, table_bytes
 from trajad_core.towns import place_texts
+from trajad_core.waters.zones import Zone
 from trajad_core.words import count_text, distance_text, duration_text, position_text, time_span
 
 COLUMNS = [
