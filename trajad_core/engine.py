@@ -5,7 +5,7 @@ Traffic of any size goes through the same four stages, so the result does not de
 1. Survey each part. Merged, their records show berths, anchorages, fairways and coverage.
 2. Follow each ship of each part, by the rules and by the model.
 3. Compare all ships in windows of time. These overlap, and each keeps what happened in its own hours.
-4. Conclude from the small tables that those stages leave, over the whole time.
+4. Conclude from the small tables that those stages leave, over the whole time, and count each event's rarity.
 
 One part is searched in memory, as its own window. Several hand their tables on through a `Work` folder.
 
@@ -28,7 +28,7 @@ import shapely
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.routine import ODD_TRACK, Ships
-from trajad_core.cases.signs import as_findings, odd_tracks
+from trajad_core.cases.signs import FINDINGS, as_findings, odd_tracks, with_rarity
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import NEEDS, EventLog, conformed, events_of, in_order, off_and_limited
 from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
@@ -122,21 +122,25 @@ def search(
         if to_compare or new_days:
             compared = stages.compare(waters, to_compare, new_days, part(progress, 0.75, 0.95))
             rows |= {kind: _all(compared, kind) for kind in to_compare}
-            waters = waters.with_clearances(each["clearances"] for each in compared if new_days)
+            waters = waters.with_rows("clearances", (each["clearances"] for each in compared if new_days))
 
         progress(0.95, "Describing the findings")
         events = in_order(
             [found for kind in rows if len(found := _conclude(RULES[kind], rows[kind], waters))]
         )
         odd, scores = _all(followed, ODD_TRACK), _all(followed, "scores")
-        findings = as_findings(events, odd, lambda mmsis: stages.ships(mmsis, waters, followed), waters)
+        ships = stages.ships(waters, followed) if len(events) or len(odd) else None
+    findings = FINDINGS.to_frame()
+    if ships:
+        events, waters = with_rarity(events, ships, waters, new_days)
+        findings = as_findings(events, odd, ships, waters)
     log = EventLog(events, waters.stays.outlines, off, limited)
     return Search(findings, waters, log, bool(len(scores) and retrain_advice(scores)))
 
 
 def survey(parts: Sequence[Part], settings: EventSettings) -> TrafficRecord | None:
-    """What this traffic shows about places. None if there is no traffic, or it has no times."""
-    return search(parts, Waters(settings), None, kinds=()).waters.record
+    """What this traffic shows about places, and what ships do there. None without traffic or times."""
+    return search(parts, Waters(settings), None).waters.record
 
 
 def find_events(
@@ -294,8 +298,8 @@ class _InMemory:
         progress(0, "Comparing ships")
         return [_compare(self._in(waters), followed, new_days)] if len(self._traffic.reports) else []
 
-    def ships(self, mmsis: pl.Series, waters: Waters, followed: Sequence[Tables]) -> Ships:
-        return Ships.among(self._traffic, mmsis, waters.settings)
+    def ships(self, waters: Waters, followed: Sequence[Tables]) -> Ships:
+        return Ships.of(self._in(waters))
 
 
 class _InParts:
@@ -341,11 +345,8 @@ class _InParts:
         done = work.map(compare_window, windows, self._shared(waters), rows, new_days, progress=comparing)
         return [each.tables for each in done]
 
-    def ships(self, mmsis: pl.Series, waters: Waters, followed: Sequence[Tables]) -> Ships:
-        theirs = pl.col("mmsi").is_in(mmsis.implode())
-        return Ships(
-            *(joined(each[name].filter(theirs) for each in followed if each) for name in Ships._fields)
-        )
+    def ships(self, waters: Waters, followed: Sequence[Tables]) -> Ships:
+        return Ships(*(joined(each[name] for each in followed if each) for name in Ships._fields))
 
 
 class _Window(NamedTuple):
@@ -397,14 +398,15 @@ def compare_window(
 def _waters_to_bytes(waters: Waters) -> bytes:
     zones = [vars(zone) | {"area": zone.area.wkb_hex} for zone in waters.zones]
     record = waters.record.to_bytes() if waters.record else b""
-    return json.dumps([vars(waters.settings), zones]).encode() + b"\n" + record
+    return json.dumps([vars(waters.settings), zones, waters.confirmed]).encode() + b"\n" + record
 
 
 def _waters_from_bytes(content: bytes) -> Waters:
     head, _, record = content.partition(b"\n")
-    settings, zones = json.loads(head)
+    settings, zones, confirmed = json.loads(head)
     return Waters(
         EventSettings(**settings),
         [Zone(**zone | {"area": shapely.from_wkb(zone["area"])}) for zone in zones],
         TrafficRecord.from_bytes(record) if record else None,
+        list(map(tuple, confirmed)),
     )

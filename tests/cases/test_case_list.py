@@ -26,7 +26,7 @@ def test_no_events_give_an_empty_list_with_every_column():
 
 
 def test_signs_of_one_episode_are_one_case_led_by_the_rarest():
-    cases = ranked(event(1, "loitering", 0, 120, 0.6), event(1, "drift", 30, 90, 1.5))
+    cases = ranked(event(1, "loitering", 0, 120, 2.2), event(1, "drift", 30, 90, 4))
     case = cases.row(0, named=True)
     assert len(cases) == 1 and case["kinds"] == ["drift", "loitering"]
     assert (minutes(case["start"]), minutes(case["end"])) == (30, 90)
@@ -35,21 +35,21 @@ def test_signs_of_one_episode_are_one_case_led_by_the_rarest():
 
 def test_a_long_faint_sign_does_not_chain_two_episodes():
     cases = ranked(
-        event(1, "drift", 0, 30), event(1, "loitering", 0, 600, 0.1), event(1, "jump", 500, 510, 0.9)
+        event(1, "drift", 0, 30), event(1, "loitering", 0, 600, 1.2), event(1, "jump", 500, 510, 2.8)
     )
     assert cases["kinds"].to_list() == [["drift", "loitering"], ["jump"]]
 
 
 def test_both_ships_of_an_encounter_share_its_case():
     cases = ranked(
-        event(1, "rendezvous", 0, 5, 2, other=2), event(2, "sudden_stop", 3, 4), event(3, "sudden_stop", 3, 4)
+        event(1, "rendezvous", 0, 5, 5, other=2), event(2, "sudden_stop", 3, 4), event(3, "sudden_stop", 3, 4)
     )
     assert cases["kinds"].to_list() == [["rendezvous", "sudden_stop"], ["sudden_stop"]]
 
 
 def test_a_sudden_stop_lasts_as_long_as_the_ship_then_lies():
     lying = event(1, "stopped", 1, 400, sentence="Stopped for 6.6 h. Others passed.")
-    case = ranked(event(1, "sudden_stop", 0, 2, 1.2), lying).row(0, named=True)
+    case = ranked(event(1, "sudden_stop", 0, 2, 3.4), lying).row(0, named=True)
     assert minutes(case["end"]) == 400
     assert case["sentence"].startswith("Did sudden_stop. From 04:00") and case["sentence"].endswith(
         ". Stopped for 6.6 h."
@@ -62,8 +62,8 @@ def test_size_type_and_zone_order_equally_rare_cases():
         2: {"length": 200, "ship_type": "Cargo"},
         3: {"length": 200, "ship_type": "Tanker"},
     }
-    events = [event(number, "gap", rarity=1.2, north=5) for number in (1, 2, 3)]
-    cases = ranked(*events, event(4, "gap", rarity=1.2), ships=ships, zones=[CABLE])
+    events = [event(number, "gap", rarity=3.4, north=5) for number in (1, 2, 3)]
+    cases = ranked(*events, event(4, "gap", rarity=3.4), ships=ships, zones=[CABLE])
     assert cases["mmsi"].to_list() == [mmsi(number) for number in (4, 3, 2, 1)]
     assert cases["zone"].to_list() == ["Cable", None, None, None] and cases["rank"].to_list() == [1, 2, 3, 4]
 
@@ -89,9 +89,9 @@ def test_routine_is_named_and_comes_back_in_a_zone_or_for_a_watched_ship(columns
 def test_work_explains_neither_a_sudden_stop_nor_a_ship_not_under_command():
     ships = {1: {"ship_type": "Fishing"}, 2: {"ship_type": "Fishing", "status": "Not under command"}}
     cases = ranked(
-        event(1, "loitering", rarity=3),
-        event(1, "sudden_stop", rarity=1.5),
-        event(2, rarity=1.2),
+        event(1, "loitering", rarity=7),
+        event(1, "sudden_stop", rarity=4),
+        event(2, rarity=3.4),
         ships=ships,
     )
     assert listed(cases)["kinds"].to_list() == [["sudden_stop", "loitering"], ["loitering"]]
@@ -121,7 +121,7 @@ def test_a_trawler_without_a_type_is_known_by_its_movement():
 
 def test_each_repeat_at_one_spot_is_a_case_that_counts_the_earlier_ones_and_inshore_a_habit():
     days = [event(1, start=1440 * day, end=1440 * day + 60, north=0.1 * day) for day in range(3)]
-    cases = ranked(*days, event(1, start=5000, end=5060, rarity=0.8, north=3))
+    cases = ranked(*days, event(1, start=5000, end=5060, rarity=2.6, north=3))
     assert cases.select("count", "rank").rows() == [(1, 1), (2, 2), (3, 3), (1, 4)]
     assert "before" not in cases["sentence"][0]
     assert cases["sentence"][1].endswith("It did so here once before, at 04:00 on 15 Jun.")
@@ -131,8 +131,8 @@ def test_each_repeat_at_one_spot_is_a_case_that_counts_the_earlier_ones_and_insh
 
 
 def test_a_ship_that_only_passed_by_is_not_part_of_the_case_and_lends_it_no_star():
-    passing = event(2, "close_encounter", 10, 11, rarity=0.2, other=1)
-    events = event(1, "drift"), passing, event(2, rarity=0.1)
+    passing = event(2, "close_encounter", 10, 11, rarity=1.4, other=1)
+    events = event(1, "drift"), passing, event(2, rarity=1.2)
     cases = ranked(*events, word=AnalystsWord(watched=[mmsi(2)]))
     assert cases.select("ships", "kinds", "watched").rows() == [
         ([mmsi(2)], ["loitering"], True),
@@ -141,7 +141,7 @@ def test_a_ship_that_only_passed_by_is_not_part_of_the_case_and_lends_it_no_star
 
 
 def test_a_lesser_finding_that_brings_in_another_ship_is_told():
-    meeting = event(2, "close_encounter", 10, 11, rarity=0.9, other=1, sentence="Came within 20 m of ship 1.")
+    meeting = event(2, "close_encounter", 10, 11, rarity=2.8, other=1, sentence="Came within 20 m of ship 1.")
     (case,) = ranked(event(1, "drift"), meeting).to_dicts()
     assert case["ships"] == [mmsi(1), mmsi(2)]
     assert case["sentence"].endswith(f" {mmsi(2)}: Came within 20 m of ship 1.")
@@ -159,8 +159,8 @@ def test_a_mute_covers_a_ship_but_not_its_collision_with_another():
 
 def test_a_watched_ship_comes_first_also_as_the_second_of_two():
     cases = ranked(
-        event(1, rarity=3),
-        event(2, "rendezvous", rarity=0.1, other=3),
+        event(1, rarity=7),
+        event(2, "rendezvous", rarity=1.2, other=3),
         word=AnalystsWord(watched=[int(mmsi(3))]),
     )
     assert cases.select("mmsi", "watched", "rank").rows() == [(mmsi(2), True, 1), (mmsi(1), False, 2)]
@@ -172,23 +172,23 @@ def test_a_normal_rule_covers_only_that_ship_doing_that_there():
 
     assert (
         set_aside(event(1, north=0.5))
-        == set_aside(event(1), event(1, "drift", rarity=0.7))
+        == set_aside(event(1), event(1, "drift", rarity=2.4))
         == ["marked normal"]
     )
     assert set_aside(event(1, north=1.5)) == set_aside(event(1, "drift")) == set_aside(event(2)) == [None]
-    assert set_aside(event(1), event(1, "sudden_stop", rarity=0.7)) == [None]
+    assert set_aside(event(1), event(1, "sudden_stop", rarity=2.4)) == [None]
 
 
 def test_a_case_keeps_its_id_as_it_grows_and_another_sign_takes_the_lead():
-    early = ranked(event(1, "stopped", 0, 10, 0.6))
-    late = ranked(event(1, "stopped", 0, 300, 1), event(1, "drift", 20, 300, 2))
+    early = ranked(event(1, "stopped", 0, 10, 2.2))
+    late = ranked(event(1, "stopped", 0, 300, 3), event(1, "drift", 20, 300, 5))
     assert early["case_id"].to_list() == late["case_id"].to_list()
 
 
 EVENTS = st.lists(
     st.tuples(
         *(st.integers(1, 3), st.sampled_from(["gap", "drift", "loitering"]), st.integers(0, 900)),
-        *(st.integers(0, 300), st.floats(0, 3), st.sampled_from([0, 0.2, 4, 30])),
+        *(st.integers(0, 300), st.floats(0, 5), st.sampled_from([0, 0.2, 4, 30])),
     ),
     max_size=12,
     unique_by=lambda each: each[:3],
@@ -208,7 +208,7 @@ def test_every_event_is_in_exactly_one_case(drawn):
     assert cases["case_id"].is_unique().all()
     shown = listed(cases)
     assert cases["rank"].head(len(shown)).to_list() == list(range(1, len(shown) + 1))
-    assert shown["priority"].is_sorted(descending=True) and (shown["priority"] >= 0.5).all()
+    assert shown["priority"].is_sorted(descending=True) and (shown["priority"] >= 2).all()
 
 
 @pytest.fixture(scope="module")
@@ -230,11 +230,16 @@ def test_the_threshold_decides_which_odd_tracks_are_listed(lane_and_stray):
     assert cases["mmsi"][0] == mmsi(1)
 
 
-@pytest.mark.parametrize(("origin", "routine"), [(DESERT, "the ship's own berth"), (OPEN_SEA, None)])
-def test_a_spot_where_the_ship_lies_at_other_times_is_its_own_berth_only_inshore(origin, routine):
-    lying = ship(1, [(30, 0, 0)], start=2000, origin=origin, every_s=120)
-    log = event_log(event(1, lat=origin[0], lon=origin[1]))
-    assert find_cases(traffic_of(lying), None, log)["set_aside"].to_list() == [routine]
+def test_without_a_threshold_of_the_analysts_only_rare_odd_tracks_are_listed(lane_and_stray):
+    traffic = traffic_of(*lane_and_stray)
+    run, events = train(traffic.trajectories), event_log()
+    scores = run.scores[run.model.chosen]
+    stray = scores["score"].arg_max()
+    for rarity, set_aside in ((1.5, "flagged, but not rare"), (3.0, None)):
+        run.scores[run.model.chosen] = scores.with_columns(
+            rarity=rarity, score=scores["score"].clone().scatter(stray, 1e9)
+        )
+        assert find_cases(traffic, run, events).filter(mmsi=mmsi(1))["set_aside"].to_list() == [set_aside]
 
 
 def test_without_times_a_case_gives_none(lane_and_stray):

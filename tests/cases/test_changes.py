@@ -49,8 +49,8 @@ STOP = event(1, "stopped", 0, 30)
 def test_a_ship_that_stops_and_then_collides_is_alerted_again_under_the_same_id(watch):
     assert watch.finds(STOP) == [("new", 1, "stopped")]
     first_id = watch.alerts[0]["case_id"]
-    assert watch.finds(STOP) == watch.finds(STOP | {"end": at(40), "rarity": 1.1}) == []
-    collision = event(2, "close_encounter", 55, 56, rarity=3, other=1, sentence="Collided.")
+    assert watch.finds(STOP) == watch.finds(STOP | {"end": at(40), "rarity": 3.2}) == []
+    collision = event(2, "close_encounter", 55, 56, rarity=7, other=1, sentence="Collided.")
     assert watch.finds(STOP, collision) == [("raised", 2, "close_encounter")]
     assert (watch.alerts[0]["case_id"], watch.alerts[0]["ships"]) == (first_id, f"{mmsi(2)},{mmsi(1)}")
     # The next search names the two ships the other way round.
@@ -63,14 +63,14 @@ def test_a_ship_that_stops_and_then_collides_is_alerted_again_under_the_same_id(
     ]
 
 
-def test_only_a_further_ship_zone_or_kind_or_twice_the_priority_raises_a_case(watch):
+def test_only_a_further_ship_zone_or_kind_or_ten_times_the_priority_raises_a_case(watch):
     watch.finds(STOP)
-    assert watch.finds(STOP, event(1, "drift", 5, 30, rarity=1.5)) == []
-    assert watch.finds(STOP, event(1, "gap", 20, 40, rarity=0.1)) == []
-    assert watch.finds(STOP, aground := event(1, "status", 20, 40, rarity=0.6)) == [("raised", 1, "stopped")]
+    assert watch.finds(STOP, event(1, "drift", 5, 30, rarity=3.9)) == []
+    assert watch.finds(STOP, event(1, "gap", 20, 40, rarity=1.2)) == []
+    assert watch.finds(STOP, aground := event(1, "status", 20, 40, rarity=2.2)) == [("raised", 1, "stopped")]
     assert watch.alerts[0]["reason"] == f"{mmsi(1)}: Did status."
     assert watch.finds(STOP) == watch.finds(STOP, aground) == []
-    assert watch.finds(STOP | {"rarity": 2.0}) == [("raised", 1, "stopped")]
+    assert watch.finds(STOP | {"rarity": 5}) == [("raised", 1, "stopped")]
 
 
 @pytest.mark.parametrize(
@@ -92,10 +92,10 @@ def test_a_case_is_withdrawn_once_with_its_reason_and_may_come_back(watch, then,
 
 
 def test_when_two_cases_become_one_the_lesser_says_where_it_went(watch):
-    other = event(2, "drift", 0, 30, rarity=0.7)
+    other = event(2, "drift", 0, 30, rarity=2.4)
     watch.finds(STOP, other)
     kept_id = watch.alerts[0]["case_id"]
-    meeting = event(1, "rendezvous", 10, 50, rarity=1.5, other=2)
+    meeting = event(1, "rendezvous", 10, 50, rarity=4, other=2)
     assert watch.finds(STOP, other, meeting) == [("raised", 1, "rendezvous"), ("withdrawn", 2, "drift")]
     assert watch.alerts[1]["reason"].startswith(f"Joined to the case {kept_id} ")
 
@@ -135,7 +135,7 @@ def test_a_search_changes_only_its_own_period_and_kinds(watch):
 def test_an_episode_that_outlasts_the_window_keeps_its_beginning(watch):
     watch.finds(event(1, "stopped", 0, 700, sentence="Stopped for 11.7 h."))
     for end in (900, 1000):
-        its_tail = event(1, "loitering", end - 720, end, rarity=0.1)
+        its_tail = event(1, "loitering", end - 720, end, rarity=1.2)
         assert watch.finds(its_tail, start=at(end - 300), whole_from=at(end - 540)) == []
     ((start, end, sentence),) = watch.cases("start", "end", "sentence")
     assert (minutes(start), minutes(end)) == (0, 1000)
@@ -143,7 +143,7 @@ def test_an_episode_that_outlasts_the_window_keeps_its_beginning(watch):
 
 
 def test_in_a_feed_a_weak_case_and_any_withdrawal_wait_until_it_is_over(watch):
-    weak, half_a_turn = event(2, "drift", 0, 30, rarity=0.6), event(3, "interrupted", 0, 30, rarity=0.6)
+    weak, half_a_turn = event(2, "drift", 0, 30, rarity=2.2), event(3, "interrupted", 0, 30, rarity=2.2)
     assert watch.finds(STOP, weak, half_a_turn, clock=at(31)) == [("new", 1, "stopped")]
     assert watch.cases("set_aside") == [(None,), (UNFOLDING,), (UNFOLDING,)]
     assert watch.finds(weak, clock=at(100)) == []

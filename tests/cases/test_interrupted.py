@@ -22,7 +22,7 @@ def interruptions(*tracks, **options):
         (LOOP, "Sailed a loop at "),
         ([(45, 12, 20), (45, 12, 160)], "Left its course at "),
         ([(60, 12, 270)], "Doubled back at "),
-        ([(170, 4.2, 90)], "Slowed on passage at "),
+        ([(170, 3.5, 90)], "Slowed on passage at "),
     ],
 )
 def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, columns):
@@ -34,8 +34,8 @@ def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, column
 
 def test_a_turn_back_counts_only_if_it_was_heard():
     voyage = ocean_voyage((400, 12, 270), hours_after=0)
-    assert interruptions(voyage)["sentence"][0].startswith("Turned back at ")
-    assert interruptions(voyage.filter(~during(300, 420))).is_empty()
+    assert listed(cases_in(voyage))["sentence"][0].startswith("Turned back, with no call")
+    assert listed(cases_in(voyage.filter(~during(300, 420)))).is_empty()
 
 
 @pytest.mark.parametrize(
@@ -56,8 +56,8 @@ def test_a_silence_is_no_evidence():
 
 def test_reported_speed_and_course_refute_positions_that_hang_back():
     voyage = ocean_voyage((80, 0, 90), (80, 24, 90))
-    assert len(interruptions(voyage)) == 1
-    assert interruptions(voyage.with_columns(sog=12.0)).is_empty()
+    assert "interrupted" in listed(cases_in(voyage))["kinds"].item()
+    assert listed(cases_in(voyage.with_columns(sog=12.0))).is_empty()
 
 
 def test_positions_refute_a_faulty_speed():
@@ -71,11 +71,12 @@ def test_corrupt_positions_are_no_manoeuvre(scatter_deg):
     error_deg = np.random.default_rng(0).normal(0, scatter_deg, len(voyage))
     corrupt = voyage.with_columns(pl.col("lat") + during(300, 400) * pl.Series(error_deg))
     cases = cases_in(corrupt, columns=POSITIONS_ONLY).filter(pl.col("kinds").list.first() == "interrupted")
-    assert set(cases["set_aside"]) == {"corrupt positions"}
-    assert cases["sentence"].str.starts_with("Gave erratic positions at ").all()
+    assert listed(cases).is_empty()
+    told = cases_in(corrupt, columns=POSITIONS_ONLY)["findings"].explode().struct.unnest()
+    assert told.filter(routine="corrupt positions")["sentence"][0].startswith("Gave erratic positions for ")
 
 
-def test_status_confirms_or_explains():
+def test_only_anchoring_explains_a_stop_on_passage():
     def case(status):
         return cases_in(
             ocean_voyage((90, 0.3, 90)).with_columns(
@@ -83,7 +84,7 @@ def test_status_confirms_or_explains():
             )
         ).row(0, named=True)
 
-    assert case("Not under command")["priority"] > case("Under way")["priority"]
+    assert case("Not under command")["set_aside"] is None
     assert case("At anchor")["set_aside"] == "waiting at anchor"
 
 
@@ -97,11 +98,11 @@ def test_a_dog_leg_that_every_ship_makes_is_the_route():
     assert interruptions(*map(voyage, range(1, 9))).is_empty()
 
 
-def test_a_loop_near_land_counts_where_others_are_seen_to_pass_straight():
+def test_a_loop_near_land_counts_for_more_where_others_pass_straight():
     skagerrak = {"origin": (57.75, 9.4), "every_s": 120}
     looping = ship(1, [(100, 12, 90), *LOOP, (80, 12, 90)], start=1000, **skagerrak)
-    assert interruptions(looping).is_empty()
-    assert interruptions(looping, *through_traffic(40, **skagerrak))["mmsi"].to_list() == [mmsi(1)]
+    alone, in_a_lane = interruptions(looping), interruptions(looping, *through_traffic(40, **skagerrak))
+    assert in_a_lane["mmsi"].to_list() == [mmsi(1)] and in_a_lane["priority"][0] > alone["priority"][0]
 
 
 def test_a_voyage_may_have_several_cases_also_across_the_date_line():

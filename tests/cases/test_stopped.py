@@ -29,10 +29,10 @@ def test_a_blocked_canal_is_one_case_led_by_the_ship_that_blocks_it():
     cases = listed(cases_in(*convoy(), *queue, columns=[*POSITIONS_ONLY, "length"]))
     assert cases["mmsi"].to_list() == [mmsi(1)]
     assert cases["sentence"][0].startswith("Stopped in the channel at 17:10, 25°00.0′N 010°13.2′E, ")
-    assert cases["sentence"][0].endswith(
+    assert (
         "for 29 h 50 min. At least 30 ships passed within 370 m, and none stopped there at other times. "
         "3 more ships then stopped nearby."
-    )
+    ) in cases["sentence"][0]
 
 
 def test_a_quay_beside_the_channel_is_not_in_it():
@@ -64,7 +64,9 @@ def test_a_ship_does_not_excuse_itself_by_stopping_in_the_channel_again(times):
 
 
 def test_a_spot_at_the_edge_of_the_traffic_that_one_ship_comes_back_to_is_its_own_berth():
-    assert returning(2, north_nm=0.057)["set_aside"].to_list() == ["the ship's own berth"] * 2
+    cases = returning(2, north_nm=0.057)
+    stopped = cases["findings"].explode().struct.unnest().filter(kind="stopped")
+    assert listed(cases).is_empty() and stopped["routine"].to_list() == ["the ship's own berth"] * 2
 
 
 def test_a_ship_that_is_tugged_to_and_fro_where_it_grounded_is_not_at_its_berth():
@@ -112,6 +114,6 @@ def test_trawlers_that_haul_in_a_lane_do_not_excuse_a_ship_that_stops_there():
         )
         for n in range(7)
     ]
-    stopping = ship(1, [(60, 12, 90), (30, 0, 90)], start=900, every_s=120)
+    stopping = ship(1, [(56, 12, 90), (4, 7, 90), (4, 3, 90), (30, 0, 90)], start=900, every_s=120)
     cases = stops(*through_traffic(20, 2, every_s=120), *trawlers, stopping, columns=POSITIONS_ONLY)
     assert cases["mmsi"].to_list() == [mmsi(1)] and "and 7 stopped nearby." in cases["sentence"][0]

@@ -55,7 +55,7 @@ def through_traffic(count, hours=3, knots=12, width_nm=0.6, **where):
     ]
 
 
-def event(number, kind="loitering", start=0, end=60, rarity=1.0, north=0.0, other=None, **more):
+def event(number, kind="loitering", start=0, end=60, rarity=3.0, north=0.0, other=None, **more):
     return {
         "event_id": f"{kind}-{number}-{start}",
         "kind": kind,
@@ -66,7 +66,7 @@ def event(number, kind="loitering", start=0, end=60, rarity=1.0, north=0.0, othe
         "lat": OPEN_SEA[0] + north / 60,
         "lon": OPEN_SEA[1],
         "sentence": f"Did {kind}.",
-        "rarity": rarity,
+        "rarity": float(rarity),
         **more,
     }
 

@@ -10,7 +10,8 @@ from trajad_core.engine import find_events
 
 DAWN = datetime(2024, 6, 15, 4, tzinfo=UTC)
 OPEN_SEA = (56.0, 4.0)  # the middle of the North Sea
-GRADED = ("interrupted", "stopped")  # they go with most other events, so `found` gives them only when asked
+# They go with most other events, so `found` gives them only when asked.
+GRADED = ("interrupted", "stopped", "turned_back", "dragging")
 POSITIONS_ONLY = ["mmsi", "time", "lat", "lon"]
 
 

@@ -32,6 +32,6 @@ def test_a_rule_is_one_file_and_one_line_in_a_list(tmp_path):
         (219000001, "speeding", "harbour and patrol craft"),
     ]
     assert cases["sentence"][0].startswith("Sped at 05:00, 56°00.0′N ")
-    assert cases["sentence"][0].endswith(", for 30 min at 25 kn.")
+    assert ", for 30 min at 25 kn. Such ships do as much on about 1 in " in cases["sentence"][0]
     limited = json.loads(done.stdout)["rules_limited"]
     assert limited["speeding"] == "Not applied to 1 of 3 ships. The limit depends on the type."

@@ -19,7 +19,7 @@ def test_one_other_ship_some_miles_off_is_witness_enough():
     log = log_of(dark, ship(2, EASTBOUND, north=6))
     assert log.table["sentence"].to_list() == [
         "Not heard for 1 h, though it reports every 30 s and other ships were heard as near as 6.0 nm. "
-        "It reappeared 12.0 nm away."
+        "It reappeared 12.0 nm away, where its speed before and after accounts for 12.0 nm."
     ]
 
 
@@ -111,10 +111,12 @@ def test_a_slow_ship_that_strays_over_the_edge_of_the_file(out):
     assert found(*(track.filter(heard) for track in (trawler, edge, *lane()))) == []
 
 
-@pytest.mark.parametrize(("others_lost", "routine"), [(0, None), (6, "poor reception")])
-def test_a_stretch_where_many_ships_go_unheard_is_poor_reception(others_lost, routine):
+@pytest.mark.parametrize(("others_lost", "is_rare"), [(0, True), (6, False)])
+def test_a_wait_in_the_dark_is_common_where_other_ships_go_unheard(others_lost, is_rare):
     ships = [ship(n, EASTBOUND, start=20 * n) for n in range(24)]
-    for n in range(0, 4 * others_lost + 1, 4)[:6]:
-        ships[n] = ships[n].filter(~during(20 * n + 50 + n, 20 * n + 130 + n))
+    ships[0] = ship(0, [(60, 12, 90), (60, 0, 90), (120, 12, 90)]).filter(~during(50, 130))
+    for n in range(3, 3 * others_lost + 1, 3):
+        ships[n] = ships[n].filter(~during(20 * n + 50, 20 * n + 130))
     event = log_of(*ships).rated.filter(kind="gap").row(0, named=True)
-    assert event["routine"] == routine
+    assert event["size"] == pytest.approx(12, abs=0.2)  # an hour at 12 kn
+    assert (event["rarity"] >= 2) == is_rare

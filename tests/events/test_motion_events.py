@@ -27,9 +27,9 @@ def test_not_drift(legs):
 
 
 def test_rules_say_what_they_lack():
-    off = log_of(ship(1, [(120, 10, 0)], every_s=300), columns=POSITIONS_ONLY).off
+    off = log_of(ship(1, [(120, 10, 0)], every_s=600), columns=POSITIONS_ONLY).off
     assert "heading" in off["drift"]
-    assert "90 s apart" in off["sudden_stop"]
+    assert "7 min apart" in off["sudden_stop"]
 
 
 @pytest.mark.parametrize("columns", [None, POSITIONS_ONLY])
@@ -66,7 +66,7 @@ def test_boat_that_halts_and_drifts_between_sparse_positions():
 
 def test_dead_stop_just_after_a_missed_report():
     track = ship(1, [(30, 13, 0), (10, 0, 0)], every_s=60, noise_m=1).filter(~during(28, 30))
-    is_one(found(track, columns=POSITIONS_ONLY), "sudden_stop", 1, 28, 31, within=0.5)
+    is_one(found(track, columns=POSITIONS_ONLY), "sudden_stop", 1, 30, 31, within=0.5)
 
 
 def test_sudden_stop_in_an_anchorage():

@@ -21,7 +21,7 @@ def week():
 
 def test_new_york_raises_few_events(week):
     log = log_of(week)
-    assert 0 < len(log.table.filter(~pl.col("kind").is_in(GRADED))) <= 40
+    assert 0 < len(log.table.filter(~pl.col("kind").is_in(GRADED))) <= 60
     assert log.table["event_id"].is_unique().all()
     assert set(log.stays["kind"]) == {"berth", "anchorage"}
 

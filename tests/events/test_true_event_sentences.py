@@ -57,7 +57,8 @@ def check_loitering(event, own, _, start, end):
     lasted, radius, mean, most = said(f"for {TIME} within {DISTANCE}.* at {SPEED}.* up to {SPEED}", event)
     inside = own.within(start, end)
     assert lasted == near(end - start, 30)
-    assert radius == near(np.abs(own.place[inside] - own.metres(event["lat"], event["lon"])).max(), 100)
+    places = own.place[inside]
+    assert radius == near(np.abs(places - places[np.abs(places - places.mean()).argmin()]).max(), 100)
     assert mean == near(np.abs(np.diff(own.place[inside])).sum() / (end - start) * 3600 / 1852, 0.2)
     assert most == near(max(own.sog[inside][1:-1].max(), mean), 0.1)
     if (longest := np.diff(own.time[inside]).max()) > 1200:
@@ -100,13 +101,12 @@ def check_drift(event, own, _, start, end):
 
 
 def check_sudden_stop(event, own, _, start, end):
-    before, after, took, later, moved = said(
-        f"from {SPEED} to {SPEED} within {TIME}, and {TIME} .* {DISTANCE}", event
+    before, after, took, ran, later, moved = said(
+        f"from {SPEED} to {SPEED} within {TIME} and {DISTANCE}, and {TIME} .* {DISTANCE}", event
     )
-    assert [before, after] == [
-        own.sog[np.abs(own.time - moment).argmin()] for moment in (start, start + took)
-    ]
-    assert moved == near(abs(own.at(start + took + later) - own.at(start + took)), 10)
+    assert [before, after] == [own.sog[np.abs(own.time - each).argmin()] for each in (start - took, start)]
+    assert ran >= abs(own.at(start) - own.at(start - took)) - 10
+    assert moved == near(abs(own.at(start + later) - own.at(start)), 10)
 
 
 def check_zone(event, own, _, start, end):
@@ -132,6 +132,9 @@ def check_all(tracks):
     events = log_of(reports, zones=[AREA]).table.filter(pl.col("kind").is_in(list(CHECKS)))
     for event in events.iter_rows(named=True):
         own, other = (mmsi and Track(reports, mmsi) for mmsi in (event["mmsi"], event["other_mmsi"]))
+        if event["kind"] != "zone":  # a case says "From 04:06, near …" of the others
+            place = own.metres(event["lat"], event["lon"])
+            assert abs(place - own.at(seconds(event["start"]))) < 100
         CHECKS[event["kind"]](event, own, other, seconds(event["start"]), seconds(event["end"]))
     return events
 

@@ -88,13 +88,17 @@ def cable_events(*tracks, **options):
 def test_an_anchor_dragged_over_a_cable(knots, every_s, columns):
     drags = ship(1, [(45, 12, 90), (240 / knots, knots, 90), (60, 12, 90)], north=0.2, every_s=every_s)
     event = cable_events(drags, *lane(), columns=columns).row(by_predicate=pl.lit(True), named=True)
-    assert (event["mmsi"], event["zone"], event["rarity"]) == ("219000001", "NordBalt", 1.5)
+    assert (event["mmsi"], event["zone"], event["measure"]) == (
+        "219000001",
+        "NordBalt",
+        "held back in a zone",
+    )
     assert f"{knots:.1f} kn" in event["sentence"] and "ships there usually make 12.0 kn" in event["sentence"]
 
 
 def test_a_drag_is_found_as_soon_as_the_ship_reaches_the_cable():
     drags = ship(1, [(52, 12, 90), (7, 6, 90)], start=400)
-    assert cable_events(drags, *lane())["rarity"].to_list() == [1.5]
+    assert cable_events(drags, *lane())["measure"].to_list() == ["held back in a zone"]
 
 
 def test_no_drag_where_every_ship_slows_or_by_one_that_is_always_slow():

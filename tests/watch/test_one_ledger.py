@@ -44,9 +44,9 @@ STOPS, COLLIDES, IS_HIT, GOES_DARK = range(219_009_001, 219_009_005)
 
 
 def week():
-    """One ship stops in the lane twice. One stops, resumes and collides. One is silent at midnight."""
+    """One ship stops in the lane twice. One stops, resumes and collides. One waits unheard at midnight."""
     mile_east, met_at = 1 / 60 / 0.5577, 4 * DAY + 700
-    dark = passage([12.0] * 150, GOES_DARK, 6 * DAY - 75)
+    dark = passage([12.0] * 50 + [0.0] * 50 + [12.0] * 100, GOES_DARK, 6 * DAY - 75)
     return pl.concat(
         [
             ordinary(0, days=7, each_day=24),

@@ -14,6 +14,7 @@ import polars as pl
 from trajad_core.cases.finding import CASES, STOPS, join_cases
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED, WITHDRAWN, AnalystsWord, with_word
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK
+from trajad_core.ranking import GRAVER_BY, PRESSING_PRIORITY
 
 # A case as a ledger holds it.
 RECORDS = pl.Schema(
@@ -38,12 +39,11 @@ FIRST_SEARCH, MORE_REPORTS = "the data was first searched", "further reports cam
 FEWER_REPORTS, OTHER_SETTINGS = "reports were taken out", "the zones, thresholds or model were changed"
 
 EVER, NEVER = datetime(1800, 1, 1, tzinfo=UTC), datetime(2300, 1, 1, tzinfo=UTC)
-GRAVER_BY = 2.0  # a stop grows rarer by the hour, and is not news by the hour
 REPEATS_WITHIN = timedelta(days=28)
 SHIFT = timedelta(minutes=2)  # further reports move a finding of one moment by this much
 # Half a manoeuvre often looks odder than the whole: a trawler's first turn is not yet fishing. So in a feed
 # only a strong case is listed at once. A weaker one, and any withdrawal, waits until it is well over.
-PRESSING_PRIORITY, RIPE_AFTER = 1.0, timedelta(minutes=90)
+RIPE_AFTER = timedelta(minutes=90)
 PROVISIONAL_FOR = timedelta(hours=3)  # after its end, by a feed's clock, a case is still judged again
 WENT_ON = " It went on until "
 # The order of an encounter's two ships may differ between searches.
@@ -142,8 +142,8 @@ def why_graver(case: Record, grounds: Collection[str], priority: float | None) -
     """Than when it had these grounds and this priority. None if it is not."""
     if further := [sentence for ground, sentence in grounds_of(case).items() if ground not in grounds]:
         return further[0]
-    if priority and case["priority"] >= GRAVER_BY * priority:
-        return "Its priority has doubled."
+    if priority and case["priority"] >= priority + GRAVER_BY:
+        return "Its priority has grown tenfold."
     return None
 
 

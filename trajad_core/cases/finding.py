@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from trajad_core import geo, ragged
+from trajad_core import geo, ragged, ranking
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.listing import AnalystsWord, ranked
 from trajad_core.cases.log_entry import log_entries
-from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, findings_of
+from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, findings_of, priority
 from trajad_core.events.log import EventLog
 from trajad_core.events.rules import RULES
 from trajad_core.model.model import Run
+from trajad_core.ranking import LISTED_FROM as LISTED_FROM
 from trajad_core.waters.zones import Zone
 
 # A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
@@ -32,12 +33,10 @@ CASES = pl.Schema(
         "findings": pl.List(pl.Struct(WEIGHED)),  # the leading one first
     }
 )
-LISTED_FROM = 0.5  # half the priority of a strong finding by an ordinary ship
-EXPLAINED = 0.25  # what is left of its rarity to a finding with an ordinary reason
 HABIT = 3  # this many times at one spot, a movement is the ship's own routine
 MOMENTS = [kind for kind, rule in RULES.items() if rule.is_moment]
 STOPS = [kind for kind, rule in RULES.items() if rule.is_movement]
-MINOR, OWN_HABIT = "minor", "the ship's own habit"
+COMMON, MINOR, OWN_HABIT = "common here", "minor", "the ship's own habit"
 SAME_EPISODE_S = 30 * 60  # rules differ by about this much on when a manoeuvre begins
 SAME_EPISODE_NM = 5.0
 DRIFT_KN = 2.0  # two findings of one long drift may be placed at its two ends
@@ -67,9 +66,10 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
     """
     findings = _weighed(findings.select(FINDINGS.names())).sort(
         STANDS_ALONE,
-        "rarity",
+        STANDS_ALONE & (pl.col("kind") != ODD_TRACK),  # a named event says more
+        "priority",
         *("start", "kind", "mmsi", "other_mmsi", "zone", "lat"),
-        descending=[True, True, *[False] * 6],
+        descending=[True, True, True, *[False] * 6],
     )
     cases = _with_repeats_counted(_episodes(findings))
     cases = cases.with_columns(case_id=_case_id(), sentence=log_entries(cases, timed))
@@ -77,12 +77,14 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
 
 
 def _weighed(findings: pl.DataFrame) -> pl.DataFrame:
-    explained = pl.col("routine").is_not_null()
-    priority = pl.col("rarity") * pl.when(explained).then(EXPLAINED).otherwise(1) * pl.col("stakes")
-    # For an odd track, the analyst's threshold has already said that it is not minor.
-    minor = pl.when(priority < LISTED_FROM, pl.col("kind") != ODD_TRACK).then(pl.lit(MINOR))
-    set_aside = pl.when(pl.col("in_zone").is_null()).then(pl.coalesce("routine", minor))
-    return findings.with_columns(priority=priority, set_aside=set_aside)
+    # An odd track that is not rare has been named so already, unless the analyst's threshold asks for it.
+    is_faint = (priority() < LISTED_FROM) & (pl.col("kind") != ODD_TRACK)
+    why_faint = pl.when(pl.col("rarity") < LISTED_FROM).then(pl.lit(COMMON)).otherwise(pl.lit(MINOR))
+    set_aside = pl.coalesce("routine", pl.when(is_faint).then(why_faint))
+    return findings.with_columns(
+        priority=(priority() + pl.col("routine").is_not_null() * np.log10(ranking.HARMLESS)).round(4),
+        set_aside=pl.when(pl.col("in_zone").is_null()).then(set_aside),
+    )
 
 
 def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
@@ -108,7 +110,7 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
         .group_by(episode=pl.Series(_leaders(findings)), maintain_order=True)
         .agg(
             pl.col("kind", "mmsi", "other_mmsi", "start", "lat", "lon", "sentence", "set_aside").first(),
-            pl.col("name", "other_name", "ship_type", "trajectory_id", "sheltered").first(),
+            pl.col("name", "other_name", "ship_type", "trajectory_id", "sheltered", "why_rare").first(),
             pl.col("priority").max(),
             zone=pl.col("in_zone").drop_nulls().first(),
             end=pl.coalesce(pl.col("end").filter(lay_after).first(), pl.col("end").first()),
@@ -139,6 +141,7 @@ def _leaders(findings: pl.DataFrame) -> np.ndarray:
     """
     by_ship = (
         findings.with_row_index("row")
+        .with_columns(end=pl.max_horizontal("end", "waits_until"))  # one wait is one case
         .unpivot(["mmsi", "other_mmsi"], index=["row", "start", "end"], value_name="ship")
         .drop_nulls("ship")
         .sort("ship", "start")
@@ -157,6 +160,7 @@ def _leaders(findings: pl.DataFrame) -> np.ndarray:
     first, second = np.minimum(row[one], row[other]), np.maximum(row[one], row[other])
     lat, lon = findings["lat"].to_numpy(), findings["lon"].to_numpy()
     near = geo.distance_nm(lat[first], lon[first], lat[second], lon[second]) <= reach_nm
+    near |= start_s[other] <= end_s[one]  # each is placed at its start, and the ship has sailed on since
     first, second = first[near], second[near]
 
     # A routine finding of two ships that follows another must not draw its second ship's findings in.

@@ -6,13 +6,14 @@ from trajad_core.events.rules import RULES
 from trajad_core.towns import place_texts
 from trajad_core.words import position_text
 
-# Their sentences open with "Did this for so long", and they are placed where they begin.
-PLACED_AT_THE_START = [kind for kind, rule in RULES.items() if rule.placed_at_start]
+OPEN_WITH_DURATION = [kind for kind, rule in RULES.items() if rule.opens_with_duration]
+# These are placed where they were most odd. All others are placed where the ship was at their start.
+PLACED_ON_THE_WAY = ("odd_track", "zone")
 TIME_AND_DAY = "%H:%M on %-d %b"
 
 
 def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
-    """From the leading finding's `kind, sentence, start, lat, lon`, and `sequel, count, last_time`."""
+    """From the leading finding's columns, and `sequel, count, last_time`."""
     lat, lon = cases["lat"].to_numpy(), cases["lon"].to_numpy()
     cases = cases.with_columns(
         position=pl.Series(map(position_text, lat.tolist(), lon.tolist()), dtype=pl.String),
@@ -23,8 +24,10 @@ def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
     did, how_long = (sentence.str.splitn(" for ", 2).struct[part] for part in (0, 1))
     if timed:
         entry = (
-            pl.when(pl.col("kind").is_in(PLACED_AT_THE_START) & how_long.is_not_null())
+            pl.when(pl.col("kind").is_in(OPEN_WITH_DURATION) & how_long.is_not_null())
             .then(pl.format("{} at {}, {}, for {}", did, when, where, how_long))
+            .when(pl.col("kind").is_in(PLACED_ON_THE_WAY))
+            .then(pl.format("{} From {}, passing {}.", sentence, when, where))
             .otherwise(pl.format("{} From {}, near {}.", sentence, when, where))
         )
     else:
@@ -38,4 +41,6 @@ def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
     )
     last_time = pl.col("last_time").dt.strftime(TIME_AND_DAY)
     times = pl.when(timed, before > 0).then(pl.format("It did so here {} at {}.", how_often, last_time))
-    return cases.select(pl.concat_str(entry, sequel, times, separator=" ", ignore_nulls=True)).to_series()
+    return cases.select(
+        pl.concat_str(entry, sequel, "why_rare", times, separator=" ", ignore_nulls=True)
+    ).to_series()

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from datetime import timedelta
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import shapely
 
-from trajad_core import geo
 from trajad_core.ais.speeds import UNDER_WAY_KN
-from trajad_core.ais.traffic import Traffic
+from trajad_core.ais.trajectories import as_times
 from trajad_core.events.rules import RULES
 from trajad_core.events.rules.status import IN_TROUBLE
-from trajad_core.geo import Grid, distance_nm
-from trajad_core.motion.settings import Thresholds
+from trajad_core.geo import distance_nm
 from trajad_core.motion.tracks import Tracks
-from trajad_core.waters.shore import near_shore
+from trajad_core.ranking import ORDINARY_LENGTH_M
 
 ODD_TRACK = "odd_track"
 # The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
@@ -40,18 +35,13 @@ BY_TYPE = {
     "Leisure": "leisure craft",
 }
 BY_PLACE = {"anchorage": AT_ANCHOR, "berth": "berthing"}
-CREEK_M = 350  # water this near land is a creek, a basin or a quay
-ANCHORAGE_APPROACH_NM = 0.7  # ships leave the lane and turn into the wind this far outside an anchorage
-ANOTHER_TIME = timedelta(hours=3)  # than the episode itself, which may begin or end with a stop
 
 PARTICULARS = pl.Schema({"name": pl.String(), "ship_type": pl.String(), "length": pl.Float32()})
 WORKING_KN = 5.5  # trawls, dredges and survey gear are towed more slowly
-WORKBOAT_KN = 9.5  # and the boats that tow them are no faster than this on their way out
-WORKING_SHARE = 0.2  # of its time on the move: a merchant ship is so slow only in and out of port
+WORKING_SHARE = 0.5  # of its time on the move: a merchant ship is so slow only in and out of port
 WORKING_S = 3600  # less is a ship that slows down or gathers way
 WORKBOAT_RANGE_NM = 150  # a slow ship that goes farther is on a voyage
 LONGEST_STEP_S = 1800  # a longer one is a silence
-SPOTS = Grid(0.15)  # a spot and those round it are about the water in which a ship turns off its berth
 
 
 class Ships(NamedTuple):
@@ -59,56 +49,50 @@ class Ships(NamedTuple):
 
     particulars: pl.DataFrame  # mmsi, its latest PARTICULARS, and whether it `moves_like_a_workboat`
     statuses: pl.DataFrame  # mmsi, time, status: each change
-    spots: pl.DataFrame  # mmsi, spot, first, last: when each ship first and last lay in each of the SPOTS
+    waits: pl.DataFrame  # mmsi, since, until: each time that it lay stopped or adrift
 
     @classmethod
     def of(cls, tracks: Tracks) -> Ships:
         reports = tracks.traffic.reports
-        return cls(_particulars(reports), _statuses(reports), _spots(tracks))
-
-    @classmethod
-    def among(cls, traffic: Traffic, mmsis: pl.Series, settings: Thresholds) -> Ships:
-        theirs = traffic.reports.filter(pl.col("mmsi").is_in(mmsis.to_list()))
-        return cls.of(Tracks(replace(traffic, reports=theirs), settings))
+        return cls(_particulars(reports), _statuses(reports), _waits(tracks))
 
 
 def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Series:
     """The name of each sign's ordinary reason, or null. Signs come as `as_findings` prepares them."""
     lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
-    signs = signs.with_columns(
-        status=_status_midway(signs, ships),
-        place=_learnt_place(lat, lon, stays),
-        inshore=near_shore(lat, lon, CREEK_M),
-        by_anchorage=_learnt_place(lat, lon, stays.filter(kind="anchorage"), ANCHORAGE_APPROACH_NM),
-        own_berth=_lay_there_another_time(signs, ships),
-    )
+    signs = signs.with_columns(status=_status_midway(signs, ships), place=_learnt_place(lat, lon, stays))
     kind, ship_type, status = pl.col("kind"), pl.col("ship_type"), pl.col("status")
     by_work = pl.coalesce(
         ship_type.replace_strict(BY_TYPE, default=None),
         pl.when("moves_like_a_workboat").then(pl.lit("fishing or slow work")),
     )
-    by_place = pl.coalesce(
-        pl.col("place").replace_strict(BY_PLACE, default=None),
-        pl.when("own_berth", "sheltered").then(pl.lit("the ship's own berth")),
-        pl.when(kind == ODD_TRACK, pl.col("by_anchorage").is_not_null()).then(
-            pl.lit("making for or leaving an anchorage")
-        ),
-        pl.when(kind == ODD_TRACK, "inshore", cue="route").then(pl.lit("a creek or quay seldom used")),
-    )
+    by_place = pl.col("place").replace_strict(BY_PLACE, default=None)
     # A stop in traffic has been weighed against its place already, and to anchor there is no excuse.
     in_traffic = kind == "stopped"
     by_status = pl.when(~in_traffic | (status != "At anchor")).then(
         status.replace_strict(BY_STATUS, default=None)
     )
-    reason = pl.coalesce(by_status, by_work, pl.when(~in_traffic).then(by_place))
+    # A wait is no reason to turn back, or to have been slow for hours.
+    of_the_voyage = kind.is_in(("turned_back", "dragging"))
+    by_status = pl.when(~of_the_voyage | (status != "At anchor")).then(by_status)
+    reason = pl.coalesce(by_status, by_work, pl.when(~in_traffic, ~of_the_voyage).then(by_place))
     explainable = kind.is_in(MOVEMENTS) & ~status.is_in(IN_TROUBLE).fill_null(False)
     # Tugs and tenders lie beside other ships for a living. A fishing boat may be passing on its catch.
     tending = pl.when(
         kind == "rendezvous", pl.any_horizontal(pl.col("ship_type", "other_type").is_in(TENDERS))
     )
-    return signs.select(
-        pl.coalesce("routine", pl.when(explainable).then(reason), tending.then(pl.lit(HARBOUR_CRAFT)))
-    ).to_series()
+    routine = pl.coalesce("routine", pl.when(explainable).then(reason), tending.then(pl.lit(HARBOUR_CRAFT)))
+    return signs.select(pl.when(~pl.col("is_grave")).then(routine)).to_series()
+
+
+def waits_until(signs: pl.DataFrame, ships: Ships) -> pl.Series:
+    """For signs of how a ship moved or lay, the end of the last wait that each overlaps."""
+    asked = signs.select("mmsi", "kind", "start", "end").with_row_index("row").sort("end")
+    latest = asked.join_asof(
+        ships.waits.sort("since"), left_on="end", right_on="since", by="mmsi", check_sortedness=False
+    ).sort("row")
+    is_about_it = pl.col("kind").is_in((*MOVEMENTS, "status", "sudden_stop"))
+    return latest.select(pl.when(is_about_it, pl.col("until") >= pl.col("start")).then("until")).to_series()
 
 
 def _status_midway(signs: pl.DataFrame, ships: Ships) -> pl.Series:
@@ -119,22 +103,10 @@ def _status_midway(signs: pl.DataFrame, ships: Ships) -> pl.Series:
     ).sort("row")["status"]
 
 
-def _lay_there_another_time(signs: pl.DataFrame, ships: Ships) -> np.ndarray:
-    spot = SPOTS.cells(signs["lat"].to_numpy(), signs["lon"].to_numpy())
-    asked = signs.select("mmsi", "start", "end").with_row_index("row")
-    around = pl.concat(
-        asked.with_columns(spot=SPOTS.beside(spot, *step)) for step in product((-1, 0, 1), repeat=2)
-    )
-    lay = around.join(ships.spots, ["mmsi", "spot"]).filter(
-        (pl.col("first") < pl.col("start") - ANOTHER_TIME) | (pl.col("last") > pl.col("end") + ANOTHER_TIME)
-    )
-    return np.isin(np.arange(len(signs)), lay["row"])
-
-
-def _learnt_place(lat: np.ndarray, lon: np.ndarray, stays: pl.DataFrame, within_nm: float = 0) -> pl.Series:
-    """The kind of learnt place at or near each position, or null."""
+def _learnt_place(lat: np.ndarray, lon: np.ndarray, stays: pl.DataFrame) -> pl.Series:
+    """The kind of learnt place at each position, or null."""
     areas = shapely.STRtree([shapely.Polygon(outline) for outline in stays["outline"].to_list()])
-    sign, place = areas.query(shapely.points(lon, lat), "dwithin", within_nm / geo.NM_PER_DEGREE)
+    sign, place = areas.query(shapely.points(lon, lat), "intersects")
     first = np.full(len(lat), len(stays))
     np.minimum.at(first, sign, place)
     return stays["kind"].extend_constant(None, 1).gather(first)
@@ -150,11 +122,10 @@ def _particulars(reports: pl.DataFrame) -> pl.DataFrame:
     step_s = np.diff(reports["time"].dt.epoch("s").to_numpy(), append=0)
     step_s[last] = 0
     moving = np.flatnonzero((knots > UNDER_WAY_KN) & (step_s <= LONGEST_STEP_S))
-    moving_s, working_s, fast_s = (
-        np.bincount(ship[at], step_s[at], len(last))
-        for at in (moving, moving[knots[moving] < WORKING_KN], moving[knots[moving] > WORKBOAT_KN])
+    moving_s, working_s = (
+        np.bincount(ship[at], step_s[at], len(last)) for at in (moving, moving[knots[moving] < WORKING_KN])
     )
-    works = (working_s >= np.maximum(WORKING_S, WORKING_SHARE * moving_s)) & (fast_s < working_s / 10)
+    works = working_s >= np.maximum(WORKING_S, WORKING_SHARE * moving_s)
     first = np.append(0, last[:-1] + 1)
     corners = (
         pick.reduceat(reports[axis].to_numpy(), first)
@@ -163,7 +134,9 @@ def _particulars(reports: pl.DataFrame) -> pl.DataFrame:
     )
     works &= distance_nm(*corners) < WORKBOAT_RANGE_NM
     return pl.concat([PARTICULARS.to_frame(), latest], how="diagonal_relaxed").with_columns(
-        moves_like_a_workboat=(pl.col("ship_type").fill_null("Other") == "Other") & pl.Series(works)
+        moves_like_a_workboat=(pl.col("ship_type").fill_null("Other") == "Other")
+        & (pl.col("length").fill_null(0) < ORDINARY_LENGTH_M)
+        & pl.Series(works)
     )
 
 
@@ -175,10 +148,7 @@ def _statuses(reports: pl.DataFrame) -> pl.DataFrame:
     return reports.select("mmsi", "time", "status").filter(changed).cast({pl.Categorical: pl.String})
 
 
-def _spots(tracks: Tracks) -> pl.DataFrame:
-    lying = tracks.fixes.reports["mmsi", "time", "lat", "lon"][tracks.fixes.thinned.row[tracks.stopped]]
-    return (
-        lying.group_by("mmsi", spot=pl.Series(SPOTS.cells(lying["lat"].to_numpy(), lying["lon"].to_numpy())))
-        .agg(first=pl.min("time"), last=pl.max("time"))
-        .cast({"mmsi": pl.String})
-    )
+def _waits(tracks: Tracks) -> pl.DataFrame:
+    fixes, waits = tracks.fixes.thinned, tracks.waits
+    since, until = (as_times(fixes.time_s[end]) for end in waits)
+    return pl.DataFrame({"mmsi": fixes.mmsi(waits.first), "since": since, "until": until})

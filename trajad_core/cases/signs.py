@@ -1,37 +1,35 @@
 """Events and a detector's odd stretches as one table of findings, each with how much it could matter."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 import polars as pl
 
+from trajad_core import ranking
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
-from trajad_core.cases.routine import Ships, routines
+from trajad_core.cases.routine import Ships, routines, waits_until
 from trajad_core.events.log import EVENTS, EventLog, as_json, conformed, figures_in
-from trajad_core.events.rules.stopped import SHORE_M
+from trajad_core.events.rules import MEASURES
 from trajad_core.events.settings import EventSettings
+from trajad_core.geo import Grid
 from trajad_core.model.model import Run
-from trajad_core.waters import Waters
-from trajad_core.waters.shore import near_shore
+from trajad_core.motion.tracks import Tracks
+from trajad_core.waters import Waters, rarity
+from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.waters.zones import Zone
 
-# A detector counts in powers of ten. One track in a thousand then ranks with a faint event, which says more.
-RARITY_PER_POWER = 0.15
-RAREST_TRACK = 1.0
-# The stakes: 1 for a ship of which nothing is known, outside any zone.
-ORDINARY_LENGTH_M = 100.0  # a coaster
-BY_SIZE = (0.5, 1.25)  # from a launch to a large ship: size orders like cases, and must not bury a rare one
-SMALL_CRAFT = ("Fishing", "Tug", "Pilot", "Leisure", "Search and rescue", "Law enforcement")
-SMALL_CRAFT_M = 25.0  # where they give no length
-HAZARDOUS = ("Tanker", "Passenger")  # oil, or many lives
-FOR_HAZARD = 1.2
-IN_A_ZONE = 2.0  # the analyst has said that this water matters
+HAZARDOUS = ("Tanker", "Passenger")
+FULL_SIZES = {name: float(measure.full_size) for name, measure in MEASURES.items()}
+LOCAL = [name for name, measure in MEASURES.items() if measure.is_local]
+HARMLESS = [name for name, measure in MEASURES.items() if measure.is_harmless]
+NOT_RARE = "flagged, but not rare"
 
-# An event or an odd track. The latter has no `event_id`, and may have a `cue`: what the detector found odd.
-SIGNS = pl.Schema({**EVENTS, "cue": pl.String()})
+# An event or an odd track. The latter has no `event_id`, and `is_wanted` if the analyst set the threshold.
+SIGNS = pl.Schema({**EVENTS, "is_wanted": pl.Boolean()})
 # A finding holds all that its case needs, so that it can be kept and joined again without the traffic.
 FINDINGS = pl.Schema(
     {
@@ -40,22 +38,42 @@ FINDINGS = pl.Schema(
         "in_zone": pl.String(),  # its own `zone`, or else the first that holds its position
         "stakes": pl.Float64(),
         "sheltered": pl.Boolean(),  # by the shore, and not in a fairway
+        "waits_until": EVENTS["end"],  # if the ship lay stopped or adrift, when it was last known to
     }
 )
 
 
+def priority() -> pl.Expr:
+    """Rarity times stakes, in powers of ten."""
+    return pl.col("rarity") + pl.col("stakes").log10()
+
+
+def with_rarity(
+    events: pl.DataFrame, ships: Ships, waters: Waters, new_days: Sequence[date]
+) -> tuple[pl.DataFrame, Waters]:
+    """The events, counted. The waters learn those of the `new_days`."""
+    if events.is_empty():
+        return events, waters
+    is_small = ships.particulars.select("mmsi", is_small=rarity.is_small_craft())
+    asked = events.join(is_small, "mmsi", "left", maintain_order="left")
+    asked = asked.with_columns(full_size=_full_size(), is_local=pl.col("measure").is_in(LOCAL))
+    deeds = asked.filter(~pl.col("is_grave"))
+    if new_days:
+        new = deeds.filter(pl.col("start").dt.date().is_in(new_days))
+        waters = waters.with_rows("precedents", [rarity.precedents_in(new)])
+    # What the waters have not learnt counts all the same. What they have does not count twice.
+    precedents = pl.concat([waters.learnt("precedents"), rarity.precedents_in(deeds)])
+    counted = rarity.counted(asked, waters.learnt("ship_days"), precedents, waters.confirmed)
+    return events.with_columns(*counted), waters
+
+
 def as_findings(
-    events: pl.DataFrame,
-    odd: pl.DataFrame,
-    ships_of: Callable[[pl.Series], Ships],
-    waters: Waters,
-    stays: pl.DataFrame | None = None,
+    events: pl.DataFrame, odd: pl.DataFrame, ships: Ships, waters: Waters, stays: pl.DataFrame | None = None
 ) -> pl.DataFrame:
-    """Events and `odd_tracks` as FINDINGS. `ships_of` is asked about the MMSIs that they name."""
+    """Events that have their rarity, and `odd_tracks`, as FINDINGS."""
     signs = conformed([events, odd], SIGNS).drop("name", "ship_type")
     if signs.is_empty():
         return FINDINGS.to_frame()
-    ships = ships_of(pl.concat([signs["mmsi"], signs["other_mmsi"]]).drop_nulls().unique())
     others = ships.particulars.select(
         other_mmsi="mmsi", other_name="name", other_type="ship_type", other_stakes=_stakes_of_ship()
     )
@@ -64,21 +82,49 @@ def as_findings(
         signs.join(ships.particulars, "mmsi", "left", maintain_order="left")
         .join(others, "other_mmsi", "left", maintain_order="left")
         .with_columns(
+            pl.col("ships").fill_null(1),
+            pl.col("is_grave", "is_wanted").fill_null(False),
             sheltered=_sheltered(signs, waters),
             in_zone=signs["zone"].fill_null(waters.zones_at(lat, lon)),
+            waits_until=waits_until(signs, ships),
         )
     )
-    for_zone = pl.when(pl.col("in_zone").is_not_null()).then(IN_A_ZONE).otherwise(1)
+    for_zone = pl.when(pl.col("in_zone").is_not_null()).then(ranking.IN_A_ZONE).otherwise(1)
+    for_harm = pl.when(pl.col("measure").is_in(HARMLESS)).then(ranking.HARMLESS).otherwise(1)
+    for_size = ((pl.col("size") / _full_size()).clip(0, 1) ** ranking.SMALLER_COUNTS_BY).fill_null(1)
+    for_harm = pl.when("is_grave").then(1).otherwise(for_harm * for_size)
+    is_odd_track = pl.col("kind") == ODD_TRACK
     signs = signs.with_columns(
-        pl.col("ships").fill_null(1),
         routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
-        stakes=pl.max_horizontal(_stakes_of_ship(), "other_stakes") * for_zone,
+        stakes=pl.max_horizontal(_stakes_of_ship(), "other_stakes") * for_zone * for_harm,
+        rarity=pl.col("rarity") - (is_odd_track * _waiting_near(signs, waters)).log1p() / np.log(10),
     )
-    return conformed([signs], FINDINGS)
+    not_rare = pl.when(is_odd_track, ~pl.col("is_wanted"), priority() < ranking.LISTED_FROM)
+    return conformed(
+        [signs.with_columns(pl.col("routine").fill_null(not_rare.then(pl.lit(NOT_RARE))))], FINDINGS
+    )
+
+
+def _full_size() -> pl.Expr:
+    return pl.col("measure").replace_strict(FULL_SIZES, default=None, return_dtype=pl.Float64)
+
+
+def _waiting_near(signs: pl.DataFrame, waters: Waters) -> pl.Series:
+    """A detector sees ships only under way. Each that waited an hour near an odd track is a precedent too.
+
+    If the ship itself came to wait, so is each in the wider waters.
+    """
+
+    def ships(measure: str, grid: Grid) -> pl.Series:
+        asked = signs.with_columns(measure=pl.lit(measure), size=1.0, is_small=rarity.is_small_craft())
+        return rarity.others_round(asked, waters.learnt("precedents"), grid)["ships"]
+
+    wide, near = (ships(rarity.WAIT, grid) for grid in rarity.GRIDS)
+    return wide.zip_with(signs["waits_until"].is_not_null(), near) + ships(rarity.BERTHED, rarity.NEAR)
 
 
 def _sheltered(signs: pl.DataFrame, waters: Waters) -> np.ndarray:
-    sheltered = near_shore(signs["lat"].to_numpy(), signs["lon"].to_numpy(), SHORE_M, still=True)
+    sheltered = near_shore(signs["lat"].to_numpy(), signs["lon"].to_numpy(), CHANNEL_M, still=True)
     if sheltered.any():
         sheltered[sheltered] = ~waters.in_fairway(signs.filter(sheltered))
     return sheltered
@@ -95,9 +141,7 @@ def findings_of(
     """Events that were found earlier, and every trajectory that `detector` flags at `threshold`."""
     odd = odd_tracks(run, detector, threshold) if run else pl.DataFrame()
     waters = Waters(EventSettings(), zones)
-    return as_findings(
-        events.rated, odd, lambda mmsis: Ships.among(traffic, mmsis, waters.settings), waters, events.stays
-    )
+    return as_findings(events.rated, odd, Ships.of(Tracks(traffic, waters.settings)), waters, events.stays)
 
 
 def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = None) -> pl.DataFrame:
@@ -120,18 +164,23 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
         lon="odd_lon",
         sentence=pl.col("reason").str.strip_chars_end(".") + ".",
         figures=as_json(figures_in(figures.with_columns(odd["p_value"]), [*measured, "p_value"])),
-        cue="sign",
-        rarity=(pl.col("rarity") * RARITY_PER_POWER).clip(0, RAREST_TRACK),
+        rarity=pl.col("rarity").round(2),
+        why_rare=pl.when(pl.col("rarity") >= ranking.LISTED_FROM).then(
+            pl.format(
+                "About 1 in {} passages here is as odd.",
+                (10 ** pl.col("rarity")).round_sig_figs(1).cast(pl.Int64),
+            )
+        ),
+        is_wanted=pl.lit(threshold is not None or detector in run.model.tuned),
     )
 
 
 def _stakes_of_ship() -> pl.Expr:
     """From the columns of `Ships.particulars`."""
-    ship_type, length_m = pl.col("ship_type"), pl.col("length")
-    usual_m = (
-        pl.when(ship_type.is_in(SMALL_CRAFT) | pl.col("moves_like_a_workboat"))
-        .then(SMALL_CRAFT_M)
-        .otherwise(ORDINARY_LENGTH_M)
+    is_boat = rarity.is_small_craft() | pl.col("moves_like_a_workboat")
+    usual_m = pl.when(is_boat).then(ranking.SMALL_CRAFT_M).otherwise(ranking.ORDINARY_LENGTH_M)
+    length_m = pl.when(pl.col("length") > 0).then("length").otherwise(usual_m)
+    by_size = length_m.clip(ranking.SMALL_CRAFT_M, ranking.LARGE_SHIP_M) / ranking.ORDINARY_LENGTH_M
+    return by_size.sqrt() * pl.when(pl.col("ship_type").is_in(HAZARDOUS)).then(ranking.FOR_HAZARD).otherwise(
+        1
     )
-    by_size = (pl.when(length_m > 0).then(length_m).otherwise(usual_m) / ORDINARY_LENGTH_M).sqrt()
-    return by_size.clip(*BY_SIZE) * pl.when(ship_type.is_in(HAZARDOUS)).then(FOR_HAZARD).otherwise(1)

@@ -21,11 +21,17 @@ EVENTS = pl.Schema(
         "ships": pl.UInt32(),
         **dict.fromkeys(("zone", "sentence"), pl.String()),
         "figures": pl.String(),  # a JSON object of named numbers
-        "rarity": pl.Float64(),  # see `Rule`
+        "measure": pl.String(),  # these four: see `Rule`
+        "size": pl.Float64(),
+        "is_grave": pl.Boolean(),
+        "is_like": pl.String(),
+        "rarity": pl.Float64(),  # once in ten to the power of this many ship-days
+        "why_rare": pl.String(),  # that count, in words
         "routine": pl.String(),  # null, or the name of the ordinary reason for it
     }
 )
-RATINGS = ("rarity", "routine")  # the columns that only the ranking of cases reads
+# The columns that only the ranking of cases reads.
+RATINGS = ("measure", "size", "is_grave", "is_like", "rarity", "why_rare", "routine")
 # For each `Need` of each rule: how many ships it takes, how many `met` it, and of how many.
 NEEDS = pl.Schema(
     {"kind": pl.String(), "why": pl.String(), **dict.fromkeys(("least", "met", "ships"), pl.Int64())}
@@ -65,19 +71,23 @@ def as_json(figures: pl.DataFrame) -> pl.Series:
 
 
 def events_of(rule: Rule, rows: pl.DataFrame) -> pl.DataFrame:
-    """What a rule's last step has returned, as EVENTS without ids."""
+    """What a rule's last step has returned, as EVENTS without ids and rarity."""
     rows = rows.with_columns(duration_s=pl.col("end_s") - pl.col("start_s"))
     figures = figures_in(rows, rule.figures)
     rows_to_word = figures.hstack(rows.select(cs.string())).iter_rows(named=True)
     events = rows.with_columns(
-        pl.col("rarity").cast(pl.Float64).round(6),
+        pl.col("size").cast(pl.Float64).round(4).clip(1e-4),
         kind=pl.lit(rule.kind),
         start=as_times(rows["start_s"].to_numpy()),
         end=as_times(rows["end_s"].to_numpy()),
         sentence=pl.Series(rule.wording(SimpleNamespace(**event)) for event in rows_to_word),
         figures=as_json(figures),
     )
-    return conformed([events], EVENTS).with_columns(pl.col("ships").fill_null(1))
+    return conformed([events], EVENTS).with_columns(
+        pl.col("ships").fill_null(1),
+        pl.col("measure").fill_null(next(iter(rule.measures))),
+        pl.col("is_grave").fill_null(False),
+    )
 
 
 def conformed(tables: Sequence[pl.DataFrame], schema: pl.Schema) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from trajad_core.motion.fixes import Fixes, computed_once
 from trajad_core.motion.passages import Passage
 from trajad_core.motion.settings import Setting
 from trajad_core.motion.tracks import Tracks
+from trajad_core.ranking import WAIT_HOURS
 from trajad_core.waters import Waters
 
 HOUR_S = 3600
@@ -74,13 +75,33 @@ def needs_what_ships_did(scene: Scene) -> list[Need]:
     return [Need(heard_every(scene.fixes.thinned, minutes * 60), why)]
 
 
+def wait_hours(seconds: np.ndarray) -> np.ndarray:
+    """The size of a wait. One of days is no odder than one of hours: it is a wait for orders."""
+    return np.minimum(seconds / HOUR_S, WAIT_HOURS)
+
+
+class Measure(NamedTuple):
+    """What the `size` of an event is. Events are compared with those of the same measure."""
+
+    unit: str  # one that fits the ship. A larger size is more unusual, and none is 0.
+    full_size: float = 1  # from which it matters in full: see `ranking`
+    is_local: bool = False  # it is of its very spot, so what it `is_like` counts only in the near waters
+    is_harmless: bool = False  # see `ranking.HARMLESS`
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rule:
     """One kind of event. The engine runs its steps, each of which returns a table, on traffic of any size.
 
-    The last step gives a row for each event: the columns of `Fixes.spans`, `rarity`, and the `figures`.
-    Rarity is near 0 for an everyday example of its kind, 1 for a strong one, and more for an extreme one.
-    It may add `other_mmsi`, `other_name`, `ships`, `zone`, and `routine`, the ordinary reason that it sees.
+    The last step gives a row for each event: the columns of `Fixes.spans`, its `size`, and the `figures`.
+    Its position is where the ship was at its start. A rule finds generously, and does not judge how rare an
+    event is: `waters/rarity.py` counts how often other ships reach that size. The row may add:
+
+    - `measure`: the name of its `Measure`, if the rule has several;
+    - `is_grave`, for a collision, a grounding or a distress call, which no count and no routine sets aside;
+    - `is_like`: WAIT, BERTHED or SILENCE, if any that lasted as long is a precedent. See `waters/rarity.py`;
+    - `routine`, the ordinary reason that the rule sees;
+    - `other_mmsi`, `other_name`, `ships` and `zone`.
     """
 
     kind: str
@@ -89,6 +110,7 @@ class Rule:
     meaning: str
     look_back_s: float  # how much of a ship's past it reads to find an event that has just happened
     figures: Sequence[str]  # what it measures, each with its unit in its name
+    measures: Mapping[str, Measure]  # by names that no other rule has
     wording: Callable[[Any], str]  # from an event's figures and text columns, as attributes
     needs: Callable[[Scene], list[Need]] = lambda scene: []
     settings: Sequence[Setting] = ()
@@ -104,4 +126,4 @@ class Rule:
     # How cases treat it
     is_movement: bool = False  # says only how a ship moved, so that work or a place can explain it
     is_moment: bool = False  # over in a minute, but its case lasts while the ship then lies there
-    placed_at_start: bool = False  # and its sentence opens with "Did this for so long"
+    opens_with_duration: bool = False  # "Did this for so long", so that the time and place fit in between

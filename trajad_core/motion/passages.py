@@ -24,7 +24,6 @@ PASSAGE_KN = 4.0  # a ship adrift in a strong current makes less
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
 MEDIAN_EVERY_S = 900  # more values would change it little, and it is the dearest step
 NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
-TURNED_BACK_DEG = 120  # a smaller alteration of course is a waypoint
 
 OWN_SLOT_S = 10 * 60
 OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
@@ -73,20 +72,17 @@ class Passage:
     def held(self) -> np.ndarray:
         """The velocity that the ship would have at each fix if it carried on; NaN if it never makes way.
 
-        It is the nearest to the reported one on the way from the velocity before to the one after, so that
-        altering course at a waypoint is no departure.
+        It is the nearest to the reported one between the speeds and the courses before and after, so that
+        a new speed, a waypoint or a long bend is no departure.
         """
         before, after = self._medians
-        before = np.where(np.isnan(before), after, before)
-        turned_back = np.abs(np.angle(after * before.conj(), deg=True)) >= TURNED_BACK_DEG
-        # A ship that comes back out of a silence may have called at a port.
-        fix = np.arange(len(before))
-        heard_since = np.maximum.accumulate(np.where(np.roll(self.heard, 1), 0, fix))
-        last_going_on = np.maximum.accumulate(np.where((self.reported * before.conj()).real > 0, fix, -1))
-        seen_turning = turned_back & (last_going_on >= heard_since)
-        change = np.where(seen_turning | np.isnan(after), 0, after - before)
-        share = ((self.reported - before) * change.conj()).real / np.maximum(np.abs(change) ** 2, 1e-9)
-        return before + np.clip(share, 0, 1) * change
+        before, after = np.where(np.isnan(before), after, before), np.where(np.isnan(after), before, after)
+        half_turn = np.angle(after * before.conj()) / 2
+        midway = np.angle(before) + half_turn
+        off_midway = np.angle(self.reported * np.exp(-1j * midway))
+        course = midway + np.clip(off_midway, -np.abs(half_turn), np.abs(half_turn))
+        knots = np.clip(np.abs(self.reported), *np.sort(np.abs([before, after]), axis=0))
+        return knots * np.exp(1j * course)
 
     @cached_property
     def departure(self) -> np.ndarray:

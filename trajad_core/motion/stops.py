@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.speeds import STEERAGE_KN
+from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
+from trajad_core.ranking import ORDINARY_LENGTH_M
 
 LEAST_S = 4 * 60  # a ferry's call at a landing
 SAME_STOP_NM = 0.2  # a ship that moves less in between, heard or not, has not left
@@ -20,6 +22,7 @@ APPROACH_S = 30 * 60  # a large ship needs about half of it to lose its way
 PASSING_KN = 5.0  # a slower ship is manoeuvring or fishing
 LONGEST_HAUL_S = 2 * 3600  # a ship that comes slowly and stays longer has anchored
 DERIVE_OVER_S = 15  # over less, the GPS error alone is a knot
+STOP_LENGTHS = 3  # a ship takes more of its own lengths to stop from manoeuvring speed
 STEP_TIMES = 3  # a single step between reports may be this many times as long as a sudden stop
 
 
@@ -97,4 +100,21 @@ class BriskStops(NamedTuple):
         # A longer step will do if it covers so much ground that little time is left for braking.
         lost_s = step_s.clip(max=3600) * (1 - speed_kn[stops.first] / speed_kn[stops.first - 1].clip(min=1))
         seen |= derived & (step_s <= 2 * longest_step_s) & (np.abs(lost_s) <= settings.stop_seconds / 2)
-        return cls(fixes, speed_kn, stops.where((fixes.seconds(braking) <= allowed_s) & seen))
+        quick = (fixes.seconds(braking) <= allowed_s) & seen
+        # A large ship that runs aground takes minutes, but little room.
+        length_m = np.nan_to_num(fixes.take(stops.first).numbers("length"))
+        short = run_m(fixes, speed_kn, stops) <= STOP_LENGTHS * np.where(
+            length_m > 0, length_m, ORDINARY_LENGTH_M
+        )
+        return cls(fixes, speed_kn, stops.where(quick | short))
+
+
+def run_m(fixes: Fixes, speed_kn: np.ndarray, stops: Stretches) -> np.ndarray:
+    """How far the ship ran in each stop: the longer of what its positions and its speeds show.
+
+    A ship that is lost at speed and heard again at rest nearby has not stopped short.
+    """
+    at = stops.steps()
+    by_speed_nm = np.minimum(speed_kn[at], 2 * STEERAGE_KN) * fixes.step_s[at] / 3600
+    step_nm, steps = np.fmax(fixes.step_nm[at], by_speed_nm), stops.last - stops.first
+    return np.bincount(np.repeat(np.arange(len(steps)), steps), step_nm, len(steps)) * METRES_PER_NM

@@ -15,6 +15,7 @@ from trajad_core.motion.encounters import passings_of
 from trajad_core.motion.fixes import Fixes, Stretches, computed_once
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.stops import BriskStops, stopped_steps, stops_in
+from trajad_core.ranking import WAIT_HOURS
 
 WILD_WITHIN_S = 10 * 60  # a wild fix later than this after a good one says nothing about where the ship was
 SAME_PLACE = Grid(0.25)
@@ -138,6 +139,23 @@ class Tracks:
         break_s = thinned.seconds(breaks)
         idled = breaks.total(thinned.step_nm) * 3600 < BURST_TIMES_SLOW * self.settings.slow_kn * break_s
         return spells.joined((break_s <= BURST_S) & idled)
+
+    @computed_once
+    def waits(self) -> Stretches:
+        """Each slow spell among the thinned fixes, through any silence in which the ship only drifted."""
+        thinned, slow_kn = self.fixes.thinned, self.settings.slow_kn
+        spells = self.with_bursts(self.heard & (thinned.step_kn < slow_kn))
+        breaks = spells.breaks()
+        sailed_nm = breaks.total(thinned.step_nm)
+        break_s, heard_s = thinned.seconds(breaks), breaks.total(np.where(self.heard, thinned.step_s, 0))
+        drifted = (sailed_nm * 3600 < slow_kn * break_s) & (heard_s <= BURST_S) & (break_s <= BACK_WITHIN_S)
+        spells = spells.joined(drifted)
+        # A ship that waits for long steams back upwind now and then, for less time than it drifts.
+        lasted_s = thinned.seconds(spells)
+        shorter_s = np.minimum(lasted_s[:-1], lasted_s[1:])
+        return spells.joined(
+            (shorter_s >= WAIT_HOURS * 3600) & (thinned.seconds(spells.breaks()) < shorter_s)
+        )
 
     @computed_once
     def stopped(self) -> np.ndarray:

@@ -13,10 +13,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from trajad_core import engine
+from trajad_core.ais.flags import is_mmsi
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases import changes
 from trajad_core.cases.changes import EVER, NEVER, Update
+from trajad_core.cases.review.verdicts import ANOMALY, AS_JUDGED
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import EventLog
@@ -30,6 +32,7 @@ from trajad_core.services.zones import current_zones
 from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import DAY, Period, midnight
+from trajad_core.waters.rarity import Confirmed
 from trajad_core.waters.record import TrafficRecord
 from trajad_core.workspace.caches import code_digest
 
@@ -117,7 +120,15 @@ def waters_beside(dataset_id: str, period: Period) -> engine.Waters:
     )
     reports = findings.reports_by_day(manifest)
     days = tuple((day, str(reports[day.isoformat()])) for day in sorted(beside[:NEAREST_DAYS]))
-    return engine.Waters(settings, current_zones(), _record_of_days(dataset_id, days, settings))
+    record = _record_of_days(dataset_id, days, settings)
+    return engine.Waters(settings, current_zones(), record, _confirmed_anomalies(dataset_id))
+
+
+def _confirmed_anomalies(dataset_id: str) -> Confirmed:
+    verdicts = workspace().verdicts.standing().filter(verdict=ANOMALY)
+    # An id that is no MMSI means another ship in another data set.
+    spans = verdicts.select("dataset_id", "mmsi", AS_JUDGED["start_s"], AS_JUDGED["end_s"]).rows()
+    return [tuple(span) for given_in, *span in spans if given_in == dataset_id or is_mmsi(span[0])]
 
 
 def note_search(dataset_id: str, search: engine.Search) -> None:

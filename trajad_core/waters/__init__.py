@@ -20,7 +20,8 @@ from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.berths import FAIRWAY_SHIPS, KnownStops, Stays
 from trajad_core.waters.coverage import Coverage
 from trajad_core.waters.paths import CHANNEL_NM, Paths
-from trajad_core.waters.record import TrafficRecord, merged_clearances
+from trajad_core.waters.rarity import Confirmed, without_confirmed
+from trajad_core.waters.record import TABLES, TrafficRecord
 from trajad_core.waters.shore import Fairways, near_shore
 from trajad_core.waters.zones import Zone
 
@@ -32,22 +33,21 @@ class Waters:
     settings: Thresholds
     zones: Sequence[Zone] = ()
     record: TrafficRecord | None = None  # what traffic has shown
+    confirmed: Confirmed = ()  # anomalies, which are no precedent
 
     def learnt(self, name: str) -> pl.DataFrame:
         """One of the record's tables."""
         return (self.record.tables if self.record else _empty_tables(self.settings))[name]
 
-    def with_clearances(self, learnt: Iterable[pl.DataFrame]) -> Waters:
-        """With these added to that table of the record. All else that was worked out is kept."""
-        known = table = self.learnt("clearances")
+    def with_rows(self, name: str, learnt: Iterable[pl.DataFrame]) -> Waters:
+        """With these added to a table that only the engine can fill. All else that was worked out is kept."""
+        known = table = self.learnt(name)
         for rows in learnt:
-            table = merged_clearances(pl.concat([table, rows]))
+            table = TABLES[name].merged(pl.concat([table, rows]))
         if table is known or not self.record:
             return self
-        waters = replace(self, record=self.record.with_table("clearances", table))
-        vars(waters).update(
-            {name: x for name, x in vars(self).items() if name not in ("record", "clearances")}
-        )
+        waters = replace(self, record=self.record.with_table(name, table))
+        vars(waters).update({key: x for key, x in vars(self).items() if key not in ("record", name)})
         return waters
 
     @computed_once
@@ -57,17 +57,14 @@ class Waters:
         return Paths(steps if steps["on_path"].all() else steps.filter("on_path"))
 
     @computed_once
-    def unheard(self) -> Paths:
-        """The straight lines along which ships under way were not heard."""
-        return Paths(self.learnt("unheard"))
-
-    @computed_once
     def coverage(self) -> Coverage:
         return Coverage(self.learnt("passing"), self.learnt("extent"), self.learnt("waits"))
 
     @computed_once
     def stops(self) -> KnownStops:
-        return KnownStops(self.learnt("stops"))
+        return KnownStops(
+            without_confirmed(self.learnt("stops"), self.confirmed, *map(pl.col, ("start_s", "end_s")))
+        )
 
     @computed_once
     def landings(self) -> KDTree:

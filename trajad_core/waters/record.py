@@ -20,12 +20,11 @@ from trajad_core.ais.steps import changes
 from trajad_core.errors import TrajadError
 from trajad_core.motion import stops
 from trajad_core.motion.tracks import Tracks
-from trajad_core.waters import berths, coverage, paths, shore
+from trajad_core.waters import berths, coverage, paths, rarity, shore
 
-VERSION = 2
+VERSION = 3
 HELD_AT_ONCE = 3  # records in memory while many are merged
 LONGEST_PASSING_S = 25 * 60  # over a longer step, a straight line is not the ship's path
-LONGEST_UNHEARD_NM = 120  # a longer line says little about where the ship went
 IDENTITIES = pl.Schema(
     dict.fromkeys(("mmsi", "field", "value"), pl.String) | dict.fromkeys(("first_s", "last_s"), pl.Float64)
 )
@@ -42,12 +41,6 @@ def _passing(tracks: Tracks) -> pl.DataFrame:
     on_path = tracks.heard & (thinned.step_s <= LONGEST_PASSING_S)
     at = np.flatnonzero(_under_way(tracks) & (on_path | ~tracks.silent))
     return paths.steps_of(thinned, at, on_path=on_path[at], **coverage.contacts_at(tracks, at))
-
-
-def _unheard(tracks: Tracks) -> pl.DataFrame:
-    thinned = tracks.fixes.thinned
-    unheard = _under_way(tracks) & tracks.silent & (thinned.step_nm <= LONGEST_UNHEARD_NM)
-    return paths.steps_of(thinned, np.flatnonzero(unheard))
 
 
 def clearances_of(tracks: Tracks, passings: pl.DataFrame) -> pl.DataFrame:
@@ -95,11 +88,12 @@ TABLES = {
     "landings": Table(lambda tracks: berths.landings_of(tracks.brisk_stops), berths.few_landings),
     "fairway_uses": Table(shore.uses_of, shore.merged_uses),  # how often ships passed or lay by the shore
     "passing": Table(_passing, paths.sampled),
-    "unheard": Table(_unheard, paths.sampled),  # the straight lines across silences
     "clearances": Table(_no_clearances, merged_clearances),
     "extent": Table(lambda tracks: coverage.extent_of(tracks.fixes.thinned), coverage.merged_extent),
     "waits": Table(lambda tracks: coverage.waits_of(tracks.fixes.thinned), coverage.merged_waits),
     "identities": Table(identities_of, merged_identities),
+    "ship_days": Table(rarity.ship_days_of, rarity.merged_ship_days),
+    "precedents": Table(rarity.waits_and_silences_of, rarity.merged_precedents),  # what each ship did where
 }
 
 

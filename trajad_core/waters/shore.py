@@ -21,6 +21,7 @@ from trajad_core.motion.stops import PASSING_KN
 from trajad_core.motion.tracks import Tracks
 
 CELL_M = 450
+CHANNEL_M = 1000  # water this near land, or taken for land, is a channel
 INLAND_M = (1000, 2500)  # circles that meet no sea
 SPOT_GRID = Grid(0.03)
 _UNPACKING = Lock()  # or two rules could each unpack the raster

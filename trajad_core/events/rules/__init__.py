@@ -3,6 +3,7 @@
 from trajad_core.events.rule import Rule
 from trajad_core.events.rules import (
     close_encounter,
+    dragging,
     drift,
     gap,
     identity,
@@ -14,11 +15,13 @@ from trajad_core.events.rules import (
     status,
     stopped,
     sudden_stop,
+    turned_back,
     zone,
 )
 
 _MODULES = (
     *(gap, jump, shared_mmsi, loitering, drift, sudden_stop, rendezvous),
-    *(interrupted, stopped, close_encounter, status, identity, zone),
+    *(interrupted, turned_back, dragging, stopped, close_encounter, status, identity, zone),
 )
 RULES: dict[str, Rule] = {module.RULE.kind: module.RULE for module in _MODULES}
+MEASURES = {name: measure for rule in RULES.values() for name, measure in rule.measures.items()}

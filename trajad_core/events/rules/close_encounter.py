@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trajad_core import ranking
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import STOPPED_KN
-from trajad_core.events.rule import Need, Rule, Scene, heard_every
+from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
@@ -200,7 +201,7 @@ def _unusual(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     close = close.with_columns(in_channel=close["ashore"] | pl.Series(_in_narrow_lane(waters, close)))
     close = close.filter(collided | ~((overtaking | head_on) & pl.col("in_channel")))
     # Straight lines between the reports of a ship that manoeuvred may be well off.
-    sure = pl.when("steady", "other_steady").then(1).otherwise(0.6)
+    sure = pl.when("steady", "other_steady").then(1).otherwise(0.5)
     return close.filter(~_at_landing(waters, close)).with_columns(
         start_s="time_s",
         end_s="time_s",
@@ -209,11 +210,8 @@ def _unusual(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
         # After a collision, the next report says nothing of the speed at which the ships met.
         speed_kn=pl.when(collided).then("speed_kn").otherwise("speed_then_kn"),
         other_speed_kn=pl.when(collided).then("other_speed_kn").otherwise("other_speed_then_kn"),
-        rarity=pl.when(collided)
-        .then(2.9)
-        .otherwise(
-            sure * (1.3 - 0.8 * pl.col("closeness") + 0.8 * pl.sum_horizontal("struck", "other_struck"))
-        ),
+        size=sure / pl.col("closeness").clip(1 / ranking.CLOSE_TIMES / 2),
+        is_grave=collided,
     )
 
 
@@ -312,6 +310,7 @@ RULE = Rule(
         *("passings_there", "kept_nm"),
         *(ship + figure for ship in ("", "other_") for figure in _OF_EACH_SHIP),
     ),
+    measures={"close pass": Measure("times closer than is close for their size", ranking.CLOSE_TIMES)},
     wording=wording,
     needs=needs,
     compare=compare,

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.events.rule import HOUR_S, Need, Rule, Scene, giving
+from trajad_core import ranking
+from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, giving, wait_hours
 from trajad_core.geo import METRES_PER_NM, wrap_deg
 from trajad_core.motion.fixes import THIN_S, Fixes, Stretches
 from trajad_core.motion.settings import Setting
+from trajad_core.waters.rarity import WAIT
 from trajad_core.words import distance_text, duration_text
 
 WOBBLE_S = 4 * 60  # the angle and the speed waver round their thresholds
@@ -16,7 +18,6 @@ SAME_DRIFT_S = 60 * 60
 ASTERN_DEG = 150  # with its heading this far off its course, a ship is going astern
 SWINGING_DEG_PER_MIN = 5  # a bow that comes round this fast is being swung; adrift, it settles
 INLAND_TIMES = 3  # a river port has no room for a drift this many times the shortest, but a lake has
-RARITY = 0.9
 SETTINGS = (
     Setting("drift_least_kn", 1.0, (0.2, 10), "From (kn)", "Slower than this, the course is mostly noise."),
     Setting("drift_most_kn", 5.0, (0.5, 15), "Up to (kn)", "Faster ships are under power."),
@@ -82,12 +83,13 @@ def follow(scene: Scene) -> pl.DataFrame:
     )
 
     drifting = [first + np.flatnonzero(adrift[first:last]) for first, last in zip(*spells, strict=True)]
-    return fixes.spans(spells, np.array([at[len(at) // 2] for at in drifting], int)).with_columns(
+    return fixes.spans(spells).with_columns(
         moved_nm=fixes.miles(spells),
         adrift_s=spells.total(np.where(adrift, fixes.step_s, 0)),
         speed_kn=np.array([np.median(sog[at]) for at in drifting]),
         off_course_deg=np.array([np.median(off_deg[at]) for at in drifting]),
-        rarity=RARITY,
+        is_like=pl.lit(WAIT),
+        size=wait_hours(spells.total(np.where(adrift, fixes.step_s, 0))),
     )
 
 
@@ -106,6 +108,7 @@ RULE = Rule(
     meaning="A ship moves slowly in another direction than its bow points.",
     look_back_s=6 * HOUR_S,  # for a passage that shows its compass to be sound
     figures=("duration_s", "moved_nm", "adrift_s", "speed_kn", "off_course_deg"),
+    measures={"drift": Measure("hours adrift", ranking.WAIT_HOURS)},
     wording=wording,
     needs=needs,
     settings=SETTINGS,

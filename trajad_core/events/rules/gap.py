@@ -6,15 +6,16 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
+from trajad_core import ranking
 from trajad_core.ais.cleaning.tracks import impossible
-from trajad_core.ais.resampling import Resampler
-from trajad_core.ais.speeds import MOVING_KN, STOPPED_KN
+from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.ais.steps import changes
-from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
+from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene
 from trajad_core.geo import distance_nm, points_nm
 from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import SILENCES, Setting
 from trajad_core.waters import Waters
+from trajad_core.waters.rarity import SILENCE
 from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
 
@@ -26,11 +27,7 @@ SHARES = (np.arange(MOMENTS) + 0.5) / MOMENTS  # of the way through it
 MOST_WITNESSES = 32
 TOGETHER_S = 300
 GLIMPSE_S = 300  # heard for no longer than this, a ship is still in the same gap
-RECEPTION_NM = 2.0  # passages this near the unheard line show how well ships are heard along it
-POOR_SHIPS = 4  # reception is poor where so many other ships were lost,
-POOR_SHARE = 0.1  # if they are this share of those that passed
-WELL_KNOWN_SHIPS = 10
-HARBOUR_M = 2000
+USUAL_OVER_S = 30 * 60
 SETTINGS = (
     *SILENCES,
     Setting("gap_longest_hours", 48.0, (1, 10_000), "Silent for at most (h)",
@@ -61,9 +58,18 @@ def follow(scene: Scene) -> pl.DataFrame:
         to_lat=fixes.lat[silences + 1],
         to_lon=fixes.lon[silences + 1],
         usual_wait_s=scene.fixes.intervals_s(fixes.row[silences])[0],
+        usual_kn=_usual_kn(scene, silences),
         unexplained=np.isin(silences, at),
         unsure=np.isin(silences, unsure),
     )
+
+
+def _usual_kn(scene: Scene, silences: np.ndarray) -> np.ndarray:
+    """Of the speeds that the ship made good before and after each silence, the nearest to that across it."""
+    fixes, longest_s = scene.fixes.thinned, scene.settings.bridge_minutes * 60
+    before = fixes.knots(Stretches(fixes.reach(silences, -USUAL_OVER_S, longest_s), silences))
+    after = fixes.knots(Stretches(silences + 1, fixes.reach(silences + 1, USUAL_OVER_S, longest_s)))
+    return np.clip(fixes.step_kn[silences], np.minimum(before, after), np.maximum(before, after))
 
 
 def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
@@ -163,50 +169,25 @@ def conclude(moments: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     )
     glimpsed = (pl.col("start_s") - pl.col("end_s").shift() <= GLIMPSE_S).over("mmsi", "track")
     gaps = silences.group_by(gap=(~glimpsed.fill_null(False)).cum_sum()).agg(
-        pl.first(*CITED, "start_s", "usual_wait_s"),
+        pl.first(*CITED, "start_s", "usual_wait_s", "usual_kn"),
         pl.last("end_s", "to_lat", "to_lon"),
         pl.min("witness_nm"),
         silences=pl.len(),
     )
     lat, lon, to_lat, to_lon = gaps["lat", "lon", "to_lat", "to_lon"].to_numpy().T
     seconds, moved_nm = (gaps["end_s"] - gaps["start_s"]).to_numpy(), distance_nm(lat, lon, to_lat, to_lon)
-    lost_there, heard_there = _reception(gaps, waters)
-    lost_share = lost_there / np.maximum(lost_there + heard_there, 1)
-    # Near land, a boat that got nowhere while unheard has most likely lain at some quay.
-    at_quay = near_shore(lat, lon, HARBOUR_M, still=True) & (moved_nm * 3600 / seconds < STOPPED_KN)
-    doubtful = (heard_there < WELL_KNOWN_SHIPS) | at_quay | (lost_share > POOR_SHARE / 2)
-    # 0.45 after 40 minutes by the coastal thresholds, and less where few ships vouch for the reception.
-    rarity = np.minimum(0.25 * np.log2(1 + seconds / 60 / waters.settings.gap_minutes), 0.8)
-    poor = (lost_there >= POOR_SHIPS) & (lost_share >= POOR_SHARE)
+    usual_nm = gaps["usual_kn"].to_numpy() * seconds / HOUR_S
     return gaps.with_columns(
-        moved_nm=moved_nm,
-        ships_lost_there=lost_there,
-        ships_heard_there=heard_there,
-        rarity=rarity * np.where(doubtful, 0.55, 1),
-        routine=pl.when(pl.Series(poor)).then(pl.lit("poor reception")),
+        moved_nm=moved_nm, usual_nm=usual_nm, size=np.abs(usual_nm - moved_nm), is_like=pl.lit(SILENCE)
     )
 
 
-def _reception(gaps: pl.DataFrame, waters: Waters) -> tuple[np.ndarray, np.ndarray]:
-    """How many other ships went unheard and how many were heard, at the worst point of each gap's line."""
-    gap, share = np.repeat(np.arange(len(gaps)), MOMENTS), np.tile(SHARES, len(gaps))
-    ends = (np.append(gaps[axis], gaps[f"to_{axis}"]) for axis in ("lat", "lon"))
-    lat, lon = Resampler(gap, gap + len(gaps), share).positions(*ends)
-
-    near = waters.unheard.near(lat, lon, RECEPTION_NM).unique(["at", "mmsi"])
-    near = near.filter(pl.col("mmsi") != gaps["mmsi"].gather(gap[near["at"]]))
-    lost = np.bincount(near["at"], minlength=len(gap)).reshape(len(gaps), MOMENTS)
-    worst = np.arange(len(gaps)) * MOMENTS + lost.argmax(axis=1)
-    return lost.max(axis=1), waters.passing.ships_round(lat[worst], lon[worst])
-
-
 def wording(gap: Any) -> str:
-    poor = f" At least {gap.ships_lost_there} other ships also went unheard along that line."
     return (
         f"{'Not' if gap.silences == 1 else 'Hardly'} heard for {duration_text(gap.duration_s)}, "
         f"though it reports every {duration_text(gap.usual_wait_s)} and other ships were heard as near "
-        f"as {distance_text(gap.witness_nm)}. It reappeared {distance_text(gap.moved_nm)} away."
-        + (poor if gap.routine else "")
+        f"as {distance_text(gap.witness_nm)}. It reappeared {distance_text(gap.moved_nm)} away, "
+        f"where its speed before and after accounts for {distance_text(gap.usual_nm)}."
     )
 
 
@@ -216,10 +197,8 @@ RULE = Rule(
     colour=(40, 40, 40),
     meaning="A ship falls silent where and while other ships are heard.",
     look_back_s=48 * HOUR_S,
-    figures=(
-        *("duration_s", "silences", "usual_wait_s", "witness_nm", "moved_nm"),
-        *("ships_lost_there", "ships_heard_there"),
-    ),
+    figures=("duration_s", "silences", "usual_wait_s", "witness_nm", "moved_nm", "usual_nm"),
+    measures={"gap": Measure("miles that it cannot account for", ranking.UNACCOUNTED_NM)},
     wording=wording,
     needs=needs,
     settings=SETTINGS,

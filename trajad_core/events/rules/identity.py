@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.events.rule import HOUR_S, Need, Rule, Scene, giving
+from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
 from trajad_core.waters.record import identities_of, merged_identities
 
@@ -13,7 +13,7 @@ NAME_LETTERS = 20  # an AIS message holds no more, and some feeds cut a name soo
 SHORTEST_CUT = 10
 # Particulars are sent every six minutes, so one bad message stands about this long at most.
 GARBLED_S = 15 * 60
-FIELDS = {"name": ("name", 0.7), "imo": ("IMO number", 1.2)}  # a hull keeps its IMO number for life
+FIELDS = {"name": "name", "imo": "IMO number"}
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -41,13 +41,13 @@ def follow(scene: Scene) -> pl.DataFrame:
     )
 
     field = pl.col("field")
-    label = field.replace_strict({name: label for name, (label, _) in FIELDS.items()})
+    label = field.replace_strict(FIELDS)
     events = changed.group_by("mmsi", "first_s", maintain_order=True).agg(
         changes=pl.format('the {} "{}" instead of "{}"', label, "value", "old").str.join(", and "),
         new_name=(field == "name").any(),
         new_imo=(field == "imo").any(),
         changed_back=(pl.col("old_until_s") > pl.col("first_s")).any(),
-        rarity=field.replace_strict({name: rarity for name, (_, rarity) in FIELDS.items()}).max(),
+        size=pl.len(),
     )
     # A change without a report here happened in other traffic than this.
     at = np.flatnonzero(np.isin(fixes.time_s, events["first_s"])) if len(events) else np.zeros(0, int)
@@ -67,6 +67,7 @@ RULE = Rule(
     meaning="An MMSI gives another name or IMO number than before.",
     look_back_s=12 * HOUR_S,  # for the earlier name, until the record has it
     figures=("new_name", "new_imo", "changed_back"),
+    measures={"identity": Measure("particulars that changed")},
     wording=wording,
     needs=lambda scene: [Need(giving(scene, *FIELDS), "It takes a name or an IMO number.")],
     follow=follow,

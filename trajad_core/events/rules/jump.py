@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.events.rule import Rule, Scene
+from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import points_nm
 from trajad_core.motion.fixes import CITED, Stretches, groups
 from trajad_core.motion.settings import JUMPS, Setting
@@ -19,7 +19,6 @@ TOGETHER_NM = 50
 NEIGHBOURS = 16
 MOST_NAMED = 12
 LASTING_S = 10 * 60  # a position that stays false this long is no slip of a receiver's clock
-RARITY, LASTING_RARITY, INTERFERENCE_RARITY = 0.35, 0.55, 1.2
 SETTINGS = (
     *JUMPS,
     Setting("interference_ships", 3, (2, 100), "Ships for GNSS interference",
@@ -86,7 +85,8 @@ def _episodes(jumps: pl.DataFrame) -> pl.DataFrame:
         pl.col("jump_nm", "jump_s", "speed_kn").get(pl.col("jump_nm").arg_max()),
         jumps=pl.len(),
         ships=1,
-        rarity=pl.when(lasted).then(LASTING_RARITY).otherwise(RARITY),
+        measure=pl.when(lasted).then(pl.lit("false position")).otherwise(pl.lit("jump")),
+        size=pl.max("jump_nm"),
     )
 
 
@@ -103,7 +103,12 @@ def _interference(jumps: pl.DataFrame) -> pl.DataFrame:
         jumps=pl.sum("lasting"),
     )
     return firsts[central].select(
-        *CITED, *whole, ships=len(firsts), named=pl.lit(named), rarity=INTERFERENCE_RARITY
+        *CITED,
+        *whole,
+        ships=len(firsts),
+        named=pl.lit(named),
+        measure=pl.lit("interference"),
+        size=pl.lit(len(firsts), pl.Float64),
     )
 
 
@@ -129,6 +134,11 @@ RULE = Rule(
     meaning="A position moves faster than any ship can.",
     look_back_s=SAME_TROUBLE_S,
     figures=("duration_s", "ships", "jumps", "jump_nm", "jump_s", "speed_kn"),
+    measures={
+        "jump": Measure("miles", is_harmless=True),
+        "false position": Measure("miles"),
+        "interference": Measure("ships"),
+    },
     wording=wording,
     settings=SETTINGS,
     follow=follow,

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trajad_core import ranking
 from trajad_core.ais.motion import HALF_WINDOW_S
-from trajad_core.events.rule import HOUR_S, Rule, Scene, needs_what_ships_did
+from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did, wait_hours
 from trajad_core.motion.fixes import THIN_S, Stretches
 from trajad_core.motion.settings import Setting
+from trajad_core.waters.rarity import WAIT
 from trajad_core.words import distance_text, duration_text
 
-RARITY = 0.3  # ships wait, fish and work all the time. The rules `stopped` and `interrupted` judge the place.
 DECLARED = ("At anchor", "Not under command", "Aground", "Fishing")
 SETTINGS = (
     Setting("loitering_minutes", 120.0, (10, 10_000), "Lasts (min)",
@@ -36,25 +37,26 @@ def follow(scene: Scene) -> pl.DataFrame:
     )
     spells, silent_s = spells.where(kept), silent_s[kept]
     reported = Stretches(*(scene.fixes.at_rows(fixes.row[end]) for end in spells))
-    middle, within_nm, most_kn = np.reshape(
-        [_extent(scene, *each) for each in zip(*reported, strict=True)], (-1, 3)
+    within_nm, most_kn = np.reshape(
+        [_extent(scene, *each) for each in zip(*reported, strict=True)], (-1, 2)
     ).T
     mean_kn = spells.total(fixes.step_nm) * 3600 / fixes.seconds(spells)
     mostly = [
         spells.total(fixes.says("status", each)) > (spells.last - spells.first) / 2 for each in DECLARED
     ]
-    return scene.fixes.spans(reported, middle.astype(int)).with_columns(
+    return scene.fixes.spans(reported).with_columns(
         within_nm=within_nm,
         mean_kn=mean_kn,
         most_kn=np.maximum(most_kn, mean_kn),
         unheard_s=silent_s,
         status=pl.Series(np.select(mostly, DECLARED, ""), dtype=pl.String),
-        rarity=RARITY,
+        is_like=pl.lit(WAIT),
+        size=wait_hours(lasted_s[kept] - silent_s),
     )
 
 
-def _extent(scene: Scene, first: int, last: int) -> tuple[int, float, float]:
-    """Of the reports in one spell: the most central, the miles to the farthest, and the highest speed."""
+def _extent(scene: Scene, first: int, last: int) -> tuple[float, float]:
+    """Of the reports in one spell: the miles from the most central to the farthest, and the highest speed."""
     fixes, spell = scene.fixes, slice(first, last + 1)
     points, time_s = fixes.points_nm(spell), fixes.time_s[spell]
     middle = int(np.linalg.norm(points - points.mean(axis=0), axis=1).argmin())
@@ -62,7 +64,7 @@ def _extent(scene: Scene, first: int, last: int) -> tuple[int, float, float]:
     edge_s = HALF_WINDOW_S * scene.speeds_derived[fixes.row[spell]]
     within = (time_s > time_s[0] + edge_s) & (time_s < time_s[-1] - edge_s)
     most_kn = np.fmax.reduce(fixes.sog[spell][within], initial=0)
-    return first + middle, np.linalg.norm(points - points[middle], axis=1).max(), most_kn
+    return np.linalg.norm(points - points[middle], axis=1).max(), most_kn
 
 
 def wording(spell: Any) -> str:
@@ -81,6 +83,7 @@ RULE = Rule(
     meaning="A ship stays slow, away from where ships usually stay.",
     look_back_s=3 * HOUR_S,
     figures=("duration_s", "within_nm", "mean_kn", "most_kn", "unheard_s"),
+    measures={"loitering": Measure("hours slow", ranking.WAIT_HOURS, is_harmless=True)},
     wording=wording,
     needs=needs_what_ships_did,
     settings=SETTINGS,

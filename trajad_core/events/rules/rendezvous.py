@@ -6,16 +6,18 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.events.rule import HOUR_S, Need, Rule, Scene, heard_every
+from trajad_core import ranking
+from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, points_nm
 from trajad_core.motion.fixes import CITED, Fixes, Stretches
 from trajad_core.motion.settings import Setting, Thresholds
 from trajad_core.waters import Waters
+from trajad_core.waters.rarity import BERTHED, WAIT
+from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import distance_text, duration_text, ship_label
 
 DAY_S = 24 * HOUR_S
 TICKS = 15  # ships are compared this often within the shortest rendezvous
-RARITY = 0.7
 CROWD = 12  # this many slow ships together are a fleet, a regatta or a queue, and have countless pairs
 SAME_GROUP_S = 30 * 60  # ships join and leave a group within this of each other
 # Skylight's 250 m for 30 minutes and Global Fishing Watch's 500 m for two hours are both a meeting.
@@ -66,6 +68,8 @@ def compare(scene: Scene, spells: pl.DataFrame) -> pl.DataFrame:
             "mmsi": fixes.mmsi(step[one]),
             "other_mmsi": fixes.mmsi(step[other]),
             "tick": tick[one],
+            "lat": lat[one],
+            "lon": lon[one],
             "fix": step[one],
             "other_fix": step[other],
             "apart_nm": np.linalg.norm(points[one] - points[other], axis=1),
@@ -77,7 +81,7 @@ def compare(scene: Scene, spells: pl.DataFrame) -> pl.DataFrame:
     goes_on = ~scene.owns((pl.min("tick") - 1) * tick_s) | ~scene.owns((pl.max("tick") + 1) * tick_s)
     ticks = ticks.filter((_met(scene.settings) | goes_on).over("meeting"))
     other_name = fixes.cited(ticks["other_fix"].to_numpy())["name"]
-    return ticks.with_columns(*fixes.cited(ticks["fix"].to_numpy()), other_name=other_name)
+    return ticks.with_columns(*fixes.cited(ticks["fix"].to_numpy()).drop("lat", "lon"), other_name=other_name)
 
 
 def _tick_s(settings: Thresholds) -> float:
@@ -118,7 +122,7 @@ def conclude(ticks: pl.DataFrame, waters: Waters) -> pl.DataFrame:
         _by_meeting(ticks)
         .group_by("meeting")
         .agg(
-            pl.col(*CITED, "other_mmsi", "other_name").get(pl.len() // 2),
+            pl.col(*CITED, "other_mmsi", "other_name").first(),
             pl.median("apart_nm"),
             pl.mean("speed_kn"),
             start_s=pl.min("tick") * tick_s,
@@ -127,7 +131,13 @@ def conclude(ticks: pl.DataFrame, waters: Waters) -> pl.DataFrame:
             met=_met(waters.settings),
         )
     )
-    return _without_implied(meetings.filter("met")).with_columns(ships=2, rarity=RARITY)
+    meetings = _without_implied(meetings.filter("met"))
+    in_harbour = near_shore(meetings["lat"].to_numpy(), meetings["lon"].to_numpy(), CHANNEL_M, still=True)
+    return meetings.with_columns(
+        ships=2,
+        is_like=pl.Series(np.where(in_harbour, BERTHED, WAIT), dtype=pl.String),
+        size=(pl.col("end_s") - pl.col("start_s")) / HOUR_S,
+    )
 
 
 def _without_implied(meetings: pl.DataFrame) -> pl.DataFrame:
@@ -165,6 +175,7 @@ RULE = Rule(
     meaning="Two slow ships stay close together in open water.",
     look_back_s=3 * HOUR_S,
     figures=("duration_s", "apart_nm", "speed_kn", "unheard_s"),
+    measures={"rendezvous": Measure("hours together", ranking.WAIT_HOURS, is_local=True)},
     wording=wording,
     needs=needs,
     settings=SETTINGS,

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.events.rule import Rule, Scene
+from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import distance_nm
 from trajad_core.words import distance_text, duration_text
 
 SAME_SPELL_S = 6 * 3600
 TAKING_TURNS_S = 30 * 60
 LEAST_TURNS = 4
-RARITY = 0.8
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -49,7 +48,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     )
     spells = spells.filter(~pl.col("mmsi").is_in(_echoes(reports, spells["mmsi"])))
     return scene.fixes.cited(scene.fixes.at_rows(spells["row"].to_numpy())).with_columns(
-        *spells.drop("mmsi", "spell", "row"), rarity=RARITY
+        *spells.drop("mmsi", "spell", "row"), size=spells["turns"]
     )
 
 
@@ -75,6 +74,7 @@ RULE = Rule(
     meaning="Two ships send on one MMSI at the same time.",
     look_back_s=SAME_SPELL_S,
     figures=("duration_s", "ships", "apart_nm", "turns"),
+    measures={"shared MMSI": Measure("turns taken")},
     wording=wording,
     follow=follow,
 )

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trajad_core import ranking
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.ais.speeds import STOPPED_KN
-from trajad_core.events.rule import Need, Rule, Scene, giving
+from trajad_core.ais.speeds import MOORED_KN, STOPPED_KN
+from trajad_core.events.rule import Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
+from trajad_core.waters.rarity import WAIT, kind_of_waters
 from trajad_core.words import distance_text, duration_text
 
 IN_TROUBLE = ("Aground", "Not under command")
@@ -18,7 +20,6 @@ STEAMING_KN = 8.0  # no current carries a ship this fast, moored, anchored or di
 STEAMING_S = 10 * 60
 STALE = "status left unchanged"
 PASSAGE_BEFORE_S = 60 * 60
-BUSY_SHIPS = 20  # that pass within a few miles
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -47,21 +48,21 @@ def _in_trouble(scene: Scene, status: str) -> pl.DataFrame:
     earlier = fixes.reach(first, -PASSAGE_BEFORE_S, scene.settings.bridge_minutes * 60)
     came_under_way = fixes.knots(Stretches(earlier, first)) > 2 * STOPPED_KN
     at_berth = scene.waters.stays.hold(fixes.lat[first], fixes.lon[first])
-    # Ships that wait for orders on the high seas often drift "not under command". In traffic it is news.
-    ships_near = scene.waters.passing.ships_round(fixes.lat[first], fixes.lon[first])
-
-    if status == "Aground":
-        stale, rarity = made_kn > STOPPED_KN, np.where(came_under_way, 2.5, 0.8)
-    else:
-        stale, rarity = made_kn > STEAMING_KN, 0.4 + 0.8 * np.minimum(ships_near / BUSY_SHIPS, 1) ** 2
-        rarity = np.where(came_under_way, np.maximum(rarity, 0.6), rarity)
+    # Ships that wait for orders on the high seas drift "not under command". There only their passage tells.
+    is_at_sea = kind_of_waters(fixes.lat[first], fixes.lon[first]).is_in(("offshore", "ocean"))
+    stale = made_kn > (STOPPED_KN if status == "Aground" else STEAMING_KN)
+    stale |= (at_berth | (made_kn < MOORED_KN) & (status != "Aground")) & ~came_under_way
     return fixes.spans(spells).with_columns(
         status=pl.lit(status),
         reported_s=said_s,
         speed_kn=made_kn,
-        ships_near=ships_near,
-        rarity=rarity,
-        routine=pl.when(pl.Series(stale | (at_berth & ~came_under_way))).then(pl.lit(STALE)),
+        measure=pl.when(is_at_sea & (status != "Aground"))
+        .then(pl.lit("adrift at sea"))
+        .otherwise(pl.lit(status.lower())),
+        size=np.minimum(said_s / 3600, ranking.DISABLED_HOURS),
+        is_like=pl.lit(WAIT),
+        is_grave=~stale & (status == "Aground"),
+        routine=pl.when(pl.Series(stale)).then(pl.lit(STALE)),
     )
 
 
@@ -73,13 +74,14 @@ def _sailing_while(scene: Scene, status: str) -> pl.DataFrame:
     spells, said_s = _spells(scene, steaming, STEAMING_S)
     steps = [first + np.flatnonzero(steaming[first : last + 1]) for first, last in zip(*spells, strict=True)]
     knots = np.array([np.median(fixes.sog[at]) for at in steps])
-    return fixes.spans(spells, np.array([at[len(at) // 2] for at in steps], int)).with_columns(
+    return fixes.spans(spells).with_columns(
         status=pl.lit(status),
         reported_s=said_s,
         speed_kn=knots,
         moved_nm=fixes.miles(spells),
-        # Mostly a crew forgot to change it after leaving. At sea speed, that is long past.
-        rarity=np.where((knots >= 12) & (said_s >= 2 * STEAMING_S), 0.55, 0.35),
+        measure=pl.lit("wrong status"),
+        size=said_s / 3600,
+        routine=pl.lit(STALE),
     )
 
 
@@ -102,7 +104,13 @@ RULE = Rule(
     colour=(110, 120, 20),
     meaning="A ship says that it is aground or not under command, or that it is moored while it sails.",
     look_back_s=PASSAGE_BEFORE_S,
-    figures=("duration_s", "reported_s", "speed_kn", "moved_nm", "ships_near"),
+    figures=("duration_s", "reported_s", "speed_kn", "moved_nm"),
+    measures={
+        "aground": Measure("hours"),
+        "not under command": Measure("hours", ranking.DISABLED_HOURS, is_local=True),
+        "adrift at sea": Measure("hours", is_harmless=True),
+        "wrong status": Measure("hours", is_harmless=True),
+    },
     wording=wording,
     needs=lambda scene: [Need(giving(scene, "status"), "It takes a navigational status.")],
     follow=follow,

@@ -9,82 +9,93 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.speeds import STEERAGE_KN
-from trajad_core.events.rule import HOUR_S, Rule, Scene, needs_what_ships_did
-from trajad_core.motion.fixes import Fixes
+from trajad_core import ranking
+from trajad_core.ais.speeds import MOVING_KN, STEERAGE_KN, UNDER_WAY_KN
+from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.stops import APPROACH_S, PASSING_KN, is_haul, table_of
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import KnownStops
 from trajad_core.waters.paths import CHANNEL_NM, LANE_NM
-from trajad_core.waters.shore import near_shore
+from trajad_core.waters.rarity import SMALL_CRAFT, WAIT
+from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text
 
-# The stop
 LEAST_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
-LEAST_STEPS = 2  # one may be a position that was sent twice
-BY_HOURS = 0.2  # as a power: ten minutes count 0.7 times as much as an hour, and a day twice
-UNSEEN_APPROACH = 0.25  # what a stop counts if the ship came slowly, or was not heard coming
-CALLS_A_DAY = 2  # a ship that stops more often is a ferry or a workboat, and each stop says less
-
-# The place
-SHORE_M = 1000  # water this near land, or taken for land, is a channel
 ANCHORAGE_NM = 1.5  # how near another stop is "here" in open water: large ships anchor a mile apart
+THROUGH_FOR_A_STOP = 5  # traffic passes through where so many ships do for each that stops, this one too
+BUSY_ODDS = 15  # and with so many, it is a busy lane
+CRAWL_KN, CRAWL_FROM_KN = 4.0, 9.0  # a ship takes a pilot faster, and no trawler comes so fast
 OWN_BERTH_NM = 0.1  # about a ship's length
-CROWDED = 6  # where so many other ships have stopped, no amount of traffic makes it an event
-# Ships through, for each that stopped: so few are chance, and so many give an hour's stop a rarity of 1.
-CHANCE_ODDS, STRONG_ODDS = 2, 14
-LEAST_RARITY = 0.25  # fainter stops are no events
-
-# The queue
 QUEUE_NM = 5.0  # convoys keep about a mile between ships
-BEHIND = 0.9  # a ship in the queue is a little less odd than the one that holds it up
+MOST_STOPS = 64  # near one spot: with so many, it is no way of traffic
 
 
 def follow(scene: Scene) -> pl.DataFrame:
-    """The stops that are in the way, each with its `rarity`."""
+    """The stops that are in the way."""
     stops = _with_stops_there(_stops(scene), scene.waters.stops)
-    stops = _with_passers(stops.filter(pl.col("precedents") < CROWDED), scene.waters)
-    through = pl.col("through")
-    by_odds = (through / (1 + pl.col("precedents")) / CHANCE_ODDS).log(STRONG_ODDS / CHANCE_ODDS)
-    stops = stops.filter(through > 0).with_columns(
-        rarity=pl.col("conduct") * by_odds * (through / pl.col("passed")).sqrt()
-    )
-    stops = stops.filter(pl.col("rarity") >= LEAST_RARITY)
+    stops = _with_passers(stops.filter(THROUGH_FOR_A_STOP * pl.col("precedents") < MOST_STOPS), scene.waters)
+    odds = pl.col("through") / (1 + pl.col("precedents"))
+    stops = stops.filter(odds >= THROUGH_FOR_A_STOP)
+    stops = stops.with_columns(pl.col("size") * (odds / BUSY_ODDS).clip(0, 1))
     # A ship does not excuse itself by stopping in the fairway twice.
     return stops.with_columns(own_berth=pl.col("came_back") & ~pl.Series(scene.waters.in_fairway(stops)))
 
 
 def _stops(scene: Scene) -> pl.DataFrame:
-    """The stops that are long enough, with their `conduct`: how odd each is, whatever other ships do."""
-    fixes, spans = scene.fixes.thinned, scene.stops
+    """The stops that are long enough, and not at a berth, each with its `size`."""
+    fixes, halts = scene.fixes.thinned, _lasting(scene, scene.stops)
+    ends = np.hstack([halts, _lasting(scene, _crawls(scene, halts))])
+    order = np.argsort(ends[0])
+    spans, is_crawl = Stretches(*ends[:, order]), order >= len(halts.first)
     stops, (first, last) = table_of(fixes, spans), spans
-    heard_s, heard_nm = (
-        spans.total(np.where(scene.heard, each, 0)) for each in (fixes.step_s, fixes.step_nm)
-    )
-    in_channel = near_shore(fixes.lat[first], fixes.lon[first], SHORE_M, still=True)
-
-    by_length = (heard_s / HOUR_S) ** BY_HOURS
-    by_approach = np.clip(stops["approach_kn"].to_numpy() / PASSING_KN, UNSEEN_APPROACH, 1)
-    by_habit = np.minimum(CALLS_A_DAY / _stops_that_day(fixes, first), 1) ** 0.5
-    by_hearing = (heard_s / fixes.seconds(spans)) ** 0.5  # ships switch off when they have berthed
-    # In open water a stopped ship drifts. In a channel, one that creeps on is swinging or going alongside.
-    by_stillness = 1 - in_channel * (heard_nm * HOUR_S / heard_s) / STEERAGE_KN
-    # For the same reasons, the one is judged where it stopped and the other where it lay.
+    heard_s = spans.total(np.where(scene.heard, fixes.step_s, 0))
+    in_channel = near_shore(fixes.lat[first], fixes.lon[first], CHANNEL_M, still=True)
+    # In open water a stopped ship drifts, so it is judged where it stopped. In a channel, where it lay.
     judged = np.where(in_channel, (first + last) // 2, first)
+    by_shore = near_shore(fixes.lat[judged], fixes.lon[judged], scene.settings.shore_m, still=True)
+    moored = fixes.take(judged).says("status", "Moored")
+    # A ship that came slowly or unheard has lost little way, and one that keeps stopping is a ferry.
+    came_kn = _came_at_kn(fixes, first)
+    lost_kn = np.maximum(came_kn - fixes.knots(spans) - UNDER_WAY_KN, MOVING_KN)
     return stops.with_columns(
         *fixes.cited(first).rename({"lat": "first_lat", "lon": "first_lon"}),
         lat=fixes.lat[judged],
         lon=fixes.lon[judged],
         in_channel=in_channel,
+        # Ships in a basin or an anchorage say nothing of the narrow channel beside it.
+        is_like=pl.when(pl.Series(~by_shore)).then(pl.lit(WAIT)),
+        crawl_kn=np.where(is_crawl, fixes.knots(spans), np.nan),
         unheard_s=spans.total(np.where(scene.heard, 0, fixes.step_s)),
-        conduct=by_length * by_approach * by_habit * by_hearing * by_stillness,
-    ).filter((heard_s >= LEAST_S) & (last - first >= LEAST_STEPS))
+        size=lost_kn
+        * np.sqrt(heard_s / HOUR_S / (_stops_that_day(fixes, first, came_kn > PASSING_KN) - 1).clip(1)),
+    ).filter(~moored & ~(is_crawl & in_channel))  # ships crawl into every harbour
 
 
-def _stops_that_day(fixes: Fixes, first: np.ndarray) -> np.ndarray:
-    """For stops that begin at these fixes, how many of the same ship begin within twelve hours."""
+def _lasting(scene: Scene, spans: Stretches) -> Stretches:
+    heard_s = spans.total(np.where(scene.heard, scene.fixes.thinned.step_s, 0))
+    return spans.where((heard_s >= LEAST_S) & (spans.last - spans.first > 1))  # one may be a fix sent twice
+
+
+def _crawls(scene: Scene, halts: Stretches) -> Stretches:
+    """Where a ship on passage all but stopped."""
+    fixes = scene.fixes.thinned
+    crawls = Stretches.of_steps(scene.heard & (fixes.step_kn < CRAWL_KN) & (fixes.sog < 2 * CRAWL_KN))
+    in_a_stop = np.zeros(len(fixes), bool)
+    in_a_stop[halts.steps()] = True
+    return crawls.where((crawls.total(in_a_stop) == 0) & (_came_at_kn(fixes, crawls.first) > CRAWL_FROM_KN))
+
+
+def _came_at_kn(fixes: Fixes, first: np.ndarray) -> np.ndarray:
+    """The speed made good before the ship began to lose its way, or as it did. 0 if it was not heard."""
+    slowing, sailing = (fixes.reach(first, -times * APPROACH_S, 2 * APPROACH_S) for times in (1, 2))
+    return np.maximum(fixes.knots(Stretches(sailing, slowing)), fixes.knots(Stretches(slowing, first)))
+
+
+def _stops_that_day(fixes: Fixes, first: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For stops that begin at these fixes, how many that count of the same ship begin within twelve hours."""
     start_s = fixes.time_s[first] + fixes.track[first] * 1e10
-    earliest, latest = (np.searchsorted(start_s, start_s + hours * HOUR_S) for hours in (-12, 12))
+    earliest, latest = (np.searchsorted(start_s[counts], start_s + hours * HOUR_S) for hours in (-12, 12))
     return latest - earliest
 
 
@@ -92,7 +103,7 @@ def _with_stops_there(stops: pl.DataFrame, known: KnownStops) -> pl.DataFrame:
     """With how many others `stopped` there, the `precedents` among them, and if the ship `came_back`."""
     stops = stops.with_columns(at=np.arange(len(stops)))
     reach_nm = np.where(stops["in_channel"], CHANNEL_NM, ANCHORAGE_NM)
-    there = known.near(stops["lat"].to_numpy(), stops["lon"].to_numpy(), reach_nm, most=64)
+    there = known.near(stops["lat"].to_numpy(), stops["lon"].to_numpy(), reach_nm, most=MOST_STOPS)
     there = there.join(
         stops.select(
             "at", "in_channel", ship="mmsi", from_s="start_s", until_s="end_s", came_kn="approach_kn"
@@ -130,13 +141,14 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
     stops = stops.sort("start_s", "mmsi").with_columns(at=np.arange(len(stops)))
     lat, lon = stops["lat"].to_numpy(), stops["lon"].to_numpy()
     ahead = KnownStops(stops.rename({"at": "ahead"})).near(lat, lon, QUEUE_NM, 32)
-    ahead = ahead.join(stops.select("at", "mmsi", "start_s", "rarity"), "at", suffix="_behind").filter(
+    ahead = ahead.join(stops.select("at", "mmsi", "start_s", "size"), "at", suffix="_behind").filter(
         pl.col("ahead") < pl.col("at"),
         pl.col("mmsi") != pl.col("mmsi_behind"),
         pl.col("start_s_behind") <= pl.col("end_s"),
         pl.col("in_channel"),  # in open water, ships go round
-        pl.col("rarity") >= pl.col("rarity_behind") / 2,
+        pl.col("size") >= pl.col("size_behind") / 2,
         ~pl.col("own_berth"),
+        ~pl.col("ship_type").is_in(SMALL_CRAFT).fill_null(False),
     )
     cause = np.arange(len(stops))
     np.minimum.at(cause, ahead["at"].to_numpy(), ahead["ahead"].to_numpy())
@@ -150,7 +162,10 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
         other_mmsi=pl.when(behind).then(pl.col("mmsi").first().over("cause")),
         held_up=held_up,
         ships=1 + held_up,
-        rarity=pl.col("rarity").max().over("cause") * pl.when(behind).then(BEHIND).otherwise(1),
+        measure=pl.when(behind)
+        .then(pl.lit("held up"))
+        .when(pl.col("crawl_kn").is_not_nan())
+        .then(pl.lit("crawl in traffic")),
         routine=pl.when("own_berth").then(pl.lit("the ship's own berth")),
     )
 
@@ -158,8 +173,9 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
 def wording(stop: Any) -> str:
     where, within_nm = ("the channel", CHANNEL_NM) if stop.in_channel else ("the way of traffic", LANE_NM)
     stopped = f"{stop.stopped} stopped nearby" if stop.stopped else "none stopped there at other times"
+    did = "Stopped" if stop.crawl_kn is None else f"Slowed to {stop.crawl_kn:.1f} kn"
     return (
-        f"Stopped in {where} for {duration_text(stop.duration_s)}. "
+        f"{did} in {where} for {duration_text(stop.duration_s)}. "
         f"At least {count_text(stop.passed, 'ship')} passed within {distance_text(within_nm)}, and {stopped}."
         + (f" {count_text(stop.held_up, 'more ship')} then stopped nearby." if stop.held_up else "")
         + (f" It was not heard for {duration_text(stop.unheard_s)} of that time." if stop.unheard_s else "")
@@ -176,16 +192,22 @@ RULE = Rule(
         "duration_s",
         "unheard_s",
         "approach_kn",
+        "crawl_kn",
         "in_channel",
         "passed",
         "through",
         "stopped",
         "held_up",
     ),
+    measures={
+        "stop in traffic": Measure("knots lost times the root of the hours", ranking.BLOCKING, is_local=True),
+        "crawl in traffic": Measure("the same", ranking.BLOCKING, is_local=True),
+        "held up": Measure("the same", is_harmless=True),
+    },
     wording=wording,
     needs=needs_what_ships_did,
     follow=follow,
     conclude=conclude,
     is_movement=True,
-    placed_at_start=True,
+    opens_with_duration=True,
 )

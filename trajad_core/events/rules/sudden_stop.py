@@ -1,4 +1,4 @@
-"""A ship loses all its speed within seconds, as in a grounding or a collision."""
+"""A ship loses all its speed within a few of its lengths, as in a grounding or a collision."""
 
 from typing import Any
 
@@ -6,19 +6,19 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.events.rule import Need, Rule, Scene, heard_every
+from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
+from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import BRISK_STOPS, Setting, Thresholds
-from trajad_core.motion.stops import STEP_TIMES
+from trajad_core.motion.stops import run_m
+from trajad_core.ranking import ORDINARY_LENGTH_M
 from trajad_core.waters.berths import LANDING_STOPS
+from trajad_core.waters.rarity import BERTHED, small_craft_among
 from trajad_core.words import distance_text, duration_text
 
-NIMBLE_TYPES = ("High-speed craft", "Pilot", "Leisure", "Search and rescue", "Law enforcement", "Tug")
-NIMBLE_M = 30  # shorter boats stop in a few lengths whenever they like
 LANDING_NM = 0.1
 APPROACH_S = 60  # the positions over this time must bear out the speed before
-LONGEST_WAIT_S = 600  # for a report that shows the ship still stopped
-RARITY, RARITY_FROM_POSITIONS = 1.2, 0.6
+LONGEST_WAIT_S = 420  # for a report that shows the ship still stopped
 SETTINGS = (
     *BRISK_STOPS,
     Setting("stop_held_seconds", 60.0, (10, 3600), "Held for (s)", "A shorter stop is a faulty speed field."),
@@ -26,25 +26,29 @@ SETTINGS = (
 
 
 def needs(scene: Scene) -> list[Need]:
-    seconds = STEP_TIMES * scene.settings.stop_seconds
-    why = f"It takes reports at most {seconds:g} s apart to tell how fast a ship stopped."
-    return [Need(heard_every(scene.fixes, seconds), why)]
+    why = f"It takes reports at most {LONGEST_WAIT_S // 60} min apart to tell how short a ship stopped."
+    return [Need(heard_every(scene.fixes, LONGEST_WAIT_S), why)]
 
 
 def follow(scene: Scene) -> pl.DataFrame:
     settings = scene.settings
-    fixes, speed_kn, stops = scene.brisk_stops
-    stops = stops.where(~_ordinary(scene, fixes, stops))
+    fixes, speed_kn, brisk = scene.brisk_stops
+    stops = brisk.where(~_ordinary(scene, fixes, brisk))
     speeds_derived = scene.speeds_derived[fixes.row]
-    # Where a ship gives only positions, nothing but a habit of stopping tells a launch from a tanker.
-    ship, by_positions = fixes.ship[stops.first], speeds_derived[stops.first]
-    stops = stops.where(~by_positions | (np.bincount(ship, by_positions)[ship] < LANDING_STOPS))
     confirmed, held = _borne_out(fixes, stops, speed_kn, speeds_derived[stops.first], settings)
     stops, held = stops.where(confirmed), held.where(confirmed)
 
     (first, last), derived = stops, speeds_derived[stops.first]
     braking = Stretches(np.minimum(first + derived, last - 1), last)
-    return fixes.spans(braking, last).with_columns(
+    length_m, ran_m = fixes.take(last).numbers("length"), run_m(fixes, speed_kn, stops)
+    has_length, ship = length_m > 0, fixes.ship[last]
+    # Without a length, nothing but a habit of stopping tells a launch from a tanker.
+    habit = np.where(
+        has_length, 1, np.bincount(fixes.ship[brisk.last], minlength=len(fixes.mmsi_of_ships))[ship]
+    )
+    may_be_ferry = ~has_length | fixes.take(last).says("ship_type", "Passenger")
+    lengths = ran_m / np.where(has_length, length_m, ORDINARY_LENGTH_M)
+    return fixes.spans(Stretches(last, last)).with_columns(
         pl.col("end_s") + settings.stop_held_seconds,
         from_kn=speed_kn[first],
         to_kn=speed_kn[last],
@@ -52,7 +56,13 @@ def follow(scene: Scene) -> pl.DataFrame:
         held_s=fixes.seconds(held),
         moved_nm=fixes.miles(held),
         from_positions=derived,
-        rarity=np.where(derived, RARITY_FROM_POSITIONS, RARITY),
+        ran_nm=ran_m / METRES_PER_NM,
+        lengths=np.where(has_length, lengths, np.nan),
+        measure=pl.Series(np.where(has_length, "short stop", "short stop, length unknown"), dtype=pl.String),
+        size=1 / lengths / habit,
+        # Only a ferry's engines stop it in its own length, so then it counts whether ships lie there.
+        is_like=pl.when(pl.Series(may_be_ferry)).then(pl.lit(BERTHED)),
+        is_grave=(length_m >= ORDINARY_LENGTH_M) & (lengths <= 1) & ~may_be_ferry,
     )
 
 
@@ -86,21 +96,20 @@ def _ordinary(scene: Scene, fixes: Fixes, stops: Stretches) -> np.ndarray:
     if not len(stops.last):
         return np.zeros(0, bool)
     there = fixes.take(stops.last)
-    length_m = there.numbers("length")
-    nimble = there.says("ship_type", *NIMBLE_TYPES) | ((length_m > 0) & (length_m < NIMBLE_M))
+    nimble = small_craft_among(there) | there.says("ship_type", "High-speed craft")
     points = fixes.points_nm(stops.last)
     landing = np.isfinite(
         scene.waters.landings.query(points, [LANDING_STOPS], distance_upper_bound=LANDING_NM)[0][:, 0]
     )
-    # Groundings happen by the shore and collisions in anchorages, so a stop seen in full counts there.
-    glimpsed = fixes.seconds(stops) > scene.settings.stop_seconds
-    berthing = glimpsed & scene.waters.sheltered(there.lat, there.lon, still=True)
-    return nimble | landing | berthing | scene.waters.at_berth(there.lat, there.lon)
+    # Groundings happen by the shore and collisions in anchorages, so only a berth is an excuse.
+    return nimble | landing | there.says("status", "Moored") | scene.waters.at_berth(there.lat, there.lon)
 
 
 def wording(stop: Any) -> str:
+    lengths = "" if stop.lengths is None else f" ({stop.lengths:.1f} times its length)"
     return (
-        f"Went from {stop.from_kn:.1f} kn to {stop.to_kn:.1f} kn within {duration_text(stop.braking_s)}, "
+        f"Went from {stop.from_kn:.1f} kn to {stop.to_kn:.1f} kn within {duration_text(stop.braking_s)} "
+        f"and {distance_text(stop.ran_nm)}{lengths}, "
         f"and {duration_text(stop.held_s)} later had moved {distance_text(stop.moved_nm)}."
         + (" The speeds are worked out from positions." if stop.from_positions else "")
     )
@@ -110,9 +119,13 @@ RULE = Rule(
     kind="sudden_stop",
     label="Sudden stop",
     colour=(213, 94, 0),
-    meaning="A ship loses all its speed within seconds.",
+    meaning="A ship loses all its speed within seconds, or within a few of its own lengths.",
     look_back_s=2 * LONGEST_WAIT_S,
-    figures=("from_kn", "to_kn", "braking_s", "held_s", "moved_nm", "from_positions"),
+    figures=("from_kn", "to_kn", "braking_s", "ran_nm", "lengths", "held_s", "moved_nm", "from_positions"),
+    measures={
+        name: Measure("one over the lengths that it ran", is_local=True)
+        for name in ("short stop", "short stop, length unknown")
+    },
     wording=wording,
     needs=needs,
     settings=SETTINGS,

@@ -10,7 +10,7 @@ import shapely
 from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes, runs, spread
-from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
+from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import OWN_SLOT_S, OWN_SLOTS, cruising_kn
 from trajad_core.motion.settings import Setting
@@ -30,7 +30,6 @@ WORKING_TYPES = ("Fishing", "Tug", "Dredger", "Leisure", "Pilot", "Service")
 # A ship on passage makes good this share of its way, an hour before and after.
 PASSAGE_S, STRAIGHT = HOUR_S, 0.75
 MERCHANT_KN = 8.0  # a boat that never goes faster is mostly a trawler
-RARITY = {"entry": 0.3, "slow like others": 0.2, "at work": 0.3, "slow": 0.6, "drag": 1.5}
 SETTINGS = (
     Setting("zone_slow_kn", 3.0, (0.5, 20), "Slow under (kn)",
             "A ship also counts as slow well below both its own speed and the lane's."),
@@ -258,24 +257,19 @@ def _middles_inside(fixes: Fixes, steps: np.ndarray, areas: Sequence[shapely.Geo
 
 
 def _rated(visits: pl.DataFrame) -> pl.DataFrame:
-    """With the `rarity`, and whether the ship may have `dragged_anchor`."""
+    """With the `measure` and `size`, and whether the ship may have `dragged_anchor`."""
     merchant = (pl.col("own_kn").fill_nan(0) >= MERCHANT_KN) & pl.col("on_passage") & ~pl.col("at_work")
     moving = pl.col("stopped_s") < SLOW_FOR_S
     dragged_anchor = pl.col("held_back") & moving & merchant & ~pl.col("report_entry")
-    rarity = (
-        pl.when(~pl.col("slow"), ~pl.col("held_back"))
-        .then(RARITY["entry"])
-        .when("as_others")
-        .then(RARITY["slow like others"])
-        .when(moving, ~merchant)
-        .then(RARITY["at work"])
-        .otherwise(RARITY["slow"])
-    )
-    drag = (
-        pl.when(pl.col("lane_kn").is_not_nan()).then(RARITY["drag"]).otherwise((RARITY["drag"] + rarity) / 2)
-    )
+    is_slow = (pl.col("slow") | pl.col("held_back")) & ~pl.col("as_others") & (merchant | ~moving)
     return visits.with_columns(
-        dragged_anchor=dragged_anchor, rarity=pl.when(dragged_anchor).then(drag).otherwise(rarity)
+        dragged_anchor=dragged_anchor,
+        measure=pl.when(dragged_anchor)
+        .then(pl.lit("held back in a zone"))
+        .when(is_slow)
+        .then(pl.lit("slow in a zone"))
+        .otherwise(pl.lit("zone entry")),
+        size=pl.when(dragged_anchor | ~is_slow).then(1.0).otherwise(0.5),
     )
 
 
@@ -322,6 +316,11 @@ RULE = Rule(
         *("enters", "seen_entering", "entry_kn", "inside_s", "unheard_s", "stopped_s", "slow_s", "slow_kn"),
         *("slowed_s", "slowed_kn", "held_s", "held_kn", "own_kn", "lane_kn", "held_back", "dragged_anchor"),
     ),
+    measures={
+        "zone entry": Measure("visits", is_harmless=True),
+        "slow in a zone": Measure("half a visit, as it ranks below a drag"),
+        "held back in a zone": Measure("visits"),
+    },
     wording=wording,
     needs=needs,
     settings=SETTINGS,

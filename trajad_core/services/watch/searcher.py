@@ -85,7 +85,7 @@ class Searcher:
         if not (
             known
             and known.record is now.record
-            and (known.settings, known.zones) == (now.settings, now.zones)
+            and (known.settings, known.zones, known.confirmed) == (now.settings, now.zones, now.confirmed)
         ):
             self._beside = now
 

@@ -1,0 +1,110 @@
+"""A ship sails below its own speed for hours, stops at sea, and goes on faster.
+
+Ships that have cut cables with an anchor did so, and showed nothing as they crossed them. So does a ship
+that mends its engine.
+"""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+
+from trajad_core import ranking
+from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.passages import PASSAGE_KN
+from trajad_core.waters.shore import CHANNEL_M, near_shore
+from trajad_core.words import duration_text
+
+STOP_S = (10 * 60, 6 * HOUR_S)  # it takes longer to weigh an anchor, and a longer stop is a wait
+EASING_S = 30 * 60  # to lose or gather way
+HELD_S = 2 * HOUR_S  # the speeds before and after are taken over this long, of which half must be heard
+FASTER = 1.15  # wind and tide change a ship's speed by less in a few hours
+STRAIGHT = 0.8  # on passage a ship makes good this share of its way, across the stop too
+LOOK_BACK_S = 12 * HOUR_S
+
+
+def follow(scene: Scene) -> pl.DataFrame:
+    fixes, stops = scene.fixes.thinned, scene.waits
+    stopped_s = stops.total(np.where(scene.stopped, fixes.step_s, 0))
+    stops = stops.where((stopped_s >= STOP_S[0]) & (fixes.seconds(stops) <= STOP_S[1]))
+
+    def reach(at: np.ndarray, seconds: float) -> np.ndarray:
+        return fixes.reach(at, seconds, STOP_S[1])
+
+    before = Stretches(reach(stops.first, -EASING_S - HELD_S), reach(stops.first, -EASING_S))
+    after = Stretches(reach(stops.last, EASING_S), reach(stops.last, EASING_S + HELD_S))
+    before_kn, after_kn = fixes.knots(before), fixes.knots(after)
+    # Across a silence at the stop, the ship may have been anywhere.
+    whole = Stretches(before.first, after.last)
+    sailed_nm = whole.total(fixes.step_nm) - stops.total(fixes.step_nm)
+    found = np.flatnonzero(
+        (np.minimum(fixes.seconds(before), fixes.seconds(after)) >= HELD_S / 2)
+        & (before_kn > PASSAGE_KN)
+        & (after_kn > FASTER * before_kn)
+        & (fixes.miles(whole) >= STRAIGHT * sailed_nm)
+    )
+    at = stops.first[found]
+    found = found[~near_shore(fixes.lat[at], fixes.lon[at], CHANNEL_M, still=True)]
+    stops, earliest = stops.where(found), reach(stops.first[found], -LOOK_BACK_S)
+    limit_kn = (before_kn[found] + after_kn[found]) / 2
+    since = [_slow_since(fixes, *each) for each in zip(earliest, before.last[found], limit_kn, strict=True)]
+    slow = Stretches(np.array(since, int), before.last[found])
+    rows = fixes.spans(Stretches(slow.first, stops.last)).with_columns(
+        slow_s=fixes.seconds(slow),
+        slow_kn=fixes.knots(slow),
+        stopped_s=fixes.seconds(stops),
+        after_kn=after_kn[found],
+        cables=_cables_crossed(scene, Stretches(slow.first, stops.last)),
+    )
+    return rows.filter(pl.col("slow_s") >= HELD_S / 2, pl.col("slow_kn") > PASSAGE_KN).with_columns(
+        size=1 - pl.col("slow_kn") / pl.col("after_kn"),
+        zone=pl.col("cables").list.first(),
+        cables=pl.col("cables").list.join(", "),
+    )
+
+
+def _slow_since(fixes: Fixes, earliest: int, last: int, limit_kn: float) -> int:
+    """The fix from which the ship fell farthest behind one at the limit, while it kept under way."""
+    steps = slice(earliest, last)
+    behind_nm = limit_kn * fixes.step_s[steps] / HOUR_S - fixes.step_nm[steps]
+    behind_nm[fixes.step_kn[steps] < PASSAGE_KN / 2] = -np.inf
+    return last - int(np.argmax(np.append(0, np.cumsum(behind_nm[::-1]))))
+
+
+def _cables_crossed(scene: Scene, spans: Stretches) -> pl.Series:
+    """For each span, the names of the zones that ships may cross, and that it did."""
+    fixes, zones = scene.fixes.thinned, scene.waters.zones
+    crossed: list[list[str]] = [[] for _ in spans.first]
+    if zones and crossed:
+        at, owner = spans.fixes()
+        lines = shapely.linestrings(fixes.lon[at], fixes.lat[at], indices=owner)
+        for span, zone in sorted(zip(*scene.waters.zone_areas.query(lines, "intersects"), strict=True)):
+            if not zones[zone].report_entry:
+                crossed[span].append(zones[zone].name)
+    return pl.Series(crossed, dtype=pl.List(pl.String))
+
+
+def wording(drag: Any) -> str:
+    return (
+        f"Made good {drag.slow_kn:.1f} kn for {duration_text(drag.slow_s)}, then stopped at sea for "
+        f"{duration_text(drag.stopped_s)}, and went on at {drag.after_kn:.1f} kn."
+        + (f" Meanwhile it crossed {drag.cables}." if drag.cables else "")
+        + " A dragged anchor slows a ship like this, and so does engine trouble."
+    )
+
+
+RULE = Rule(
+    kind="dragging",
+    label="Slow, stopped, then faster",
+    colour=(120, 30, 100),
+    meaning="A ship sails below its own speed for hours, stops at sea, and goes on faster.",
+    look_back_s=LOOK_BACK_S,
+    figures=("duration_s", "slow_s", "slow_kn", "stopped_s", "after_kn"),
+    measures={"held back": Measure("share of its speed that it lacked", ranking.HELD_BACK)},
+    wording=wording,
+    needs=needs_what_ships_did,
+    follow=follow,
+    is_movement=True,
+)

@@ -1,0 +1,40 @@
+"""Every hand-set number that decides a case's rank, each with its reason. All else is counted.
+
+Rarity and priority are in powers of ten: a rarity of 3 is once in 1,000 ship-days, and priority is that
+many ship-days times the stakes.
+"""
+
+# How rarity is counted: see `waters/rarity.py`
+SQUARES_NM = (12.0, 1.5)  # three by three of each: the approaches of a port, then the width of a lane
+SMALLER_COUNTS_BY = 2  # as a power: half as much counts a quarter, or the worst of a crowd would stand alone
+# The default figures differ by the miles to land: pilotage, coastal traffic, where ships wait for a port.
+WATERS_NM = {"inshore": 3.0, "coastal": 24.0, "offshore": 120.0}
+KNOWN_SHIP_DAYS = (
+    300  # the most that other waters weigh: one precedent here leaves a case listed, a few do not
+)
+UNSEEN_ONE_IN = 1000  # for what the default figures have never seen: listed, until the waters show better
+RAREST_ONE_IN = 30_000  # no count here is large enough to show more
+GRAVE = 5.0  # a collision, a grounding or a distress call: above all that is counted
+
+# The stakes: 1 for a ship of which nothing is known, outside any zone
+ORDINARY_LENGTH_M = 100.0  # a coaster. The stakes grow with the root of the length,
+SMALL_CRAFT_M = 30.0  # from a boat that stops and turns as it likes
+LARGE_SHIP_M = 200.0  # to a ship that can close a fairway
+FOR_HAZARD = 1.2  # a tanker or a passenger ship: oil, or many lives
+IN_A_ZONE = 10.0  # the analyst has said that this water matters
+HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordinary reason
+
+# The size from which each measure matters in full. A smaller one is at stake by the same power as it counts.
+# It is 1 where none is given: an hour stopped on passage, or a stop in the ship's own length.
+WAIT_HOURS = 2.0  # stopped, adrift or beside another ship. Nor is longer odder: ships wait days for orders
+BLOCKING = 4.0  # knots lost times the root of the hours: from 10 kn, a quarter of an hour in a busy lane
+RETRACED_NM = 40.0  # three hours of steaming for nothing
+HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
+UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
+CLOSE_TIMES = 1.5  # closer than their mean length: the hulls are then about to touch
+DISABLED_HOURS = 0.5  # not under command: less is mostly an engine that is restarted
+
+# The list
+LISTED_FROM = 2.0  # once in 100 ship-days: a busy strait then gives a case or two a day
+PRESSING_PRIORITY = 3.0  # a feed alerts it at once, and waits with a weaker case until that is over
+GRAVER_BY = 1.0  # a stop grows rarer by the hour, and is news again only when it is ten times so
