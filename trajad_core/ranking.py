@@ -28,6 +28,7 @@ HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordi
 # It is 1 where none is given: an hour stopped on passage, or a stop in the ship's own length.
 WAIT_HOURS = 2.0  # stopped, adrift or beside another ship. Nor is longer odder: ships wait days for orders
 BLOCKING = 4.0  # knots lost times the root of the hours: from 10 kn, a quarter of an hour in a busy lane
+BUSY_SHIPS = 15  # that pass a spot make it a busy lane. Elsewhere a stopped or disabled ship matters less
 RETRACED_NM = 40.0  # three hours of steaming for nothing
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard

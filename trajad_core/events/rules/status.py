@@ -50,6 +50,7 @@ def _in_trouble(scene: Scene, status: str) -> pl.DataFrame:
     at_berth = scene.waters.stays.hold(fixes.lat[first], fixes.lon[first])
     # Ships that wait for orders on the high seas drift "not under command". There only their passage tells.
     is_at_sea = kind_of_waters(fixes.lat[first], fixes.lon[first]).is_in(("offshore", "ocean"))
+    in_traffic = scene.waters.passing.ships_round(fixes.lat[first], fixes.lon[first]) >= ranking.BUSY_SHIPS
     stale = made_kn > (STOPPED_KN if status == "Aground" else STEAMING_KN)
     stale |= (at_berth | (made_kn < MOORED_KN) & (status != "Aground")) & ~came_under_way
     return fixes.spans(spells).with_columns(
@@ -59,7 +60,7 @@ def _in_trouble(scene: Scene, status: str) -> pl.DataFrame:
         measure=pl.when(is_at_sea & (status != "Aground"))
         .then(pl.lit("adrift at sea"))
         .otherwise(pl.lit(status.lower())),
-        size=np.minimum(said_s / 3600, ranking.DISABLED_HOURS),
+        size=np.minimum(said_s / 3600, ranking.DISABLED_HOURS) * np.where(in_traffic, 1, 0.5),
         is_like=pl.lit(WAIT),
         is_grave=~stale & (status == "Aground"),
         routine=pl.when(pl.Series(stale)).then(pl.lit(STALE)),

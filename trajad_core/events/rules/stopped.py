@@ -24,7 +24,6 @@ from trajad_core.words import count_text, distance_text, duration_text
 LEAST_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
 ANCHORAGE_NM = 1.5  # how near another stop is "here" in open water: large ships anchor a mile apart
 THROUGH_FOR_A_STOP = 5  # traffic passes through where so many ships do for each that stops, this one too
-BUSY_ODDS = 15  # and with so many, it is a busy lane
 CRAWL_KN, CRAWL_FROM_KN = 4.0, 9.0  # a ship takes a pilot faster, and no trawler comes so fast
 OWN_BERTH_NM = 0.1  # about a ship's length
 QUEUE_NM = 5.0  # convoys keep about a mile between ships
@@ -37,7 +36,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     stops = _with_passers(stops.filter(THROUGH_FOR_A_STOP * pl.col("precedents") < MOST_STOPS), scene.waters)
     odds = pl.col("through") / (1 + pl.col("precedents"))
     stops = stops.filter(odds >= THROUGH_FOR_A_STOP)
-    stops = stops.with_columns(pl.col("size") * (odds / BUSY_ODDS).clip(0, 1))
+    stops = stops.with_columns(pl.col("size") * (odds / ranking.BUSY_SHIPS).clip(0, 1))
     # A ship does not excuse itself by stopping in the fairway twice.
     return stops.with_columns(own_berth=pl.col("came_back") & ~pl.Series(scene.waters.in_fairway(stops)))
 
