@@ -27,7 +27,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.samples import SAMPLES
 
-FALSE_ALARMS = 0.05
+FALSE_ALARMS = (0.05, 0.025, 0.01)
 PLANTED_PER_KIND = 50
 PEER_POINTS = 32
 FOLDS = 3
@@ -65,12 +65,12 @@ def overlap(found: Findings, planted: Planted) -> np.ndarray:
 
 
 def figures(scores: Scores, overlaps: Scores | None = None) -> list[float]:
-    """ROC-AUC, the share caught and, if given, the overlap in caught cases."""
+    """ROC-AUC, the share caught at each of FALSE_ALARMS and, if given, the overlap in caught cases."""
     real, *odd = scores
-    caught = [each > np.quantile(real, 1 - FALSE_ALARMS) for each in odd]
+    caught = [[each > np.quantile(real, 1 - share) for each in odd] for share in FALSE_ALARMS]
     auc = [roc_auc_score(np.arange(len(real) + len(each)) >= len(real), np.r_[real, each]) for each in odd]
-    where = [np.median(np.concatenate(overlaps)[np.concatenate(caught)])] if overlaps else []
-    return [np.mean(auc), np.mean([each.mean() for each in caught]), *where]
+    where = [np.median(np.concatenate(overlaps)[np.concatenate(caught[0])])] if overlaps else []
+    return [np.mean(auc), *(np.mean([each.mean() for each in kinds]) for kinds in caught), *where]
 
 
 def contest(taught: Trajectories, real: Trajectories) -> Iterator[tuple[str, list[float]]]:
@@ -105,14 +105,16 @@ def rows(trajectories: Trajectories) -> Iterator[list[str]]:
         for held in range(FOLDS)
     ]
     for label in results[0]:
-        auc, caught, *where = np.mean([each[label] for each in results], axis=0)
-        yield [label, f"{auc:.3f}", f"{caught:.0%}", f"{where[0]:.2f}" if where else ""]
+        auc, *rest = np.mean([each[label] for each in results], axis=0)
+        caught, where = rest[: len(FALSE_ALARMS)], rest[len(FALSE_ALARMS) :]
+        yield [label, f"{auc:.3f}", *(f"{each:.0%}" for each in caught), f"{where[0]:.2f}" if where else ""]
 
 
 def main(paths: list[str] | None = None) -> None:
     files = {Path(path).stem: Path(path) for path in paths or []}
     for name, path in (files or {sample.title: sample.path for sample in SAMPLES.values()}).items():
-        print_table([name, "ROC-AUC", "Caught", "Overlap"], rows(load([path]).trajectories))
+        caught = [f"Caught at {share:.1%}" for share in FALSE_ALARMS]
+        print_table([name, "ROC-AUC", *caught, "Overlap"], rows(load([path]).trajectories))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from lanes import at_sea, fitted, judged, lane, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.calibration.random_tracks import random_trajectories
-from trajad_core.detectors.habits import atlas
+from trajad_core.detectors.habits import witnesses
 from trajad_core.features.views import Features
 from trajad_core.model.training import train
 from trajad_core.samples import SAMPLES
@@ -120,7 +120,7 @@ def test_new_ships_score_like_the_training_ones():
 
 
 def test_thinning_a_busy_sea_keeps_its_quiet_routes_and_its_ferry(monkeypatch):
-    monkeypatch.setattr(atlas, "MOST_PROBES", 4000)
+    monkeypatch.setattr(witnesses, "MOST_PROBES", 4000)
     quiet = [voyage(i, [(8 + i / 20, 0), (8 + i / 20, 10)]) for i in range(4)]
     traffic = at_sea(lane(300) + quiet + crossings(8) + [voyage(9, DETOUR)])
     habits = fitted(traffic)

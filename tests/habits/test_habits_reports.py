@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
+import polars as pl
 import pytest
 from lanes import at_sea, fitted, lane, voyage
+from scipy.spatial import KDTree
 
 from trajad_core import geo
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import FIX_ARRAYS
-from trajad_core.detectors.habits.motion import read_motion
+from trajad_core.calibration.manoeuvres import plant_every_kind
 from trajad_core.features.views import Features
 from trajad_core.samples import SAMPLES
 from trajad_core.words import distance_text, duration_text
@@ -73,45 +76,70 @@ def test_a_steady_passage_alone_on_the_ocean_has_no_odd_speed_and_a_short_stretc
     assert found.odd_end_s[0] - found.odd_start_s[0] <= 24 * 3600
 
 
-@pytest.mark.parametrize(("crossings", "routine"), [(2, 0), (12, 1)])
-def test_many_crossings_in_one_voyage_are_routine_and_out_and_back_is_not(crossings, routine):
-    landings = [(3, 12), (3, 12.01), (5, 12.01), (5, 12)] * 7
-    day = at_sea([voyage(7, landings[: 2 * crossings + 1], [0.1, 12] * crossings)])
-    assert np.median(read_motion(day, 60, 60).routine) == pytest.approx(routine, abs=0.05)
+def pairs(time_s):
+    """Its first and last times, and those on either side of its long waits, each with each."""
+    waits = np.flatnonzero(np.diff(time_s) > 480)
+    return product(time_s[np.r_[0, waits + 1]], time_s[np.r_[waits, -1]])
+
+
+def told_of(clause, time_s, lat, lon, kn, ships_within):
+    """Checks one clause against the reports of its stretch, and says which figures it held."""
+    east, north = geo.offset_nm(lat[:-1], lon[:-1], lat[1:], lon[1:])
+    if said := re.search(r"stopped \(under 1 kn\) for (.+?)( out of|,|$)", clause):
+        stops = np.split(time_s[kn < 1], np.flatnonzero(np.diff(np.flatnonzero(kn < 1)) > 1) + 1)
+        # A silence parts a stop in two.
+        assert said[1] in {duration_text(end - start) for stop in stops for start, end in pairs(stop)}
+        yield "stop"
+    assert duration_text(np.ptp(time_s)) in clause
+    if said := re.search(r"averages ([\d.]+) kn for", clause):
+        assert float(said[1]) == pytest.approx(np.trapezoid(kn, time_s) / np.ptp(time_s), abs=0.7)
+        yield "mean"
+    if said := re.search(r"varies from ([\d.]+) to ([\d.]+) kn within", clause):
+        assert [float(said[1]), float(said[2])] == pytest.approx([kn.min(), kn.max()], abs=0.5)
+        yield "range"
+    if said := re.search(r"(reaches|slows to) ([\d.]+) kn within", clause):
+        assert float(said[2]) == pytest.approx(kn.max() if said[1] == "reaches" else kn.min(), abs=0.5)
+        yield said[1]
+    if said := re.search(r"sailing ([\d.]+) nm .* make good (.+)", clause):
+        assert float(said[1]) == pytest.approx(np.hypot(east, north).sum(), rel=0.05, abs=0.06)
+        assert said[2] == distance_text(geo.distance_nm(lat[0], lon[0], lat[-1], lon[-1]))
+        yield "made good"
+    if said := re.search(r"(\d+)° in", clause):
+        course_deg = np.degrees(np.unwrap(np.arctan2(east, north)))
+        assert int(said[1]) <= np.abs(np.diff(course_deg)).sum() + 2  # turns at rest are not counted
+        yield "turned"
+    if said := re.search(r"making (\d+)°", clause):
+        # At a report or on a leg between two.
+        made_deg = geo.course_deg(np.r_[east, east[1:] + east[:-1]], np.r_[north, north[1:] + north[:-1]])
+        assert np.abs(geo.wrap_deg(made_deg - int(said[1]))).min() < 15
+        yield "course"
+    if said := re.search(r"off the usual routes .* at one point by ([\d.]+) nm", clause):
+        assert min(ships_within(float(said[1]) / 2, lat, lon)) <= 3  # itself, and two at most: no route
+        yield "off the routes"
 
 
 def test_every_figure_of_a_reason_can_be_read_from_the_reports():
     harbour = load(SAMPLES["new_york"].path).trajectories
-    found, checked = fitted(harbour).explain(Features(harbour)), set()
-    for row, reason in enumerate(found.reason):
-        span = harbour.span(row)
-        inside = (harbour.time_s[span] >= found.odd_start_s[row]) & (
-            harbour.time_s[span] <= found.odd_end_s[row]
-        )
-        time_s, lat, lon, kn = (
-            getattr(harbour, name)[span][inside] for name in ("time_s", "lat", "lon", "sog_kn")
-        )
-        assert (time_s[0], time_s[-1]) == (found.odd_start_s[row], found.odd_end_s[row])
-        for clause in reason.lower().split("; "):
-            if said := re.search(r"stopped \(under 1 kn\) for ([^,]+)", clause):
-                stops = np.split(time_s[kn < 1], np.flatnonzero(np.diff(np.flatnonzero(kn < 1)) > 1) + 1)
-                parts = (
-                    part for stop in stops for part in np.split(stop, np.flatnonzero(np.diff(stop) > 480) + 1)
-                )
-                assert said[1] in {duration_text(np.ptp(each)) for each in (*stops, *parts)}
-                checked.add("stop")
-            elif "stopped" not in clause:
-                assert duration_text(np.ptp(time_s)) in clause
-            if said := re.search(r"averages ([\d.]+) kn for", clause):
-                assert float(said[1]) == pytest.approx(np.trapezoid(kn, time_s) / np.ptp(time_s), abs=0.7)
-                checked.add("mean")
-            if said := re.search(r"varies from ([\d.]+) to ([\d.]+) kn within", clause):
-                assert [float(said[1]), float(said[2])] == pytest.approx([kn.min(), kn.max()], abs=0.5)
-                checked.add("range")
-            if "make good" in clause:
-                assert clause.endswith(distance_text(geo.distance_nm(lat[0], lon[0], lat[-1], lon[-1])))
-                checked.add("made good")
-    assert checked == {"stop", "mean", "range", "made good"}
+    harbour = replace(harbour, table=harbour.table.with_columns(ship_type=pl.lit(None, pl.String)))
+    habits, checked = fitted(harbour), set()
+    known = KDTree(geo.points_nm(harbour.lat, harbour.lon))
+    mmsi = harbour.table["mmsi"].to_numpy()[harbour.owner]
+
+    def ships_within(nm, lat, lon):
+        return [len(set(mmsi[near])) for near in known.query_ball_point(geo.points_nm(lat, lon), nm)]
+
+    altered = plant_every_kind(harbour, 5)
+    for tracks in (harbour, altered):
+        found = habits.explain(Features(tracks))
+        for row, reason in enumerate(found.reason):
+            span, start_s, end_s = tracks.span(row), found.odd_start_s[row], found.odd_end_s[row]
+            inside = (tracks.time_s[span] >= start_s) & (tracks.time_s[span] <= end_s)
+            reports = [getattr(tracks, name)[span][inside] for name in ("time_s", "lat", "lon", "sog_kn")]
+            assert (reports[0][0], reports[0][-1]) == (start_s, end_s)
+            for clause in reason.lower().split("; "):
+                checked |= set(told_of(clause, *reports, ships_within))
+    figures = "stop, mean, range, reaches, slows to, made good, turned, course, off the routes"
+    assert checked == set(figures.split(", "))
 
 
 def test_what_is_usual_comes_only_from_ships_that_passed_that_very_place(habits):

@@ -34,7 +34,7 @@ def test_a_copy_is_its_source_until_the_manoeuvre_and_a_sound_track_throughout(k
     assert apart_nm.max() > 0.2
     assert np.trapezoid(copy.sog_kn, copy.time_s) / 3600 == pytest.approx(leg_nm(copy).sum(), rel=0.05)
     if kind != "position_jump":
-        assert leg_nm(copy).max() * 60 < (24 if kind == "speeding" else 14.5)
+        assert leg_nm(copy).max() * 60 < (25 if kind in ("speeding", "sprint") else 14.5)
 
 
 def test_the_seed_decides_the_copies():

@@ -44,7 +44,7 @@ def test_the_newest_stored_model_is_up_to_date_and_local_habits_still_learns_the
     assert not model.replaced and not model.notes and set(model.detectors) == set(DETECTORS)
     habits = Habits()
     habits.fit(Features(TRAFFIC))
-    assert len(habits.learnt["all/search/home_waters"]) > 10
+    assert len(habits.learnt["all/atlas/home_waters"]) > 10
     inside = model.space.scaling.area.outside_share(TRAFFIC) < 0.5
     score = habits.score(Features(TRAFFIC))
     np.testing.assert_allclose(score[inside], scores_then(STORED[-1])["habits"].filter(inside), atol=0.01)

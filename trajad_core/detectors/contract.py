@@ -72,3 +72,7 @@ class Detector(ABC):
     @abstractmethod
     def explain(self, features: Features) -> Findings:
         """The same scores, with the stretch and the reason behind each."""
+
+    def rarity(self, score: np.ndarray, training_scores: np.ndarray) -> np.ndarray | None:
+        """-log10 of the share of ordinary passages that score as high. None: count it in training."""
+        return None

@@ -1,9 +1,11 @@
-"""Finding and thinning the fixes of trajectories."""
+"""Finding, thinning and rounding the fixes of trajectories."""
 
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
+from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import changes
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
 
@@ -41,3 +43,23 @@ def thinned(trajectories: Trajectories, interval_s: float, slack: float = 1.5) -
     at = np.flatnonzero(kept)
     arrays = {name: getattr(trajectories, name)[at] for name in FIX_ARRAYS}
     return replace(trajectories, offsets=np.searchsorted(at, trajectories.offsets), **arrays)
+
+
+def rounded(trajectories: Trajectories, cell_deg: float) -> Trajectories:
+    """As if read from a file that rounds positions to this grid, unless they came from a coarser one."""
+    finer = trajectories.table["rounding_deg"].to_numpy() < cell_deg
+    if not finer.any():
+        return trajectories
+    given = np.array([trajectories.lat, trajectories.lon])
+    lat, lon = np.rint(given / cell_deg) * cell_deg
+    smoothed = unrounded(replace(trajectories.steps(), lat=lat, lon=lon))
+    lat, lon = np.where(finer[trajectories.owner], smoothed, given)
+    table = trajectories.table.with_columns(pl.col("rounding_deg").clip(cell_deg))
+    return replace(trajectories, table=table, lat=lat, lon=lon)
+
+
+def between(trajectories: Trajectories, first: int, end: int) -> Trajectories:
+    """As `take` for rows that follow each other, without copying their fixes."""
+    offsets = trajectories.offsets[first : end + 1]
+    arrays = {name: getattr(trajectories, name)[offsets[0] : offsets[-1]] for name in FIX_ARRAYS}
+    return replace(trajectories, table=trajectories.table[first:end], offsets=offsets - offsets[0], **arrays)

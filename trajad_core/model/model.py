@@ -194,7 +194,12 @@ class Model:
                 f"Outside the model's area for {outside_share[row]:.0%} of its {whole}",
                 "outside",
             )
-        middle = first_fix_from(trajectories, (found.odd_start_s + found.odd_end_s) / 2)
+        start = first_fix_from(trajectories, found.odd_start_s)
+        own = (
+            self.detectors[name].copies[0].rarity(score, calibration.real) if name in self.detectors else None
+        )
+        # Nothing is known to be rare where nothing is known.
+        rarity = np.where(outside, 0, calibration.rarity(score) if own is None else own)
         figures = {
             "score": score,
             "outside_share": outside_share,
@@ -208,10 +213,10 @@ class Model:
                 "reason": pl.Series(reason, dtype=pl.String),
                 "odd_start": as_times(found.odd_start_s),
                 "odd_end": as_times(found.odd_end_s),
-                "odd_lat": trajectories.lat[middle],
-                "odd_lon": trajectories.lon[middle],
+                "odd_lat": trajectories.lat[start],
+                "odd_lon": trajectories.lon[start],
                 "sign": pl.Series(sign, dtype=pl.String),
-                "rarity": calibration.rarity(score),
+                "rarity": rarity,
                 "figures": pl.DataFrame(figures | found.figures).to_struct().struct.json_encode(),
             }
         )
@@ -223,8 +228,8 @@ class Run:
 
     model: Model
     trajectories: Trajectories
-    # Per detector, in the trajectories' order: score, SCORE_COLUMNS, the middle of the odd stretch (odd_lat,
-    # odd_lon), the leading sign, `Calibration.rarity`, and the figures behind the reason as a JSON object.
+    # Per detector, in the trajectories' order: score, SCORE_COLUMNS, the start of the odd stretch (odd_lat,
+    # odd_lon), the leading sign, `Detector.rarity`, and the figures behind the reason as a JSON object.
     scores: dict[str, pl.DataFrame]
 
     def __repr__(self) -> str:

@@ -200,6 +200,12 @@ def speeding(voyage: Voyage, rng: Generator) -> Voyage:
     return _repaced(voyage, first, last, 1 + rng.uniform(0.4, 0.9) * _plateau(voyage.phase(first, last), 0.1))
 
 
+@kind("Sprint", "Dashes over a short part of its route.", needs_times=True)
+def sprint(voyage: Voyage, rng: Generator) -> Voyage:
+    first, last = _stretch(voyage, rng, 0.15, 0.25)
+    return _repaced(voyage, first, last, 1 + rng.uniform(0.5, 1) * _plateau(voyage.phase(first, last), 0.15))
+
+
 @kind("Stop and go", "Slows almost to a halt and speeds up again, several times.", needs_times=True)
 def stop_and_go(voyage: Voyage, rng: Generator) -> Voyage:
     first, last = _stretch(voyage, rng, 0.25, 0.45)

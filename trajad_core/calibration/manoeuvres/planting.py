@@ -9,7 +9,7 @@ import polars as pl
 
 from trajad_core import geo, ragged
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories, as_times
-from trajad_core.calibration.manoeuvres.kinds import KINDS
+from trajad_core.calibration.manoeuvres.kinds import KINDS, Alter
 from trajad_core.calibration.manoeuvres.voyage import Voyage
 from trajad_core.errors import TrajadError
 from trajad_core.features.clustering import subsample
@@ -34,9 +34,15 @@ def plant(trajectories: Trajectories, kind: str, seed: int = 0) -> Planted:
     """One altered copy of each trajectory that has room for the manoeuvre; there may be none."""
     if kind not in KINDS:
         raise TrajadError(f'There is no manoeuvre "{kind}". Choose one of: {", ".join(KINDS)}.')
-    rng = np.random.default_rng([seed, crc32(kind.encode())])
     can_show = trajectories.timed or not KINDS[kind].needs_times
-    copies = {row: _altered(trajectories, row, kind, rng) for row in range(len(trajectories)) if can_show}
+    return plant_with(trajectories if can_show else trajectories.take([]), KINDS[kind].alter, seed)
+
+
+def plant_with(trajectories: Trajectories, alter: Alter, seed: int) -> Planted:
+    """As `plant`, for any function that alters a voyage."""
+    kind = alter.__name__
+    rng = np.random.default_rng([seed, crc32(kind.encode())])
+    copies = {row: _altered(trajectories, row, alter, rng) for row in range(len(trajectories))}
     made = {row: copy for row, copy in copies.items() if copy is not None}
     rows = np.array(list(made), dtype=np.int64)
     if not made:
@@ -79,7 +85,7 @@ def plant_every_kind(trajectories: Trajectories, per_kind: int, seed: int = 0) -
 
 
 def _altered(
-    trajectories: Trajectories, row: int, kind: str, rng: np.random.Generator
+    trajectories: Trajectories, row: int, alter: Alter, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Rows of time, latitude and longitude, and the odd stretch's two times."""
     span = trajectories.span(row)
@@ -92,7 +98,7 @@ def _altered(
         return None
 
     drawn_s = np.linspace(0, elapsed_s[-1], min(int(elapsed_s[-1] / DRAWING_STEP_S), MAX_DRAWING_POINTS))
-    voyage = KINDS[kind].alter(Voyage(drawn_s, np.interp(drawn_s, elapsed_s, place_nm)), rng)
+    voyage = alter(Voyage(drawn_s, np.interp(drawn_s, elapsed_s, place_nm)), rng)
     if voyage is None:
         return None
 

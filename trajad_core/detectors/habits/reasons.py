@@ -1,18 +1,20 @@
 """An odd stretch in an analyst's words."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from trajad_core.ais.speeds import STOPPED_KN
-from trajad_core.detectors.habits.tuning import AGREEMENT_KN, SPEED_SPREAD, SWINGING_NM
+from trajad_core.detectors.habits.motion import SWINGING_NM, margin_kn
 from trajad_core.words import count_text, distance_text, duration_text
 
-ACROSS_DEG = 45
-CORRUPT = "corrupt"  # stands in for any sign where the positions cannot be believed
+STANDS_OUT = 1.0  # a score that a tenth of ordinary passages reach
+ACROSS_DEG = 45  # a course this far off the flow crosses it, and this near its reverse is against it
+CIRCLE_DEG = 300  # near enough a full turn
+TELLING_SHARE = 0.25  # a stop, or a second sign, is told if it makes up so much of the stretch
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     timed: bool
     # From its reports:
     duration_s: float
@@ -47,107 +49,107 @@ class Stretch:
         jumped_nm = self.contradicted * self.worst_miss_nm
         return self.timed and self.contradicted >= 2 and jumped_nm > self.sailed_nm / 30
 
+    @property
+    def stopped(self) -> bool:
+        return self.timed and self.stop_s >= TELLING_SHARE * self.duration_s
+
+    @property
+    def circles(self) -> bool:
+        return abs(self.net_turn_deg) > max(CIRCLE_DEG, self.turned_deg / 2)
+
+
+def sign_and_reason(stretch: Stretch, chance: dict[str, float], score: float) -> tuple[str, str]:
+    """The network's `chance` of each topic chooses what to tell; the figures tell it."""
+    clauses = _clauses(stretch, chance)
+    sign, text = next(clauses, None) or ("route", f"keeps to the routes for most of {stretch.length}")
+    if score < STANDS_OUT:
+        return sign, f"Nothing stands out. Least usual: {text}"
+    # Leaving the routes brings turns with it, and is then the better half of the story.
+    strays = not stretch.among_routes and sign in ("turning", "circling")
+    worth_telling = {topic: share + (strays and topic == "route") for topic, share in chance.items()}
+    more = _clauses(
+        stretch, {topic: share for topic, share in worth_telling.items() if share > TELLING_SHARE}
+    )
+    also = [words for other, words in more if other != sign][:1]
+    return sign, "; ".join([text[0].upper() + text[1:], *also])
+
+
+def _clauses(stretch: Stretch, chance: dict[str, float]) -> Iterator[tuple[str, str]]:
+    """The sign and the words of each topic that has something to say, the likeliest first."""
+    if stretch.corrupt:  # then no other figure can be believed
+        yield "corrupt", _corrupt(stretch)
+        return
+    for topic in sorted(chance, key=chance.__getitem__, reverse=True):
+        if topic == "route":
+            sign, words = "direction" if stretch.among_routes else "route", _route(stretch)
+        elif topic == "turning":
+            sign, words = "circling" if stretch.circles else "turning", _turning(stretch)
+        else:
+            sign, words = "slowing" if stretch.mean_kn < stretch.cruise_kn else "speed", _speed(stretch)
+        if words:
+            yield sign, words
+
 
 def _knots(*speeds_kn: float) -> str:
     """One speed, or a range."""
     return " to ".join(dict.fromkeys(f"{kn:.{1 if kn < 2.95 else 0}f}" for kn in speeds_kn)) + " kn"
 
 
-def _course(degrees: float) -> str:
-    return f"{round(degrees) % 360:03d}°"
-
-
-def _off_flow_deg(stretch: Stretch) -> float:
-    return abs((stretch.course_deg - stretch.flow_deg + 180) % 360 - 180)
-
-
-def corrupt(stretch: Stretch) -> str:
+def _corrupt(stretch: Stretch) -> str:
     jumps, miss = count_text(round(stretch.contradicted), "jump"), distance_text(stretch.worst_miss_nm)
     return f"corrupt positions: {jumps} of up to {miss} in {stretch.length}, which it cannot have sailed"
 
 
-def route(stretch: Stretch) -> str:
-    """Also for the direction, as the one often comes with the other."""
-    if math.isnan(stretch.off_routes_nm):
-        return f"far from the usual routes for {stretch.length}"
+def _route(stretch: Stretch) -> str:
+    mostly = f"for most of {stretch.length}"
     if not stretch.among_routes:
-        return f"off the usual routes for {stretch.length}, by up to {distance_text(stretch.off_routes_nm)}"
-    if (off_deg := _off_flow_deg(stretch)) > 15:
-        how = (
-            "against"
-            if off_deg > 180 - ACROSS_DEG
-            else "across"
-            if off_deg > ACROSS_DEG
-            else "at an angle to"
-        )
-        courses = f"steering {_course(stretch.course_deg)} where ships steer {_course(stretch.flow_deg)}"
-        return f"{how} the traffic for {stretch.length}, {courses}"
-    return f"takes an unusual line among the routes for {stretch.length}"
+        known = not math.isnan(stretch.off_routes_nm)
+        how_far = f", at one point by {distance_text(stretch.off_routes_nm)}" if known else ""
+        return f"{'off' if known else 'far from'} the usual routes {mostly}{how_far}"
+    off_deg = abs((stretch.course_deg - stretch.flow_deg + 180) % 360 - 180)
+    if not off_deg > ACROSS_DEG / 2:
+        return ""
+    how = "against" if off_deg > 180 - ACROSS_DEG else "across" if off_deg > ACROSS_DEG else "at an angle to"
+    own, theirs = (f"{round(degrees) % 360:03d}°" for degrees in (stretch.course_deg, stretch.flow_deg))
+    return f"{how} the traffic {mostly}, at one point making {own} where ships make {theirs}"
 
 
-def turning(stretch: Stretch) -> str:
+def _turning(stretch: Stretch) -> str:
+    if stretch.turned_deg < ACROSS_DEG or stretch.extent_nm < SWINGING_NM:
+        return ""
     turned = f"{stretch.turned_deg:.0f}° in {stretch.length}"
-    if abs(stretch.net_turn_deg) > max(300, stretch.turned_deg / 2):
+    if stretch.circles:
         return f"circles, turning {turned}"
-    if stretch.made_good_nm < stretch.sailed_nm / 2:
+    if stretch.made_good_nm < stretch.sailed_nm / 2 and not stretch.stopped:
         sailed = distance_text(stretch.sailed_nm) + (f" in {stretch.length}" if stretch.timed else "")
         return f"doubles back, sailing {sailed} to make good {distance_text(stretch.made_good_nm)}"
-    if stretch.turned_deg > max(120, 3 * abs(stretch.net_turn_deg)):
-        return f"weaves, turning {turned}"
+    if stretch.turned_deg > max(180, 2 * abs(stretch.net_turn_deg)):
+        return f"turns to and fro, {turned}"
     return f"turns {turned}"
 
 
-def speed(stretch: Stretch) -> str:
+def _speed(stretch: Stretch) -> str:
+    if not stretch.timed:
+        return ""
     source = "" if stretch.as_reported else " by its positions"
-    band = _knots(stretch.usual_low_kn, stretch.usual_high_kn)
     # The speeds of others are worth telling only where this ship's differ. They are NaN where few pass.
     low_kn, high_kn = stretch.usual_low_kn, stretch.usual_high_kn
-    margin_kn = SPEED_SPREAD * low_kn + AGREEMENT_KN
-    differs = stretch.low_kn < low_kn - margin_kn or stretch.high_kn > high_kn + margin_kn
-    others = f", where most ships do {band}" if differs else ""
-    if stretch.stop_s >= stretch.duration_s / 4:
-        return f"stopped (under {STOPPED_KN:g} kn{source}) for {duration_text(stretch.stop_s)}{others}"
-    if stretch.extent_nm < min(SWINGING_NM, stretch.sailed_nm / 3):
-        return f"stays within {distance_text(SWINGING_NM)} for {stretch.length}{others}"
-    held = f"averages {_knots(stretch.mean_kn)}{source} for {stretch.length}"
-    if (
-        stretch.cruise_kn > STOPPED_KN
-        and abs(stretch.mean_kn - stretch.cruise_kn) > SPEED_SPREAD * stretch.cruise_kn + AGREEMENT_KN
-    ):
-        faster = stretch.mean_kn > stretch.cruise_kn
-        utmost_kn = stretch.high_kn if faster else stretch.low_kn
-        if abs(utmost_kn - stretch.mean_kn) > abs(stretch.mean_kn - stretch.cruise_kn) / 2:
-            held = (
-                f"{'reaches' if faster else 'slows to'} {_knots(utmost_kn)}{source} within {stretch.length}"
-            )
-        elif low_kn - margin_kn < stretch.mean_kn < high_kn + margin_kn:
-            others = ""
-        return f"{held}, against its own {_knots(stretch.cruise_kn)} on passage{others}"
-    if stretch.high_kn - stretch.low_kn <= 2 * SPEED_SPREAD * stretch.mean_kn:
-        return held + others
-    varies = _knots(stretch.low_kn, stretch.high_kn)
-    return f"speed varies from {varies}{source} within {stretch.length}{others}"
 
+    def others(*own_kn: float) -> str:
+        differs = min(own_kn) < low_kn - margin_kn(low_kn) or max(own_kn) > high_kn + margin_kn(low_kn)
+        return f", where most ships do {_knots(low_kn, high_kn)}" if differs else ""
 
-WORDING = {
-    CORRUPT: corrupt,
-    "route": route,
-    "direction": route,
-    "turning": turning,
-    "circling": turning,
-    "slowing": speed,
-    "speed": speed,
-}
-
-
-def sentence(stretch: Stretch, signs: list[str], stands_out: bool) -> str:
-    """From the signs to name, the leading one first. It tells two things at most."""
-    wordings = list(dict.fromkeys(WORDING[sign] for sign in signs))
-    if route in wordings and not stretch.among_routes:
-        wordings.sort(key=lambda words: words is not route)  # leaving the routes brings the turns with it
-    elif len(wordings) > 1 and not _off_flow_deg(stretch) > ACROSS_DEG:
-        wordings = [
-            words for words in wordings if words is not route
-        ]  # it would say little beside the others
-    text = "; ".join(words(stretch) for words in wordings[:2])
-    return text[0].upper() + text[1:] if stands_out else f"Nothing stands out. Least usual: {text}"
+    if stretch.stopped:
+        lasted = " out of ".join(dict.fromkeys([duration_text(stretch.stop_s), stretch.length]))
+        return f"stopped (under {STOPPED_KN:g} kn{source}) for {lasted}{others(STOPPED_KN)}"
+    said_kn, said = stretch.mean_kn, f"averages {_knots(stretch.mean_kn)}{source} for {stretch.length}"
+    excess_kn = stretch.mean_kn - stretch.cruise_kn
+    if stretch.cruise_kn > STOPPED_KN and abs(excess_kn) > margin_kn(stretch.cruise_kn):
+        verb, utmost_kn = ("reaches", stretch.high_kn) if excess_kn > 0 else ("slows to", stretch.low_kn)
+        if abs(utmost_kn - stretch.mean_kn) > abs(excess_kn) / 2:
+            said_kn, said = utmost_kn, f"{verb} {_knots(utmost_kn)}{source} within {stretch.length}"
+        return f"{said}, against its own {_knots(stretch.cruise_kn)} on passage{others(said_kn)}"
+    if stretch.high_kn - stretch.low_kn <= 2 * margin_kn(stretch.mean_kn):
+        return said + others(said_kn)
+    extremes_kn = stretch.low_kn, stretch.high_kn
+    return f"speed varies from {_knots(*extremes_kn)}{source} within {stretch.length}{others(*extremes_kn)}"

@@ -1,9 +1,9 @@
-"""Sums and extremes along each trajectory of a flat array."""
+"""Arithmetic on flat arrays: sums and extremes along each trajectory, and counting by whole-number keys."""
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
 from trajad_core import ragged
+from trajad_core.ais.steps import changes
 
 # Running totals pass through every trajectory of a batch. Kept in whole ticks they are exact, so a
 # score cannot depend on what else is in the file.
@@ -32,9 +32,9 @@ class Runs:
         return self._windows[half]
 
     def sum_between(self, values: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        total = np.zeros(len(values) + 1, np.int64)
-        np.cumsum(_ticks(values), out=total[1:])
-        return (total[1:][last] - total[first]).astype(np.float32) / TICKS
+        total = np.zeros((len(values) + 1, *values.shape[1:]), np.int64)
+        np.cumsum(_ticks(values), axis=0, out=total[1:])
+        return (total[1:].take(last, axis=0) - total.take(first, axis=0)).astype(np.float32) / TICKS
 
     def reach(self, lengths: np.ndarray, at: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The elements `wanted` before and after those `at`, or the run's ends if those come first.
@@ -49,9 +49,13 @@ class Runs:
     def sum_around(self, values: np.ndarray, half: int) -> np.ndarray:
         return self.sum_between(values, *self.window(half))
 
-    def mean_around(self, values: np.ndarray, half: int) -> np.ndarray:
-        first, last = self.window(half)
-        return self.sum_between(values, first, last) / (last - first + 1).astype(np.float32)
+    def mean_around(self, values: np.ndarray, half: int, at: np.ndarray | None = None) -> np.ndarray:
+        """Around every element, or only around those `at`. `values` may have several columns."""
+        if at is None:
+            first, last = self.window(half)
+        else:
+            first, last = np.maximum(at - half, self.first[at]), np.minimum(at + half, self.last[at])
+        return (self.sum_between(values, first, last).T / (last - first + 1).astype(np.float32)).T
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(_ticks(values), self.offsets[:-1]) / TICKS
@@ -82,23 +86,13 @@ class Runs:
         stacked, lift = self._stacked(values)
         return (np.sort(stacked) - lift).astype(np.float32) / TICKS
 
-    def self_weighted_quantile(self, values: np.ndarray, share: float) -> np.ndarray:
-        """Of speeds: the one below which `share` of the distance is sailed."""
+    def self_weighted_median(self, values: np.ndarray) -> np.ndarray:
+        """Of speeds: the one below which half of the distance is sailed."""
         rising = self.sorted(values)
         total = ragged.offsets_of(_ticks(rising) + 1)
         start, end = total[self.offsets[:-1]], total[self.offsets[1:]]
-        at = np.searchsorted(total, start + (share * (end - start)).astype(np.int64), side="right") - 1
+        at = np.searchsorted(total, (start + end) // 2, side="right") - 1
         return rising[at]
-
-    def best_sum(self, gains: np.ndarray, longest: int) -> np.ndarray:
-        """The highest sum of any unbroken stretch of each run, of at most `longest` elements."""
-        ticks = _ticks(gains)
-        total = np.cumsum(ticks)
-        total -= self.spread((total - ticks)[self.offsets[:-1]])
-        before = total - ticks
-        drop = self.spread(np.arange(len(self.counts)) * (np.ptp(before) + 1))
-        lowest = minimum_filter1d(before - drop, longest, origin=(longest - 1) // 2, mode="nearest")
-        return self.max(total - lowest - drop) / TICKS
 
     def best_stretch(
         self, gains: np.ndarray, through: np.ndarray, reach: int
@@ -115,3 +109,36 @@ class Runs:
 def batches_of(rows: np.ndarray, sizes: np.ndarray, batch_size: int) -> list[np.ndarray]:
     """The rows, in pieces whose sizes add up to about `batch_size`."""
     return np.split(rows, np.flatnonzero(np.diff(np.cumsum(sizes) // batch_size)) + 1)
+
+
+def mixed(*parts: np.ndarray) -> np.ndarray:
+    """One well-scattered key for several whole numbers."""
+    key = np.zeros(len(parts[0]), np.int64)
+    for part in parts:
+        key = (key + part) * 0x5851F42D4C957F2D
+        key ^= key >> 29
+    return key
+
+
+def grouped(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The stable order that brings equal `mixed` keys together, and where in it each group begins."""
+    # Sorting plain numbers is many times faster than a stable argsort, so the index is kept in the low bits.
+    bits = len(keys).bit_length()
+    packed = np.sort(keys >> bits << bits | np.arange(len(keys)))
+    return packed & ((1 << bits) - 1), changes(packed >> bits)
+
+
+def times_seen(keys: np.ndarray) -> np.ndarray:
+    """How many earlier elements have the same `mixed` key."""
+    (order, begins), index = grouped(keys), np.arange(len(keys))
+    seen = np.empty_like(index)
+    seen[order] = index - np.maximum.accumulate(index * begins)
+    return seen
+
+
+def find(rising: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Where each wanted key lies among sorted ones, or -1."""
+    if not len(rising):
+        return np.full(len(wanted), -1)
+    at = np.minimum(np.searchsorted(rising, wanted), len(rising) - 1)
+    return np.where(rising[at] == wanted, at, -1)
