@@ -17,12 +17,23 @@ from trajad_core.errors import TrajadError
 
 if TYPE_CHECKING:
     from trajad_core.features.transformer import Representation
-    from trajad_core.front_door import data, find_cases, find_events, fit, load_model, read, score, who
+    from trajad_core.front_door import (
+        analysts,
+        data,
+        find_cases,
+        find_events,
+        fit,
+        load_model,
+        read,
+        score,
+        who,
+    )
 
 __version__ = "0.2.0"
 __all__ = [
     "Representation",
     "TrajadError",
+    "analysts",
     "data",
     "find_cases",
     "find_events",

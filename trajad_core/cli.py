@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from trajad_core.commands import cases, data, events, fit, importing, score, serve, study, watch, who
+from trajad_core.commands import analyst, cases, data, events, fit, importing, score, serve, study, watch, who
 from trajad_core.errors import TrajadError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command("fit")(fit.run)
 app.command("score")(score.run)
 app.command("events")(events.run)
 app.command("study")(study.run)
+app.add_typer(analyst.app, name="analyst")
 
 
 @app.callback(invoke_without_command=True)

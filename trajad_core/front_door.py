@@ -330,3 +330,29 @@ def _event_settings(
 ) -> EventSettings:
     typed = [f"{name}={value}" for name, value in (changes or {}).items()]
     return chosen_settings(preset, typed, summary.sparse)
+
+
+def analysts(
+    *, add: str | None = None, admin: bool | None = None, remove: str | None = None
+) -> dict[str, Any]:
+    """Who may sign in to a shared dashboard, after the change, as `trajad analyst` says it.
+
+    Parameters
+    ----------
+    add
+        A name. The result then has a personal `link`, which replaces that analyst's earlier one.
+    admin
+        Whether the added analyst may delete data and start feeds. By default the first one may.
+    remove
+        A name, whose link is revoked.
+
+    Examples
+    --------
+    >>> trajad.analysts(add="Night desk")["link"]
+    """
+    from trajad_core.workspace import analysts as stored
+
+    if remove is not None:
+        stored.remove(remove)
+    link = {} if add is None else {"link": stored.add(add, admin)}
+    return link | {"analysts": stored.summary()}

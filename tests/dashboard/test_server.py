@@ -8,6 +8,7 @@ import pytest
 from browsing import Server
 
 from trajad_core.paths import APP_DIR
+from trajad_core.workspace import analysts
 from trajad_core.workspace.store import Workspace
 
 LAX_SETTINGS = """
@@ -46,7 +47,11 @@ def lax(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(folder / "user"))
         patch.setenv("STREAMLIT_SERVER_ENABLE_CORS", "false")
+        patch.setenv("TRAJAD_HOME", str(server.home))
+        link = analysts.add("Day desk")
         server.start(WATCH_LOOKUPS, ["--host-name", "ais.example"], folder)
+    server.cookie = ""
+    server.cookie = ask(server, link[link.index("/sign-in") :]).getheader("Set-Cookie").partition(";")[0]
     yield server
     server.kill()
     assert not (folder / "looked-up").exists()
@@ -54,7 +59,7 @@ def lax(tmp_path_factory):
 
 def ask(server, path, method="GET", **headers):
     connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=120)
-    connection.request(method, path, headers=headers)
+    connection.request(method, path, headers=headers | {"Cookie": server.cookie})
     return connection.getresponse()
 
 

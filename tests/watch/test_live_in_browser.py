@@ -54,11 +54,11 @@ def test_a_feed_started_on_the_data_page_brings_a_case_without_a_reload(server, 
             expect(page.get_by_text("The feed has ended.")).to_be_visible()
 
 
-def test_a_server_that_others_can_reach_opens_no_address(app, monkeypatch):
+def test_only_an_administrator_starts_a_feed(app, monkeypatch):
     def labels():
         return [button.label for button in app.run().switch_page("pages/data.py").run().button]
 
-    monkeypatch.setattr(view, "listens_on_loopback_alone", lambda: True)
+    monkeypatch.setattr(view, "is_administrator", lambda: True)
     assert "Start the feed" in labels()
-    monkeypatch.setattr(view, "listens_on_loopback_alone", lambda: False)
+    monkeypatch.setattr(view, "is_administrator", lambda: False)
     assert "Start the feed" not in labels()

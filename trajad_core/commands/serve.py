@@ -8,7 +8,9 @@ from typer import Option
 
 def run(
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: 8501, or the next free one.")] = None,
-    host: Annotated[str, Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    host: Annotated[
+        str, Option(help="The address to listen on. Beyond loopback, analysts sign in.")
+    ] = "127.0.0.1",
     host_name: Annotated[list[str] | None, Option(help="A name that browsers may reach it by.")] = None,
     data_folder: Annotated[
         Path | None,

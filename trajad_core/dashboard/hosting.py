@@ -40,7 +40,7 @@ class HostedFile:
 
     @cached_property
     def _token(self) -> str:
-        """Nobody can guess it, even from the content. There is no login, so the URL is the permission."""
+        """Nobody can guess it, even from the content. On loopback the URL is the only permission."""
         if self.download_name:
             return secrets.token_hex(32)
         return hmac.digest(_SECRET, self.content, "sha256").hex()

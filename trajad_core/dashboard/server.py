@@ -2,7 +2,6 @@
 
 import gc
 import importlib.util
-import ipaddress
 import os
 import sys
 import threading
@@ -20,17 +19,22 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from trajad_core.dashboard import hosting
+from trajad_core.dashboard import hosting, sign_in
 from trajad_core.dashboard.review_page import routes as review_routes
 from trajad_core.dashboard.text import show_uncaught
 from trajad_core.errors import TrajadError
 from trajad_core.paths import APP_DIR
+from trajad_core.workspace import analysts
 
 
 def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: bool) -> None:
     names = ["localhost", "127.0.0.1", "::1", host, *host_names]
     if wrong := next((name for name in names if "*" in name.removeprefix("*.") and name != "*"), None):
         raise TrajadError(f'The host name "{wrong}" may have a * only at its start, as in *.example.org.')
+
+    is_shared = not sign_in.is_loopback_alone(names)
+    if is_shared and not analysts.everyone():
+        print("Others can reach this server, so it needs a sign-in. Get a link with: trajad analyst add NAME")
 
     @asynccontextmanager
     async def lifespan(app: st.App) -> AsyncIterator[None]:
@@ -45,6 +49,7 @@ def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: 
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=list(map(_in_url, names)), www_redirect=False),
             Middleware(_same_origin_only),
+            *([Middleware(sign_in.analysts_only)] if is_shared else []),
         ],
         lifespan=lifespan,
         on_script_error=show_uncaught,
@@ -52,19 +57,6 @@ def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: 
     chosen = {"server.address": host, "server.allowedHosts": names, "server.port": port}
     with suppress(KeyboardInterrupt):
         app.run(config=_pinned_settings() | chosen)
-
-
-def listens_on_loopback_alone() -> bool:
-    """Whether only this machine can reach the server. A further host name means a proxy, so others can."""
-    reached_by = [st.get_option("server.address") or "", *st.get_option("server.allowedHosts")]
-    return all(map(_is_loopback, reached_by))
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _pinned_settings() -> dict[str, Any]:

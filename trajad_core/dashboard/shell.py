@@ -6,7 +6,7 @@ from datetime import date
 
 import streamlit as st
 
-from trajad_core.dashboard import ASSETS, actions, patches, state
+from trajad_core.dashboard import ASSETS, actions, patches, sign_in, state
 from trajad_core.dashboard.data_page.importing import follow_import
 from trajad_core.dashboard.preparing import PREPARER
 from trajad_core.dashboard.ships_page.watch_list import show_appearances
@@ -73,12 +73,20 @@ def show(page: st.Page) -> None:
             show_appearances()
         with heading:
             show_what_is_open()
+            _show_who()
         if (opened := st.session_state["open"])["data"]:
             PREPARER.want(opened["data"], state.chosen_period(), opened["model"])
         page.run()
     if lost := actions.unanswered_clicks():
         lost.clear()  # or they would act if their buttons came back
         st.toast(_BUTTON_IS_GONE, icon=":material/error:", duration="long")
+
+
+def _show_who() -> None:
+    if analyst := sign_in.signed_in():
+        with st.popover(plain(analyst.name), icon=":material/person:", key="who", wrap=False):
+            st.caption("Your verdicts and notes carry this name.")
+            st.html(f"<a href='{sign_in.SIGN_OUT_PATH}' target='_self'>Sign out</a>")
 
 
 def _show_deletion() -> None:
@@ -98,7 +106,9 @@ def offer_to_restore(damage: WorkspaceDamaged) -> None:
     lost = "Verdicts given since the backup are" if damage.backup else "Verdicts, notes and thresholds are"
     st.write(f"{lost} lost. Data sets and models stay, and the damaged file is kept beside the new one.")
     label = f"Restore the backup of {damage.backup}" if damage.backup else "Start anew"
-    if actions.button(plain(label), "restore", type="primary"):
+    if not sign_in.is_administrator():
+        st.info("Ask an administrator to open the dashboard and mend it.")
+    elif actions.button(plain(label), "restore", type="primary"):
         Workspace.restore(damage.folder, damage.backup)
         st.rerun()
 

@@ -22,6 +22,7 @@ MOST_RUNS = 4  # as many as the Compare page sets side by side
 REPORTS_OPENED = 1_000_000  # of a large data set: scoring and events take about 0.7 GB for each million
 WHOLE_IMPORT_REPORTS = 12_000_000  # whoever imports a file expects to see all of it
 MOST_REPORTS = 30_000_000  # a period with more is thinned
+MOST_HELD, MOST_REPORTS_HELD = 8, 5 * REPORTS_OPENED  # periods in memory at once
 FEED_STOPPED_AFTER_S = 60  # rows that have waited this long with none after them were left by a kill
 LONGEST_BEHIND_S = 60  # see `_is_current`
 Work = TypeVar("Work", bound=Callable[..., Any])
@@ -99,19 +100,27 @@ def _workspace(home: Path) -> Workspace:
     return Workspace(home)
 
 
-@lru_cache(maxsize=2)
-def _held(data_id: str, period: Period | None) -> tuple[threading.Lock, list[Data]]:
-    """The place of one revision, so that a data set that grows does not pile up in memory."""
-    return threading.Lock(), []
-
-
+Place = tuple[threading.Lock, list[Data]]  # for one revision, so that a growing data set does not pile up
+_places: dict[tuple[str, Period | None], Place] = {}  # the one used last comes last
 _choosing = threading.Lock()
+
+
+def _place(data_id: str, period: Period | None) -> Place:
+    """Two are always held. More are while they are small, so that analysts do not evict each other's."""
+
+    def reports_held() -> int:
+        return sum(data.traffic.reports.height for _, held in _places.values() for data in held.copy())
+
+    with _choosing:
+        place = _places[data_id, period] = _places.pop((data_id, period), (threading.Lock(), []))
+        while len(_places) > MOST_HELD or (len(_places) > 2 and reports_held() > MOST_REPORTS_HELD):
+            del _places[next(iter(_places))]
+        return place
 
 
 def open_data(data_id: str, period: Period | None = None) -> Data:
     """As it is now. Without a period: all of a small data set, and the latest days of a large one."""
-    with _choosing:
-        lock, held = _held(data_id, period)
+    lock, held = _place(data_id, period)
     with lock:
         with workspace().using(data_id) as store:
             if (received_s := store.last_received_s()) and time.time() - received_s > FEED_STOPPED_AFTER_S:

@@ -39,6 +39,7 @@ class _AsItStands:
     version: object
     word: AnalystsWord
     verdict_ids: tuple[int, ...]
+    incidents: tuple[tuple[str, str], ...]
     provisional_from: datetime | None
     standing: pl.DataFrame = field(compare=False)
 
@@ -47,9 +48,8 @@ class _AsItStands:
         standing, health = workspace().verdicts.standing(), health_of(dataset_id)
         clock = datetime.fromtimestamp(health.clock_s // 60 * 60, UTC) if health and health.clock_s else None
         version, word = findings.ledger_of(dataset_id).version(), findings.word_on(dataset_id)
-        return cls(
-            dataset_id, version, word, tuple(standing["id"]), clock and clock - PROVISIONAL_FOR, standing
-        )
+        saved = (tuple(standing["id"]), workspace().incidents.all(dataset_id))
+        return cls(dataset_id, version, word, *saved, clock and clock - PROVISIONAL_FOR, standing)
 
 
 def ledger_cases(dataset_id: str) -> pl.DataFrame:
@@ -93,6 +93,9 @@ def _ledger_cases(stands: _AsItStands) -> pl.DataFrame:
     cases = cases.hstack(verdicts_of_cases(cases, stands.standing, stands.dataset_id))
     is_running = pl.col("end") > stands.provisional_from if stands.provisional_from else pl.lit(False)
     return cases.with_columns(
+        incident=pl.col("case_id").replace_strict(
+            dict(stands.incidents), default=None, return_dtype=pl.String
+        ),
         is_new=pl.col("unseen").is_not_null() & ~IS_REVIEWED,
         provisional=is_running & pl.col("withdrawn").is_null(),
     )

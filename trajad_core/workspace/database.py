@@ -13,7 +13,7 @@ from trajad_core.workspace.backups import WorkspaceDamaged
 FORMAT_VERSION = 3  # of the whole workspace folder; kept in SQLite's user_version
 WAIT_S = 30  # for another tab or process to finish writing
 # A change to one of these is backed up at once. Others, which a live feed writes all the time, wait a little.
-BACKED_UP_AT_ONCE = {"verdicts", "mutes", "normal_rules", "watch_list", "datasets", "models"}
+BACKED_UP_AT_ONCE = {"verdicts", "mutes", "normal_rules", "incidents", "watch_list", "datasets", "models"}
 BACKUP_EVERY_S = 600
 # The tables of format 1. Later tables and columns are declared by the modules that use them.
 TABLES = (

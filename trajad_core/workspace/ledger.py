@@ -87,6 +87,12 @@ class Ledger:
             query = f"SELECT {columns} FROM log WHERE case_id = ? ORDER BY number"
             return list(map(dict, connection.execute(query, (case_id,))))
 
+    def news_since(self, time_s: float) -> list[str]:
+        """The ids of the cases that have been new, raised or withdrawn since."""
+        with self._connected() as connection:
+            query = "SELECT DISTINCT case_id FROM log WHERE logged_s > ? AND change != ?"
+            return [case_id for (case_id,) in connection.execute(query, (time_s, CHANGED))]
+
     def latest_number(self) -> int:
         with self._connected() as connection:
             return connection.execute("SELECT max(number) FROM log").fetchone()[0] or 0

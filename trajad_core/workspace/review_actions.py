@@ -16,6 +16,7 @@ from trajad_core.workspace.verdicts import (
     Row,
     insertion,
     scope_of,
+    system_user,
     verdict_row,
 )
 
@@ -41,8 +42,9 @@ class _Changes:
     removed: list[tuple[str, Row]] = field(default_factory=list)
 
     def add(self, table: str, row: Row) -> None:
-        if not self.find(table, row):
-            self.connection.execute(insertion(table, row), list(row.values()))
+        """Nothing, if it is there or if a colleague's later row has taken its key."""
+        statement = f"{insertion(table, row)} ON CONFLICT DO NOTHING"
+        if not self.find(table, row) and self.connection.execute(statement, list(row.values())).rowcount:
             self.added.append((table, row))
 
     def remove(self, table: str, like: Row) -> None:
@@ -57,8 +59,8 @@ class _Changes:
 class ReviewActions:
     """`token` names an action. Every method returns whether that action changed anything."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, author: str | None = None) -> None:
+        self._database, self._author = database, author or system_user()
         database.declare(
             "review_actions (token TEXT PRIMARY KEY, added TEXT NOT NULL, removed TEXT NOT NULL)"
         )
@@ -76,10 +78,21 @@ class ReviewActions:
         with self._once(token) as changes:
             if changes:
                 for number, case in enumerate(cases):
-                    _judge(changes, case, verdict, note, given_on, decision=f"{token}/{number}")
+                    _judge(changes, case, verdict, note, given_on, self._author, decision=f"{token}/{number}")
                 if rule:
                     scope = {"dataset_id": scope_of(rule.mmsi, cases[0].dataset_id or EVERYWHERE)}
                     changes.add("normal_rules", {k: v for k, v in vars(rule).items() if k != "id"} | scope)
+        return self._changed(token)
+
+    def set_incident(self, token: str, dataset_id: str, case_ids: Sequence[str], incident: str) -> bool:
+        """An empty one takes the cases out of theirs."""
+        with self._once(token) as changes:
+            for case_id in case_ids if changes else ():
+                case: Row = {"dataset_id": dataset_id, "case_id": case_id}
+                if changes and not changes.find("incidents", row := case | {"incident": incident}):
+                    changes.remove("incidents", case)
+                    if incident:
+                        changes.add("incidents", row)
         return self._changed(token)
 
     def withdraw_rule(self, token: str, rule_id: int) -> bool:
@@ -139,7 +152,13 @@ class ReviewActions:
 
 
 def _judge(
-    changes: _Changes, case: JudgedCase, verdict: str | None, note: str | None, given_on: str, decision: str
+    changes: _Changes,
+    case: JudgedCase,
+    verdict: str | None,
+    note: str | None,
+    given_on: str,
+    author: str | None,
+    decision: str,
 ) -> None:
     histories = [
         changes.find("verdicts", {name: getattr(subject, name) for name in SUBJECT_KEY})
@@ -153,16 +172,20 @@ def _judge(
         key=lambda row: row["id"],
         default=None,
     )
+    # A second analyst's agreement is worth a line in the log. A row of trajad 0.2 has no author.
+    is_second_opinion = verdict and any(row["author"] not in (author, None) for row in (*standing, *on_case))
     verdict = verdict or (unseen["verdict"] if unseen else case.verdict)
     note = (unseen["note"] if unseen else case.note) if note is None else note.strip()
     is_saved = len(standing) == len(case.subjects) and all(
         (row["verdict"], row["note"]) == (verdict, note) for row in (*standing, *on_case)
     )
-    if not is_saved:
+    if is_second_opinion or not is_saved:
         for subject in case.subjects:
             changes.add(
                 "verdicts",
-                verdict_row(subject, verdict or "", note, given_on) | its_case | {"decision": decision},
+                verdict_row(subject, verdict or "", note, given_on, author)
+                | its_case
+                | {"decision": decision},
             )
 
 

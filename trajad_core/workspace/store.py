@@ -37,7 +37,7 @@ from trajad_core.store.store import Added, Store
 from trajad_core.workspace import backups
 from trajad_core.workspace.caches import Cache
 from trajad_core.workspace.database import Database, now
-from trajad_core.workspace.verdicts import Mutes, NormalRules, Verdicts
+from trajad_core.workspace.verdicts import Incidents, Mutes, NormalRules, Verdicts
 from trajad_core.workspace.watch_list import WatchList
 
 LONGEST_NAME = 200
@@ -111,6 +111,7 @@ class Workspace:
         self.verdicts = Verdicts(self.database)
         self.mutes = Mutes(self.database)
         self.normal_rules = NormalRules(self.database)
+        self.incidents = Incidents(self.database)
         self.watch_list = WatchList(self.database)
         self._refitting = threading.Lock()
         self._current_models: set[str] = set()  # those known to need no refit

@@ -1,8 +1,13 @@
-"""The stored verdicts, mutes and normal rules."""
+"""The stored verdicts, mutes, normal rules and incidents."""
 
 import getpass
+import json
+import sqlite3
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import fields
+from operator import itemgetter
+from typing import Any
 
 import polars as pl
 
@@ -28,6 +33,7 @@ WITH_OTHERS = (
     + " OR other.case_id = given.case_id AND other.dataset_id = given.dataset_id"
     " AND other.decision != given.decision)"
 )
+_SAID = ", ".join(f"other.{name}" for name in ("case_id", "verdict", "note", "author", "given_s"))
 EVERYWHERE = ""  # in the place of a data set's id
 
 
@@ -36,14 +42,14 @@ def insertion(table: str, row: Row) -> str:
     return f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
 
 
-def verdict_row(subject: Subject, verdict: str, note: str, given_on: str) -> Row:
+def verdict_row(subject: Subject, verdict: str, note: str, given_on: str, author: str | None) -> Row:
     if verdict not in VERDICTS:
         raise TrajadError(f'There is no verdict "{verdict}". Choose from: {", ".join(VERDICTS)}.')
     given = {"verdict": verdict, "note": note.strip(), "given_on": given_on, "given_s": now().timestamp()}
-    return vars(subject) | given | {"author": _system_user()}
+    return vars(subject) | given | {"author": author}
 
 
-def _system_user() -> str | None:
+def system_user() -> str | None:
     with suppress(OSError, KeyError):  # a container's user may have no name
         return getpass.getuser()
     return None
@@ -73,7 +79,7 @@ class Verdicts:
 
     def record(self, subject: Subject, verdict: str, note: str = "", given_on: str = "") -> int:
         """A verdict on one trajectory or event, and its id. `given_on` names the data set."""
-        row = verdict_row(subject, verdict, checked_note(note), given_on)
+        row = verdict_row(subject, verdict, checked_note(note), given_on, system_user())
         return self._database.change(insertion("verdicts", row), *row.values())
 
     def delete(self, *verdict_ids: int) -> None:
@@ -88,6 +94,18 @@ class Verdicts:
                 ({"id": verdict_id} for verdict_id in verdict_ids),
             )
 
+    def log(self, dataset_id: str) -> list[dict[str, Any]]:
+        """All that was said on the cases of this data set, oldest first. See `_as_said`."""
+        query = f"SELECT {_SAID} FROM verdicts AS other WHERE dataset_id = ? AND case_id IS NOT NULL"
+        rows = self._database.rows(f"{query} GROUP BY decision ORDER BY min(id)", dataset_id)
+        return _as_said(rows, itemgetter("case_id"))
+
+    def log_behind(self, verdict_ids: Sequence[int]) -> list[dict[str, Any]]:
+        """The same for one case: these standing verdicts and those that they hide, from any data set."""
+        query = f"SELECT {_SAID} FROM {WITH_OTHERS} WHERE given.id IN (SELECT value FROM json_each(?))"
+        order = "GROUP BY coalesce(other.decision, other.id) ORDER BY min(other.id)"
+        return _as_said(self._database.rows(f"{query} {order}", json.dumps(verdict_ids)), lambda _: None)
+
     def standing(self) -> pl.DataFrame:
         """The latest verdict on each subject, oldest first, with the columns of COLUMNS."""
         rows = self._database.rows(
@@ -95,6 +113,23 @@ class Verdicts:
             f"WHERE id NOT IN (SELECT given.id FROM {WITH_OTHERS} WHERE other.id > given.id) ORDER BY id"
         )
         return pl.DataFrame(list(map(tuple, rows)), schema=COLUMNS, orient="row")
+
+
+def _as_said(rows: Sequence[sqlite3.Row], case_of: Callable[[Any], object]) -> list[dict[str, Any]]:
+    """A row repeats the verdict or the note that its author left as it was. Here that one is None."""
+    before: dict[object, tuple[str, str]] = {}
+    said = []
+    for row in rows:
+        verdict, note = before.get(case_of(row), (None, ""))
+        before[case_of(row)] = (row["verdict"], row["note"])
+        is_only_a_note = row["verdict"] == verdict and row["note"] != note
+        changes = {
+            "verdict": None if is_only_a_note else row["verdict"],
+            "note": None if row["note"] == note else row["note"],
+            "replaces": None if row["verdict"] == verdict else verdict,
+        }
+        said.append(dict(row) | changes)
+    return said
 
 
 def checked_note(note: str) -> str:
@@ -132,3 +167,19 @@ class NormalRules:
         columns = ", ".join(field.name for field in fields(NormalRule))
         query = f"SELECT {columns} FROM normal_rules WHERE dataset_id IN ('', ?) ORDER BY id"
         return tuple(NormalRule(*row) for row in self._database.rows(query, dataset_id))
+
+
+class Incidents:
+    """Labels that join cases. `ReviewActions` sets them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        database.declare(
+            """incidents (dataset_id TEXT NOT NULL, case_id TEXT NOT NULL, incident TEXT NOT NULL,
+                PRIMARY KEY (dataset_id, case_id))"""
+        )
+
+    def all(self, dataset_id: str) -> tuple[tuple[str, str], ...]:
+        """Pairs of a case's id and its incident. The result can be a cache's key."""
+        query = "SELECT case_id, incident FROM incidents WHERE dataset_id = ? ORDER BY case_id"
+        return tuple(map(tuple, self._database.rows(query, dataset_id)))

@@ -37,7 +37,7 @@ def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) 
         data_set=pl.lit(source),
         **{name: name for name in ("rank", "case_id", "count", "set_aside")},
         **{name: pl.col(name).list.join(",") for name in ("kinds", "ships")},
-        **{name: name for name in ("author", "withdrawn")},
+        **{name: name for name in ("author", "withdrawn", "incident")},
     )
     if not trajectories.timed:
         table = table.with_columns(pl.when(False).then(cs.datetime()).name.keep())

@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from trajad_core.cases.review.verdicts import ANOMALY
+from trajad_core.cases.review.verdicts import ANOMALY, UNSURE
 
 UNREVIEWED = "to review"
 NO_TYPE = "Unknown"
@@ -16,13 +16,16 @@ IS_WITHDRAWN = pl.col("withdrawn").is_not_null()
 IS_STANDING = pl.col("is_case") & ~IS_WITHDRAWN & (pl.col("set_aside").is_null() | IS_REVIEWED)
 # A case that has been withdrawn stays in view until someone has seen why.
 IS_LISTED = IS_STANDING | IS_REVIEWED | (IS_WITHDRAWN & pl.col("is_new")) | pl.col("on_trial")
+IS_STILL_OPEN = IS_STANDING & (~IS_REVIEWED | (pl.col("verdict") == UNSURE))
 IS_SET_ASIDE = pl.col("set_aside").is_not_null() & ~IS_LISTED
 CASES, NEW, SET_ASIDE, ALL_TRAJECTORIES = "Cases", "New cases", "Set aside", "All trajectories"
-FLAGGED = "Flagged trajectories"
+FLAGGED, HANDOVER, STILL_OPEN = "Flagged trajectories", "Handover", "Still open"
 HOLDS_A_TRAJECTORY = pl.col("row").is_not_null() & (pl.col("trajectory_ids").list.len() > 0)
 SCOPES = {
     CASES: IS_LISTED,
     NEW: IS_LISTED & pl.col("is_new"),
+    HANDOVER: IS_LISTED & pl.col("is_handed_over"),  # a column for this scope alone, as it differs by analyst
+    STILL_OPEN: IS_STILL_OPEN,
     SET_ASIDE: IS_SET_ASIDE,
     FLAGGED: HOLDS_A_TRAJECTORY & pl.col("flagged"),
     ALL_TRAJECTORIES: HOLDS_A_TRAJECTORY,
@@ -38,6 +41,7 @@ class Filter:
     ship_types: tuple[str, ...] = ()
     first_day: date | None = None  # UTC; both days are included
     last_day: date | None = None
+    incident: str | None = None
 
     def passes_ship_and_period(self) -> pl.Expr:
         wanted = pl.col("case_id").is_not_null()
@@ -49,6 +53,8 @@ class Filter:
             wanted &= known_as.str.to_lowercase().str.contains(ship, literal=True)
         if self.ship_types:
             wanted &= pl.col("ship_type").fill_null(NO_TYPE).is_in(self.ship_types)
+        if self.incident:
+            wanted &= pl.col("incident").eq_missing(self.incident)
         if self.first_day:
             wanted &= pl.col("end").dt.date() >= self.first_day
         if self.last_day:

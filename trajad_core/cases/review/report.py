@@ -14,7 +14,7 @@ from trajad_core.cases.drawings.rendering import render
 from trajad_core.cases.drawings.sheet import TO_PRINT
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence, evidence_of
-from trajad_core.cases.review.queue import IS_REVIEWED, IS_SET_ASIDE, UNREVIEWED
+from trajad_core.cases.review.queue import IS_LISTED, IS_REVIEWED, IS_SET_ASIDE, UNREVIEWED
 from trajad_core.cases.review.verdicts import ANOMALY, UNSURE, VERDICTS
 
 MOST_CASE_PAGES = 100
@@ -33,13 +33,16 @@ def html_report(
     review: Review, cases: pl.DataFrame, cover: Cover, settings: Mapping[str, Mapping[str, Any]]
 ) -> str:
     """A report on these rows of `review.cases`. All are listed, and the gravest get a page each."""
-    cases = cases.with_row_index("number", 1)
+    # As in the brief, so that a number means one case to everyone. Those without a rank follow.
+    after_the_ranks = pl.lit(review.cases["rank"].max() or 0) + pl.col("rank").is_null().cum_sum()
+    cases = cases.with_columns(number=pl.coalesce("rank", after_the_ranks))
     gravest = cases.sort(
         pl.col("verdict").ne_missing(ANOMALY), pl.col("verdict").ne_missing(UNSURE), maintain_order=True
     )
     detailed = gravest.head(MOST_CASE_PAGES).sort("number").to_dicts()
     pages = [_page(*held) for case in detailed if (held := review.round(case))]
-    verdicts = cases.select(pl.when(IS_REVIEWED).then("verdict").otherwise(pl.lit(UNREVIEWED))).to_series()
+    listed = review.cases.filter(IS_LISTED | pl.col("case_id").is_in(cases["case_id"].implode()))
+    verdicts = listed.select(pl.when(IS_REVIEWED).then("verdict").otherwise(pl.lit(UNREVIEWED))).to_series()
     timed = review.book.traffic.timed
     return render(
         "report.html",
@@ -54,6 +57,7 @@ def html_report(
         advice=review.advice,
         cases=(cases.sort("start", "number") if timed else cases).to_dicts(),
         tally={name: int((verdicts == name).sum()) for name in (*VERDICTS, UNREVIEWED)},
+        listed_count=len(listed),
         overview=draw_overview(review, detailed, TO_PRINT) if detailed else None,
         pages=pages,
         with_page={evidence.case["number"] for evidence, *_ in pages},

@@ -20,7 +20,7 @@ ANOMALY, NORMAL, BAD_DATA, UNSURE = "anomaly", "normal", "bad data", "unsure"
 VERDICTS = (ANOMALY, NORMAL, BAD_DATA, UNSURE)
 DISMISSED = (NORMAL, BAD_DATA)
 TRAJECTORY = "trajectory"  # the kind of a subject that is no named event
-LONGEST_NOTE = 10_000
+LONGEST_NOTE, LONGEST_INCIDENT = 10_000, 80  # characters
 ODD_STRETCH = ("odd_start_s", "odd_end_s", "odd_lat", "odd_lon")
 COLUMNS: dict[str, type[pl.DataType]] = {
     "id": pl.Int64,

@@ -4,7 +4,7 @@ import glob
 import os
 from pathlib import Path
 
-from trajad_core.dashboard.server import listens_on_loopback_alone
+from trajad_core.dashboard.sign_in import listens_on_loopback_alone
 from trajad_core.errors import TrajadError
 
 FOLDER_VARIABLE = "TRAJAD_DATA_FOLDER"

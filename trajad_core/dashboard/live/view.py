@@ -13,8 +13,8 @@ from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.dashboard import ASSETS, actions, state
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map
-from trajad_core.dashboard.server import listens_on_loopback_alone
 from trajad_core.dashboard.shell import drawing
+from trajad_core.dashboard.sign_in import is_administrator
 from trajad_core.dashboard.text import plain
 from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
@@ -52,7 +52,8 @@ def show_if_live() -> bool:
             "View", (NOW, SCORES), default=NOW, required=True, key="live_view", label_visibility="collapsed"
         )
         st.space("stretch")
-        if feed and feed.is_running and actions.button("Stop the feed", "stop_feed", icon=":material/stop:"):
+        can_stop = feed and feed.is_running and is_administrator()
+        if feed and can_stop and actions.button("Stop the feed", "stop_feed", icon=":material/stop:"):
             feed.watch.stop.set()
     if view == NOW:
         st.html(ASSETS / "live.css")
@@ -197,14 +198,11 @@ def _cases_html(dataset_id: str, cases: pl.DataFrame) -> str:
     return f"<p class='feed-heading'>{heading}</p><ul class='feed-cases'>{''.join(items)}</ul>"
 
 
-ONLY_ON_LOOPBACK = (
-    "Others can reach this server, so it opens no address on a visitor's word. "
-    "Start a feed on the server with `trajad watch`; it shows on the Map all the same."
-)
-
-
 def offer_feed() -> None:
     with st.popover("Live feed", icon=":material/sensors:", key="feed_menu"):
+        if not is_administrator():
+            st.caption("Only an administrator starts a feed. It then shows on the Map for everyone.")
+            return
         try:
             dataset_id = _ask_for_address() or _offer_replay()
         except TrajadError as error:
@@ -216,9 +214,6 @@ def offer_feed() -> None:
 
 
 def _ask_for_address() -> str | None:
-    if not listens_on_loopback_alone():
-        st.caption(ONLY_ON_LOOPBACK)
-        return None
     address = st.text_input(
         "Your receiver's NMEA",
         key="feed_address",
@@ -251,7 +246,7 @@ def show_undelivered(dataset_id: str) -> None:
         warning, action = st.columns([8, 1], vertical_alignment="center")
         warning.warning(f"{plain(text)} A watch tries again, also at a corrected address.")
         with action:
-            if actions.button(
+            if is_administrator() and actions.button(
                 "Give up", f"give_up_{key}", help="Send none of them. The cases stay in Review."
             ):
                 alerts.give_up(dataset_id, key)

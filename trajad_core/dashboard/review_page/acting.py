@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, get_args
 
 from trajad_core.cases.listing import NormalRule
-from trajad_core.cases.review.verdicts import ODD_STRETCH, VERDICTS, Muted, Subject
+from trajad_core.cases.review.verdicts import LONGEST_INCIDENT, ODD_STRETCH, VERDICTS, Muted, Subject
 from trajad_core.dashboard.review_page.view import finite, one_of, text_or_none
 from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
@@ -17,7 +17,7 @@ Action = Callable[[ReviewActions], dict[str, bool]]
 
 def from_json(sent: dict[str, Any]) -> Action:
     token = str(sent["token"])
-    match one_of(sent["do"], ("judge", "mute", "withdraw", "seen", "undo")):
+    match one_of(sent["do"], ("judge", "mute", "incident", "withdraw", "seen", "undo")):
         case "judge":
             verdict = one_of(sent.get("verdict"), (*VERDICTS, None))
             cases = [_judged_case(each, int(sent["seen_id"])) for each in sent["cases"]]
@@ -30,6 +30,10 @@ def from_json(sent: dict[str, Any]) -> Action:
             what = one_of(sent["what"], get_args(Muted))
             mute = (what, str(sent["value"]), bool(sent["muted"]), str(sent.get("data_id") or ""))
             return _changing(ReviewActions.set_muted, token, *mute)
+        case "incident":
+            incident = " ".join(_text(sent["incident"]).split())[:LONGEST_INCIDENT]
+            case_ids = list(map(str, sent["ids"]))
+            return _changing(ReviewActions.set_incident, token, str(sent["data_id"]), case_ids, incident)
         case "seen":
             return partial(
                 _mark_as_seen, str(sent["data_id"]), list(map(str, sent["ids"])), int(sent["up_to"])
@@ -39,8 +43,8 @@ def from_json(sent: dict[str, Any]) -> Action:
     return partial(_undo, token, str(sent["undoes"]))
 
 
-def save(action: Action) -> dict[str, bool]:
-    return action(ReviewActions(workspace().database))
+def save(action: Action, author: str | None) -> dict[str, bool]:
+    return action(ReviewActions(workspace().database, author))
 
 
 def _changing(method: Callable[..., bool], *arguments: Any) -> Action:

@@ -10,9 +10,10 @@ import streamlit as st
 
 from trajad_core.cases.drawings.rendering import TEMPLATES
 from trajad_core.cases.review.queue import SCOPES, UNREVIEWED
-from trajad_core.cases.review.verdicts import LONGEST_NOTE, VERDICTS
+from trajad_core.cases.review.verdicts import LONGEST_INCIDENT, LONGEST_NOTE, VERDICTS
 from trajad_core.dashboard import state
 from trajad_core.dashboard.review_page.exporting import CHOICES, FORMATS
+from trajad_core.dashboard.sign_in import signed_in
 from trajad_core.services.opened import workspace
 from trajad_core.services.reviewing import review_of
 
@@ -35,6 +36,8 @@ def what_is_open() -> dict[str, Any]:
 def show_desk(opened: dict[str, Any]) -> None:
     # The browser keeps unsaved work by address, and two workspaces may take turns on one port.
     workspace_key = hashlib.sha256(bytes(workspace().folder.resolve())).hexdigest()[:12]
+    if analyst := signed_in():  # and two analysts at one desk
+        workspace_key += f"/{analyst.name}"
     desk = st.components.v2.component("review_desk", **_sources())(
         data={"opened": opened, "workspace": workspace_key, "linked": st.query_params.get("case")},
         key="desk",
@@ -65,6 +68,7 @@ def _sources() -> dict[str, Any]:
         unreviewed=UNREVIEWED,
         verdicts=VERDICTS,
         longest_note=LONGEST_NOTE,
+        longest_incident=LONGEST_INCIDENT,
         export_choices=CHOICES,
         export_formats=FORMATS,
     )

@@ -14,7 +14,8 @@ from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.services.reporting import make_report
 
-CHOICES = ("All cases", "Reviewed", "Confirmed anomalies", "The list as filtered", "This case")
+AS_FILTERED = "The list as filtered"
+CHOICES = ("All cases", "Reviewed", "Confirmed anomalies", AS_FILTERED, "This case")
 FORMATS = {"html": "HTML report", "csv": "CSV", "geojson": "GeoJSON", "gpkg": "GeoPackage"}
 
 
@@ -27,9 +28,15 @@ class Export:
     summary: str
 
     @classmethod
-    def from_json(cls, sent: dict[str, Any]) -> Self:
+    def from_json(cls, sent: dict[str, Any], analyst: str | None) -> Self:
         choice, format = one_of(sent["choice"], CHOICES), one_of(sent["format"], FORMATS)
-        return cls(DeskView.from_json(sent["view"]), choice, format, str(sent["title"]), str(sent["summary"]))
+        return cls(
+            DeskView.from_json(sent["view"], analyst),
+            choice,
+            format,
+            str(sent["title"]),
+            str(sent["summary"]),
+        )
 
 
 def choices_of(review: Review, queue: Queue, case: Case | None) -> dict[str, pl.DataFrame]:
@@ -49,7 +56,8 @@ def export(asked: Export) -> bytes:
     data, review = view.open()
     cases = choices_of(review, view.queue(review), view.case(review))[asked.choice]
     if asked.format == "html":
-        words = {"title": asked.title, "summary": asked.summary}
+        incident = view.filter.incident if asked.choice == AS_FILTERED else None
+        words = {"title": asked.title or incident or "", "summary": asked.summary}
         case_ids = cases["case_id"].to_list()
         return make_report(data, view.model_id, view.detector, case_ids=case_ids, **words).encode()
     if cases.is_empty():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -21,19 +22,23 @@ async def _answer(request: Request) -> Response:
         body += chunk
         if len(body) > MOST_BYTES:
             return JSONResponse({"error": "That is too much at once. Choose fewer cases."}, NEVER_VALID)
-    return await run_in_threadpool(respond, request.path_params["job"], bytes(body))
+    return await run_in_threadpool(
+        respond, request.path_params["job"], bytes(body), request.scope.get("analyst")
+    )
 
 
-def respond(job: str, body: bytes) -> Response:
+def respond(job: str, body: bytes, analyst: str | None = None) -> Response:
     # Imported here, so that the server listens before the library has loaded.
     from trajad_core.dashboard.review_page import acting, exporting, screen
     from trajad_core.dashboard.review_page.view import DeskView
+    from trajad_core.workspace.verdicts import system_user
 
+    analyst = analyst or system_user()
     # For each job: what reads the request, and what does the work.
     jobs: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-        "screen": (DeskView.from_json, screen.draw),
-        "act": (acting.from_json, acting.save),
-        "export": (exporting.Export.from_json, exporting.export),
+        "screen": (partial(DeskView.from_json, analyst=analyst), screen.draw),
+        "act": (acting.from_json, partial(acting.save, author=analyst)),
+        "export": (partial(exporting.Export.from_json, analyst=analyst), exporting.export),
     }
     try:
         read, work = jobs[job]

@@ -1,5 +1,6 @@
 """Drawing the Review page: the brief, or one case beside the queue."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
@@ -30,14 +31,17 @@ from trajad_core.dashboard.review_page.exporting import choices_of
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.detectors import catalogue
 from trajad_core.services.findings import event_log, is_begun_anew, ledger_of, word_on
+from trajad_core.services.handover import note_look
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.refreshing import model_id_of, refresh_note
 from trajad_core.services.reviewing import review_of
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.status import STILL_LEARNING
 from trajad_core.words import time_span
+from trajad_core.workspace import analysts
 
 LISTED_AT_ONCE = 100
+HOUR_S, DAY_S = 3600, 86_400
 Screen = dict[str, Any]  # JSON for desk.js
 
 
@@ -73,6 +77,8 @@ class Window:
 def draw(view: DeskView) -> Screen:
     """`slots` holds the HTML of the parts of the page. Nothing is drawn if the tab's screen is current."""
     data, review = view.open()
+    if not view.stamp:  # with one, the tab only renews itself, and nobody need be there
+        note_look(data.id, view.analyst)
     health = health_of(data.id)
     advice = [STILL_LEARNING] if health and STILL_LEARNING in health.notices else review.advice
     if (stamp := _stamp(data, review, advice)) == view.stamp:
@@ -112,7 +118,13 @@ def warm_up(data: Data, model_id: str | None) -> None:
 def _stamp(data: Data, review: Review, advice: list[str]) -> str:
     """Differs whenever the screen would: new reports, another threshold, or another tab's verdict."""
     found = (ledger_of(data.id).version(), review.found["provisional"].sum(), model_id_of(data.id))
-    saved = (review.standing["id"].to_list(), word_on(data.id), review.tuning, review.is_trial)
+    saved = (
+        review.standing["id"].to_list(),
+        word_on(data.id),
+        workspace().incidents.all(data.id),
+        review.tuning,
+        review.is_trial,
+    )
     return str(hash(repr((data.view, found, saved, advice))))
 
 
@@ -165,6 +177,11 @@ def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any])
         scope_note=" set aside" if wanted.scope == SET_ASIDE else "",
         is_narrowed=wanted != Filter(),
         chosen_set_aside=wanted.set_aside,
+        handover=view.handover(review) if entry.has_grown or analysts.everyone() else None,
+        chosen_since_s=view.since_s,
+        hours_s=range(hour_s := int(time.time()) // HOUR_S * HOUR_S, hour_s - DAY_S, -HOUR_S),
+        incidents=review.cases["incident"].drop_nulls().value_counts().sort("incident").rows(),
+        chosen_incident=wanted.incident,
     )
     return {"slots": slots, "sheet": astuple(overview.backdrop.sheet), "lines": _to_judge(review, cases)}
 
@@ -176,6 +193,7 @@ def _case(view: DeskView, review: Review, queue: Queue, case: Case, shared: dict
         "history": review.history(case["case_id"]),
         "given_for": _given_for(review, case) if timed else None,
         "is_muted": is_muted,
+        "said": workspace().verdicts.log_behind(case["verdict_ids"] or [case["verdict_id"]]),
     }
     screen: Screen = {"replay": None}
     if held := review.round(case):
@@ -218,6 +236,7 @@ def _menu_slots(data_id: str, review: Review) -> dict[str, str]:
         ship_types=[*ship_types, NO_TYPE],
         types_to_mute=[name for name in ship_types if ("ship_type", name) not in mutes],
         muted=[described(*mute) for mute in mutes],
+        incidents=cases["incident"].drop_nulls().unique().sort().to_list(),
         normal_rules=workspace().normal_rules.all(data_id),
     )
 
@@ -233,7 +252,10 @@ def _to_judge(review: Review, cases: Sequence[Case]) -> list[dict[str, Any]]:
             "label": case["name"] or case["mmsi"],
             "note": case["note"] or "",
             "subjects": list(map(vars, subjects)),
-            **{name: case[name] for name in ("mmsi", "trajectory_id", "verdict", "in_part")},
+            **{
+                name: case[name]
+                for name in ("mmsi", "trajectory_id", "verdict", "in_part", "incident", "is_case")
+            },
         }
         for case, subjects in zip(cases, review.subjects(cases), strict=True)
     ]

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, Self
 
+import polars as pl
+
 from trajad_core.cases.drawings.sheet import Sheet
 from trajad_core.cases.review.casebook import Case, Review
-from trajad_core.cases.review.queue import SCOPES, Filter, Queue
+from trajad_core.cases.review.queue import HANDOVER, SCOPES, Filter, Queue
+from trajad_core.services.handover import Handover, last_looked_s
 from trajad_core.services.opened import Data, open_data
 from trajad_core.services.reviewing import review_of
 from trajad_core.store.period import Period
@@ -25,24 +28,32 @@ class DeskView:
     first: int = 0  # the place in the list of the brief's first line
     sheet: Sheet | None = None  # where the analyst has taken the map
     stamp: str | None = None  # of the screen that the tab has, if it asks only for changes
+    since_s: float | None = None  # the hour chosen for the handover; None is the analyst's last look
+    analyst: str | None = None  # set by the server
 
     @classmethod
-    def from_json(cls, sent: dict[str, Any]) -> Self:
+    def from_json(cls, sent: dict[str, Any], analyst: str | None) -> Self:
         asked = sent["filter"]
-        days = (date.fromisoformat(day) if (day := asked[end]) else None for end in ("first_day", "last_day"))
+        first_day, last_day = (
+            date.fromisoformat(day) if (day := asked[end]) else None for end in ("first_day", "last_day")
+        )
         wanted = Filter(
             one_of(asked["scope"], SCOPES),
             text_or_none(asked["set_aside"]),
             text_or_none(asked["verdict"]),
             str(asked["ship"]),
             tuple(map(str, asked["ship_types"])),
-            *days,
+            first_day,
+            last_day,
+            text_or_none(asked.get("incident")),
         )
         return cls(
             data_id=str(sent["data_id"]),
             **{name: text_or_none(sent.get(name)) for name in ("model_id", "detector", "move", "stamp")},
             period=Period(*map(datetime.fromisoformat, sent["period"])) if sent.get("period") else None,
             filter=wanted,
+            since_s=finite(asked["since"]) if asked.get("since") else None,
+            analyst=analyst,
             case_ids=tuple(map(str, sent.get("case_ids", ()))),
             first=max(int(sent.get("first", 0)), 0),
             sheet=Sheet(*map(finite, sent["sheet"])) if sent.get("sheet") else None,
@@ -56,7 +67,14 @@ class DeskView:
         return next(filter(None, map(review.case, self.case_ids)), None)
 
     def queue(self, review: Review) -> Queue:
-        return Queue.of(review.cases, self.filter)
+        cases = review.cases
+        if self.filter.scope == HANDOVER:
+            cases = cases.with_columns(is_handed_over=pl.col("case_id").is_in(self.handover(review).case_ids))
+        return Queue.of(cases, self.filter)
+
+    def handover(self, review: Review) -> Handover:
+        since_s = self.since_s or last_looked_s(self.data_id, self.analyst)
+        return Handover.of(self.data_id, review.cases, self.analyst, since_s)
 
 
 def text_or_none(value: Any) -> str | None:

@@ -5,6 +5,7 @@ from datetime import date
 
 import streamlit as st
 
+from trajad_core.dashboard.sign_in import is_administrator
 from trajad_core.dashboard.text import explained, plain
 from trajad_core.services import datasets
 from trajad_core.services.opened import workspace
@@ -20,6 +21,7 @@ def show_questions(entry: DatasetEntry) -> None:
         st.warning(plain(datasets.damage_notice(workspace().store(entry.id).manifest)))
     if entry.question:
         st.warning(plain(f"{entry.question} Are those dates right?"))
+    if entry.question and is_administrator():
         with st.container(horizontal=True):
             if st.button("No, take a file out…", key=f"dates_wrong_{entry.id}"):
                 open_files(entry.id)
@@ -91,13 +93,9 @@ def _list_files(data_id: str) -> None:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.text(each["file"], width="stretch")
                 st.caption(f"{count_text(each['rows'], 'row')}, {days}", width="content")
-                st.button(
-                    "Take out",
-                    f"take_out_{each['file']}",
-                    on_click=_choose,
-                    args=(each["file"],),
-                    type="tertiary",
-                )
+                if is_administrator():
+                    key = f"take_out_{each['file']}"
+                    st.button("Take out", key, on_click=_choose, args=(each["file"],), type="tertiary")
     if len(files) > MOST_LISTED:
         st.caption(f"And {len(files) - MOST_LISTED:,} earlier.")
 

@@ -9,6 +9,7 @@ import streamlit as st
 from trajad_core.ais.options import Segmentation
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.data_page.settings import SEGMENTATION
+from trajad_core.dashboard.sign_in import is_administrator
 from trajad_core.dashboard.text import callback, explained, plain
 from trajad_core.dashboard.workspace_page import holdings
 from trajad_core.detectors.catalogue import title
@@ -38,7 +39,11 @@ def show_datasets() -> None:
                 "Files…", key=f"files_{entry.id}", type="tertiary", help="Take a file out, or repair"
             ):
                 holdings.open_files(entry.id)
-            if entry.days and st.button("Keep for…", key=f"keep_{entry.id}", type="tertiary"):
+            if (
+                entry.days
+                and is_administrator()
+                and st.button("Keep for…", key=f"keep_{entry.id}", type="tertiary")
+            ):
                 holdings.choose_days_kept(entry.id)
             kept = "Its verdicts, the models trained on it and your original files stay."
             _manage(entry, workspace().rename_dataset, workspace().delete_dataset, kept)
@@ -225,7 +230,7 @@ def _manage(
         delete(entry.id)
         state.move_on()
 
-    if st.button("Delete", key=f"delete_{entry.id}", type="tertiary"):
+    if is_administrator() and st.button("Delete", key=f"delete_{entry.id}", type="tertiary"):
         confirm_delete(f"**{plain(entry.name)}** will be deleted for good. {kept}", delete_here)
 
 

@@ -11,6 +11,7 @@ from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.matching import trajectory_matches
 from trajad_core.cases.review.verdicts import DECISION, kind_label
 from trajad_core.dashboard import actions, state
+from trajad_core.dashboard.sign_in import is_administrator
 from trajad_core.dashboard.workspace_page.saved import confirm_delete
 from trajad_core.errors import TrajadError
 from trajad_core.services.growing import catch_up
@@ -26,6 +27,7 @@ COLUMNS = {
     "kind": TextColumn("Case"),
     "start": DatetimeColumn("Start (UTC)", format="D MMM YYYY HH:mm"),
     "note": TextColumn("Note", width=200),
+    "author": TextColumn("By"),
     "reason": TextColumn("Reason then", width=300),
     "given_on": TextColumn("Given on"),
 }
@@ -70,7 +72,9 @@ def show_verdicts() -> None:
             "Ship", disabled=len(chosen) != 1, help="Tick one verdict to see its ship", key="its_ship"
         ):
             st.switch_page("pages/ships.py", query_params={"ship": chosen["mmsi"][0]})
-        if st.button("Delete", disabled=not rows, help="Tick verdicts to delete them", key="delete_verdicts"):
+        if is_administrator() and st.button(
+            "Delete", disabled=not rows, help="Tick verdicts to delete them", key="delete_verdicts"
+        ):
             consequence = f"The ticked verdicts ({len(rows):,}) and their notes will be deleted for good."
             confirm_delete(consequence, partial(workspace().verdicts.delete, *chosen["id"]))
         actions.download(

@@ -5,7 +5,6 @@ so neither a restart, nor a recipient that is down, nor a corrected address lose
 """
 
 import hashlib
-import os
 import threading
 import time
 from collections import Counter
@@ -23,13 +22,13 @@ from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.recipients import Busy, Recipient, Refused
 from trajad_core.words import count_text, ship_label
+from trajad_core.workspace.analysts import dashboard_link
 from trajad_core.workspace.ledger import Ledger
 
 LOOK_S = 0.5  # between looks for new cases
 FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 300.0
 MOST_TRIES_IN_FRONT = 6  # about half a minute; then the alerts behind this one get their turn
 LAST_TRIES_S = 15.0  # at the end of a watch; what is left then goes out with the next one
-DASHBOARD_URL = "http://127.0.0.1:8501"  # where links lead, unless TRAJAD_URL says otherwise
 DELIVERED = "delivered/"  # how the keys of the ledger's notes on recipients begin
 
 
@@ -132,19 +131,19 @@ def alert_of(dataset_id: str, number: int, logged: dict[str, Any]) -> dict[str, 
     query = urlencode({"data": dataset_id, "case": case_id})
     # The file finds a half-written alert again by what stands before "mmsi".
     first = {"case_id": case_id, "alert_id": f"{case_id}/{number}", "mmsi": logged["mmsi"]}
-    return first | logged | {"title": title, "text": " ".join(text.split()), "link": _link(f"review?{query}")}
+    return (
+        first
+        | logged
+        | {"title": title, "text": " ".join(text.split()), "link": dashboard_link(f"/review?{query}")}
+    )
 
 
 def send_test(recipient: Recipient) -> None:
     text = "A test from trajad. Alerts will arrive like this one."
     try:
-        recipient.send({"title": "Test", "text": text, "link": _link("review")})
+        recipient.send({"title": "Test", "text": text, "link": dashboard_link("/review")})
     except OSError as error:
         raise TrajadError(f"{recipient.title} did not take the test: {error}.") from error
-
-
-def _link(page: str) -> str:
-    return f"{os.environ.get('TRAJAD_URL', DASHBOARD_URL).rstrip('/')}/{page}"
 
 
 def undelivered(dataset_id: str) -> dict[str, str]:

@@ -76,6 +76,13 @@ class Actions {
     isOpenShip && muted ? this.desk.go({ move: "onward" }) : this.desk.refresh();
   }
 
+  setIncident(incident) {
+    const { id, ids, data_id, label: ship } = this.desk.case;
+    const label = incident ? `${isolated(ship)} in ${isolated(incident)}` : `${isolated(ship)} in no incident`;
+    this.act({ do: "incident", ids: [id], incident, data_id, label }, { ids });
+    this.desk.refresh();
+  }
+
   markAsSeen() {
     const { ids, up_to } = this.desk.screen.unseen;
     const label = `${counted(ids.length, "case")} marked as seen`;

@@ -58,6 +58,8 @@ class Controls {
     root.addEventListener("change", ({ target }) => {
       if (target.matches("[data-mute-type]") && target.value)
         this.actions.mute("ship_type", target.value, target.value, true);
+      if (target.matches("[data-since]")) this.desk.refilter({ ...this.desk.filter, since: target.value });
+      if (target.matches("#incident")) this.actions.setIncident(target.value.trim());
     });
     note.field.addEventListener("input", () => this.desk.paintState());
     note.field.addEventListener(
@@ -100,6 +102,7 @@ class Controls {
     }
     if (target.matches(TEXT_FIELD) && target !== this.desk.note.field) {
       if (target.name === "ship" && endsText) this.endSearch(event, target);
+      if (target.id === "incident" && endsText) target.blur();
       return;
     }
     if (this.desk.note.isBeingWritten) return this.write(event, target, endsText);
@@ -173,6 +176,8 @@ class Controls {
     else if (on.first) this.desk.turnTo(Number(on.first));
     else if (on.scope)
       this.desk.refilter({ ...this.desk.filter, scope: on.scope, set_aside: on.name ?? null });
+    else if (on.incident)
+      this.desk.refilter({ ...this.desk.filter, incident: control.ariaPressed === "true" ? "" : on.incident });
     else if (on.bulk) this.actions.dismiss(on.bulk);
     else if (on.export) this.actions.export(on.export);
     else if (on.draft) this.actions.settleDraft(on.draft, control.parentElement.dataset.id);

@@ -9,6 +9,7 @@ const NO_FILTER = {
   ship_types: [],
   first_day: "",
   last_day: "",
+  incident: "",
 };
 const CHANGE_OF_PAGE_MS = 3000;
 const POLL_MS = 2500;
@@ -208,6 +209,9 @@ class Desk {
       screen,
       screen.case && { ...screen.case, seen_id: screen.seen_id, given_on: screen.data_name },
     ];
+    const incident = this.find("#incident");
+    if (hasMoved || !incident.matches(":focus")) incident.value = this.case?.incident ?? "";
+    incident.hidden = !this.case?.is_case;
     this.root.dataset.shows = this.case?.id ?? "";
     if (hasMoved) this.map.view = null;
     this.map.show(screen.sheet);
