@@ -110,17 +110,17 @@ def test_follow_an_event_change_thresholds_and_upload_a_zone(server, page, data)
     shown(page.get_by_role("spinbutton", name="Silent for at least"))
     page.keyboard.press("Escape")
     page.get_by_text("Open sea", exact=True).click()
-    until(page, lambda: findings.event_settings(data), PRESETS["open_sea"].__eq__)
+    until(page, lambda: findings.event_settings(data.id), PRESETS["open_sea"].__eq__)
     shown(page.locator(".st-key-show_gap label")).click()
     expect(page.locator(".st-key-show_gap input")).not_to_be_checked()
     settle(page)
-    assert findings.event_settings(data) == PRESETS["open_sea"]
+    assert findings.event_settings(data.id) == PRESETS["open_sea"]
 
     # Another tab's change survives this idle one's next clicks and edits.
-    findings.use_event_settings(data, replace(PRESETS["coastal"], jump_nm=2.5))
+    findings.use_event_settings(data.id, replace(PRESETS["coastal"], jump_nm=2.5))
     shown(page.get_by_role("button", name="Thresholds")).click()
     type_into(page.get_by_role("spinbutton", name="Silent for at least"), "40")
-    saved = until(page, lambda: findings.event_settings(data), lambda saved: saved.gap_minutes == 40)
+    saved = until(page, lambda: findings.event_settings(data.id), lambda saved: saved.gap_minutes == 40)
     assert saved == replace(PRESETS["coastal"], jump_nm=2.5, gap_minutes=40)
     page.keyboard.press("Escape")
 

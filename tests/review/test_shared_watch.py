@@ -133,7 +133,6 @@ def test_two_analysts_hand_over_a_shift(unit, page, chromium):
     expect(block.locator(".word")).to_contain_text(["Day desk", "Day desk"])
     expect(block.locator(".note")).to_have_text(["Called on channel 11", "Called on channel 10"])
     expect(block).to_contain_text(f"{total - 1} still open")
-    night.screenshot(path="/tmp/a1.png")
     open_case(night, 0)
     night.keyboard.press("n")
     saved(night, "Saved: normal")
@@ -141,7 +140,6 @@ def test_two_analysts_hand_over_a_shift(unit, page, chromium):
     open_case(day, 0)
     said = day.locator(".said .word")
     expect(said).to_contain_text([re.compile(r"normal\s+in place of anomaly, Night <desk>"), "channel 10"])
-    day.screenshot(path="/tmp/a2.png")
 
     night.keyboard.press("Escape")
     night.locator("[data-incident]").click()
@@ -156,7 +154,6 @@ def test_two_analysts_hand_over_a_shift(unit, page, chromium):
         go(tab, "Workspace")
     expect(day.get_by_role("button", name="Delete")).to_have_count(3)
     expect(night.get_by_role("button", name="Delete")).to_have_count(0)
-    night.screenshot(path="/tmp/a3.png")
 
     rename = shown(night.get_by_role("button", name="Rename").first)
     analysts.remove("Night <desk>")
@@ -164,7 +161,6 @@ def test_two_analysts_hand_over_a_shift(unit, page, chromium):
     expect(night.get_by_test_id("stApp")).not_to_have_attribute("data-test-connection-state", "CONNECTED")
     night.reload()
     expect(night.get_by_text("Open your personal link")).to_be_visible()
-    night.screenshot(path="/tmp/a4.png")
     other_desk.close()
     assert problems == []
 

@@ -22,8 +22,10 @@ PRESETS = {
 
 def parse_area(text: str) -> Area:
     """A preset's name (or a unique part of it), `west,south,east,north`, or the path of a polygon file."""
-    if Path(text).is_file():
-        return polygon_area(Path(text))
+    return polygon_area(Path(text)) if Path(text).is_file() else named_area(text)
+
+
+def named_area(text: str) -> Area:
     wanted = text.lower().replace("-", " ").replace("_", " ").replace("ń", "n")
     if len(named := [area for name, area in PRESETS.items() if wanted in name.lower()]) == 1:
         return named[0]

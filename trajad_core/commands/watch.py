@@ -18,7 +18,7 @@ from trajad_core.motion.settings import LINE_WIDTH_M
 @with_reading
 def run(
     source: Annotated[
-        str, Argument(help="A folder, tcp://HOST:PORT, udp://HOST:PORT, or - for NMEA on standard input.")
+        str, Argument(help="A folder, tcp://HOST:PORT, udp://HOST:PORT, aisstream, or - for standard input.")
     ],
     reading: Reading,
     name: Annotated[str, Option(help="The workspace's data set to add to. It is made if there is none.")],
@@ -39,6 +39,10 @@ def run(
             help="Send each alert to chat, mail or a phone, by an Apprise URL. May be repeated.",
         ),
     ] = None,
+    api_key: Annotated[
+        str | None,
+        Option(envvar="AISSTREAM_API_KEY", help="For the source aisstream, which also needs --area."),
+    ] = None,
     other_waters: Annotated[
         bool, Option("--other-waters", help="Also add files from another sea than the data set's.")
     ] = False,
@@ -51,7 +55,16 @@ def run(
 
     options = reading.options(options_of(name))
     areas = zones_in(zones, line_width)
-    watch = Watch(source, alerts, webhook, once, other_waters=other_waters, notify=notify or ())
+    watch = Watch(
+        source,
+        alerts,
+        webhook,
+        once,
+        other_waters=other_waters,
+        notify=notify or (),
+        area=options.area,
+        api_key=api_key,
+    )
     dataset_id = dataset_to_fill(name, options)
     if (own_name := workspace().dataset(dataset_id).name) != name.strip():
         _tell(f'"{name}" is now called "{own_name}". The watch goes on adding to it.')

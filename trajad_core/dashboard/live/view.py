@@ -9,6 +9,7 @@ import polars as pl
 import streamlit as st
 
 from trajad_core import geo
+from trajad_core.ais.areas import PRESETS, named_area
 from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.dashboard import ASSETS, actions, state
 from trajad_core.dashboard.maps import layers
@@ -24,6 +25,7 @@ from trajad_core.services.reviewing import ledger_cases
 from trajad_core.services.watch import alerts, background, replay
 from trajad_core.services.watch.feed import SILENT_AFTER_S
 from trajad_core.services.watch.health import Health, health_of
+from trajad_core.services.watch.receivers import AISSTREAM
 from trajad_core.services.watch.recipients import Messenger
 from trajad_core.words import count_text, duration_text, ship_label
 
@@ -214,12 +216,23 @@ def offer_feed() -> None:
 
 
 def _ask_for_address() -> str | None:
-    address = st.text_input(
-        "Your receiver's NMEA",
-        key="feed_address",
-        placeholder="tcp://127.0.0.1:10110",
-        help="tcp://HOST:PORT connects to a server. udp://HOST:PORT listens on an address of this machine.",
+    sea = api_key = None
+    sources = ("A receiver", "aisstream.io")
+    source = st.segmented_control(
+        "From", sources, default=sources[0], required=True, key="feed_source", label_visibility="collapsed"
     )
+    if source == sources[0]:
+        address = st.text_input(
+            "Your receiver's NMEA",
+            key="feed_address",
+            placeholder="tcp://127.0.0.1:10110",
+            help="tcp://HOST:PORT connects to a server. udp://HOST:PORT listens on an address of this machine.",
+        )
+    else:
+        address, hint = AISSTREAM, "From your account there. It is not stored."
+        api_key = st.text_input("API key", key="feed_key", type="password", help=hint).strip()
+        hint = "Choose a sea, or type WEST,SOUTH,EAST,NORTH in degrees."
+        sea = st.selectbox("Area", PRESETS, key="feed_area", accept_new_options=True, help=hint)
     name = st.text_input(
         "Add it to the data set", "Live", key="feed_name", help="It is made if there is none."
     )
@@ -238,7 +251,12 @@ def _ask_for_address() -> str | None:
         for url in notify:
             alerts.send_test(Messenger(url))
         st.success("The test was sent.")
-    return background.start_feed(address.strip(), name, notify) if is_started else None
+    if not is_started:
+        return None
+    if sea and not api_key:
+        raise TrajadError("Give your API key.")
+    area = named_area(sea) if sea else None
+    return background.start_feed(address.strip(), name, notify, area, api_key)
 
 
 def show_undelivered(dataset_id: str) -> None:

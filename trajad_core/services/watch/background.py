@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from trajad_core.ais.loading import load
-from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.options import Area, ImportOptions
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import replay
 from trajad_core.services.watch.health import health_of
+from trajad_core.services.watch.receivers import is_feed
 from trajad_core.services.watch.watching import Watch, dataset_to_fill, options_of
 
 log = logging.getLogger(__name__)
@@ -39,14 +40,17 @@ def is_live(dataset_id: str) -> bool:
     return bool(feed and feed.is_running) or health_of(dataset_id) is not None
 
 
-def start_feed(address: str, name: str, notify: Sequence[str] = ()) -> str:
+def start_feed(
+    address: str, name: str, notify: Sequence[str] = (), area: Area | None = None, api_key: str | None = None
+) -> str:
     """Returns the id of the data set."""
-    if not address.startswith(("tcp://", "udp://")):
+    if address == "-" or not is_feed(address):
         raise TrajadError("Give the feed as tcp://HOST:PORT or udp://HOST:PORT.")
     with _starting:
         if (dataset_id := workspace().dataset_named(name)) and is_live(dataset_id):
             raise TrajadError(f'A feed is already filling "{name}". Stop it first, or give another name.')
-        watch, options = Watch(address, notify=notify), options_of(name) or ImportOptions()
+        options = options_of(name) or ImportOptions(area=area)
+        watch = Watch(address, notify=notify, area=area, api_key=api_key)
         return _start(watch, dataset_to_fill(name, options), options)
 
 

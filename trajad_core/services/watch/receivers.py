@@ -1,6 +1,7 @@
-"""Bytes from a TCP server, a UDP port or standard input, handed on as whole lines."""
+"""Bytes from a TCP server, a UDP port, aisstream.io or standard input, handed on as whole lines."""
 
 import ipaddress
+import json
 import os
 import re
 import socket
@@ -11,6 +12,11 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
+from websockets.exceptions import ConnectionClosedOK, WebSocketException
+from websockets.sync.client import connect
+from websockets.uri import parse_uri
+
+from trajad_core.ais.options import Area
 from trajad_core.errors import TrajadError
 
 Trouble = Callable[[str | None], None]  # takes why there is no connection, or None when there is one
@@ -29,26 +35,38 @@ JOIN_GROUP = {
     6: (socket.IPPROTO_IPV6, socket.IPV6_JOIN_GROUP),
 }
 GPSD_GREETING, GPSD_REQUEST = b'{"class":"VERSION"', b'?WATCH={"enable":true,"raw":1};\n'
+AISSTREAM, AISSTREAM_URL = "aisstream", "wss://stream.aisstream.io/v0/stream"
+SHIPS_MESSAGES = (
+    *("PositionReport", "StandardClassBPositionReport", "ExtendedClassBPositionReport"),
+    *("ShipStaticData", "StaticDataReport"),
+)
+_AISSTREAM_ERROR = re.compile(rb'\s*\{\s*"error"\s*:\s*"([^"]*)')
 _FINISHED_SENTENCE = re.compile(rb"([!$][^*\n]*\*[0-9A-Fa-f]{2}(,[^\n]*)?|\})\Z")
 
 
 def is_feed(source: str) -> bool:
-    return source == "-" or "://" in source
+    return source in ("-", AISSTREAM) or "://" in source
 
 
-def receiver_of(source: str, once: bool = False) -> Receiver:
-    """With `once`, a TCP feed ends when the server closes it."""
+def receiver_of(
+    source: str, once: bool = False, area: Area | None = None, api_key: str | None = None
+) -> Receiver:
+    """With `once`, a feed ends when its server closes it. Only aisstream.io needs the area and the key."""
     if source == "-":
         return _standard_input
+    if source == AISSTREAM or source.startswith(("ws://", "wss://")):
+        url = AISSTREAM_URL if source == AISSTREAM else source
+        stream = partial(_aisstream, url, _subscription(area, api_key))
+        return partial(_reconnecting, _secure_host(url), stream, once)
     try:
         address = urlsplit(source)
         host, port = address.hostname, address.port
     except ValueError:
         host = port = None
     if not (host and port and address.scheme in ("tcp", "udp")):
-        raise TrajadError(f'"{source}" is not a feed. Give tcp://HOST:PORT or udp://HOST:PORT.')
+        raise TrajadError(f'"{source}" is not a feed. Give tcp://HOST:PORT, udp://HOST:PORT or {AISSTREAM}.')
     if address.scheme == "tcp":
-        return partial(_tcp, host, port, once)
+        return partial(_reconnecting, f"{host}:{port}", partial(_tcp, host, port), once)
     return partial(_udp, _listening(host, port))
 
 
@@ -71,41 +89,90 @@ def _standard_input(stop: threading.Event, trouble: Trouble) -> Iterator[bytes]:
         yield chunk
 
 
-def _tcp(host: str, port: int, once: bool, stop: threading.Event, trouble: Trouble) -> Iterator[bytes]:
+def _reconnecting(
+    name: str,
+    connected: Callable[[threading.Event], Iterator[bytes]],
+    once: bool,
+    stop: threading.Event,
+    trouble: Trouble,
+) -> Iterator[bytes]:
     retry_s = FIRST_RETRY_S
     while not stop.is_set():
         try:
-            with socket.create_connection((host, port), CONNECT_S) as connection:
-                for chunk in _until_closed(connection, stop):
-                    retry_s = FIRST_RETRY_S
-                    trouble(None)
-                    if chunk.startswith(GPSD_GREETING):  # gpsd sends nothing until it is asked
-                        connection.sendall(GPSD_REQUEST)
-                    yield chunk
+            for chunk in connected(stop):
+                retry_s = FIRST_RETRY_S
+                trouble(None)
+                yield chunk
             cause = "the connection has ended"
-        except OSError as error:
-            cause = (error.strerror or str(error)).lower()
+        except (OSError, WebSocketException) as error:
+            cause = (getattr(error, "strerror", None) or str(error)).lower()
             if once:
-                raise TrajadError(f"Nothing comes from {host}:{port}: {cause}. Check the address.") from error
+                raise TrajadError(f"Nothing comes from {name}: {cause}. Check the address.") from error
         yield b"\n"  # so that half a sentence is not joined to the next connection's first
         if once or stop.is_set():
             return
-        trouble(f"Nothing comes from {host}:{port}: {cause}. Trying again until it answers.")
+        trouble(f"Nothing comes from {name}: {cause}. Trying again until it answers.")
         stop.wait(retry_s)
         retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 
 
-def _until_closed(connection: socket.socket, stop: threading.Event) -> Iterator[bytes]:
-    connection.settimeout(LOOK_UP_S)
+def _tcp(host: str, port: int, stop: threading.Event) -> Iterator[bytes]:
+    with socket.create_connection((host, port), CONNECT_S) as connection:
+        connection.settimeout(LOOK_UP_S)
+        for chunk in _until_closed(partial(connection.recv, CHUNK_BYTES), stop):
+            if chunk.startswith(GPSD_GREETING):  # gpsd sends nothing until it is asked
+                connection.sendall(GPSD_REQUEST)
+            yield chunk
+
+
+def _until_closed(receive: Callable[[], bytes], stop: threading.Event) -> Iterator[bytes]:
+    """`receive` times out after LOOK_UP_S."""
     silent_s = 0.0
     while not stop.is_set() and silent_s < DEAD_AFTER_S:
         try:
-            if not (chunk := connection.recv(CHUNK_BYTES)):
+            if not (chunk := receive()):
                 return
             silent_s = 0.0
             yield chunk
         except TimeoutError:
             silent_s += LOOK_UP_S
+
+
+def _secure_host(url: str) -> str:
+    """The key crosses no network unencrypted."""
+    try:
+        address = parse_uri(url)
+    except (WebSocketException, ValueError) as error:
+        raise TrajadError(f'"{url}" is not a feed. Give {AISSTREAM}, or wss://HOST/PATH.') from error
+    if not (address.secure or address.host in ("localhost", "127.0.0.1", "::1")):
+        raise TrajadError(
+            f"Give wss:// and not ws://, or anyone on the way to {address.host} can read the key."
+        )
+    return address.host
+
+
+def _subscription(area: Area | None, api_key: str | None) -> str:
+    if not (api_key and area):
+        raise TrajadError(
+            "aisstream.io needs a key, and the area to watch. Give --api-key or set AISSTREAM_API_KEY, and "
+            "--area WEST,SOUTH,EAST,NORTH."
+        )
+    spans = [(area.west, area.east)] if area.west <= area.east else [(area.west, 180), (-180, area.east)]
+    boxes = [[[area.south, west], [area.north, east]] for west, east in spans]
+    return json.dumps({"APIKey": api_key, "BoundingBoxes": boxes, "FilterMessageTypes": SHIPS_MESSAGES})
+
+
+def _aisstream(url: str, subscription: str, stop: threading.Event) -> Iterator[bytes]:
+    """Each message is a JSON object, and becomes a line."""
+    with connect(url, open_timeout=CONNECT_S) as connection, suppress(ConnectionClosedOK):
+        connection.send(subscription)
+        for message in _until_closed(lambda: connection.recv(LOOK_UP_S, decode=False), stop):
+            if refusal := _AISSTREAM_ERROR.match(message):
+                why = refusal[1].decode(errors="replace")
+                if "key" in why.lower():  # no retry mends that; others are about too many connections
+                    raise TrajadError(f'aisstream.io says "{why}". Check the key.')
+                raise OSError(f'it says "{why}"')
+            yield message.replace(b"\n", b"") + b"\n"
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.options import Area, ImportOptions
 from trajad_core.errors import TrajadError
 from trajad_core.services import growing
 from trajad_core.services.opened import workspace
@@ -30,6 +30,8 @@ class Watch:
         receiver: Receiver | None = None,
         other_waters: bool = False,
         notify: Sequence[str] = (),
+        area: Area | None = None,
+        api_key: str | None = None,
     ) -> None:
         self.source, self.once, self.stop = source, once, threading.Event()
         self.other_waters = other_waters
@@ -37,14 +39,14 @@ class Watch:
         if not (receiver or is_feed(source) or Path(source).is_dir()):
             raise TrajadError(
                 f'There is no folder "{source}". Give a folder, tcp://HOST:PORT, udp://HOST:PORT, '
-                "or - for standard input."
+                "aisstream, or - for standard input."
             )
         self.recipients: Sequence[Recipient] = [
             *([Webhook(webhook)] if webhook else []),
             *map(Messenger, dict.fromkeys(notify)),
             *([AlertsFile(alerts)] if alerts else []),
         ]
-        self.receiver = receiver or (receiver_of(source, once) if is_feed(source) else None)
+        self.receiver = receiver or (receiver_of(source, once, area, api_key) if is_feed(source) else None)
 
     def run(self, dataset_id: str, options: ImportOptions, tell: Callable[[str], None]) -> Status:
         """Until the source ends or `stop` is set."""
