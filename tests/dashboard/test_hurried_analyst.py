@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from seas import OFF_LANE, lane_traffic, voyage
 
 from trajad_core.ais.loading import load
-from trajad_core.features.choices import Encoding
+from trajad_core.features.choices import PAPER_BEST, Encoding
 from trajad_core.model import file as model_file
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
@@ -106,6 +106,29 @@ def test_train_uses_what_was_typed_just_before_or_refuses(visit, data):
     shown(tab.locator("#real-flagged"))
     newest, _ = workspace().models()
     assert workspace().open_model(newest.id).settings.encoding == Encoding("regular", "gauss", 144, 0.25)
+
+
+@pytest.mark.parametrize("held_ms", [60, 100, 150])
+def test_a_held_click_just_after_typing_undoes_nothing(visit, data, held_ms):
+    train_and_save(data, Settings(("gmm",), PAPER_BEST[0]), silent)
+    tab = visit("train")
+    field(tab, "train_k").fill("100")
+    tab.locator(".st-key-train_detectors").get_by_text("K-means", exact=True).click(delay=held_ms)
+    field(tab, "train_k").fill("81")
+    tab.get_by_role("button", name="Train on").click(delay=held_ms)
+    shown(tab.locator("#real-flagged"))
+    trained = workspace().open_model(workspace().models()[0].id).settings
+    assert (trained.detectors, trained.encoding.k) == (("gmm", "kmeans"), 81)
+
+
+def test_add_to_this_data_outlasts_a_visit_to_another_page(visit):
+    tab = visit("data")
+    add = tab.get_by_role("radio", name="Add to this data")
+    shown(add).click()
+    expect(tab.get_by_role("button", name="New York harbour")).to_have_count(0)
+    go(tab, "Workspace")
+    go(tab, "Data")
+    expect(shown(add)).to_be_checked()
 
 
 def test_two_tabs_that_train_at_once_each_get_their_own_model(visit, data, hold):

@@ -234,14 +234,10 @@ def test_clicks_work_again_after_a_restart_without_a_reload(server, page):
     first_ship = page.locator(".row a").first
     expect(first_ship).to_have_text("@@=( <b>x</b>")
     server.kill()
+    expect(page.get_by_role("dialog")).to_be_visible()
     server.start()
-
-    def first_after_sorting():  # a click in the moment of reconnecting reaches no session
-        page.get_by_role("button", name="Ship").click()
-        page.wait_for_timeout(1000)
-        return first_ship.text_content()
-
-    until(page, first_after_sorting, lambda ship: ship == "261000000")
+    shown(page.get_by_role("button", name="Ship")).click(delay=100)
+    expect(first_ship).to_have_text("261000000")
 
 
 def test_the_guard_notices_a_request_that_would_leave_loopback(chromium, server):

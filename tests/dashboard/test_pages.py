@@ -71,7 +71,7 @@ def test_a_preset_fills_the_controls_and_trains_that_setting(app):
     app.run().switch_page("pages/train.py").run()
     app.selectbox(key="train_preset").set_value(PAPER_BEST[2]).run()
     assert app.pills(key="train_detectors").value == ["ae"]
-    assert app.number_input(key="train_sigma").label.startswith("σ = 2.2")  # a tenth of 22 NM
+    assert any(each.value.startswith("That is 2.2") for each in app.caption)  # a tenth of 22 NM
     app.pills(key="train_detectors").set_value(["som"]).run()
     app.button(key="train").click().run()
     trained(app)
@@ -137,7 +137,6 @@ def test_a_fault_in_a_page_reaches_the_test(app, monkeypatch):
     [
         ("selectbox", "train_dpd", "kmeans"),
         ("selectbox", "train_representation", "gauss"),
-        ("number_input", "train_k", 144),
         ("segmented_control", "train_dims", 4),
     ],
 )

@@ -109,9 +109,7 @@ def test_verdicts_given_without_a_server_are_shown_as_unsaved_and_sent_after_the
     page.keyboard.type("tkept")
     desk.server.kill()
     try:
-        expect(page.get_by_role("dialog")).to_be_visible()  # Streamlit's, which takes the focus
-        page.keyboard.press("Escape")
-        expect(page.get_by_role("dialog")).to_have_count(0)
+        page.wait_for_selector("[role=dialog]", state="attached")  # Streamlit's, which takes the focus
         page.keyboard.type(" and\na")
         expect(page.locator("#unsaved")).to_have_text("1 not saved yet")
         desk.press("b")  # meant for a next case that cannot come

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, timedelta
 
 import streamlit as st
 
@@ -55,6 +55,7 @@ def show(page: st.Page) -> None:
     st.html(ASSETS / "shell.css")
     with st.container(key="scripts"):
         st.html(_SCRIPTS, unsafe_allow_javascript=True)
+        _run_again_after_a_restart()
     if st.session_state.get("page") != page.title:
         st.session_state["page"] = page.title
         actions.unanswered_clicks().clear()
@@ -80,6 +81,11 @@ def show(page: st.Page) -> None:
     if lost := actions.unanswered_clicks():
         lost.clear()  # or they would act if their buttons came back
         st.toast(_BUTTON_IS_GONE, icon=":material/error:", duration="long")
+
+
+@st.fragment(run_every=timedelta(days=1))
+def _run_again_after_a_restart() -> None:
+    """A page with a timer runs again when it reconnects. Without that run, its next edit would be lost."""
 
 
 def _show_who() -> None:

@@ -29,6 +29,7 @@ def choose_destination() -> str | None:
         required=True,
         key=f"destination_{data_id}",
         disabled=not can_grow,
+        persist_state="session",
         width="stretch",
         label_visibility="collapsed",
     )

@@ -226,7 +226,7 @@ def _ask_for_address() -> str | None:
             "Your receiver's NMEA",
             key="feed_address",
             placeholder="tcp://127.0.0.1:10110",
-            help="tcp://HOST:PORT connects to a server. udp://HOST:PORT listens on an address of this machine.",
+            help="tcp://HOST:PORT connects to a server. udp://HOST:PORT listens on this machine.",
         )
     else:
         address, hint = AISSTREAM, "From your account there. It is not stored."

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from trajad_core.dashboard import actions
 from trajad_core.dashboard.state import Scored
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.features import choices
@@ -50,14 +51,14 @@ def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
     now = Encoding(**{name: st.session_state[f"train_{name}"] for name in asdict(Encoding())})
     # A preset that showed as chosen beside detectors that ignore it could not be chosen to any effect.
     is_used = Settings(detectors).reads("vectors")
-    st.session_state["train_preset"] = now if is_used and now in PAPER_BEST else None
+    preset = now if is_used and now in PAPER_BEST else None
     st.selectbox(
         "The paper's best settings",
         PAPER_BEST,
+        PAPER_BEST.index(preset) if preset else None,
         format_func=lambda preset: preset.title,
         placeholder="Your own setting" if is_used else "Choose one to train the paper's way",
-        key="train_preset",
-        on_change=_use_preset,
+        **actions.on_edit("train_preset", preset, _use_preset),
         help="The five settings that won the paper's comparison. Choosing one fills the controls below.",
     )
     left, right = st.columns(2)
@@ -80,23 +81,23 @@ def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
         *(choices.MIN_K, choices.MAX_K),
         step=25,
         key="train_k",
-        on_change=_use_the_representation,
         help="The number of diagnostic points. More see finer detail, and need more trajectories.",
         **KEPT,
     )
     if dpd == "regular" and len(grid(k)) != k:
         first.caption(f"A grid of {len(grid(k))}")
     sigma = second.number_input(
-        f"σ = {now.sigma * side_nm:.3g} nm",
+        "σ, share of the area",
         *(choices.MIN_SIGMA, choices.MAX_SIGMA),
         step=0.01,
         format="%.3f",
         key="train_sigma",
-        on_change=_use_the_representation,
         disabled=not now.uses_sigma,
         help=f"A point's reach in GAUSS and PROB, as a share of the area's {side_nm:.0f} nautical miles.",
         **KEPT,
     )
+    if now.uses_sigma:
+        second.caption(f"That is {sigma * side_nm:.3g} nm")
     dims = third.segmented_control(
         "Dimensions",
         [2, 4],
@@ -147,14 +148,17 @@ def _choice(label: str, options: dict[str, tuple[str, str]], name: str, what: st
     )
 
 
-def _use_preset() -> None:
-    if preset := st.session_state["train_preset"]:
+def _use_preset(preset: Encoding | None) -> None:
+    if preset:
         st.session_state.update({f"train_{name}": value for name, value in asdict(preset).items()})
         _use_the_representation()
 
 
 def _use_the_representation() -> None:
-    """Unless a chosen detector reads it, choose the one that the paper found best."""
+    """Unless a chosen detector reads it, choose the one that the paper found best.
+
+    Never after a typed value: that is sent as the field is left, so a click on a detector would be undone.
+    """
     chosen = st.session_state["train_detectors"]
     if not Settings(tuple(chosen)).reads("vectors"):
         st.session_state["train_detectors"] = [

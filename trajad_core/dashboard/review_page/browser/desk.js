@@ -70,8 +70,9 @@ class Desk {
     this.actions.saveNote();
     this.kept = new Stored(sessionStorage, `trajad/${this.workspace}/${opened.data_id}/`);
     this.filter = this.kept.get("filter") ?? NO_FILTER;
-    const { title = "", summary = "" } = this.kept.get("cover") ?? {};
-    [this.exporter.elements.title.value, this.exporter.elements.summary.value] = [title, summary];
+    this.exporter.reset();
+    for (const [name, value] of Object.entries(this.kept.get("cover") ?? {}))
+      this.exporter.elements[name].value = value;
     const leftAt = window.trajadWentBackTo === location.pathname ? this.kept.get("case") : null;
     window.trajadWentBackTo = null;
     this.goToLink(before ? null : (linked ?? leftAt));
@@ -157,6 +158,7 @@ class Desk {
   async poll() {
     await new Promise((done) => setTimeout(done, POLL_MS));
     if (!this.root.isConnected) return;
+    closeConnectionDialog();
     if (!document.hidden && !this.unanswered && this.opened.data_id) {
       await (this.screen.slots ? this.refresh(true) : this.goToLink(linkedCase()));
     }
