@@ -1,4 +1,7 @@
-"""Each patch to Streamlit still does its job. Run these first after upgrading it."""
+"""Each patch to Streamlit still does its job. Run these first after upgrading it.
+
+Those of a restart are in test_map_in_browser.py and test_review_in_browser.py.
+"""
 
 from browsing import go, settle, shown, until
 from playwright.sync_api import expect

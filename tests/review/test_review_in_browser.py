@@ -107,9 +107,13 @@ def test_verdicts_given_without_a_server_are_shown_as_unsaved_and_sent_after_the
     desk.shows(1)
     settle(page)
     page.keyboard.type("tkept")
+    page.evaluate(  # Streamlit's, which takes the focus
+        """new MutationObserver(() => (window.hadDialog ||= document.querySelector("[role=dialog]")))
+        .observe(document.body, { subtree: true, childList: true })"""
+    )
     desk.server.kill()
     try:
-        page.wait_for_selector("[role=dialog]", state="attached")  # Streamlit's, which takes the focus
+        page.wait_for_function("window.hadDialog && !document.querySelector('[role=dialog]')")
         page.keyboard.type(" and\na")
         expect(page.locator("#unsaved")).to_have_text("1 not saved yet")
         desk.press("b")  # meant for a next case that cannot come

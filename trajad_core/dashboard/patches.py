@@ -1,6 +1,6 @@
 """All that reaches into Streamlit, for want of a public way.
 
-tests/dashboard/test_patches.py has a test of each that fails when it stops working.
+Each has a browser test that fails when it stops working: see tests/dashboard/test_patches.py.
 """
 
 from collections.abc import Sequence
@@ -25,4 +25,24 @@ history.pushState = (state, title, url) =>
   new URL(url, location.href).pathname === location.pathname
     ? history.replaceState(state, title, url)
     : push(state, title, url);
+"""
+
+# A restarted server knows no widget until it has run the page, so an edit or a click before that would look
+# accepted and be lost. Until then the page is dimmed and takes none. Review keeps its own work meanwhile,
+# so there it stays in use, and the dialog that would swallow its keys is closed.
+RECONNECTING_SCRIPT = """
+let isWaiting = false, hasRun = false;
+new MutationObserver(() => {
+  const state = document.querySelector("[data-testid=stApp]")?.dataset;
+  if (state?.testConnectionState !== "CONNECTED") [isWaiting, hasRun] = [true, false];
+  else if (state.testScriptState === "running") hasRun = true;
+  else if (hasRun && state.testScriptState === "notRunning") isWaiting = false;
+  const [page, desk] = [document.querySelector("[data-testid=stMain]"), document.querySelector(".st-key-desk")];
+  if (page) [page.inert, page.style.opacity] = isWaiting && !desk ? [true, 0.5] : [false, ""];
+  if (isWaiting && desk) document.querySelector("[role=dialog] [aria-label=Close]")?.click();
+}).observe(document.body, {
+  subtree: true,
+  childList: true,
+  attributeFilter: ["data-test-connection-state", "data-test-script-state"],
+});
 """

@@ -24,6 +24,7 @@ LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")
 _SCRIPTS = f"""<script>if (!window.trajadDownload) {{
 {(ASSETS / "actions.js").read_text(encoding="utf-8")}
 {patches.HISTORY_SCRIPT}
+{patches.RECONNECTING_SCRIPT}
 }}</script>"""
 _BUTTON_IS_GONE = "That click did nothing: what it was for has been deleted or changed meanwhile."
 # A script runs again only if its element differs, hence the kind.

@@ -17,14 +17,6 @@ const STREAMLIT_MENU = '[role="dialog"], [role="listbox"], [role="menu"], [data-
 const NOT_ON_SCREEN = "the next case was not on screen yet";
 const SEARCH_AFTER_MS = 200;
 
-// Streamlit's dialog would swallow keys. Review works without a connection, and says itself what is unsaved.
-function closeConnectionDialog() {
-  const dialog = document.querySelector('[role="dialog"]');
-  const close = dialog?.textContent.includes("Connection error") && dialog.querySelector('[aria-label="Close"]');
-  if (close) close.click();
-  return Boolean(close);
-}
-
 class Controls {
   constructor(desk) {
     [this.desk, this.actions] = [desk, desk.actions];
@@ -102,7 +94,7 @@ class Controls {
     const key = event.key?.toLowerCase();
     const endsText = key === "escape" || (key === "enter" && !event.shiftKey);
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey || !this.desk.kept) return;
-    if (!closeConnectionDialog() && document.querySelector(STREAMLIT_MENU)) return;
+    if (document.querySelector(STREAMLIT_MENU)) return;
     if (this.desk.find("details[open]")) {
       if (key !== "escape") return;
       this.closeMenus();

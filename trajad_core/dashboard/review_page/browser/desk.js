@@ -158,7 +158,6 @@ class Desk {
   async poll() {
     await new Promise((done) => setTimeout(done, POLL_MS));
     if (!this.root.isConnected) return;
-    closeConnectionDialog();
     if (!document.hidden && !this.unanswered && this.opened.data_id) {
       await (this.screen.slots ? this.refresh(true) : this.goToLink(linkedCase()));
     }
