@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from trajad_core.words import position_text, time_span
+from trajad_core.words import position_text, ship_label, time_span
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,8 @@ def test_a_span_within_one_minute_is_one_time():
 )
 def test_a_position_reads_as_on_a_chart(position, text):
     assert position_text(*position) == text
+
+
+def test_a_name_cannot_turn_round_the_mmsi_beside_it():
+    assert ship_label("MEWA\u202e\u200f", "261000001") == "MEWA (261000001)"
+    assert ship_label("\u05d0\u05d1", "428000001") == "\u05d0\u05d1\u200e (428000001)"

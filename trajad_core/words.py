@@ -1,12 +1,22 @@
 """Ships, times, distances and positions in words, the same on every page and in every export."""
 
+import re
 from datetime import date, datetime
 
 from trajad_core.geo import METRES_PER_NM
 
+DIRECTION_CONTROLS = re.compile("[\u061c\u200f\u202a-\u202e\u2066-\u2069]")
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+END_OF_RIGHT_TO_LEFT = re.compile(f"(?<={_RIGHT_TO_LEFT})(?! *{_RIGHT_TO_LEFT})")
+
+
+def left_to_right(text: str | None) -> str:
+    """A Hebrew or Arabic name, or a direction mark, must not draw the figures after it to its left."""
+    return END_OF_RIGHT_TO_LEFT.sub("\u200e", DIRECTION_CONTROLS.sub("", text or ""))
+
 
 def ship_label(name: str | None, mmsi: str) -> str:
-    return f"{name} ({mmsi})" if name else mmsi
+    return f"{left_to_right(name)} ({mmsi})" if name else mmsi
 
 
 def time_span(start: datetime, end: datetime) -> str:

@@ -79,14 +79,16 @@ def test_the_report_opens_offline_shows_text_as_text_and_prints_a_page_per_case(
     )
     assert "<b>x</b> (simulated)" in page.locator("h1 + p").inner_text()
     headings = page.locator("h2").all_inner_texts()
-    in_brief = harbour.review(ids).cases.filter(pl.col("case_id").is_in(case_ids))
+    in_brief = pl.DataFrame({"case_id": case_ids}).join(
+        harbour.review(ids).cases, "case_id", maintain_order="left"
+    )
     number = pl.col("rank").fill_null(pl.col("rank").max() + 1)  # one is set aside
     named = [f"{rank}. {name or mmsi}" for rank, name, mmsi in in_brief.select(number, "name", "mmsi").rows()]
     assert headings == ["Timeline", *named, "Settings"]
     days = [int(text[:2]) for text in page.locator("tr td:nth-child(1)").all_inner_texts()]
     assert days == [15, 15, 16, 17, 18, 19, 20]
     assert all(text.startswith("54°") for text in page.locator("tr td:nth-child(2)").all_inner_texts())
-    assert page.locator("article > .note").all_inner_texts() == list(filter(None, in_brief["note"]))
+    assert page.locator("article > .note").all_inner_texts() == AWKWARD[::-1]
     assert (page.locator("img, script, link, h1 b, h2 b, .note b").count(), requests) == (0, [])
     assert page.locator("article > .map path.track[d^=M]").count() == 7
     assert page.locator("article .chart").count() == 14

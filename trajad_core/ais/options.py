@@ -92,6 +92,20 @@ class Segmentation:
         return cls(**stored)
 
 
+# The label and the help of each field of Segmentation.
+SEGMENTATION = {
+    "max_gap_min": ("Gap (min)", "A longer silence ends a trajectory."),
+    "sparse_gap_min": (
+        "Gap if seldom heard (min)",
+        "Where reports are always far apart, as by satellite, the gap may grow to this. 0 turns that off.",
+    ),
+    "min_speed_kn": ("Stopped below (kn)", "A slower ship is moored or anchored."),
+    "stay_min": ("Stay (min)", "A stop this long ends a trajectory. A shorter one is part of the voyage."),
+    "min_duration_min": ("Shortest (min)", "Shorter stretches stay in the data, outside any trajectory."),
+    "min_fixes": ("Fewest fixes", "Stretches with fewer stay in the data, outside any trajectory."),
+}
+
+
 @dataclass(frozen=True)
 class Area:
     """A box in degrees (west beyond east crosses 180°), optionally narrowed to a polygon."""

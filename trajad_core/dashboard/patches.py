@@ -37,7 +37,7 @@ new MutationObserver(() => {
   if (state?.testConnectionState !== "CONNECTED") [isWaiting, hasRun] = [true, false];
   else if (state.testScriptState === "running") hasRun = true;
   else if (hasRun && state.testScriptState === "notRunning") isWaiting = false;
-  const [page, desk] = [document.querySelector("[data-testid=stMain]"), document.querySelector(".st-key-desk")];
+  const page = document.querySelector("[data-testid=stMain]"), desk = document.querySelector(".st-key-desk");
   if (page) [page.inert, page.style.opacity] = isWaiting && !desk ? [true, 0.5] : [false, ""];
   if (isWaiting && desk) document.querySelector("[role=dialog] [aria-label=Close]")?.click();
 }).observe(document.body, {

@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from trajad_core.errors import TrajadError
+from trajad_core.words import left_to_right
 
 _MARKUP = re.compile(r"([!-/:-@\[-`{-~])")
 # Streamlit finds links, icons, emoji and arrows after it has undone the escapes. A joiner, which is
@@ -20,7 +21,7 @@ JOINER = "\u2060"
 
 def plain(text: object) -> str:
     """Text that shows as written wherever Streamlit reads Markdown: labels, captions, messages."""
-    return _MARKUP.sub(r"\\\1", _AFTER_ESCAPES.sub(JOINER, str(text))).replace("\n", "  \n")
+    return _MARKUP.sub(r"\\\1", _AFTER_ESCAPES.sub(JOINER, left_to_right(str(text)))).replace("\n", "  \n")
 
 
 UNEXPECTED = "Something went wrong that trajad did not expect. The details are in the terminal that runs it."

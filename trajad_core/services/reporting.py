@@ -1,16 +1,17 @@
 """The report that hands a review over."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.options import Segmentation
+from trajad_core.ais.options import SEGMENTATION, Segmentation
 from trajad_core.cases.review.casebook import Review
 from trajad_core.cases.review.queue import IS_LISTED
 from trajad_core.cases.review.report import Cover, html_report
 from trajad_core.detectors import catalogue
+from trajad_core.events.settings import GROUPS
+from trajad_core.features.choices import DPDS, REPRESENTATIONS
 from trajad_core.model.model import Model
 from trajad_core.services.findings import event_settings
 from trajad_core.services.opened import Data, workspace
@@ -49,29 +50,42 @@ def _settings(data: Data, review: Review, model_id: str | None) -> dict[str, dic
     """Everything that decides the result, under headings."""
     entry, summary = workspace().dataset(data.id), data.traffic.summary
     options = dict(entry.options)
-    segmentation = options.pop("segmentation", None) or Segmentation().to_dict()
+    segmentation = Segmentation.from_dict(options.pop("segmentation", None) or {}).to_dict()
+    thresholds = event_settings(data.id)
     sections = {
         "Data": {
             "files": ", ".join(summary.files),
             "rows read": f"{summary.rows_read:,}",
             **{name: f"{count:,}" for name, count in entry.counts.items()},
-            **{name: value for name, value in options.items() if value},
+            **{name.replace("_", " "): value for name, value in options.items() if value},
         },
-        "Segmentation": segmentation,
+        "Splitting into trajectories": {
+            label: segmentation[name] for name, (label, _) in SEGMENTATION.items()
+        },
         "Model": _model_settings(review.model, model_id) if review.model and model_id else {},
-        "Events": asdict(event_settings(data.id)) if summary.timed else {},
+        **{
+            group: {each.label: getattr(thresholds, each.name) for each in its}
+            for group, its in GROUPS.items()
+            if summary.timed
+        },
         "Zones": {"names": ", ".join(zone.name for zone in review.zones)} if review.zones else {},
     }
     return {heading: values for heading, values in sections.items() if values}
 
 
 def _model_settings(model: Model, model_id: str) -> dict[str, Any]:
-    chosen = model.settings
+    chosen, encoding = model.settings, model.settings.encoding
+    vectors = {
+        "diagnostic points": DPDS[encoding.dpd][0],
+        "representation": REPRESENTATIONS[encoding.representation][0],
+        "K": encoding.k,
+        "σ": encoding.sigma,
+    }
     return {
         "name": workspace().model(model_id).name,
-        "detectors": ", ".join(chosen.detectors),
-        **(asdict(chosen.encoding) if chosen.reads("vectors") else {}),
-        **({"dims": chosen.encoding.dims} if chosen.reads("points") else {}),
+        "detectors": ", ".join(map(catalogue.title, chosen.detectors)),
+        **(vectors if chosen.reads("vectors") else {}),
+        **({"dimensions": encoding.dims} if chosen.reads("points") or chosen.reads("vectors") else {}),
         **({"auto-encoder depth": chosen.ae_depth} if "ae" in chosen.detectors else {}),
         "seed": chosen.seed,
         "random tracks": chosen.random_count,

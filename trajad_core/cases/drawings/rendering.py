@@ -1,6 +1,5 @@
 """The HTML templates that the Review page and the report share. They escape every value."""
 
-import re
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -13,13 +12,18 @@ from trajad_core.ais.flags import flag_state
 from trajad_core.cases.drawings import case_charts, sheet
 from trajad_core.cases.review.verdicts import kind_label
 from trajad_core.events.rules import RULES
-from trajad_core.words import count_text, distance_text, position_text, score_text, time_span
+from trajad_core.words import (
+    DIRECTION_CONTROLS,
+    count_text,
+    distance_text,
+    left_to_right,
+    position_text,
+    score_text,
+    time_span,
+)
 
 TEMPLATES = Path(__file__).parent / "templates"
 ODD_TRACK_COLOUR = (194, 65, 12)
-DIRECTION_CONTROLS = re.compile("[\u202a-\u202e\u2066-\u2069]")
-_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
-END_OF_RIGHT_TO_LEFT = re.compile(f"(?<={_RIGHT_TO_LEFT})(?! *{_RIGHT_TO_LEFT})")
 
 
 def render(template: str, **values: Any) -> str:
@@ -35,11 +39,6 @@ def render_slots(template: str, **values: Any) -> dict[str, str]:
 def _without_direction_controls(value: Any) -> Any:
     """In a name or a note they would turn round the text that follows it."""
     return DIRECTION_CONTROLS.sub("", value) if type(value) is str and not value.isascii() else value
-
-
-def _left_to_right(sentence: str | None) -> str:
-    """A Hebrew or Arabic name in one of our sentences must not draw the figures after it to its left."""
-    return END_OF_RIGHT_TO_LEFT.sub("\u200e", sentence or "")
 
 
 def _name_in(case: dict[str, Any], mmsi: str) -> str | None:
@@ -68,7 +67,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "kind": kind_label,
         "colour": _colour,
-        "sentence": _left_to_right,
+        "sentence": left_to_right,
         "distance": distance_text,
         "score": lambda score: "" if score is None else score_text(score),
         "count": "{:,}".format,

@@ -35,11 +35,11 @@ def html_report(
     """A report on these rows of `review.cases`. All are listed, and the gravest get a page each."""
     # As in the brief, so that a number means one case to everyone. Those without a rank follow.
     after_the_ranks = pl.lit(review.cases["rank"].max() or 0) + pl.col("rank").is_null().cum_sum()
-    cases = cases.with_columns(number=pl.coalesce("rank", after_the_ranks))
+    cases = cases.with_columns(number=pl.coalesce("rank", after_the_ranks)).with_row_index("order")
     gravest = cases.sort(
         pl.col("verdict").ne_missing(ANOMALY), pl.col("verdict").ne_missing(UNSURE), maintain_order=True
     )
-    detailed = gravest.head(MOST_CASE_PAGES).sort("number").to_dicts()
+    detailed = gravest.head(MOST_CASE_PAGES).sort("order").to_dicts()
     pages = [_page(*held) for case in detailed if (held := review.round(case))]
     listed = review.cases.filter(IS_LISTED | pl.col("case_id").is_in(cases["case_id"].implode()))
     verdicts = listed.select(pl.when(IS_REVIEWED).then("verdict").otherwise(pl.lit(UNREVIEWED))).to_series()

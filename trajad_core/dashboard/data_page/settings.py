@@ -8,7 +8,7 @@ import streamlit as st
 
 from trajad_core.ais.areas import PRESETS, polygon_area
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
-from trajad_core.ais.options import Area, ImportOptions, Segmentation
+from trajad_core.ais.options import SEGMENTATION, Area, ImportOptions, Segmentation
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.uploads import Uploads
 from trajad_core.errors import TrajadError
@@ -17,17 +17,6 @@ from trajad_core.services.opened import workspace
 
 _ANYWHERE, _BOX, _POLYGON = "Anywhere", "A box", "A polygon from a file"
 _KEPT: dict[str, Any] = {"persist_state": "session"}
-SEGMENTATION = {
-    "max_gap_min": ("Gap (min)", "A longer silence ends a trajectory."),
-    "sparse_gap_min": (
-        "Gap if seldom heard (min)",
-        "Where reports are always far apart, as by satellite, the gap may grow to this. 0 turns that off.",
-    ),
-    "min_speed_kn": ("Stopped below (kn)", "A slower ship is moored or anchored."),
-    "stay_min": ("Stay (min)", "A stop this long ends a trajectory. A shorter one is part of the voyage."),
-    "min_duration_min": ("Shortest (min)", "Shorter stretches stay in the data, outside any trajectory."),
-    "min_fixes": ("Fewest fixes", "Stretches with fewer stay in the data, outside any trajectory."),
-}
 
 
 def choose_settings() -> ImportOptions | None:

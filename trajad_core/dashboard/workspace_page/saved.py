@@ -6,9 +6,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from trajad_core.ais.options import Segmentation
+from trajad_core.ais.options import SEGMENTATION, Segmentation
 from trajad_core.dashboard import actions, state
-from trajad_core.dashboard.data_page.settings import SEGMENTATION
 from trajad_core.dashboard.sign_in import is_administrator
 from trajad_core.dashboard.text import callback, explained, plain
 from trajad_core.dashboard.workspace_page import holdings
