@@ -17,9 +17,7 @@ from trajad_core.model.drift import retrain_advice
 from trajad_core.services.opened import workspace
 
 
-# A restarted server knows no fragment and ignores every click in one. Only a timed fragment makes the
-# browser ask for the whole page again when it reconnects.
-@st.fragment(run_every="1h")
+@st.fragment
 @drawing()
 def scores(verdicts: pl.Series, advice: str | None) -> None:
     scored = state.require_run()

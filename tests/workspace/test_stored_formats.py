@@ -16,8 +16,10 @@ from trajad_core.calibration.thresholds import flagged
 from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.model import file as model_file
+from trajad_core.services.findings import ledger_of
+from trajad_core.services.reviewing import ledger_cases
 from trajad_core.store import manifest
-from trajad_core.workspace import database
+from trajad_core.workspace import analysts, database
 from trajad_core.workspace.store import Workspace
 
 STORED = sorted((Path(__file__).parent / "stored").glob("workspace*"))
@@ -58,6 +60,16 @@ def test_a_stored_workspace_opens_and_its_model_scores_as_it_did(folder, home):
     for name in set(model.detectors) - {"habits"}:
         its = then.filter(detector=name)["score"].to_list()
         assert now[name]["score"].to_list() == pytest.approx(its, 1e-3, 1e-6), name
+
+
+@pytest.mark.parametrize("folder", STORED[2:], ids=lambda folder: folder.name)
+def test_a_stored_ledger_keeps_its_cases_and_an_analyst_can_still_sign_in(folder, home):
+    workspace = Workspace(shutil.copytree(folder, home))
+    (data,) = workspace.datasets()
+    cases = ledger_cases(data.id).drop_nulls("incident")
+    assert cases.select("mmsi", "incident").rows() == [("261999999", "Off the lanes")]
+    assert [entry["change"] for entry in ledger_of(data.id).history(cases["case_id"][0])] == ["new"]
+    assert analysts.holder_of((home / "link.txt").read_text().partition("=")[2]).name == "Day desk"
 
 
 def test_a_released_data_set_keeps_every_report_and_can_grow(home):
