@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from trajad_core.commands.common import AsJson, StderrProgress, print_summary
-from trajad_core.words import count_text
 
 
 def run(
@@ -25,6 +24,7 @@ def run(
 ) -> None:
     """Show what a data set holds, and from which files. Take a file out, repair it, or limit its days."""
     from trajad_core.services.datasets import manage
+    from trajad_core.words import count_text
 
     summary = manage(name, keep_days, take_out or (), repair, StderrProgress())
     if not as_json:

@@ -50,8 +50,8 @@ def everyone() -> list[Analyst]:
 
 
 def holder_of(token: str | None) -> Analyst | None:
-    token_hash = _hash(token or "")
-    return next((each for each in everyone() if secrets.compare_digest(each.token_hash, token_hash)), None)
+    holders = (each for each in everyone() if token and secrets.compare_digest(each.token_hash, _hash(token)))
+    return next(holders, None)
 
 
 def add(name: str, is_administrator: bool | None = None) -> str:
