@@ -14,6 +14,7 @@ KNOWN_SHIP_DAYS = (
 )
 UNSEEN_ONE_IN = 1000  # for what the default figures have never seen: listed, until the waters show better
 RAREST_ONE_IN = 30_000  # no count here is large enough to show more
+RAREST_TRACK = 3.0  # a model knows hundreds of passages, so it can show no more
 GRAVE = 5.0  # a collision, a grounding or a distress call: above all that is counted
 
 # The stakes: 1 for a ship of which nothing is known, outside any zone
@@ -22,6 +23,7 @@ SMALL_CRAFT_M = 30.0  # from a boat that stops and turns as it likes
 LARGE_SHIP_M = 200.0  # to a ship that can close a fairway
 FOR_HAZARD = 1.2  # a tanker or a passenger ship: oil, or many lives
 IN_A_ZONE = 10.0  # the analyst has said that this water matters
+ODD_TRACK = 0.3  # a detector also flags what is merely badly reported, and names no cause
 HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordinary reason
 
 # The size from which each measure matters in full. A smaller one is at stake by the same power as it counts.

@@ -91,6 +91,7 @@ def as_findings(
     )
     for_zone = pl.when(pl.col("in_zone").is_not_null()).then(ranking.IN_A_ZONE).otherwise(1)
     for_harm = pl.when(pl.col("measure").is_in(HARMLESS)).then(ranking.HARMLESS).otherwise(1)
+    for_harm = pl.when(kind=ODD_TRACK).then(ranking.ODD_TRACK).otherwise(for_harm)
     for_size = ((pl.col("size") / _full_size()).clip(0, 1) ** ranking.SMALLER_COUNTS_BY).fill_null(1)
     for_harm = pl.when("is_grave").then(1).otherwise(for_harm * for_size)
     is_odd_track = pl.col("kind") == ODD_TRACK
@@ -164,11 +165,13 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
         lon="odd_lon",
         sentence=pl.col("reason").str.strip_chars_end(".") + ".",
         figures=as_json(figures_in(figures.with_columns(odd["p_value"]), [*measured, "p_value"])),
-        rarity=pl.col("rarity").round(2),
+        rarity=pl.col("rarity").clip(upper_bound=ranking.RAREST_TRACK).round(2),
         why_rare=pl.when(pl.col("rarity") >= ranking.LISTED_FROM).then(
             pl.format(
-                "About 1 in {} passages here is as odd.",
-                (10 ** pl.col("rarity")).round_sig_figs(1).cast(pl.Int64),
+                "At most about 1 in {} passages is as odd.",
+                (10 ** pl.col("rarity").clip(upper_bound=ranking.RAREST_TRACK))
+                .round_sig_figs(1)
+                .cast(pl.Int64),
             )
         ),
         is_wanted=pl.lit(threshold is not None or detector in run.model.tuned),

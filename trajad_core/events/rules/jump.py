@@ -78,7 +78,7 @@ def _points(jumps: pl.DataFrame) -> np.ndarray:
 
 
 def _episodes(jumps: pl.DataFrame) -> pl.DataFrame:
-    lasted = (pl.len() > 1) & (pl.last("end_s") - pl.first("start_s") >= LASTING_S)
+    lasted = (pl.len() > 1) & (pl.last("start_s") - pl.first("end_s") >= LASTING_S)
     return jumps.group_by("episode").agg(
         pl.first(*CITED, "start_s"),
         pl.last("end_s"),
