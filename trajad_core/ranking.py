@@ -14,7 +14,7 @@ KNOWN_SHIP_DAYS = (
 )
 UNSEEN_ONE_IN = 1000  # for what the default figures have never seen: listed, until the waters show better
 RAREST_ONE_IN = 30_000  # no count here is large enough to show more
-RAREST_TRACK = 3.0  # a model knows hundreds of passages, so it can show no more
+RAREST_TRACK = 2.7  # a model knows hundreds of passages, so beyond this its rarity only orders the tracks
 GRAVE = 5.0  # a collision, a grounding or a distress call: above all that is counted
 
 # The stakes: 1 for a ship of which nothing is known, outside any zone

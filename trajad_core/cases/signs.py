@@ -95,10 +95,12 @@ def as_findings(
     for_size = ((pl.col("size") / _full_size()).clip(0, 1) ** ranking.SMALLER_COUNTS_BY).fill_null(1)
     for_harm = pl.when("is_grave").then(1).otherwise(for_harm * for_size)
     is_odd_track = pl.col("kind") == ODD_TRACK
+    of_track = pl.col("rarity") - (1 + _waiting_near(signs, waters)).log10()
+    of_track = pl.min_horizontal(of_track, ranking.RAREST_TRACK + of_track / 100).round(3)
     signs = signs.with_columns(
         routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
         stakes=pl.max_horizontal(_stakes_of_ship(), "other_stakes") * for_zone * for_harm,
-        rarity=pl.col("rarity") - (is_odd_track * _waiting_near(signs, waters)).log1p() / np.log(10),
+        rarity=pl.when(is_odd_track).then(of_track).otherwise("rarity"),
     )
     not_rare = pl.when(is_odd_track, ~pl.col("is_wanted"), priority() < ranking.LISTED_FROM)
     return conformed(
@@ -165,7 +167,7 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
         lon="odd_lon",
         sentence=pl.col("reason").str.strip_chars_end(".") + ".",
         figures=as_json(figures_in(figures.with_columns(odd["p_value"]), [*measured, "p_value"])),
-        rarity=pl.col("rarity").clip(upper_bound=ranking.RAREST_TRACK).round(2),
+        rarity=pl.col("rarity").round(2),
         why_rare=pl.when(pl.col("rarity") >= ranking.LISTED_FROM).then(
             pl.format(
                 "At most about 1 in {} passages is as odd.",
