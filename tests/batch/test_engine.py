@@ -42,7 +42,7 @@ def test_parts_give_the_cases_of_one_load_though_all_samples_overflow(tmp_path, 
     monkeypatch.setattr(paths, "MOST_ROWS", 5000)
     folder = daily(pl.read_parquet(SAMPLES["new_york"].path), tmp_path / "days")
     summary, output = both_ways("cases", folder, "--set-aside", part_rows=30_000)
-    assert summary["cases"] > 1 and "drawn at random" in summary["model_notes"][0]
+    assert summary["set_aside"]["common here"] > 5 and "drawn at random" in summary["model_notes"][0]
     assert {"gap", "odd_track", "rendezvous", "stopped"} <= set(pl.read_csv(output)["kinds"])
 
 
