@@ -222,3 +222,18 @@ def test_after_any_searches_the_ledger_is_the_last_search_and_the_alerts_add_up_
             each["event_id"] for each in events
         )
         assert ever <= (ever := set(records["case_id"]))
+
+
+def test_a_slow_search_does_not_deny_what_a_quicker_one_has_found_since(watch):
+    collision = event(1, "close_encounter", 30, 30, other=2)
+    quick = {"kinds": ["close_encounter"], "only_adds": True}
+    assert watch.finds(STOP, clock=at(29)) == [("new", 1, "stopped")]
+    assert [change for change, *_ in watch.finds(collision, clock=at(31), **quick)] == ["raised"]
+    assert watch.finds(STOP, clock=at(29.5)) == []
+    assert len(watch.cases("findings")[0][0]) == 2
+
+
+def test_in_a_feed_even_a_weak_sudden_stop_is_alerted_at_once(watch):
+    assert watch.finds(event(1, "sudden_stop", 30, 31, rarity=2.2), clock=at(32)) == [
+        ("new", 1, "sudden_stop")
+    ]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from trajad_core.cases.finding import CASES, STOPS, join_cases
+from trajad_core.cases.finding import CASES, MOMENTS, STOPS, join_cases
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED, WITHDRAWN, AnalystsWord, with_word
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK
 from trajad_core.ranking import GRAVER_BY, PRESSING_PRIORITY
@@ -45,6 +45,8 @@ SHIFT = timedelta(minutes=2)  # further reports move a finding of one moment by 
 # only a strong case is listed at once. A weaker one, and any withdrawal, waits until it is well over.
 RIPE_AFTER = timedelta(minutes=90)
 PROVISIONAL_FOR = timedelta(hours=3)  # after its end, by a feed's clock, a case is still judged again
+# A feed's searches overlap, and a slow one may end after a quicker one that has seen later reports.
+TOO_FRESH_TO_DENY = timedelta(minutes=10)
 WENT_ON = " It went on until "
 # The order of an encounter's two ships may differ between searches.
 _SHIP = (
@@ -183,6 +185,7 @@ def _replaced(held: pl.DataFrame, update: Update) -> tuple[pl.DataFrame, pl.Data
     stays = (
         ~pl.col("covered")
         | pl.col("is_cut")
+        | (pl.col("end") > (update.clock - TOO_FRESH_TO_DENY if update.clock else NEVER))
         | ((by_earlier_model | is_outdone) & (update.cause != FEWER_REPORTS))
     )
     until = goes_on.filter(pl.col("end_now") > pl.col("end")).group_by("row").agg(until=pl.max("end_now"))
@@ -256,7 +259,7 @@ def _change(
         return Change(record | ({"set_aside": WITHDRAWN} if was_listed else {"withdrawn": None}))
 
     is_listed = is_in_view and record["listed_grounds"] is not None
-    if not (is_listed or watched or episode["priority"] >= PRESSING_PRIORITY or _is_over(episode, update)):
+    if not (is_listed or watched or _is_pressing(episode) or _is_over(episode, update)):
         record |= {"set_aside": WITHDRAWN if record["withdrawn"] else UNFOLDING}
         return None if record == was else Change(record)
     record |= {"set_aside": None, "withdrawn": None}
@@ -288,6 +291,12 @@ def _withdrawal(record: Record, was: Record, what: str, update: Update) -> Chang
     return Change(
         record, WITHDRAWN, reason, was["was_alerted"] and update.cause != FIRST_SEARCH, is_seen=False
     )
+
+
+def _is_pressing(case: Record) -> bool:
+    """Strong, or over in a moment, as a grounding is: that has no second half to wait for."""
+    moments = (each for each in case["findings"] if each["kind"] in MOMENTS and each["set_aside"] is None)
+    return case["priority"] >= PRESSING_PRIORITY or any(moments)
 
 
 def _is_over(case: Record, update: Update) -> bool:

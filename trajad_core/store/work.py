@@ -7,10 +7,12 @@ So a folder that exists is finished, and changed arguments can never find an old
 
 from __future__ import annotations
 
+import ctypes
 import hashlib
 import io
 import json
 import os
+import platform
 import secrets
 import shutil
 import tempfile
@@ -285,7 +287,15 @@ def cluster(address: str) -> Iterator[Map]:
 
 def _here(function: Callable[..., object], calls: Sequence[tuple[Any, ...]]) -> Iterator[object]:
     """One at a time: each step keeps the cores busy itself."""
-    return (function(*arguments) for arguments in calls)
+    for arguments in calls:
+        return_free_memory()
+        yield function(*arguments)
+
+
+def return_free_memory() -> None:
+    """glibc keeps what each thread has freed, so long work would grow from step to step."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _program() -> str:

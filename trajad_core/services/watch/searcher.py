@@ -5,8 +5,6 @@ Whenever that has taken a few seconds, one runs the rules that need only the las
 is alerted as soon on a crowded sea as on an empty one. One judges finished days, and refreshes the model.
 """
 
-import ctypes
-import platform
 import threading
 import time
 from collections.abc import Callable
@@ -22,6 +20,7 @@ from trajad_core.services.opened import workspace
 from trajad_core.services.watch.status import Status
 from trajad_core.store.period import Period
 from trajad_core.store.recent import RecentRows
+from trajad_core.store.work import return_free_memory
 
 LAST_HOURS, LAST_HOUR = timedelta(hours=12), timedelta(minutes=75)
 URGENT_FOR = timedelta(minutes=30)
@@ -31,12 +30,6 @@ DAYS_PAUSE_S = 5.0
 # Learning places and scoring tracks take half of a search. Among many reports, a few more minutes teach
 # little, and an odd track waits until it is over anyway.
 ALWAYS_IN_FULL_BELOW, IN_FULL_EVERY = 1_000_000, timedelta(minutes=15)
-
-
-def _return_free_memory() -> None:
-    """glibc keeps what each thread has freed, so a watch would grow from day to day."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class Searcher:
@@ -79,7 +72,7 @@ class Searcher:
             if clock:
                 with self._status.surviving(doing):
                     work(clock)
-                _return_free_memory()
+                return_free_memory()
             # The rest of the time is for storing, and for the dashboard.
             pause_s = max(least_pause_s if clock else 0.05, min(time.monotonic() - began_s, 20) / 4)
 
