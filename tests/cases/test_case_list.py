@@ -5,12 +5,22 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 import shapely
-from cases.waters import DESERT, event, event_log, listed, minutes, mmsi, ranked, through_traffic, traffic_of
+from cases.waters import (
+    DESERT,
+    event,
+    event_log,
+    find_cases,
+    listed,
+    minutes,
+    mmsi,
+    ranked,
+    through_traffic,
+    traffic_of,
+)
 from events.scenes import OPEN_SEA, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trajad_core.cases.finding import find_cases
 from trajad_core.cases.listing import AnalystsWord
 from trajad_core.engine import find_events
 from trajad_core.model.training import train

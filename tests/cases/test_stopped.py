@@ -2,10 +2,9 @@
 
 import polars as pl
 import pytest
-from cases.waters import DESERT, cases_in, listed, minutes, mmsi, through_traffic, traffic_of
+from cases.waters import DESERT, cases_in, find_cases, listed, minutes, mmsi, through_traffic, traffic_of
 from events.scenes import POSITIONS_ONLY, during, ship
 
-from trajad_core.cases.finding import find_cases
 from trajad_core.engine import find_events, record_of
 
 CANAL = {"origin": DESERT, "every_s": 600}

@@ -6,12 +6,14 @@ import polars as pl
 from events.scenes import DAWN, OPEN_SEA, ship
 
 from trajad_core.ais.loading import load
-from trajad_core.cases.finding import find_cases, join_cases
+from trajad_core.cases.finding import join_cases
 from trajad_core.cases.listing import ranked as ranked_cases
-from trajad_core.cases.signs import FINDINGS, SIGNS
+from trajad_core.cases.routine import Ships
+from trajad_core.cases.signs import FINDINGS, SIGNS, as_findings, odd_tracks
 from trajad_core.engine import Waters, parts_of, search
 from trajad_core.events.log import EventLog
-from trajad_core.events.settings import default_settings
+from trajad_core.events.settings import EventSettings, default_settings
+from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.berths import OUTLINES
 
 MID_OCEAN = (30.0, -40.0)
@@ -73,6 +75,14 @@ def event(number, kind="loitering", start=0, end=60, rarity=3.0, north=0.0, othe
 
 def event_log(*events):
     return EventLog(pl.DataFrame(list(events), SIGNS), pl.DataFrame(schema=OUTLINES), {})
+
+
+def find_cases(traffic, run, events, *, zones=(), detector=None, threshold=None, word=None):
+    """The engine's last steps, on events that the test gives."""
+    odd = odd_tracks(run, detector, threshold) if run else pl.DataFrame()
+    waters = Waters(EventSettings(), zones)
+    found = as_findings(events.rated, odd, Ships.of(Tracks(traffic, waters.settings)), waters, events.stays)
+    return ranked_cases(join_cases(found, traffic.timed), word, traffic.timed)
 
 
 def ranked(*events, ships=None, **options):

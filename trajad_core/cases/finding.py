@@ -1,20 +1,13 @@
 """From findings to cases: which findings are one episode, and how much each episode matters."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
 from trajad_core import geo, ragged, ranking
-from trajad_core.ais.traffic import Traffic
-from trajad_core.cases.listing import AnalystsWord, ranked
 from trajad_core.cases.log_entry import log_entries
-from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, findings_of, priority
-from trajad_core.events.log import EventLog
+from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
 from trajad_core.events.rules import RULES
-from trajad_core.model.model import Run
 from trajad_core.ranking import LISTED_FROM as LISTED_FROM
-from trajad_core.waters.zones import Zone
 
 # A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
 WEIGHED = pl.Schema({**FINDINGS, "priority": pl.Float64(), "set_aside": pl.String()})
@@ -43,20 +36,6 @@ DRIFT_KN = 2.0  # two findings of one long drift may be placed at its two ends
 # A ship that comes back to a spot misses it by about this much: by the shore, and in open water.
 SHELTERED_SPOT_NM, OPEN_SPOT_NM = 0.3, 1.0
 STANDS_ALONE = pl.col("set_aside").is_null()
-
-
-def find_cases(
-    traffic: Traffic,
-    run: Run | None,
-    events: EventLog,
-    *,
-    zones: Sequence[Zone] = (),
-    detector: str | None = None,
-    threshold: float | None = None,
-    word: AnalystsWord | None = None,
-) -> pl.DataFrame:
-    findings = findings_of(traffic, run, events, zones, detector, threshold)
-    return ranked(join_cases(findings, traffic.timed), word, traffic.timed)
 
 
 def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:

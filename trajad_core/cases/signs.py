@@ -8,19 +8,15 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
 from trajad_core.cases.routine import Ships, routines, waits_until
-from trajad_core.events.log import EVENTS, EventLog, as_json, conformed, figures_in
+from trajad_core.events.log import EVENTS, as_json, conformed, figures_in
 from trajad_core.events.rules import MEASURES
-from trajad_core.events.settings import EventSettings
 from trajad_core.geo import Grid
 from trajad_core.model.model import Run
-from trajad_core.motion.tracks import Tracks
 from trajad_core.waters import Waters, rarity
 from trajad_core.waters.shore import CHANNEL_M, near_shore
-from trajad_core.waters.zones import Zone
 
 HAZARDOUS = ("Tanker", "Passenger")
 FULL_SIZES = {name: float(measure.full_size) for name, measure in MEASURES.items()}
@@ -131,20 +127,6 @@ def _sheltered(signs: pl.DataFrame, waters: Waters) -> np.ndarray:
     if sheltered.any():
         sheltered[sheltered] = ~waters.in_fairway(signs.filter(sheltered))
     return sheltered
-
-
-def findings_of(
-    traffic: Traffic,
-    run: Run | None,
-    events: EventLog,
-    zones: Sequence[Zone] = (),
-    detector: str | None = None,
-    threshold: float | None = None,
-) -> pl.DataFrame:
-    """Events that were found earlier, and every trajectory that `detector` flags at `threshold`."""
-    odd = odd_tracks(run, detector, threshold) if run else pl.DataFrame()
-    waters = Waters(EventSettings(), zones)
-    return as_findings(events.rated, odd, Ships.of(Tracks(traffic, waters.settings)), waters, events.stays)
 
 
 def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = None) -> pl.DataFrame:
