@@ -154,7 +154,8 @@ def test_a_file_is_added_to_the_open_data_once_and_read_as_the_first_was(data_pa
     day = "mmsi,time,lat,lon\n" + "".join(f"261000001,DAY/04/2025 10:0{n},54.50{n},18.7\n" for n in range(6))
     page = upload(data_page, monday=day.replace("DAY", "03").encode())
     widget(page.selectbox, "Date order").select("day-first")
-    page.button(key="answer").click().run().segmented_control[0].set_value("Add to this data").run()
+    _, destination = page.button(key="answer").click().run().segmented_control
+    destination.set_value("Add to this data").run()
     for said in ("Added 6 reports", "already had these"):
         assert said in upload(page, tuesday=day.replace("DAY", "04").encode()).success[0].value
         assert counts(page)[0] == "12"

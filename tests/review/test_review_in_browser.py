@@ -95,9 +95,10 @@ def test_the_brief_lists_cases_by_rank_dismisses_them_in_bulk_and_counts_what_is
     expect(desk.said).to_have_text(f"Undone: normal on {len(names) - 1} cases.")
     assert saved() == []
 
-    page.get_by_role("button", name="muted 2").click()
-    expect(desk.lines).to_have_count(2)
-    desk.lines.get_by_role("link", name=AWKWARD[0]).click()
+    of_cargo_ships = harbour.review(desk.server.ids).found.filter(ship_type="Cargo").height
+    page.get_by_role("button", name=f"muted {of_cargo_ships}").click()
+    expect(desk.lines).to_have_count(of_cargo_ships)
+    desk.lines.get_by_role("link", name=AWKWARD[0]).first.click()
     expect(page).to_have_url(re.compile(f"/ships\\?.*ship={harbour.FIRST_ODD_SHIP}"))
 
 

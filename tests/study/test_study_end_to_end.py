@@ -74,7 +74,9 @@ def test_the_command_writes_the_tables(traffic_file, tmp_path):
     barcode = pl.read_csv(output / "table_3.csv").filter(row="SIMP", column="REGULAR").row(0, named=True)
     assert barcode["false_positives_held_out"] <= 1
     assert set(pl.read_csv(output / "table_7.csv")["detector"]) >= {"ae", "dbscan", "rnn", "lstm", "habits"}
-    assert pl.read_csv(output / "ranking.csv")["manoeuvres_caught"][0] > 0.5
+    # Among 25, a manoeuvre is caught only if it scores above that ship too.
+    ranking = pl.read_csv(output / "ranking.csv")
+    assert (ranking["detector"][0], ranking["manoeuvres_caught"].arg_max()) == ("habits", 0)
 
 
 def test_the_page_shows_every_view_and_a_click_on_a_cell_trains_it(traffic_file, server, page):
