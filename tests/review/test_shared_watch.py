@@ -8,7 +8,7 @@ from datetime import date
 
 import harbour
 import pytest
-from browsing import PATIENCE_S, Server, go, guard, save_download, shown
+from browsing import PATIENCE_S, Server, guard, save_download, shown
 from playwright.sync_api import expect
 
 import trajad_core as trajad
@@ -151,7 +151,8 @@ def test_two_analysts_hand_over_a_shift(unit, page, chromium):
     assert f"<b>{total - 2}</b>to review" in report
 
     for tab in (day, night):
-        go(tab, "Workspace")
+        tab.goto(f"{unit.url}/workspace")
+        shown(tab.get_by_role("heading", name="Verdicts"))
     expect(day.get_by_role("button", name="Delete")).to_have_count(3)
     expect(night.get_by_role("button", name="Delete")).to_have_count(0)
 
