@@ -64,6 +64,7 @@ from trajad_core.waters.record import TrafficRecord, clearances_of
 from trajad_core.waters.zones import Zone
 
 URGENT = tuple(kind for kind, rule in RULES.items() if rule.look_back_s <= HOUR_S)
+MOVEMENT_RULES = tuple(kind for kind, rule in RULES.items() if rule.is_movement and not rule.compare)
 STILL_SAILING = timedelta(minutes=30)  # a trajectory that ends this near a feed's clock will go on
 RULES_AT_ONCE = 2  # more would mostly wait for what they share, and take more memory
 

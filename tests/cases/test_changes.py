@@ -237,3 +237,11 @@ def test_in_a_feed_even_a_weak_sudden_stop_is_alerted_at_once(watch):
     assert watch.finds(event(1, "sudden_stop", 30, 31, rarity=2.2), clock=at(32)) == [
         ("new", 1, "sudden_stop")
     ]
+
+
+def test_a_quick_look_lets_a_stop_grow_but_never_cuts_off_its_beginning(watch):
+    quick = {"kinds": ["stopped"], "only_adds": True}
+    assert watch.finds(event(1, "stopped", 0, 9, rarity=2.2), clock=at(9), **quick) == []
+    assert watch.finds(event(1, "stopped", 0, 15), clock=at(15), **quick) == [("new", 1, "stopped")]
+    assert watch.finds(event(1, "stopped", 10, 90), clock=at(90), **quick) == []
+    assert watch.cases("start", "end") == [(at(0), at(15))]

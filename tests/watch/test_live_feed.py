@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import polars as pl
@@ -81,6 +82,30 @@ def test_incidents_are_alerted_within_15_minutes_and_the_day_ends_as_it_would_fr
     assert "Link 1" in next(alert["sentence"] for alert in alerted() if alert["mmsi"] == 219_009_002)
     assert sum(alert["mmsi"] < 219_009_000 for alert in alerted()) <= 2  # of 48 ordinary passages
     assert final_cases(running.dataset_id).rows() == final_cases(as_file).rows()
+
+
+def test_a_stop_in_a_lane_does_not_wait_for_a_slow_search_of_all_ships(tmp_path, monkeypatch):
+    workspace().add_dataset(load(ordinary(0, days=3)), "strait")
+    search, has_searched = searcher.Searcher._search_last_hours, threading.Event()
+
+    def only_once(self, clock):
+        if not has_searched.is_set():
+            search(self, clock)
+            if self._learnt:
+                has_searched.set()
+
+    monkeypatch.setattr(searcher.Searcher, "_search_last_hours", only_once)
+    monkeypatch.setattr(searcher, "URGENT_AFTER_S", 0)
+    knots = [12.0] * 54 + [10.0, 8.0, 7.0, 5.0, 4.0, 2.0] + [0.0] * 90  # too gently for a sudden stop
+    day, sender = pl.concat([ordinary(3), passage(knots, 219_009_001, DAY_3 + 153)]), Sender()
+    with Running(Watch("test", alerts := tmp_path / "alerts.jsonl", receiver=sender)) as running:
+        sender.send(nmea(day.filter(pl.col("time") <= at(DAY_3 + 200))))
+        soon(has_searched.is_set)
+        sender.send(nmea(day.filter(pl.col("time").is_between(at(DAY_3 + 200), at(DAY_3 + 228), "right"))))
+        alert = json.loads(soon(alerts.read_text))
+        sender.send(None)
+        running.thread.join()
+    assert (alert["mmsi"], alert["kinds"].split(",")[0]) == (219_009_001, "stopped")
 
 
 def test_a_silent_feed_is_one_notice_and_no_gap(tmp_path, monkeypatch):

@@ -172,9 +172,11 @@ def _replaced(held: pl.DataFrame, update: Update) -> tuple[pl.DataFrame, pl.Data
     goes_on = meeting.filter("is_cut", is_same | both_stops)
     same = meeting.filter(is_same, ~pl.col("is_cut"), pl.col("covered") | pl.col("covered_now"))
     if update.only_adds:
-        return held.drop("row"), found.filter("covered", ~_among(meeting.filter(is_same)["row_now"])).select(
-            FINDINGS.names()
-        )
+        # A stop grows graver as it lasts, so a finding gives way to a longer one of the same.
+        grown = same.filter(pl.col("end_now") > pl.col("end"), pl.col("start_now") <= pl.col("start") + SHIFT)
+        is_new = ~_among(meeting.filter(is_same)["row_now"]) | _among(grown["row_now"])
+        kept = held.filter(~_among(grown["row"])).drop("row")
+        return kept, found.filter("covered", is_new).select(FINDINGS.names())
 
     added = found.filter(pl.col("covered") | _among(same["row_now"]), ~_among(goes_on["row_now"]))
     # A later model does not rewrite history: what an earlier one flagged stays as long as its reports do.

@@ -29,12 +29,13 @@ class RecentRows:
         self._held: list[Rows] = []
         self._taken: set[inbox.InboxFile] = set()
 
-    def traffic(self, period: Period) -> Traffic:
-        """`period` is at most the span that is held. Any thread may ask."""
+    def traffic(self, period: Period, mmsis: list[str] | None = None) -> Traffic:
+        """Of these ships, or all. `period` is at most the span that is held. Any thread may ask."""
         with self._lock:
             self._renew(period.end - self._span)
             held = list(self._held)
-        kept = joined(each.kept.filter(period.holds()) for each in held if each.kept.height)
+        wanted = period.holds() if mmsis is None else period.holds() & pl.col("mmsi").is_in(mmsis)
+        kept = joined(each.kept.filter(wanted) for each in held if each.kept.height)
         return cleaned(self._store, kept, joined(each.particulars for each in held), period.start)
 
     def _renew(self, since: datetime) -> None:

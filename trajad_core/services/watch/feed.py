@@ -20,6 +20,7 @@ from trajad_core.services.watch.receivers import Receiver, whole_lines
 from trajad_core.services.watch.searcher import Searcher
 from trajad_core.services.watch.status import RETRY_S, Status
 from trajad_core.store.pieces import joined
+from trajad_core.store.work import return_free_memory
 from trajad_core.words import count_text, duration_text
 
 BATCH_S = 1.5  # what a kill can lose
@@ -105,7 +106,9 @@ def _settle_when_due(status: Status, ending: threading.Event) -> None:
     while not ending.wait(RETRY_S):
         with status.surviving(SETTLING):
             if status.store.settle_due():
-                status.store.settle()
+                with status.working_on_days:
+                    status.store.settle()
+                    return_free_memory()
             status.note_data()
 
 

@@ -1,20 +1,25 @@
 """Looking for cases in a feed while it runs.
 
 Three threads share the work, so that none waits for another. One judges the last hours again and again.
-Whenever that has taken a few seconds, one runs the rules that need only the last hour, so that a collision
-is alerted as soon on a crowded sea as on an empty one. One judges finished days, and refreshes the model.
+Whenever that has taken a few seconds, one takes a quick look: at all ships' last hour for collisions and
+groundings, and at the last hours of the few that have just lost way. So these are alerted as soon on a
+crowded sea as on an empty one. One judges finished days, and refreshes the model.
 """
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import Any
 
+import polars as pl
+
 from trajad_core import engine
+from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.changes import EVER, MORE_REPORTS, PROVISIONAL_FOR, Update
 from trajad_core.events.rules import RULES
+from trajad_core.motion.stops import PASSING_KN
 from trajad_core.services import findings, growing, refreshing
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.status import Status
@@ -78,9 +83,10 @@ class Searcher:
 
     def _search_days(self, clock: datetime) -> None:
         self._know_the_waters(clock)
-        refreshing.refresh_if_due(self._dataset_id, today=clock.date())
-        self._status.note_model()
-        self._count(growing.search_changed_days(self._dataset_id, before=(clock - growing.REACH).date()))
+        with self._status.working_on_days:
+            refreshing.refresh_if_due(self._dataset_id, today=clock.date())
+            self._status.note_model()
+            self._count(growing.search_changed_days(self._dataset_id, before=(clock - growing.REACH).date()))
 
     def _know_the_waters(self, clock: datetime) -> None:
         now, known = growing.waters_beside(self._dataset_id, self._up_to(clock, LAST_HOURS)), self._beside
@@ -121,14 +127,17 @@ class Searcher:
         batches = self._batches
         if batches == self._urgent_batches or time.monotonic() - self._read_s < URGENT_AFTER_S:
             return
-        parts = engine.parts_of(self._rows.traffic(self._up_to(clock, LAST_HOUR)))
-        if self._learnt:
-            found = engine.search(parts, self._learnt[2], None, kinds=engine.URGENT, learn=False, clock=clock)
-        elif self._beside:
-            found = engine.search(parts, self._beside, None, kinds=engine.URGENT, clock=clock)
-        else:
+        if not (waters := self._learnt[2] if self._learnt else self._beside):
             return
-        self._save(found, clock, start=clock - URGENT_FOR, kinds=engine.URGENT, only_adds=True)
+
+        def look_at(traffic: Traffic, kinds: Collection[str]) -> None:
+            parts = engine.parts_of(traffic)
+            found = engine.search(parts, waters, None, kinds=kinds, learn=not self._learnt, clock=clock)
+            self._save(found, clock, start=clock - URGENT_FOR, kinds=kinds, only_adds=True)
+
+        look_at(last_hour := self._rows.traffic(self._up_to(clock, LAST_HOUR)), engine.URGENT)
+        if self._learnt and (ships := _losing_way(last_hour)):
+            look_at(self._rows.traffic(self._up_to(clock, LAST_HOURS), ships), engine.MOVEMENT_RULES)
         self._urgent_batches = batches
 
     def _save(self, found: engine.Search, clock: datetime, **scope: Any) -> None:
@@ -146,3 +155,10 @@ class Searcher:
     def _up_to(clock: datetime, span: timedelta) -> Period:
         # A ship's course is carried on for a minute after its last report.
         return Period(clock - span + timedelta(minutes=2), clock + timedelta(minutes=2))
+
+
+def _losing_way(traffic: Traffic) -> list[str]:
+    """The ships that were on passage, and are now down to under half of that speed."""
+    ships = traffic.reports.group_by("mmsi").agg(most_kn=pl.max("sog"), now_kn=pl.col("sog").last())
+    losing = ships.filter(pl.col("most_kn") > PASSING_KN, pl.col("now_kn") < pl.col("most_kn") / 2)
+    return losing["mmsi"].to_list()

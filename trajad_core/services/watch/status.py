@@ -1,6 +1,7 @@
 """What a watch has done so far, and how it gets past a trouble."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -44,6 +45,8 @@ class Status:
     def __post_init__(self) -> None:
         # Held from here on, so that storing never waits for the workspace's database.
         self.store = workspace().store(self.dataset_id)
+        # Cleaning whole days and judging them each take gigabytes on a crowded sea, so they take turns.
+        self.working_on_days = threading.Lock()
         self._name = workspace().dataset(self.dataset_id).name
         self._at_start = self.store.manifest
         self._told_damage, self._is_asking = workspace().recall(f"damage_told/{self.dataset_id}", []), False
