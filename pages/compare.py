@@ -27,10 +27,11 @@ with st.container():
 views["Your trained detectors"] = partial(show_trained, data)
 
 # Tabs forget which was open when the analyst leaves the page.
-key = f"compare_tab_{len(views)}"
-if st.session_state.get("compare_view") in views:
-    st.session_state.setdefault(key, st.session_state["compare_view"])
-for tab, (title, show) in zip(st.tabs(list(views), key=key, on_change="rerun"), views.items(), strict=True):
+if (key := f"compare_tab_{len(views)}") not in st.session_state:
+    st.session_state["compare_opens_on"] = st.session_state.get("compare_view")
+first = st.session_state.get("compare_opens_on")
+tabs = st.tabs(list(views), default=first if first in views else None, key=key, on_change="rerun")
+for tab, (title, show) in zip(tabs, views.items(), strict=True):
     if tab.open:
         st.session_state["compare_view"] = title
         with tab:

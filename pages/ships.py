@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from trajad_core.dashboard import state
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
 from trajad_core.dashboard.maps.time_bar import chosen_period, overlaps, time_bar_of
 from trajad_core.dashboard.ships_page import ship_list, ship_view, who_view
@@ -13,18 +13,24 @@ from trajad_core.dashboard.ships_page.watch_list import watch_button, watch_list
 from trajad_core.dashboard.ships_page.who_map import spot_map
 from trajad_core.dashboard.text import plain
 from trajad_core.services.history import ship_history
+from trajad_core.words import position_text
 
 FIND, WHO = "Find a ship", "Who was here?"
 
 
-def searched() -> None:
-    st.session_state["ships_view"] = FIND
-    ship_list.open_only_match(st.session_state["ship_search"])
+def searched(wanted: str) -> None:
+    state.hold(view="")
+    ship_list.open_only_match(wanted)
+
+
+def view_chosen(view: str) -> None:
+    state.hold(view="who" if view == WHO else "")
+    ship_list.open_ship(None)
 
 
 def spot_clicked(lat: float, lon: float) -> None:
-    st.session_state["ships_view"] = WHO
-    who_view.choose_spot(lat, lon)
+    state.hold(view="who")
+    who_view.choose_position(position_text(lat, lon, decimals=3))
 
 
 def show_ship(mmsi: str) -> None:
@@ -69,18 +75,16 @@ def show_who() -> None:
 
 
 if mmsi := st.query_params.get("ship"):
-    st.session_state["ships_view"] = FIND
+    state.hold(view="")
+view = WHO if state.held("view") else FIND
 with (toolbar := st.container(horizontal=True, vertical_alignment="center")):
-    view = st.segmented_control(
+    st.segmented_control(
         "View",
         (FIND, WHO),
-        default=FIND,
+        default=view,
         required=True,
-        key="ships_view",
-        on_change=ship_list.open_ship,
-        args=(None,),
         label_visibility="collapsed",
-        persist_state="session",
+        **actions.on_edit("ships_view", view, view_chosen),
     )
     wanted = search_box("ship_search", searched)
     if mmsi:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 CHROMIUM_FLAGS = [
     "--use-angle=swiftshader",
@@ -25,7 +26,17 @@ CHROMIUM_FLAGS = [
 
 # Only a failing test waits this long, so it can allow for a very busy machine.
 PATIENCE_S = int(os.environ.get("TEST_PATIENCE_S", 120))
-SERVE = "from trajad_core.cli import main; main()"
+# Whatever a test does, with a browser or without: a page that writes to a widget's key fails it.
+FORBID_REWRITING = """
+from streamlit.runtime.state.session_state_proxy import SessionStateProxy, get_session_state
+
+def set_unless_a_widget(proxy, key, value, write=SessionStateProxy.__setitem__):
+    assert key not in get_session_state()._state._key_id_mapper, f"{key} is a widget's: use actions.on_edit"
+    write(proxy, key, value)
+
+SessionStateProxy.__setitem__ = set_unless_a_widget
+"""
+SERVE = f"{FORBID_REWRITING}\nfrom trajad_core.cli import main; main()"
 # Until a run ends, Streamlit keeps the last run's widgets beside the new ones, and loads their code late.
 AT_REST = """() => {
   const app = document.querySelector("[data-testid=stApp]")?.dataset;
@@ -93,6 +104,30 @@ def go(page, title):
     shown(page.get_by_test_id("stHeader").get_by_role("link", name=title)).click()
     expect(page).to_have_title(f"{title} · trajad")  # which the new page's run sets
     settle(page)
+
+
+class SlowLink:
+    """While `is_holding`, nothing from the server reaches the tab, which so falls behind. Make it first."""
+
+    def __init__(self, page):
+        self.page, self.is_holding, self._held = page, False, []
+        page.route_web_socket(lambda url: not leaves_loopback(url), self._connect)
+
+    def _connect(self, tab):
+        self._tab = tab
+        tab.connect_to_server().on_message(
+            lambda sent: (self._held.append if self.is_holding else tab.send)(sent)
+        )
+
+    def await_runs(self, count):
+        """Until the server has ended so many runs that the tab knows nothing of."""
+        kinds = lambda: [ForwardMsg.FromString(sent).WhichOneof("type") for sent in self._held]  # noqa: E731
+        until(self.page, lambda: kinds().count("script_finished"), lambda ended: ended >= count)
+
+    def release(self):
+        while self._held:
+            self._tab.send(self._held.pop(0))
+        self.is_holding = False
 
 
 def save_download(button):

@@ -3,7 +3,7 @@ import shutil
 import time
 
 import pytest
-from browsing import CHROMIUM_FLAGS, PATIENCE_S, Server, guard
+from browsing import CHROMIUM_FLAGS, FORBID_REWRITING, PATIENCE_S, Server, guard
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 from streamlit.runtime.pages_manager import PagesManager
@@ -15,6 +15,7 @@ from trajad_core.services.opened import workspace
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+exec(FORBID_REWRITING, {})
 
 
 @pytest.fixture(autouse=True)

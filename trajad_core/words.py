@@ -56,14 +56,21 @@ def distance_text(nm: float) -> str:
     return f"{nm:.1f} nm" if nm < 100 else f"{nm:,.0f} nm"
 
 
-def position_text(lat: float, lon: float) -> str:
+def position_text(lat: float, lon: float, decimals: int = 1) -> str:
     """In degrees and minutes, as on a chart: 54°31.2′N 018°40.5′E."""
-    return f"{_angle_text(lat, 2, 'NS')} {_angle_text(lon, 3, 'EW')}"
+    return f"{_angle_text(lat, 2, decimals, 'NS')} {_angle_text(lon, 3, decimals, 'EW')}"
 
 
-def _angle_text(angle_deg: float, digits: int, hemispheres: str) -> str:
-    degrees, tenths_of_minutes = divmod(round(abs(angle_deg) * 600), 600)
-    return f"{degrees:0{digits}d}°{tenths_of_minutes / 10:04.1f}′{hemispheres[int(angle_deg < 0)]}"
+def _angle_text(angle_deg: float, digits: int, decimals: int, hemispheres: str) -> str:
+    per_degree = 60 * 10**decimals
+    degrees, rest = divmod(round(abs(angle_deg) * per_degree), per_degree)
+    minutes = f"{rest / 10**decimals:0{3 + decimals}.{decimals}f}"
+    return f"{degrees:0{digits}d}°{minutes}′{hemispheres[int(angle_deg < 0)]}"
+
+
+def share_text(share: float) -> str:
+    """Such as "35%", "0.4%" and "under 0.1%"."""
+    return "under 0.1%" if share < 0.001 else f"{share:.{int(share < 0.0995)}%}"
 
 
 def count_text(count: int, thing: str, plural: str | None = None) -> str:

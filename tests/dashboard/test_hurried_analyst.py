@@ -7,7 +7,8 @@ import re
 
 import polars as pl
 import pytest
-from browsing import Server, go, save_download, settle, shown, until
+from browsing import Server, SlowLink, go, save_download, settle, shown, until
+from map_pages import type_into
 from playwright.sync_api import expect
 from seas import OFF_LANE, lane_traffic, voyage
 
@@ -85,7 +86,7 @@ def add_model(data, *detectors, representation="dist"):
 
 
 def field(tab, key):
-    return tab.locator(f".st-key-{key} input")
+    return tab.locator(f".st-key-{key} input, [class*=st-key-{key}-] input")
 
 
 def titles():
@@ -119,6 +120,49 @@ def test_a_held_click_just_after_typing_undoes_nothing(visit, data, held_ms):
     shown(tab.locator("#real-flagged"))
     trained = workspace().open_model(workspace().models()[0].id).settings
     assert (trained.detectors, trained.encoding.k) == (("gmm", "kmeans"), 81)
+
+
+@pytest.mark.parametrize("held_ms", [60, 100, 150])
+def test_quick_clicks_on_the_detector_switch_leave_the_thresholds_alone(visit, data, held_ms):
+    model_id = add_model(data, "dbscan", "som")
+    tab = visit("")
+    for detector, key in {"SOM": "Home", "DBSCAN": "End"}.items():
+        shown(tab.get_by_role("radio", name=detector)).click()
+        expect(tab).to_have_url(re.compile(f"detector={detector.lower()}"))
+        shown(tab.get_by_role("slider", name="Threshold")).press(key)
+        tuned = until(tab, lambda: workspace().tuning(model_id)[1], lambda saved: detector.lower() in saved)  # noqa: B023
+    places = [tab.get_by_role("radio", name=name).bounding_box() for name in ("SOM", "DBSCAN")]
+    for place in [*places * 4, places[0]]:
+        tab.mouse.click(place["x"] + 20, place["y"] + 10, delay=held_ms)
+    expect(tab).to_have_url(re.compile("detector=som"))
+    shown(tab.locator("#real-flagged").filter(has_text="21"))
+    assert workspace().tuning(model_id)[1] == tuned
+
+
+def test_a_tab_that_is_a_run_behind_undoes_nothing(visit, data, page):
+    add_model(data, "dbscan")
+    link, tab = SlowLink(page), visit("train")
+    tab.get_by_role("combobox", name="The paper's best settings").click()
+    link.is_holding = True
+    tab.get_by_role("option", name=PAPER_BEST[2].title).click()
+    link.await_runs(1)
+    tab.get_by_role("button", name="Train on").click(delay=100)  # with the fields as they were before
+    link.release()
+    shown(tab.locator("#real-flagged"))
+    assert workspace().open_model(workspace().models()[0].id).settings.encoding == PAPER_BEST[2]
+
+
+def test_a_reload_keeps_the_search_and_the_period(visit, data):
+    add_model(data, "dbscan")
+    tab = visit("")
+    type_into(tab.get_by_role("textbox", name="Search"), "26100001")
+    shown(tab.get_by_text("1 to 10 of 10"))
+    type_into(tab.get_by_label("To (UTC)"), "2023-11-17 12:00")
+    shown(tab.get_by_text("1 to 5 of 5"))
+    tab.reload()
+    expect(tab.get_by_role("textbox", name="Search")).to_have_value("26100001")
+    expect(tab.get_by_label("To (UTC)")).to_have_value("2023-11-17 12:00")
+    shown(tab.get_by_text("1 to 5 of 5"))
 
 
 def test_add_to_this_data_outlasts_a_visit_to_another_page(visit):
@@ -196,7 +240,7 @@ def test_a_lone_flag_shows_with_its_reason_and_changes_no_model(visit, data):
     shown(tab.get_by_text("At its threshold on the map")).click()
     shown(tab.get_by_text("Flagged by only one: 21"))
     tab.get_by_role("button", name="Open on the Map page").click()
-    shown(tab.get_by_text(re.compile("Flagged, p")))
+    shown(tab.get_by_text(re.compile("^Flagged.*of ordinary traffic")))
     assert workspace().tuning(model_id) == saved
     tab.go_back()
     shown(tab.get_by_text("Flagged by only one: 21"))

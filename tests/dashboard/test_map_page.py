@@ -83,12 +83,19 @@ def test_a_period_narrows_the_table_and_cuts_the_tracks(app):
     add_model(data)
     start = datetime.fromtimestamp(FIRST_DAY_S + 2 * DAY_S, UTC) + timedelta(minutes=30)
     period = Period(start, start + timedelta(minutes=20))
-    app.run().session_state[f"period/{time_bar_of(data).name}"] = period
+    app.query_params["time"] = f"{period.start:%Y%m%dT%H%M}_{period.end:%Y%m%dT%H%M}"
     # Ship n sails on day n % 9, from midnight.
     assert sorted(cells_of(app.run(), "ranked_table", 1)) == [str(261_000_000 + n) for n in (2, 11, 20, 29)]
     assert set(sent_to(app, "score_map")["time"]["ships"]) == {4}
     cut = during(data.trajectories, period)
     assert np.diff(cut.offsets).tolist() == [21] * 4  # a report a minute
+
+
+@pytest.mark.parametrize("time", ["noon", "20231115T0100_20231115T0000", "00010101T0000+01_20231115T0000"])
+def test_a_mistyped_period_in_a_link_shows_all_of_the_time(app, time):
+    add_model(add_data(count=6))
+    app.query_params["time"] = time
+    assert not sent_to(app.run(), "score_map")["time"]["is_narrowed"]
 
 
 def test_a_map_across_the_date_line_opens_on_the_traffic(app, monkeypatch, tmp_path):
@@ -148,9 +155,10 @@ def test_the_pages_with_maps_cope_with_scant_data(app, reports):
 
 
 def test_a_period_without_traffic_shows_empty_pages(app):
-    add_model(data := add_data())
+    add_model(add_data())
     start = datetime(2030, 1, 1, tzinfo=UTC)
-    app.run().session_state[f"period/{time_bar_of(data).name}"] = Period(start, start + timedelta(hours=1))
+    app.query_params["time"] = "20300101T0000_20300101T0100"
+    app.run()
     app.session_state["score_map_replay_at_s"] = start.timestamp()
     assert sent_to(app.toggle(key="show_events").set_value(True).run(), "ranked_table")["rows"] == []
     assert sent_to(app.switch_page("pages/events.py").run(), "event_table")["rows"] == []

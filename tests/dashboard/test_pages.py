@@ -60,7 +60,7 @@ def test_the_map_without_a_model_leads_to_the_train_page(app):
 def test_an_invalid_combination_is_explained_before_training(app):
     add_data()
     app.run().switch_page("pages/train.py").run()
-    app.pills(key="train_detectors").set_value(["ae"])
+    app.pills[0].set_value(["ae"])
     app.segmented_control(key="train_dims").set_value(4).run()
     assert "2D only" in app.warning[0].value
     assert app.button(key="train").disabled
@@ -70,9 +70,9 @@ def test_a_preset_fills_the_controls_and_trains_that_setting(app):
     add_data()
     app.run().switch_page("pages/train.py").run()
     app.selectbox(key="train_preset").set_value(PAPER_BEST[2]).run()
-    assert app.pills(key="train_detectors").value == ["ae"]
+    assert app.pills[0].value == ["ae"]
     assert any(each.value.startswith("That is 2.2") for each in app.caption)  # a tenth of 22 NM
-    app.pills(key="train_detectors").set_value(["som"]).run()
+    app.pills[0].set_value(["som"]).run()
     app.button(key="train").click().run()
     trained(app)
     assert workspace().open_model(workspace().models()[0].id).settings == Settings(("som",), PAPER_BEST[2])
@@ -119,7 +119,7 @@ def test_the_papers_first_preset_can_be_chosen_from_the_default(app):
     add_data()
     assert app.run().switch_page("pages/train.py").run().selectbox(key="train_preset").value is None
     app.selectbox(key="train_preset").set_value(PAPER_BEST[0]).run()
-    assert app.pills(key="train_detectors").value == ["ae"]
+    assert app.pills[0].value == ["ae"]
 
 
 def test_too_few_trajectories_are_explained_before_training(app):
@@ -142,16 +142,16 @@ def test_a_fault_in_a_page_reaches_the_test(app, monkeypatch):
 )
 def test_touching_a_setting_of_the_paper_selects_a_detector_that_uses_it(app, kind, key, value):
     add_data(count=6)
-    assert app.run().switch_page("pages/train.py").run().pills(key="train_detectors").value == ["habits"]
+    assert app.run().switch_page("pages/train.py").run().pills[0].value == ["habits"]
     getattr(app, kind)(key=key).set_value(value).run()
-    assert app.pills(key="train_detectors").value == ["ae"]
+    assert app.pills[0].value == ["ae"]
 
 
 def test_a_detector_that_uses_the_setting_stays_chosen(app):
     add_data(count=6)
-    app.run().switch_page("pages/train.py").run().pills(key="train_detectors").set_value(["habits", "som"])
+    app.run().switch_page("pages/train.py").run().pills[0].set_value(["habits", "som"])
     app.run().number_input(key="train_k").set_value(144).run()
-    assert app.pills(key="train_detectors").value == ["habits", "som"]
+    assert app.pills[0].value == ["habits", "som"]
 
 
 @pytest.mark.parametrize(("leaves_out", "learnt"), [(True, 12), (False, 13)])

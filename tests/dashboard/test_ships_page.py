@@ -100,7 +100,7 @@ def test_who_was_in_a_zone_across_the_date_line(app):
     assert [cells_of(app, "who_table", column) for column in (0, 1)] == [["100"], ["inside"]]
     west, _, east, _ = sent_to(app, "spot_map")["look_at"]
     assert east - west < 0.2
-    assert cells_of(app.number_input(key="who_within_nm").set_value(2.5).run(), "who_table", 1) == [
+    assert cells_of(app.number_input[0].set_value(2.5).run(), "who_table", 1) == [
         "inside",
         "2.4 nm",
     ]
@@ -122,7 +122,9 @@ def test_click_a_spot_export_who_was_there_and_open_a_ship(server, page, data_id
     page.goto(server.start().url + "/ships")
     expect(centre := page.locator(".map-position")).to_have_text(re.compile("Centre 54°28.6′N 019°00.0′E"))
     centre.locator("..").click()
-    expect(position := page.get_by_role("textbox", name="Position")).to_have_value("54°28.6′N 019°00.0′E")
+    expect(position := page.get_by_role("textbox", name="Position")).to_have_value(
+        re.compile(r"54°28\.[56]\d\d′N 01[89]°\d\d\.\d{3}′E")
+    )
     shown(page.get_by_text("No ship came that near"))
 
     type_into(position, "54 30 N 19 E")
@@ -137,7 +139,11 @@ def test_click_a_spot_export_who_was_there_and_open_a_ship(server, page, data_id
 
     type_into(page.get_by_label("To (UTC)"), "2023-11-15 00:10")
     expect(rows).to_have_count(0)
-    page.get_by_role("button", name="All", exact=True).click()
+    page.reload()
+    expect(page.get_by_label("To (UTC)")).to_have_value("2023-11-15 00:10")
+    expect(position).to_have_value("54 30 N 19 E")
+    expect(page.get_by_role("spinbutton", name="Within")).to_have_value("1")
+    shown(page.get_by_role("button", name="All", exact=True)).click()
     shown(page.get_by_role("link", name="ANNA")).click()
     shown(page.get_by_role("heading", name="ANNA"))
     expect(page).to_have_url(re.compile(f"ships.*ship={ANNA}"))

@@ -8,7 +8,7 @@ from datetime import date
 
 import harbour
 import pytest
-from browsing import PATIENCE_S, Server, guard, save_download, shown
+from browsing import PATIENCE_S, Server, SlowLink, go, guard, save_download, settle, shown
 from playwright.sync_api import expect
 
 import trajad_core as trajad
@@ -151,8 +151,7 @@ def test_two_analysts_hand_over_a_shift(unit, page, chromium):
     assert f"<b>{total - 2}</b>to review" in report
 
     for tab in (day, night):
-        tab.goto(f"{unit.url}/workspace")
-        shown(tab.get_by_role("heading", name="Verdicts"))
+        go(tab, "Workspace")
     expect(day.get_by_role("button", name="Delete")).to_have_count(3)
     expect(night.get_by_role("button", name="Delete")).to_have_count(0)
 
@@ -164,6 +163,27 @@ def test_two_analysts_hand_over_a_shift(unit, page, chromium):
     expect(night.get_by_text("Open your personal link")).to_be_visible()
     other_desk.close()
     assert problems == []
+
+
+def test_a_tab_that_falls_behind_the_server_stays_connected(unit, page):
+    def press(key):
+        before = page.url
+        page.keyboard.press(key)
+        expect(page).not_to_have_url(before)
+
+    link = SlowLink(page)
+    page.goto(analysts.add("Day desk", True))
+    page.goto(f"{unit.url}/review?data={unit.ids[0]}&model={unit.ids[1]}&detector=dbscan")
+    shown(page.locator(".brief"))
+    press("j")
+    expect(page).to_have_url(re.compile("trajectory="))
+    settle(page)
+    link.is_holding = True
+    for runs, key in enumerate(("j", "Escape"), 1):  # to the brief, which Streamlit's cache is about to drop
+        press(key)
+        link.await_runs(runs)
+    link.release()
+    go(page, "Workspace")
 
 
 def test_the_log_tells_who_changed_what():

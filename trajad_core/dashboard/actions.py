@@ -10,6 +10,7 @@ unless the button's key starts with `cancel_` or `reset_`.
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -44,24 +45,43 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, key: s
         queue.append(HostedFile(content, "application/octet-stream", file_name))
 
 
-def on_edit(name: str, saved: Any, save: Callable[[Any], object]) -> dict[str, Any]:
+@dataclass
+class _Field:
+    key: str
+    value: Any  # as it was drawn, or last edited
+    save: Callable[[Any], object]
+    replacements: int = 0
+
+    def save_if_edited(self) -> bool:
+        # Streamlit also calls back when a browser that is a run behind repeats a replaced widget's value.
+        if (value := st.session_state.get(self.key, self.value)) == self.value:
+            return False
+        callback(self.save)(value)
+        self.value = value
+        return True
+
+
+def on_edit(name: str, saved: Any, save: Callable[[Any], object], is_shared: bool = False) -> dict[str, Any]:
     """The key and callback for a widget that shows a saved value. Give it `saved` as its default too.
 
     Only an edit calls `save`, with this field's value alone. When the saved value changes in any other way
-    the widget is replaced, because one in a closed popover would send its old value again.
+    the widget is replaced. Never write to a widget's key: the browser's older value would count as an edit.
     """
-    keys = st.session_state.setdefault("edit_keys", {})
-    key, replacements = keys.get(name, (name, 0))
-    if st.session_state.get(key, saved) != saved:
-        key, replacements = keys[name] = f"{name}-{replacements + 1}", replacements + 1
+    fields = st.session_state.setdefault("fields", {})
+    field = fields.setdefault(name, _Field(name, saved, save))
+    # A further click has cut its callback short, or the server has restarted. After a restart the browser's
+    # value may be older than what another tab has saved, if it `is_shared`.
+    if not is_shared and field.save_if_edited():
+        st.rerun()
+    if st.session_state.get(field.key, saved) != saved:
+        count = field.replacements + 1
+        field = fields[name] = _Field(f"{name}-{count}", saved, save, count)
+    field.value, field.save = saved, save
 
-    def save_if_edited() -> None:
-        # Streamlit also calls back when a browser that is a run behind repeats a replaced widget's value.
-        nonlocal saved
-        if (value := st.session_state.get(key, saved)) != saved:
-            save(saved := value)
+    def changed() -> None:
+        field.save_if_edited()
 
-    return {"key": key, "on_change": callback(save_if_edited)}
+    return {"key": field.key, "on_change": changed}
 
 
 def start_downloads() -> None:

@@ -43,7 +43,8 @@ class Deleted:
 
 def restore() -> None:
     """Settle what is open, at the start of every full run."""
-    is_new_tab = "open" not in st.session_state
+    if is_new_tab := "open" not in st.session_state:
+        st.session_state.update(linked=st.query_params.to_dict(), held={})
     wanted = {key: (st.query_params if is_new_tab else st.session_state["open"]).get(key) for key in _IN_URL}
     wanted["model"] = _refreshed(wanted["data"], wanted["model"])
     datasets, models = workspace().datasets(), workspace().models()
@@ -119,6 +120,18 @@ def set_in_url(key: str, value: str | None) -> None:
             del st.query_params[key]
     elif st.query_params.get(key) != value:
         st.query_params[key] = value
+
+
+def held(name: str, in_url: str | None = None) -> str:
+    """What this tab has typed or chosen on a page. It outlasts a visit to another page, and a reload."""
+    values, in_url = st.session_state["held"], in_url or name
+    value = values.setdefault(name, st.session_state["linked"].pop(in_url, ""))
+    set_in_url(in_url, value or None)
+    return value
+
+
+def hold(**values: str) -> None:
+    st.session_state["held"].update(values)
 
 
 def use_data(data_id: str) -> None:

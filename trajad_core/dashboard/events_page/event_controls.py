@@ -27,7 +27,7 @@ def preset_switch(data: Data) -> None:
         default=saved,
         format_func=PRESET_LABELS.__getitem__,
         label_visibility="collapsed",
-        **actions.on_edit("event_preset", saved, save),
+        **actions.on_edit("event_preset", saved, save, is_shared=True),
     )
 
 
@@ -54,5 +54,7 @@ def threshold_editor(data: Data) -> None:
                     step=number(1 if number is int else 0.1 if value < 5 else 1 if value < 100 else 10),
                     format="%d" if number is int else "%g",
                     help=setting.help,
-                    **actions.on_edit(f"event_{setting.name}", value, partial(save, setting.name)),
+                    **actions.on_edit(
+                        f"event_{setting.name}", value, partial(save, setting.name), is_shared=True
+                    ),
                 )

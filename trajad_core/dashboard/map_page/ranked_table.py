@@ -13,7 +13,7 @@ from trajad_core.dashboard.ships_page.search import matching_ships, search_box
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
 from trajad_core.towns import place_texts
-from trajad_core.words import count_text, position_text, score_text, time_span
+from trajad_core.words import count_text, position_text, score_text, share_text, time_span
 
 COLUMNS = [
     TableColumn("rank", "#", "2.9em"),
@@ -29,8 +29,8 @@ WITHOUT_TRAJECTORY = "ship:"  # before an MMSI, the id of a ship that never gets
 def ship_search(data: Data, ranking: Ranking, period: Period | None) -> pl.DataFrame:
     """The rows to list. A new search opens the best match on the map."""
 
-    def searched() -> None:
-        found = _listed(data, ranking, wanted := st.session_state["search"].strip(), period)
+    def searched(wanted: str) -> None:
+        found = _listed(data, ranking, wanted, period)
         state.look_up(found["id"][0] if wanted and len(found) else None)
 
     return _listed(data, ranking, search_box("search", searched), period)
@@ -78,7 +78,7 @@ def ranked_table(
     period: Period | None,
     verdicts: pl.Series,
 ) -> None:
-    flagged, wanted = ranking.flagged_count(threshold), st.session_state["search"].strip()
+    flagged, wanted = ranking.flagged_count(threshold), state.held("search").strip()
 
     def describe(row: dict[str, Any], is_chosen: bool) -> TableRow:
         ship = ship_link(row["name"], row["mmsi"])
@@ -120,12 +120,12 @@ def _facts(data: Data, track: dict[str, Any], is_flagged: bool) -> list[str]:
     if track["odd_start"]:
         fix = span.start + data.trajectories.time_s[span][:-1].searchsorted(track["odd_start"].timestamp())
     where = _where(data.trajectories.lat[fix], data.trajectories.lon[fix])
-    p = f"= {track['p_value']:.3f}" if track["p_value"] >= 0.001 else "< 0.001"
     outside = f", {track['outside_share']:.0%} outside the model's area" * (track["outside_share"] >= 0.005)
     return [
         _who_and_when(track),
         f"{'Oddest from' if track['odd_start'] else 'Passes'} {where}",
-        f"{'Flagged' if is_flagged else 'Not flagged'}, p {p}{outside}",
+        f"{'Flagged' if is_flagged else 'Not flagged'}{outside}. "
+        f"{share_text(track['p_value']).capitalize()} of ordinary traffic scores as high",
     ]
 
 

@@ -102,6 +102,7 @@ def score_map(
     """`chosen` is the ranked table's row."""
     if event_id := st.session_state.pop("clicked_event", None):
         event_list.choose(event_id)
+        state.hold(event_search="")
         st.switch_page("pages/events.py")
     period = time_bar.period if time_bar else None
     layers, note = _scored_layers(data, ranking, threshold, period)
@@ -127,7 +128,7 @@ def score_map(
         elif thing.get("trajectory_id") in data.rows:
             state.select(thing["trajectory_id"])
         elif thing.get("mmsi"):  # in the replay
-            st.session_state["search"] = thing["mmsi"]
+            state.hold(search=thing["mmsi"])
 
     show_map(
         data.frame,

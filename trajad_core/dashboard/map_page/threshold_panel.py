@@ -49,8 +49,10 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
     save = callback(partial(workspace().set_threshold, scored.model_id, scored.detector))
 
     def moved() -> None:
-        if (move := _last_move()).get("released"):
+        # Once: the browser repeats its last move with every run, also when another detector is shown.
+        if (move := _last_move()).get("released") and move["number"] != st.session_state.get("saved_move"):
             save(axis.score_at(move["place"]))
+            st.session_state["saved_move"] = move["number"]
 
     shown = {
         **ranking.histograms,
@@ -85,7 +87,7 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
             format="%.1f",
             value=percent,
             label_visibility="collapsed",
-            **actions.on_edit("share", percent, typed),
+            **actions.on_edit("share", percent, typed, is_shared=True),
         )
         st.button(
             "Calibrated",

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import streamlit as st
 
+from trajad_core.dashboard import state
 from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
@@ -30,11 +31,11 @@ def overlaps(period: Period | None, start: str = "start", end: str = "end") -> p
 
 def chosen_period(time_bar_name: str) -> Period | None:
     """What this tab has chosen; None for all of the time."""
-    return st.session_state.get(f"period/{time_bar_name}")
-
-
-def _period_of(times_s: list[int]) -> Period:
-    return Period(*(datetime.fromtimestamp(time_s, UTC) for time_s in times_s))
+    try:
+        start, end = map(datetime.fromisoformat, state.held(f"time/{time_bar_name}", "time").split("_"))
+        return Period(start, end)
+    except (ValueError, OverflowError, TrajadError):  # there is none, or a link's is mistyped
+        return None
 
 
 class TimeBar:
@@ -59,7 +60,7 @@ class TimeBar:
                 *reports.select(first=pl.min("time"), end=pl.max("time") + timedelta(seconds=1)).row(0)
             )
         minutes = (math.floor(whole.start.timestamp() / 60), math.ceil(whole.end.timestamp() / 60))
-        self.whole = _period_of([60 * minute for minute in minutes])
+        self.whole = Period(*(datetime.fromtimestamp(60 * minute, UTC) for minute in minutes))
         self._traffic = lru_cache(4)(self._count_traffic)
         self._part = lru_cache(3)(self._replay_part)
 
@@ -68,7 +69,8 @@ class TimeBar:
         return chosen_period(self.name)
 
     def choose(self, period_s: list[int] | None) -> None:
-        st.session_state[f"period/{self.name}"] = period_s and _period_of(period_s)
+        ends = (f"{datetime.fromtimestamp(time_s, UTC):%Y%m%dT%H%M}" for time_s in period_s or ())
+        state.hold(**{f"time/{self.name}": "_".join(ends)})
 
     def for_browser(self, replay_at_s: float | None, replay_from: datetime | None) -> dict[str, Any]:
         period = self.period or self.whole

@@ -5,20 +5,25 @@ from collections.abc import Callable
 import polars as pl
 import streamlit as st
 
+from trajad_core.dashboard import actions, state
 from trajad_core.services.opened import Data, kept
 
 EXACT, START, PART = range(3)
 
 
-def search_box(key: str, on_change: Callable[[], None] | None = None) -> str:
+def search_box(name: str, on_change: Callable[[str], None] = lambda wanted: None) -> str:
+    def typed(wanted: str) -> None:
+        state.hold(**{name: wanted})
+        on_change(wanted.strip())
+
     return st.text_input(
         "Search",
+        wanted := state.held(name),
         placeholder="Search by MMSI or name",
         icon=":material/search:",
-        key=key,
-        on_change=on_change,
         label_visibility="collapsed",
         width=260,
+        **actions.on_edit(name, wanted, typed),
     ).strip()
 
 

@@ -22,12 +22,13 @@ COLUMNS = [
 
 def open_ship(mmsi: str | None) -> None:
     state.set_in_url("ship", mmsi)
+    state.set_in_url("time", None)  # each ship has a period of its own
 
 
 def open_only_match(wanted: str) -> None:
     """One match needs no list."""
     found = search_ships(wanted, 2)["mmsi"]
-    open_ship(found[0] if wanted.strip() and len(found) == 1 else None)
+    open_ship(found[0] if wanted and len(found) == 1 else None)
 
 
 def ship_table(wanted: str) -> None:

@@ -62,18 +62,17 @@ def watch_list_editor() -> None:
             listed, st.session_state["open"]["data"] or ""
         )
 
-    def add_typed() -> None:
-        add(st.session_state["typed_ships"])
-        st.session_state["typed_ships"] = ""
-
     with st.popover("Watch list", icon=":material/visibility:", key="watch_list"), st.container(width=440):
-        st.text_area(
-            "Ships to watch, one on each line",
-            placeholder="219000001, seen near the cable\nNORDIC STAR",
-            help="An MMSI, or the name or IMO number of a ship in your data. A note may follow a comma.",
-            key="typed_ships",
-        )
-        st.button("Add", on_click=add_typed, type="primary")
+        with st.form("watch_form", clear_on_submit=True, border=False):
+            st.text_area(
+                "Ships to watch, one on each line",
+                placeholder="219000001, seen near the cable\nNORDIC STAR",
+                help="An MMSI, or the name or IMO number of a ship in your data. A note may follow a comma.",
+                key="typed_ships",
+            )
+            st.form_submit_button(
+                "Add", on_click=lambda: add(st.session_state["typed_ships"]), type="primary"
+            )
         drop_box(
             "Or import a list: text, CSV or xlsx",
             "watch_list",

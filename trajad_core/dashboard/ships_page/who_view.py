@@ -1,6 +1,7 @@
 """Who was here? A spot or a zone, a distance and a period, and the ships that came that near."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -11,11 +12,11 @@ import polars as pl
 import shapely
 import streamlit as st
 
-from trajad_core.dashboard import actions
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.maps import layers
-from trajad_core.dashboard.maps.time_bar import TimeBar, chosen_period, time_bar_of
+from trajad_core.dashboard.maps.time_bar import TimeBar, time_bar_of
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
-from trajad_core.dashboard.text import callback, plain
+from trajad_core.dashboard.text import explained, plain
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.services.who import who
@@ -35,6 +36,7 @@ COLUMNS = [
 ]
 HEARD, SILENT = (31, 90, 133), (194, 65, 12)
 AROUND_CLOSEST = timedelta(minutes=10)
+USUAL_WITHIN_NM = 0.5
 MOST_REPLAYED = 500_000  # reports
 # Degrees, then perhaps minutes and seconds, and the hemisphere.
 _ANGLE = r"(\d{1,3}(?:\.\d+)?)(?:[°\s]+(\d\d?(?:\.\d+)?))?(?:[′'\s]+(\d\d?(?:\.\d+)?))?[°′'″\"\s]*"
@@ -77,60 +79,60 @@ def position_of(text: str) -> tuple[float, float]:
     return lat, lon
 
 
-def choose_spot(lat: float, lon: float) -> None:
-    st.session_state.update(who_spot=(lat, lon), who_position=position_text(lat, lon), who_zone=None)
+def choose_position(text: str) -> None:
+    state.hold(position=text.strip(), zone="")
 
 
 def ask(all_time: TimeBar) -> PlaceAndTime | None:
-    @callback
-    def typed() -> None:
-        st.session_state["who_spot"] = None
-        if text := st.session_state["who_position"].strip():
-            choose_spot(*position_of(text))
+    def zone_chosen(name: str | None) -> None:
+        state.hold(zone=name or "", position="", within_nm="0")
 
-    def zone_chosen() -> None:
-        if st.session_state["who_zone"]:
-            st.session_state.update(who_spot=None, who_position="", who_within_nm=0.0)
-
-    zones = {zone.name: zone for zone in current_zones()}
+    zones = list(dict.fromkeys(zone.name for zone in current_zones()))
+    position, zone = state.held("position"), _whole_zone(state.held("zone"))
+    within_nm = _within_nm(state.held("within_nm"))
+    if position and not within_nm:
+        within_nm = USUAL_WITHIN_NM  # nobody passes through a point
     with st.container(horizontal=True, gap="xsmall", wrap=False):
         st.text_input(
             "Position",
+            position,
             placeholder="Click the map, or type",
-            key="who_position",
-            on_change=typed,
-            persist_state="session",
+            **actions.on_edit("who_position", position, choose_position),
         )
-        if st.session_state.get("who_spot") and not st.session_state.get("who_within_nm"):
-            st.session_state["who_within_nm"] = 0.5  # nobody passes through a point
-        within_nm = st.number_input(
+        st.number_input(
             "Within (nm)",
-            *(0.0, float(FARTHEST_NM), 0.5, 0.1),
+            *(0.0, float(FARTHEST_NM), within_nm, 0.1),
             format="%g",
-            key="who_within_nm",
             width=140,
-            persist_state="session",
+            **actions.on_edit("who_within_nm", within_nm, lambda nm: state.hold(within_nm=str(nm))),
         )
-    name = st.selectbox(
+    st.selectbox(
         "Zone",
         zones,
-        None,
+        zones.index(zone.name) if zone else None,
         placeholder="Or choose a zone" if zones else "Zones added on the Events page can be chosen here",
         disabled=not zones,
-        key="who_zone",
-        on_change=zone_chosen,
         label_visibility="collapsed",
-        persist_state="session",
+        **actions.on_edit("who_zone", zone and zone.name, zone_chosen),
     )
-    spot, zone = st.session_state.get("who_spot"), _whole_zone(name)
-    period = chosen_period(all_time.name) or all_time.whole
-    return PlaceAndTime(None if zone else spot, zone, within_nm, period) if spot or zone else None
+    with explained():
+        if position or zone:
+            spot = None if zone else position_of(position)
+            return PlaceAndTime(spot, zone, within_nm, all_time.period or all_time.whole)
+    return None
 
 
-def _whole_zone(name: str | None) -> Zone | None:
+def _within_nm(text: str) -> float:
+    with suppress(ValueError):  # there is none, or a link's is mistyped
+        if 0 <= float(text) <= FARTHEST_NM:
+            return float(text)
+    return USUAL_WITHIN_NM
+
+
+def _whole_zone(name: str) -> Zone | None:
     """Several features may share a name, as the pieces of a cable do."""
     areas = [zone.area for zone in current_zones() if zone.name == name]
-    return Zone(name, shapely.union_all(areas)) if name and areas else None
+    return Zone(name, shapely.union_all(areas)) if areas else None
 
 
 @kept(2)

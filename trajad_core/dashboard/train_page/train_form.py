@@ -1,9 +1,11 @@
 """The Train page's controls."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from trajad_core.dashboard import actions
 from trajad_core.dashboard.state import Scored
@@ -13,7 +15,6 @@ from trajad_core.features.choices import DPDS, PAPER_BEST, REPRESENTATIONS, Enco
 from trajad_core.features.diagnostic_points import grid
 from trajad_core.model.settings import DEFAULT_DETECTORS, MOST_DEPTH, MOST_RANDOM, Settings
 
-KEPT: dict[str, Any] = {"persist_state": "session"}
 DETECTOR_HELP = "Choose one or several. Several are also combined into an ensemble.\n\n" + "\n".join(
     f"- **{entry.title}**: {entry.help}" for entry in DETECTORS.values()
 )
@@ -24,11 +25,26 @@ def start_from(scored: Scored | None) -> None:
     model_id, settings = (scored.model_id, scored.run.model.settings) if scored else (None, Settings())
     # The default model arrives by itself, and must not undo what is being typed.
     is_new = settings != Settings() and model_id != st.session_state.get("train_filled_from")
+    if is_new or "train_form" not in st.session_state:
+        detectors = {"detectors": list(settings.detectors)}
+        st.session_state["train_form"] = asdict(settings) | asdict(settings.encoding) | detectors
     st.session_state["train_filled_from"] = model_id
-    values = asdict(settings) | asdict(settings.encoding) | {"detectors": list(settings.detectors)}
-    for name, value in values.items():
-        if is_new or f"train_{name}" not in st.session_state:
-            st.session_state[f"train_{name}"] = value
+
+
+def _form() -> dict[str, Any]:
+    return st.session_state["train_form"]
+
+
+def _field(name: str, then: Callable[[], None] = lambda: None) -> dict[str, Any]:
+    def save(value: Any) -> None:
+        _form()[name] = value
+        then()
+
+    return actions.on_edit(f"train_{name}", _form()[name], save)
+
+
+def _number(place: DeltaGenerator, name: str, label: str, low: float, high: float, **options: Any) -> Any:
+    return place.number_input(label, low, high, _form()[name], **options, **_field(name))
 
 
 def choose_detectors() -> tuple[str, ...]:
@@ -37,10 +53,10 @@ def choose_detectors() -> tuple[str, ...]:
         DETECTORS,
         format_func=lambda name: DETECTORS[name].title,
         selection_mode="multi",
-        key="train_detectors",
+        default=_form()["detectors"],
         wrap=True,
         label_visibility="collapsed",
-        **KEPT,
+        **_field("detectors"),
     )
     if chosen:
         st.caption("  \n".join(f"**{DETECTORS[name].title}.** {DETECTORS[name].help}" for name in chosen))
@@ -48,7 +64,7 @@ def choose_detectors() -> tuple[str, ...]:
 
 
 def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
-    now = Encoding(**{name: st.session_state[f"train_{name}"] for name in asdict(Encoding())})
+    now = Encoding(**{name: _form()[name] for name in asdict(Encoding())})
     # A preset that showed as chosen beside detectors that ignore it could not be chosen to any effect.
     is_used = Settings(detectors).reads("vectors")
     preset = now if is_used and now in PAPER_BEST else None
@@ -76,25 +92,25 @@ def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
     left.caption(DPDS[dpd][1])
     right.caption(REPRESENTATIONS[representation][1])
     first, second, third = st.columns(3)
-    k = first.number_input(
+    k = _number(
+        first,
+        "k",
         "K",
         *(choices.MIN_K, choices.MAX_K),
         step=25,
-        key="train_k",
         help="The number of diagnostic points. More see finer detail, and need more trajectories.",
-        **KEPT,
     )
     if dpd == "regular" and len(grid(k)) != k:
         first.caption(f"A grid of {len(grid(k))}")
-    sigma = second.number_input(
+    sigma = _number(
+        second,
+        "sigma",
         "σ, share of the area",
         *(choices.MIN_SIGMA, choices.MAX_SIGMA),
         step=0.01,
         format="%.3f",
-        key="train_sigma",
         disabled=not now.uses_sigma,
         help=f"A point's reach in GAUSS and PROB, as a share of the area's {side_nm:.0f} nautical miles.",
-        **KEPT,
     )
     if now.uses_sigma:
         second.caption(f"That is {sigma * side_nm:.3g} nm")
@@ -103,35 +119,32 @@ def choose_encoding(detectors: tuple[str, ...], side_nm: float) -> Encoding:
         [2, 4],
         format_func="{}D".format,
         required=True,
-        key="train_dims",
-        on_change=_use_the_dimensions,
+        default=now.dims,
+        **_field("dims", _use_the_dimensions),
         help="2D is position alone; 4D adds speed and course. The recurrent networks follow this too.",
-        **KEPT,
     )
     return Encoding(dpd, representation, k, sigma, dims)
 
 
 def choose_rest(detectors: tuple[str, ...], encoding: Encoding) -> Settings:
     first, second, third = st.columns(3)
-    random_count = first.number_input(
+    random_count = _number(
+        first,
+        "random_count",
         "Random tracks",
         *(1, MOST_RANDOM),
         step=10,
-        key="train_random_count",
         help="Simulated tracks between random waypoints. They calibrate the threshold, and teach nothing.",
-        **KEPT,
     )
-    depth = second.number_input(
+    depth = _number(
+        second,
+        "ae_depth",
         "Encoder layers",
         *(1, MOST_DEPTH),
-        key="train_ae_depth",
         disabled="ae" not in detectors,
         help="The auto-encoder's depth. The paper found one layer enough.",
-        **KEPT,
     )
-    seed = third.number_input(
-        "Seed", 0, 2**31 - 1, key="train_seed", help="The same seed gives the same model.", **KEPT
-    )
+    seed = _number(third, "seed", "Seed", 0, 2**31 - 1, help="The same seed gives the same model.")
     return Settings(detectors, encoding, seed, random_count, depth)
 
 
@@ -141,16 +154,15 @@ def _choice(label: str, options: dict[str, tuple[str, str]], name: str, what: st
         label,
         options,
         format_func=lambda key: options[key][0],
-        key=f"train_{name}",
-        on_change=_use_the_representation,
+        index=list(options).index(_form()[name]),
+        **_field(name, _use_the_representation),
         help=help_,
-        **KEPT,
     )
 
 
 def _use_preset(preset: Encoding | None) -> None:
     if preset:
-        st.session_state.update({f"train_{name}": value for name, value in asdict(preset).items()})
+        _form().update(asdict(preset))
         _use_the_representation()
 
 
@@ -159,14 +171,11 @@ def _use_the_representation() -> None:
 
     Never after a typed value: that is sent as the field is left, so a click on a detector would be undone.
     """
-    chosen = st.session_state["train_detectors"]
+    chosen = _form()["detectors"]
     if not Settings(tuple(chosen)).reads("vectors"):
-        st.session_state["train_detectors"] = [
-            *(name for name in chosen if name not in DEFAULT_DETECTORS),
-            "ae",
-        ]
+        _form()["detectors"] = [*(name for name in chosen if name not in DEFAULT_DETECTORS), "ae"]
 
 
 def _use_the_dimensions() -> None:
-    if not Settings(tuple(st.session_state["train_detectors"])).reads("points"):
+    if not Settings(tuple(_form()["detectors"])).reads("points"):
         _use_the_representation()
