@@ -201,6 +201,23 @@ def test_import_again_uses_the_dates_and_zone_on_screen(visit, tmp_path):
     assert workspace().open_dataset(workspace().datasets()[0].id).summary.first == "2025-04-03T08:00:00Z"
 
 
+def test_a_failed_import_brings_its_message_into_view(visit, tmp_path):
+    (path := tmp_path / "bad.csv").write_text("a,b\n1,2\n")
+    tab = visit("data")
+    tab.set_viewport_size({"width": 1366, "height": 768})
+    field(tab, "path").fill(str(path))
+    tab.get_by_role("button", name="Read", exact=True).click()
+    message = shown(tab.get_by_text("Cannot tell which columns"))
+    for section in ("Filters", "Splitting into trajectories"):
+        tab.get_by_text(section, exact=True).click()
+    again = tab.get_by_role("button", name="Import bad.csv again")
+    expect(again).not_to_be_in_viewport()
+    tab.get_by_test_id("stMain").evaluate("page => page.scrollTo(0, 500)")
+    expect(message).not_to_be_in_viewport()
+    again.click()
+    expect(message).to_be_in_viewport(ratio=1)
+
+
 def test_an_import_is_followed_on_another_page_until_its_scores_show(visit, hold, tmp_path):
     lane_traffic(9).write_csv(path := tmp_path / "monday.csv")
     tab = visit("data")
@@ -239,6 +256,7 @@ def test_a_lone_flag_shows_with_its_reason_and_changes_no_model(visit, data):
     tab.get_by_role("tab", name="Your trained detectors").click()
     shown(tab.get_by_text("At its threshold on the map")).click()
     shown(tab.get_by_text("Flagged by only one: 21"))
+    expect(tab.locator(".grids thead th:not(:empty)")).to_have_text(["DBSCAN", "SOM"] * 2)
     tab.get_by_role("button", name="Open on the Map page").click()
     shown(tab.get_by_text(re.compile("^Flagged.*of ordinary traffic")))
     assert workspace().tuning(model_id) == saved

@@ -1,6 +1,7 @@
 """The Map page, without a browser."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -12,6 +13,7 @@ from seas import DAY_S, FIRST_DAY_S, OFF_LANE, lane_traffic, voyage
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import as_times
 from trajad_core.calibration.random_tracks import random_trajectories
+from trajad_core.dashboard.map_page.ranking import ranking_of
 from trajad_core.dashboard.maps import time_bar
 from trajad_core.dashboard.maps.tiles import checked_tile_url
 from trajad_core.dashboard.maps.time_bar import time_bar_of
@@ -20,7 +22,8 @@ from trajad_core.errors import TrajadError
 from trajad_core.features.choices import Encoding
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
-from trajad_core.services.opened import open_data, workspace
+from trajad_core.samples import SAMPLES
+from trajad_core.services.opened import open_data, open_run, workspace
 from trajad_core.services.training import train_and_save
 from trajad_core.store.period import Period
 
@@ -98,6 +101,14 @@ def test_a_mistyped_period_in_a_link_shows_all_of_the_time(app, time):
     assert not sent_to(app.run(), "score_map")["time"]["is_narrowed"]
 
 
+def test_the_map_does_not_warn_of_a_setting_that_finds_manoeuvres_and_no_random_track():
+    data = add_data(count=60)
+    run = open_run(data, train_and_save(data, Settings(), silent))
+    calibration = run.model.calibrations["habits"]
+    run.model.calibrations["habits"] = replace(calibration, random=calibration.real)
+    assert not ranking_of(data, run, "habits").is_weak
+
+
 def test_a_map_across_the_date_line_opens_on_the_traffic(app, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     add_model(add_data(origin=(-17.5, 179.95)))
@@ -106,14 +117,14 @@ def test_a_map_across_the_date_line_opens_on_the_traffic(app, monkeypatch, tmp_p
     assert east - west < 0.5
 
 
-def test_the_map_says_when_a_detector_cannot_tell_random_tracks_from_the_traffic(app):
+def test_the_map_warns_only_of_a_detector_that_compare_would_call_chance(app):
     def warns():
-        return any("hardly tells" in caption.value for caption in app.run().caption)
+        return any("Compare page" in caption.value for caption in app.run().caption)
 
-    data = add_data(count=100)
-    add_model(data)
+    harbour = open_data(workspace().add_dataset(load(SAMPLES["new_york"].path), "New York"))
+    train_and_save(harbour, Settings(), silent)
     assert not warns()
-    scribbles = random_trajectories(data.trajectories, 60, seed=3)
+    scribbles = random_trajectories(add_data(count=100).trajectories, 60, seed=3)
     columns = {
         "mmsi": scribbles.owner,
         "time": as_times(scribbles.time_s + 1e9),

@@ -14,17 +14,18 @@ from seas import FIRST_DAY_S, lane_traffic, voyage
 from trajad_core.ais.loading import load
 from trajad_core.cases.drawings.backdrop import draw_backdrop
 from trajad_core.cases.drawings.case_charts import HEIGHT, draw_timeline
-from trajad_core.cases.drawings.case_map import draw_map, whole_of
+from trajad_core.cases.drawings.case_map import draw_map, sheet_of
 from trajad_core.cases.drawings.replay import replay
 from trajad_core.cases.drawings.sheet import TO_EXPLORE, WIDTH, Sheet
 from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.evidence import evidence_of
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
-from trajad_core.cases.review.queue import IS_LISTED
+from trajad_core.cases.review.queue import ALL_TRAJECTORIES, FLAGGED, IS_LISTED, Filter, Queue
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of
+from trajad_core.services.samples import prepare_first_visit
 from trajad_core.services.zones import use_zones
 from trajad_core.waters.zones import Zone
 from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
@@ -54,6 +55,22 @@ def test_a_confirmed_event_marks_its_voyage_and_a_dismissed_one_does_not_clear_i
         events = review.events.hstack(verdicts_of_events(review.events, standing)).drop_nulls("verdict")
         assert events.select("kind", "verdict").rows() == [("gap", verdict)]
         assert harbour.review(ids).cases.drop_nulls("verdict")["case_id"].to_list() == [gap["case_id"]]
+
+
+def test_every_trajectory_has_one_line_also_if_a_case_of_two_ships_holds_it():
+    prepare_first_visit()
+    data, model_id = open_data(workspace().datasets()[0].id), workspace().models()[0].id
+    review = review_of(data, model_id)
+    meeting = review.cases.filter(pl.col("trajectory_ids").list.len() > 1).row(0, named=True)
+    harbour.judge(review, meeting, "anomaly")
+    review = review_of(data, model_id)
+    for scope, voyages in {
+        ALL_TRAJECTORIES: review.voyages,
+        FLAGGED: review.voyages.filter("flagged"),
+    }.items():
+        listed = Queue.of(review.cases, Filter(scope)).listed
+        assert sorted(listed["trajectory_id"]) == sorted(voyages["trajectory_id"])
+        assert sorted(listed.filter(verdict="anomaly")["trajectory_id"]) == sorted(meeting["trajectory_ids"])
 
 
 def test_a_verdict_of_the_release_shows_on_the_case_that_holds_its_trajectory(home):
@@ -178,7 +195,7 @@ def test_the_drawing_and_the_replay_put_ships_where_they_were_across_180_degrees
     review = review_of(data)
     evidence = evidence_of(review, review.cases.filter(mmsi="1").row(0, named=True))
 
-    sheet = whole_of(evidence)
+    sheet = sheet_of(evidence)
     drawn, mile = draw_map(review, evidence, sheet, TO_EXPLORE), sheet.units_per_nm
     assert (*drawn.start, *drawn.end) == pytest.approx((-3 * mile, 0, 3 * mile, 0), abs=2)
     assert 6 * mile < WIDTH
@@ -216,7 +233,7 @@ def test_a_collision_after_a_ships_last_report_is_on_the_map_the_charts_and_the_
     case = review.cases.filter(pl.col("kinds").list.contains("close_encounter")).row(0, named=True)
     evidence = evidence_of(review, case)
     assert case["start"].timestamp() > evidence.track.time_s[-1]
-    sheet = whole_of(evidence)
+    sheet = sheet_of(evidence)
     assert len(draw_map(review, evidence, sheet, TO_EXPLORE).events) == 1
     ((_, (at, _)),) = draw_timeline(evidence).events
     played = replay(review.book.traffic.reports, evidence, sheet)
@@ -230,7 +247,7 @@ def test_a_case_shows_the_draught_of_its_time_and_draws_a_silence_as_one():
     review = harbour.review(added(reports.filter(~pl.col("minute").is_between(32, 45)).drop("minute")))
     evidence = evidence_of(review, review.cases.row(0, named=True))
     assert evidence.particulars["draught"] == 14.5
-    assert draw_map(review, evidence, whole_of(evidence), TO_EXPLORE).silences.count("M") == 1
+    assert draw_map(review, evidence, sheet_of(evidence), TO_EXPLORE).silences.count("M") == 1
 
 
 def test_the_replay_holds_the_nearest_ship_also_off_the_map_and_in_a_crowd(monkeypatch):
@@ -240,5 +257,5 @@ def test_the_replay_holds_the_nearest_ship_also_off_the_map_and_in_a_crowd(monke
         added(pl.concat([voyage([(-0.5, 0), (3, 0)], 1), passing, voyage([(0, 9), (4, 9)], 3)]))
     )
     evidence = evidence_of(review, review.cases.filter(mmsi="1").row(0, named=True))
-    played = replay(review.book.traffic.reports, evidence, whole_of(evidence))
+    played = replay(review.book.traffic.reports, evidence, sheet_of(evidence))
     assert [ship["mmsi"] for ship in played["ships"]] == ["2", "3"]

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import harbour
 import polars as pl
@@ -15,6 +16,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reporting import make_report
+from trajad_core.store.period import DAY
 
 A4_TEXT_PX = 688  # 210 mm, less the margins
 
@@ -95,6 +97,21 @@ def test_the_report_opens_offline_shows_text_as_text_and_prints_a_page_per_case(
     threshold = page.locator("dt:text-is('threshold') + dd").inner_text()
     assert float(threshold) == pytest.approx(harbour.scored()[2], rel=1e-8)
     assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") in (7 + 2, 7 + 3)
+
+
+def test_a_report_on_confirmed_anomalies_prints_no_dismissed_note_and_no_raw_setting():
+    reports = pl.concat(
+        [harbour.collision().reports, harbour.collision().reports.with_columns(pl.col("time") + DAY)]
+    )
+    ids = workspace().add_dataset(load(reports.drop("track", "trajectory_id")), "Twice"), None
+    dismissed, confirmed = harbour.review(ids).cases.filter("is_case").head(2).to_dicts()
+    harbour.judge(harbour.review(ids), dismissed, "normal", "Only an exercise")
+    harbour.judge(harbour.review(ids), confirmed, "anomaly", "Hulls touched")
+    report = make_report(open_data(ids[0]), case_ids=[confirmed["case_id"]])
+    assert "Hulls touched" in report and "Earlier verdicts" in report
+    assert "Only an exercise" not in report
+    names = re.findall("<dt>(.*?)</dt>", report.rpartition("Settings")[2])
+    assert names and not [name for name in names if re.search("_| (s|kn|nm|min)$", name)]
 
 
 def test_long_and_right_to_left_text_neither_widens_nor_reverses_the_report(page):

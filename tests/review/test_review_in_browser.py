@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from seas import LANES, lane_traffic, voyage
 
 from trajad_core.ais.loading import load
+from trajad_core.services import watched_ships
 from trajad_core.services.opened import workspace
 from trajad_core.workspace.review_actions import ReviewActions
 
@@ -313,6 +314,8 @@ def test_new_cases_come_by_themselves_and_leave_the_open_case_and_its_note_alone
 def test_the_map_of_a_case_replays_and_zooms_out_to_the_world(desk):
     page = desk.open().page
     desk.lines.filter(has_text=AWKWARD[1]).locator(".sentence").click()
+    page.get_by_role("button", name="Whole track").click()
+    expect(page.get_by_role("button", name="Close-up")).to_be_visible()
     slider, hull = page.get_by_role("slider", name="Time"), page.locator(".hull.own")
     slider.fill("0")
     expect(page.locator("#moment")).to_contain_text("16 Nov 2023 00:00 UTC")
@@ -329,6 +332,56 @@ def test_the_map_of_a_case_replays_and_zooms_out_to_the_world(desk):
         .first
     ).to_be_attached()
     expect(page.locator("text.town").nth(3)).to_be_attached()
+
+
+def test_a_case_opens_on_what_happened_with_its_charts(desk):
+    def shown_nm_and_min():
+        bar = page.locator(".scale")
+        nm_per_px = float(bar.text_content().removesuffix(" nm")) / bar.bounding_box()["width"]
+        seconds = float(page.get_by_role("slider", name="Time").get_attribute("max"))
+        return nm_per_px * page.locator(".stage").bounding_box()["height"], seconds / 60
+
+    page = desk.open((workspace().add_dataset(harbour.collision(), "Collision"), None)).page
+    desk.press("j")
+    close_nm, close_min = shown_nm_and_min()
+    assert close_nm < 3 and close_min < 15
+    expect(page.locator(".timeline .time").first).to_have_text("00:20")  # they meet at 00:25
+    desk.press("o")
+    expect(page.locator(".timeline .time").first).to_have_text("15 Nov")
+    whole_nm, whole_min = shown_nm_and_min()
+    assert whole_nm > 2 * close_nm and whole_min == 50
+
+
+def test_on_a_small_screen_a_banner_hides_no_control_and_a_note_is_read_whole(desk):
+    desk.page.set_viewport_size({"width": 1366, "height": 768})
+    ships = [str(harbour.FIRST_ODD_SHIP + number) for number in range(4)]
+    watched_ships.watch("\n".join(ships))
+    try:
+        page = desk.open().page
+        shown(page.get_by_text("On your watch list"))
+        desk.press("j")
+        for control in (page.get_by_role("button", name="Next"), page.locator("#moment")):
+            expect(control).to_be_in_viewport(ratio=1)
+        desk.note.fill("Called the master on channel 16, who reports a steering failure. " * 4)
+        assert desk.note.evaluate("note => note.scrollHeight <= note.clientHeight")
+        expect(page.locator(".opinions")).to_contain_text(
+            re.compile(r"\d% of ordinary traffic scores as high")
+        )
+        go(page, "Map")
+        expect(page.locator(".time-ticks")).to_be_in_viewport(ratio=0.9)
+    finally:
+        workspace().watch_list.remove(*ships)
+
+
+def test_the_exports_selection_outlasts_a_visit_to_another_page(desk):
+    page = desk.open().page
+    desk.menu("Export")
+    page.get_by_label("Confirmed anomalies").check()
+    go(page, "Workspace")
+    go(page, "Review")
+    expect(desk.lines.first).to_be_visible()
+    desk.menu("Export")
+    assert page.get_by_label("Confirmed anomalies").is_checked()
 
 
 def test_enter_opens_the_first_case_after_review_is_clicked_in_the_top_bar(desk):

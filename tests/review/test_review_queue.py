@@ -35,6 +35,7 @@ CASES = pl.DataFrame(
     flagged=pl.col("score") > 5.5,
     row=pl.col("score").rank(),
     ships=pl.concat_list("mmsi"),
+    trajectory_id="case_id",
     trajectory_ids=pl.concat_list(pl.when(pl.col("score").is_not_null()).then("case_id")).list.drop_nulls(),
 )
 

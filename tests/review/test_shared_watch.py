@@ -191,7 +191,7 @@ def test_the_log_tells_who_changed_what():
     case = review.cases.row(0, named=True)
     seen = JudgedCase(review.subjects([case])[0], None, "", 0, review.dataset_id, case["case_id"])
     steps = [("Day", "anomaly", "Dark"), ("Day", "anomaly", None), ("Night", "anomaly", None)]
-    steps += [("Night", None, "Lit"), ("Day", "normal", None)]
+    steps += [("Night", None, "Lit"), ("Day", "normal", "Lit since noon")]
     for token, (author, verdict, note) in enumerate(steps):
         ReviewActions(workspace().database, author).judge(str(token), [seen], verdict, note)
     log = workspace().verdicts.log(review.dataset_id)
@@ -199,8 +199,9 @@ def test_the_log_tells_who_changed_what():
         ("Day", "anomaly", "Dark", None),
         ("Night", "anomaly", None, None),
         ("Night", None, "Lit", None),
-        ("Day", "normal", None, "anomaly"),
+        ("Day", "normal", "since noon", "anomaly"),
     ]
+    assert workspace().verdicts.log(review.dataset_id, log[-2]["given_s"]) == log[-1:]
     assert workspace().verdicts.log_behind(workspace().verdicts.standing()["id"].to_list()) == log
 
 

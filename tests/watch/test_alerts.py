@@ -1,6 +1,10 @@
+import email
+import email.policy
 import html
 import json
+import socketserver
 import ssl
+import threading
 
 import pytest
 import trustme
@@ -133,21 +137,79 @@ def test_a_webhook_gets_its_credentials_and_the_pause_that_it_asks_for(webhook):
     assert second.headers["Authorization"] == "Basic dW5pdDpwQHNz"  # unit:p@ss
 
 
-def test_a_bad_certificate_is_named_as_the_cause():
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    with Service(context) as service, pytest.raises(OSError, match="its certificate is not trusted"):
+@pytest.fixture
+def tls():
+    """A server's context, with a certificate from an `authority` that nobody trusts."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.authority = trustme.CA()
+    context.authority.issue_cert("127.0.0.1").configure_cert(context)
+    return context
+
+
+def test_a_bad_certificate_is_named_as_the_cause(tls):
+    with Service(tls) as service, pytest.raises(OSError, match="its certificate is not trusted"):
         Webhook(service.url.replace("http", "https")).send({"alert_id": "1"})
+
+
+def alert_on(name):
+    dataset_id = workspace().create_dataset("strait")
+    find(dataset_id, 1)
+    number, logged = ledger_of(dataset_id).alerts_after(0)[0]
+    return alerts.alert_of(dataset_id, number, logged | {"name": name})
+
+
+def test_teams_gets_a_card_in_which_only_trajad_makes_a_link(tls, tmp_path, monkeypatch):
+    def as_a_workflow(path, body):
+        (card,) = body["attachments"]
+        is_card = (body["type"], card["contentType"]) == (
+            "message",
+            "application/vnd.microsoft.card.adaptive",
+        )
+        return (
+            202 if is_card and "/triggers/manual/paths/invoke?" in path and "sig=signature" in path else 400
+        )
+
+    tls.authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "authority.pem"))
+    with Service(tls) as webhook:
+        webhook.answer = as_a_workflow
+        teams = Messenger(f"workflows://127.0.0.1:{webhook.server_port}/flow/signature")
+        teams.send(alert := alert_on("[A](B) <AT>C</AT>"))
+    (block,) = webhook.calls[0].body["attachments"][0]["content"]["body"]
+    text, link = block["text"].split("\n\n")
+    assert text.startswith(r"New: \[A\]\(B\) \<AT\>") and text.replace("\\", "") == alert["text"]
+    assert link == f"[Open in trajad]({alert['link']})"
+
+
+def test_mail_has_the_ship_as_its_subject_and_a_refusal_is_named():
+    class Smtp(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(b"220 ready\r\n")
+            for command in self.rfile:
+                if command.upper().startswith(b"DATA"):
+                    self.wfile.write(b"354 go on\r\n")
+                    lines = b"".join(iter(self.rfile.readline, b".\r\n"))
+                    mails.append(email.message_from_bytes(lines, policy=email.policy.default))
+                self.wfile.write(b"550 no such mailbox\r\n" if b"nobody@" in command else b"250 ok\r\n")
+
+    mails, alert = [], alert_on("ŻÓŁĆ <b>")
+    with socketserver.TCPServer(("127.0.0.1", 0), Smtp) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        url = f"mailto://127.0.0.1:{server.server_address[1]}?from=trajad@unit.example&to="
+        Messenger(url + "desk@unit.example").send(alert)
+        with pytest.raises(OSError, match="nobody@unit"):
+            Messenger(url + "nobody@unit.example").send(alert)
+        server.shutdown()
+    (mail,) = mails
+    assert (mail["To"], mail["Subject"]) == ("desk@unit.example", alert["title"])
+    assert mail.get_body(("plain",)).get_content().splitlines() == [alert["text"], alert["link"]]
 
 
 def test_slack_gets_a_line_and_a_link_in_which_a_name_stays_text(webhook, monkeypatch):
     monkeypatch.setattr("apprise.plugins.slack.NotifySlack.webhook_url", webhook.url)
     slack = Messenger("slack://T0000000/B0000000/XXXXXXXX")
     assert webhook.url in slack._services[0].webhook_url
-    dataset_id = workspace().create_dataset("strait")
-    find(dataset_id, 1)
-    number, logged = ledger_of(dataset_id).alerts_after(0)[0]
-    slack.send(alert := alerts.alert_of(dataset_id, number, logged | {"name": "<!channel>"}))
+    slack.send(alert := alert_on("<!channel>"))
     (message,) = webhook.calls[0].body["attachments"]
     assert "<!channel>" not in json.dumps(webhook.calls[0].body)
     assert alert["text"] in html.unescape(message["text"]) and alert["link"] in html.unescape(message["text"])

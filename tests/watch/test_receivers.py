@@ -5,12 +5,14 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from strait import soon
 from websockets.sync.server import serve as serve_sockets
 
 from trajad_core.ais.options import Area, ImportOptions
+from trajad_core.dashboard.live import view
 from trajad_core.errors import TrajadError
-from trajad_core.services.opened import open_data
-from trajad_core.services.watch import receivers
+from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.watch import background, receivers
 from trajad_core.services.watch.watching import Watch, dataset_to_fill
 
 SENTENCE = b"!AIVDM,1,1,,A,15M67FC000G?ufbE`FepT@3n00Sa,0*5C"
@@ -122,6 +124,26 @@ def test_aisstream_fills_a_data_set_with_the_area_that_it_is_asked_for(aisstream
     assert reports.select(
         "name", "ship_type", "imo", "length", "draught", "sog", "status"
     ).unique().rows() == [("MEWA", "Tanker", "9074729", 100, 4.5, 12, "Under way")]
+
+
+def test_the_dashboard_starts_aisstream_and_names_its_ships(aisstream, app, monkeypatch):
+    monkeypatch.setattr(receivers, "AISSTREAM_URL", aisstream.url)
+    monkeypatch.setattr(view, "is_administrator", lambda: True)
+    app.run().switch_page("pages/data.py").run()
+    app.segmented_control(key="feed_source").set_value("aisstream.io").run()
+    assert "API key" in app.button(key="start_feed").click().run().error[0].value
+    app.text_input(key="feed_key").set_value(" right ")
+    app.button(key="start_feed").click().run()
+    feed = background.feed_of(dataset_id := workspace().dataset_named("Live"))
+    try:
+        soon(lambda: workspace().dataset(dataset_id).counts["reports"] == 10)
+        app.switch_page("pages/map.py").run()
+        assert b"MEWA (261000001)" in app.session_state["hosted_files"]["ships"].content
+    finally:
+        feed.watch.stop.set()
+        soon(lambda: not feed.is_running)
+    ((south_west, north_east),) = aisstream.subscriptions[0]["BoundingBoxes"]
+    assert south_west < [54.6, 18.9] < north_east  # the Gulf of Gdansk is the first choice
 
 
 def test_a_wrong_key_ends_the_feed_with_its_cause(aisstream):

@@ -23,6 +23,7 @@ from trajad_core.dashboard import hosting, sign_in
 from trajad_core.dashboard.review_page import routes as review_routes
 from trajad_core.dashboard.text import show_uncaught
 from trajad_core.errors import TrajadError
+from trajad_core.hosts import is_loopback
 from trajad_core.paths import APP_DIR
 from trajad_core.workspace import analysts
 
@@ -32,7 +33,7 @@ def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: 
     if wrong := next((name for name in names if "*" in name.removeprefix("*.") and name != "*"), None):
         raise TrajadError(f'The host name "{wrong}" may have a * only at its start, as in *.example.org.')
 
-    is_shared = not sign_in.is_loopback_alone(names)
+    is_shared = not all(map(is_loopback, names))
     if is_shared and not analysts.everyone():
         print("Others can reach this server, so it needs a sign-in. Get a link with: trajad analyst add NAME")
 

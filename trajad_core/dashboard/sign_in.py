@@ -1,8 +1,6 @@
 """Who is at the dashboard. A server that others can reach answers only analysts who have signed in."""
 
 import hashlib
-import ipaddress
-from collections.abc import Iterable
 
 import streamlit as st
 from starlette.requests import HTTPConnection
@@ -11,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from trajad_core import paths
+from trajad_core.hosts import is_loopback
 from trajad_core.workspace import analysts
 from trajad_core.workspace.analysts import Analyst
 
@@ -24,19 +23,11 @@ _PAGE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Sign in Â
 <p>An administrator makes a link on the server with <code>trajad analyst add NAME</code>.</p>"""
 
 
-def is_loopback_alone(hosts: Iterable[str]) -> bool:
-    def is_loopback(host: str) -> bool:
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
-
-    return all(map(is_loopback, hosts))
-
-
 def listens_on_loopback_alone() -> bool:
     """Whether only this machine can reach the server. A further host name means a proxy, so others can."""
-    return is_loopback_alone([st.get_option("server.address") or "", *st.get_option("server.allowedHosts")])
+    return all(
+        map(is_loopback, [st.get_option("server.address") or "", *st.get_option("server.allowedHosts")])
+    )
 
 
 def signed_in() -> Analyst | None:

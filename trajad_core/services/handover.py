@@ -41,8 +41,8 @@ class Handover:
     def of(cls, dataset_id: str, cases: pl.DataFrame, analyst: str | None, since_s: float | None) -> Self:
         listed = cases.filter(IS_LISTED)
         news = listed.filter(pl.col("case_id").is_in(ledger_of(dataset_id).news_since(since_s or 0)))
-        said = [each for each in workspace().verdicts.log(dataset_id) if each["given_s"] > (since_s or 0)]
-        said = [each for each in said if each["author"] != analyst]
+        log = workspace().verdicts.log(dataset_id, since_s or 0)
+        said = [each for each in log if each["author"] != analyst]
         about = listed.filter(pl.col("case_id").is_in([each["case_id"] for each in said]))
         named = {case["case_id"]: case for case in about.select("case_id", "name", "mmsi").to_dicts()}
         return cls(

@@ -8,6 +8,8 @@ from trajad_core.study import plan
 from trajad_core.study.cell import REVIEWED_SHARE
 from trajad_core.study.results import StudyResults
 
+NEAR_CHANCE = 2 * REVIEWED_SHARE  # of the manoeuvres caught
+
 
 @dataclass(frozen=True)
 class Advice:
@@ -41,7 +43,7 @@ def recommend(results: StudyResults, paper_only: bool = False) -> Advice:
     if (caught := outcomes[best].manoeuvres_caught) is None:
         return Advice(best, f"No manoeuvre fits into this data, so false positives alone decide. {random}")
     why = f"Catches {caught:.0%} of simulated manoeuvres while flagging {REVIEWED_SHARE:.0%} of the traffic."
-    if caught <= 2 * REVIEWED_SHARE:
+    if caught <= NEAR_CHANCE:
         why += " That is little better than chance."
     why += f" {random}"  # before any rival is named, which "it" would then seem to mean
     if others:

@@ -94,11 +94,15 @@ class Verdicts:
                 ({"id": verdict_id} for verdict_id in verdict_ids),
             )
 
-    def log(self, dataset_id: str) -> list[dict[str, Any]]:
-        """All that was said on the cases of this data set, oldest first. See `_as_said`."""
-        query = f"SELECT {_SAID} FROM verdicts AS other WHERE dataset_id = ? AND case_id IS NOT NULL"
-        rows = self._database.rows(f"{query} GROUP BY decision ORDER BY min(id)", dataset_id)
-        return _as_said(rows, itemgetter("case_id"))
+    def log(self, dataset_id: str, since_s: float = 0) -> list[dict[str, Any]]:
+        """All that was said on the cases of this data set since then, oldest first. See `_as_said`."""
+        # What was said earlier on those cases is read too, as it tells what each entry changed.
+        cases = "SELECT case_id FROM verdicts WHERE dataset_id = ? AND given_s > ?"
+        query = f"SELECT {_SAID} FROM verdicts AS other WHERE dataset_id = ? AND case_id IN ({cases})"
+        rows = self._database.rows(
+            f"{query} GROUP BY decision ORDER BY min(id)", dataset_id, dataset_id, since_s
+        )
+        return [each for each in _as_said(rows, itemgetter("case_id")) if each["given_s"] > since_s]
 
     def log_behind(self, verdict_ids: Sequence[int]) -> list[dict[str, Any]]:
         """The same for one case: these standing verdicts and those that they hide, from any data set."""
@@ -125,11 +129,17 @@ def _as_said(rows: Sequence[sqlite3.Row], case_of: Callable[[Any], object]) -> l
         is_only_a_note = row["verdict"] == verdict and row["note"] != note
         changes = {
             "verdict": None if is_only_a_note else row["verdict"],
-            "note": None if row["note"] == note else row["note"],
+            "note": None if row["note"] == note else _added(note, row["note"]),
             "replaces": None if row["verdict"] == verdict else verdict,
         }
         said.append(dict(row) | changes)
     return said
+
+
+def _added(before: str, note: str) -> str:
+    """Whoever writes on after a colleague's note has said only the rest."""
+    rest = note.removeprefix(before)
+    return rest.strip() if before and rest[:1].isspace() and rest.strip() else note
 
 
 def checked_note(note: str) -> str:

@@ -10,6 +10,7 @@ from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.cases.drawings.case_map import heard
 from trajad_core.cases.drawings.sheet import joined, path_data
 from trajad_core.cases.review.evidence import Evidence
+from trajad_core.detectors.habits import Usual
 from trajad_core.geo import mean_lon, wrap_deg
 
 WIDTH, HEIGHT = 4000, 400
@@ -52,8 +53,12 @@ def draw_timeline(evidence: Evidence) -> Timeline:
     def stretch(start: datetime, end: datetime) -> tuple[float, float]:
         return float(share(start.timestamp())), float(share(end.timestamp()) - share(start.timestamp()))
 
-    x, was_heard = share(track.time_s) * WIDTH, heard(evidence)
-    fastest_kn = max(track.sog_kn.max(), np.nan_to_num(usual.speed_high_kn).max() if usual else 0)
+    x, was_heard = (track.time_s - start_s) / (end_s - start_s) * WIDTH, heard(evidence)
+    in_window = evidence.in_window(track.time_s)
+    if usual:
+        usual = Usual(**{name: of[evidence.in_window(usual.time_s)] for name, of in vars(usual).items()})
+    usual_kn = np.nan_to_num(usual.speed_high_kn) if usual else []
+    fastest_kn = np.r_[0, track.sog_kn[in_window], usual_kn].max()
     top_kn = next((top for top in SPEED_AXES_KN if top >= fastest_kn), SPEED_AXES_KN[-1])
 
     def speed_y(kn: np.ndarray) -> np.ndarray:
@@ -61,13 +66,14 @@ def draw_timeline(evidence: Evidence) -> Timeline:
 
     # The ship's main heading lies mid-axis, so that a northbound line does not flip from top to bottom.
     steering = track.sog_kn >= MOVING_KN  # a slower ship's course is GPS noise
-    middle_deg = 90 * round(mean_lon(track.cog_deg[steering]) / 90) if steering.any() else 180
+    courses_deg = track.cog_deg[steering & in_window]
+    middle_deg = 90 * round(mean_lon(courses_deg) / 90) if len(courses_deg) else 180
 
     def course_y(course_deg: np.ndarray) -> np.ndarray:
         return HEIGHT * (0.5 - wrap_deg(course_deg - middle_deg) / 360)
 
     speed_band = course_band = ""
-    if usual:
+    if usual and len(usual.time_s):
         # Where the ship was during a silence is not known, so neither is what is usual there.
         leg = np.clip(track.time_s.searchsorted(usual.time_s) - 1, 0, len(was_heard) - 1)
         usual_x, unknown = share(usual.time_s) * WIDTH, np.where(was_heard[leg], 0, np.nan)
@@ -98,7 +104,11 @@ def draw_timeline(evidence: Evidence) -> Timeline:
         ],
         [(float(share(tick_s)), label) for tick_s, label in _time_ticks(start_s, end_s)],
         [stretch(*span) for span in evidence.odd_spans],
-        [(event, stretch(event["start"], event["end"])) for event in evidence.events],
+        [
+            (event, stretch(event["start"], event["end"]))
+            for event in evidence.events
+            if event["start"] <= evidence.window[1] and event["end"] >= evidence.window[0]
+        ],
     )
 
 

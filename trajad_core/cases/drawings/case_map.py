@@ -50,17 +50,13 @@ def _is_heard(time_s: np.ndarray) -> np.ndarray:
     return np.diff(time_s) <= silent_after_s(time_s)
 
 
-def whole_of(evidence: Evidence) -> Sheet:
-    """The sheet that shows the case's track. Another ship is in view only if it is on the same MMSI."""
+def sheet_of(evidence: Evidence) -> Sheet:
+    """What shows the track in its window. Another ship is in view only if it is on the same MMSI."""
     case, tracks = evidence.case, [evidence.track]
     if evidence.partner and "shared_mmsi" in case["kinds"]:
         tracks.append(evidence.partner)
-    return Sheet.around(*np.hstack([[[case["lat"]], [case["lon"]]], *([t.lat, t.lon] for t in tracks)]))
-
-
-def close_up_of(evidence: Evidence) -> Sheet:
-    stretches = evidence.odd_stretches()
-    return Sheet.around(*stretches[0]) if stretches else whole_of(evidence)
+    places = (np.array([each.lat, each.lon])[:, evidence.in_window(each.time_s)] for each in tracks)
+    return Sheet.around(*np.hstack([[[case["lat"]], [case["lon"]]], *places]))
 
 
 def draw_map(review: Review, evidence: Evidence, sheet: Sheet, detail: Detail) -> CaseMap:

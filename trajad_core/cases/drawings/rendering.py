@@ -19,6 +19,7 @@ from trajad_core.words import (
     left_to_right,
     position_text,
     score_text,
+    share_text,
     time_span,
 )
 
@@ -70,6 +71,7 @@ def _environment() -> jinja2.Environment:
         "sentence": left_to_right,
         "distance": distance_text,
         "score": lambda score: "" if score is None else score_text(score),
+        "share": share_text,
         "count": "{:,}".format,
         "moment": lambda time_s: f"{datetime.fromtimestamp(time_s, UTC):%d %b %H:%M}",
         "percent": "{:.2%}".format,

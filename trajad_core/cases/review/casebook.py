@@ -16,6 +16,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import UTC_TIME, Trajectories
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED
 from trajad_core.cases.review.matching import verdicts_of
+from trajad_core.cases.review.queue import SHOWS_ITS_TRAJECTORY
 from trajad_core.cases.review.similar import Routes
 from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
 from trajad_core.cases.signs import ODD_TRACK
@@ -147,17 +148,23 @@ class Review:
         lines = pl.concat([found, self._plain_voyages(found)], how="diagonal_relaxed")
         lines = lines.join(voyage, on="trajectory_id", how="left", maintain_order="left")
         is_hidden = pl.col("set_aside").is_not_null() & ~pl.col("set_aside").is_in((MUTED, CALLED_NORMAL))
-        is_flagged = self.is_trial & pl.col("flagged") & (pl.col("trajectory_ids").list.len() > 0)
+        is_flagged = self.is_trial & pl.col("flagged") & SHOWS_ITS_TRAJECTORY
+        in_cases = found["trajectory_ids"].explode(empty_as_null=False).implode()
+        is_no_case = ~pl.col("trajectory_id").is_in(in_cases)
         return lines.with_columns(
             pl.col("watched", "provisional", "in_part", "is_new").fill_null(False),
-            on_trial=(is_flagged & (~pl.col("is_case") | is_hidden)).fill_null(False),
+            on_trial=(is_flagged & (is_no_case | is_hidden)).fill_null(False),
         )
 
     def _plain_voyages(self, found: pl.DataFrame) -> pl.DataFrame:
-        """The trajectories that are in no case as an odd track, in the shape of cases."""
+        """The trajectories that no case's line stands for, in the shape of cases.
+
+        A case can hold several, as of two ships that meet, and its line stands for one.
+        """
         trajectories = self.book.trajectories
         middle = (trajectories.offsets[:-1] + trajectories.offsets[1:]) // 2
-        in_cases = found["trajectory_ids"].explode(empty_as_null=False).implode()
+        listed = found if self.shown is None else found.filter(self.shown)
+        with_a_line = listed.filter(SHOWS_ITS_TRAJECTORY)["trajectory_id"].implode()
         on_cases = found["verdict_ids"].drop_nulls().explode(empty_as_null=False).implode()
         of_a_case = pl.col("id").is_in(on_cases) | (pl.col("kind") != TRAJECTORY)
         verdicts = verdicts_of(trajectories, self.standing.filter(~of_a_case))
@@ -165,7 +172,7 @@ class Review:
         return (
             self.voyages.hstack(verdicts)
             .with_columns(lat=trajectories.lat[middle], lon=trajectories.lon[middle])
-            .filter(~pl.col("trajectory_id").is_in(in_cases))
+            .filter(~pl.col("trajectory_id").is_in(with_a_line))
             .sort("score", descending=True, maintain_order=True)
             .select(
                 *("trajectory_id", "mmsi", "name", "ship_type", "verdict", "note", "verdict_id"),
@@ -188,6 +195,11 @@ class Review:
                 is_case=False,
             )
         )
+
+    @cached_property
+    def incidents(self) -> dict[str, int]:
+        """How many of the period's cases each label joins."""
+        return dict(self.cases["incident"].drop_nulls().value_counts().sort("incident").rows())
 
     @property
     def advice(self) -> list[str]:

@@ -1,7 +1,7 @@
 """All that bears on one case, gathered for the Review page and the report alike."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from trajad_core.towns import place_texts
 Span = tuple[datetime, datetime]
 
 LEAD_UP = (timedelta(minutes=30), timedelta(hours=2))  # least and most that is shown round a case
+CLOSE_UP = (timedelta(minutes=5), timedelta(minutes=30))  # the same for a close-up
 MOST_OTHER_VOYAGES = 40
 MOST_EVENTS = 60
 MOST_EARLIER_VERDICTS = 20
@@ -65,6 +66,22 @@ class Evidence:
             time_s = np.r_[start_s, track.time_s[(track.time_s > start_s) & (track.time_s < end_s)], end_s]
             stretches.append(np.array([np.interp(time_s, track.time_s, axis) for axis in axes]))
         return stretches
+
+    def close_up(self) -> "Evidence":
+        """With its window drawn in round what happened, as far as a report on either side."""
+        if not self.odd_spans:
+            return self
+        (start, end), time_s = self.odd_spans[0], self.track.time_s
+        margin = min(max((end - start) / 4, CLOSE_UP[0]), CLOSE_UP[1])
+        since_s, until_s = (start - margin).timestamp(), (end + margin).timestamp()
+        since_s = max(time_s[time_s <= since_s], default=since_s)
+        until_s = min(time_s[time_s >= until_s], default=until_s)
+        since, until = (datetime.fromtimestamp(each_s, UTC) for each_s in (since_s, until_s))
+        return replace(self, window=(max(since, self.window[0]), min(until, self.window[1])))
+
+    def in_window(self, time_s: np.ndarray) -> np.ndarray:
+        # Half a second to spare, as a time loses digits on its way to a datetime and back.
+        return (self.window[0].timestamp() - 0.5 <= time_s) & (time_s <= self.window[1].timestamp() + 0.5)
 
     @property
     def here_nm(self) -> float:

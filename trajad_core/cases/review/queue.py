@@ -20,7 +20,8 @@ IS_STILL_OPEN = IS_STANDING & (~IS_REVIEWED | (pl.col("verdict") == UNSURE))
 IS_SET_ASIDE = pl.col("set_aside").is_not_null() & ~IS_LISTED
 CASES, NEW, SET_ASIDE, ALL_TRAJECTORIES = "Cases", "New cases", "Set aside", "All trajectories"
 FLAGGED, HANDOVER, STILL_OPEN = "Flagged trajectories", "Handover", "Still open"
-HOLDS_A_TRAJECTORY = pl.col("row").is_not_null() & (pl.col("trajectory_ids").list.len() > 0)
+SHOWS_ITS_TRAJECTORY = pl.col("trajectory_ids").list.contains(pl.col("trajectory_id")).fill_null(False)
+HOLDS_A_TRAJECTORY = pl.col("row").is_not_null() & SHOWS_ITS_TRAJECTORY
 SCOPES = {
     CASES: IS_LISTED,
     NEW: IS_LISTED & pl.col("is_new"),
@@ -83,6 +84,13 @@ class Queue:
     def of(cls, cases: pl.DataFrame, wanted: Filter) -> Self:
         """`cases` are `Review.cases`."""
         if wanted.scope in (FLAGGED, ALL_TRAJECTORIES):
+            # The second trajectory of a case has a line of its own, and is judged along with that case.
+            judged = cases.filter("is_case", IS_REVIEWED).select("trajectory_ids", "verdict")
+            verdicts = dict(judged.explode("trajectory_ids", empty_as_null=False).rows())
+            its_cases = pl.col("trajectory_id").replace_strict(verdicts, default=None, return_dtype=pl.String)
+            cases = cases.with_columns(
+                verdict=pl.coalesce("verdict", pl.when(~pl.col("is_case")).then(its_cases))
+            )
             cases = cases.sort("score", descending=True, nulls_last=True, maintain_order=True)
         asked_for = wanted.passes_ship_and_period()
         in_scope = asked_for & wanted.passes_scope()

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from trajad_core.cases.drawings.case_charts import Timeline, draw_timeline
-from trajad_core.cases.drawings.case_map import CaseMap, close_up_of, draw_map, draw_overview, whole_of
+from trajad_core.cases.drawings.case_map import CaseMap, draw_map, draw_overview, sheet_of
 from trajad_core.cases.drawings.rendering import render
 from trajad_core.cases.drawings.sheet import TO_PRINT
 from trajad_core.cases.review.casebook import Case, Review
@@ -67,7 +67,7 @@ def html_report(
 
 def _page(review: Review, case: Case) -> tuple[Evidence, CaseMap, CaseMap | None, Timeline | None]:
     evidence = evidence_of(review, case)
-    whole, close = whole_of(evidence), close_up_of(evidence)
+    whole, close = sheet_of(evidence), sheet_of(evidence.close_up())
     needs_close_up = close.units_per_deg >= LEAST_CLOSE_UP * whole.units_per_deg  # paper cannot be zoomed
     return (
         evidence,

@@ -27,6 +27,14 @@ window.trajadDownload = (url) => {
   started.add(url);
 };
 
+// A page that fills the window gives up the room that the banners above it take.
+const banners = new ResizeObserver(([{ contentRect: { height } }]) =>
+  document.documentElement.style.setProperty("--banners", `${height && height + 15}px`),
+);
+const followBanners = () => document.querySelectorAll(".st-key-notices").forEach((each) => banners.observe(each));
+new MutationObserver(followBanners).observe(document.body, { subtree: true, childList: true });
+followBanners();
+
 // For the notice that the open data or model was deleted, which may take a half-written note off the page.
 addEventListener(
   "input",

@@ -13,7 +13,7 @@ from trajad_core.dashboard.compare_page.figures import ORANGE, show_tracks
 from trajad_core.dashboard.compare_page.tables import HeatCell, HeatMap, shade, show_grids
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.train_page.training import is_training, start_training
-from trajad_core.detectors.catalogue import ENSEMBLE
+from trajad_core.detectors.catalogue import ENSEMBLE, title
 from trajad_core.model.settings import Settings
 from trajad_core.services.opened import MOST_RUNS, Data, open_run, workspace
 from trajad_core.study import agreement
@@ -30,7 +30,7 @@ def show_trained(data: Data) -> None:
     if len(opinions) < 2:
         _offer_training(data)
         return
-    numbers = {f"No. {number}": "" for number in range(1, len(opinions) + 1)}
+    headings = dict.fromkeys(opinions, "")
     correlation = {
         label: [
             HeatCell("–") if np.isnan(value) else HeatCell(f"{value:.2f}", shade(0.5 + value / 2))
@@ -39,12 +39,12 @@ def show_trained(data: Data) -> None:
         for label, row in zip(opinions, agreement.rank_agreement(opinions), strict=True)
     }
     both = {
-        number: [HeatCell(f"{count:,}", shade(0.5 + count / max(row.max(), 1) / 2)) for count in row]
-        for number, row in zip(numbers, agreement.flagged_by_both(opinions), strict=True)
+        label: [HeatCell(f"{count:,}", shade(0.5 + count / max(row.max(), 1) / 2)) for count in row]
+        for label, row in zip(opinions, agreement.flagged_by_both(opinions), strict=True)
     }
     grids = [
-        HeatMap("Agreement of their rankings: 1 is the same order, 0 is unrelated", numbers, correlation),
-        HeatMap("Trajectories that both flag", numbers, both),
+        HeatMap("Agreement of their rankings: 1 is the same order, 0 is unrelated", headings, correlation),
+        HeatMap("Trajectories that both flag", headings, both),
     ]
     show_grids(grids, "agreement")
     _show_lone_flags(data, agreement.flagged_by_one(opinions), sources)
@@ -60,7 +60,7 @@ def _choose_opinions(data: Data) -> tuple[dict[str, pl.DataFrame], dict[str, tup
                 "Models to compare",
                 models,
                 chosen,
-                format_func=models.__getitem__,
+                format_func=lambda model_id: "Model " + models[model_id].replace(". ", ": ", 1),
                 max_selections=MOST_RUNS,
                 key=f"compared_{'_'.join(models)}",
                 persist_state="session",
@@ -82,8 +82,7 @@ def _choose_opinions(data: Data) -> tuple[dict[str, pl.DataFrame], dict[str, tup
         model = run.model.with_tuning(*workspace().tuning(model_id))
         for name in run.scores:
             if name != ENSEMBLE:  # it agrees with its members by construction
-                label = f"No. {len(opinions) + 1}: {Settings((name,), run.model.settings.encoding).title}"
-                label += f", model {models[model_id].partition('.')[0]}" * (len(chosen) > 1)
+                label = title(name) + f", model {models[model_id].partition('.')[0]}" * (len(chosen) > 1)
                 threshold = model.threshold(name)
                 if flagging == EQUAL_SHARE:
                     threshold = threshold_for_share(run.scores[name]["score"].sort().to_numpy(), REVIEW_SHARE)

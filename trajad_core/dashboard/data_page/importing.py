@@ -18,6 +18,9 @@ from trajad_core.services import jobs
 from trajad_core.services.datasets import FileSource, ImportAttempt, import_files
 
 _AT_ONCE_S = 1.0  # an import this quick shows no progress bar
+# The message is at the top, and the click may have been far below. A script runs again only if it differs.
+_SCROLL_UP = """<i class="script-only" data-attempt="ATTEMPT"></i>
+<script>document.querySelector("[data-testid=stMain]").scrollTo(0, 0)</script>"""
 
 
 def last_attempt() -> ImportAttempt | None:
@@ -91,6 +94,8 @@ def follow_up(
     """Draws its button here, and the problem and the questions in `notices`."""
     if not attempt.problem and (add_to or attempt.add_to):
         return  # adding the same file again would change nothing
+    if attempt.problem:
+        notices.html(_SCROLL_UP.replace("ATTEMPT", str(id(attempt))), unsafe_allow_javascript=True)
     if attempt.asks_about == "other_waters":
         with notices:
             _ask_about_waters(attempt)

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from trajad_core.calibration.thresholds import REVIEW_SHARE, Calibration
+from trajad_core.calibration.thresholds import Calibration
 from trajad_core.features.area import MOSTLY_OUTSIDE
 from trajad_core.model.model import Run
 from trajad_core.services.opened import Data, kept
+from trajad_core.study.advice import NEAR_CHANCE
+from trajad_core.study.cell import REVIEWED_SHARE
 
 BINS = 48
 
@@ -55,9 +57,13 @@ class Ranking:
 
     @cached_property
     def is_weak(self) -> bool:
-        """Whether most random tracks pass at the threshold that flags the usual share of the traffic."""
-        usual = self.calibration.at(self.calibration.share_threshold(REVIEW_SHARE))
-        return usual.random_flagged < usual.random_total / 2
+        """By the measure that Compare recommends on, so that the two pages never disagree."""
+        planted = list(self.calibration.manoeuvres.values())
+        if not planted:
+            return False
+        return bool(
+            np.mean(self.calibration.p_value(np.concatenate(planted)) <= REVIEWED_SHARE) <= NEAR_CHANCE
+        )
 
     @cached_property
     def histograms(self) -> dict[str, list[int]]:

@@ -133,8 +133,8 @@ def show_reach(scored: Scored) -> None:
 def show_weakness(ranking: Ranking) -> None:
     if ranking.is_weak:
         st.caption(
-            ":orange[This detector hardly tells random tracks from this traffic.] Train on more of it, "
-            "or let the Compare page choose a setting."
+            ":orange[Here this detector finds simulated manoeuvres little better than chance.] Train on "
+            "more traffic, or see on the Compare page whether another does better."
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from trajad_core.cases.drawings.case_charts import draw_timeline
-from trajad_core.cases.drawings.case_map import close_up_of, draw_map, draw_overview, whole_of
+from trajad_core.cases.drawings.case_map import draw_map, draw_overview, sheet_of
 from trajad_core.cases.drawings.rendering import render_slots
 from trajad_core.cases.drawings.replay import replay
 from trajad_core.cases.drawings.sheet import TO_EXPLORE
@@ -20,6 +20,7 @@ from trajad_core.cases.review.queue import (
     ALL_TRAJECTORIES,
     CASES,
     FLAGGED,
+    HANDOVER,
     NEW,
     NO_TYPE,
     SET_ASIDE,
@@ -31,7 +32,7 @@ from trajad_core.dashboard.review_page.exporting import choices_of
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.detectors import catalogue
 from trajad_core.services.findings import event_log, is_begun_anew, ledger_of, word_on
-from trajad_core.services.handover import note_look
+from trajad_core.services.handover import Handover, note_look
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.refreshing import model_id_of, refresh_note
 from trajad_core.services.reviewing import review_of
@@ -80,10 +81,11 @@ def draw(view: DeskView) -> Screen:
     if not view.stamp:  # with one, the tab only renews itself, and nobody need be there
         note_look(data.id, view.analyst)
     health = health_of(data.id)
-    advice = [STILL_LEARNING] if health and STILL_LEARNING in health.notices else review.advice
+    advice = [STILL_LEARNING] if health and health.is_learning else review.advice
     if (stamp := _stamp(data, review, advice)) == view.stamp:
         return {}
-    queue = view.queue(review)
+    handover = view.handover(review) if view.filter.scope == HANDOVER else None
+    queue = view.queue(review, handover)
     shared = {"timed": data.traffic.timed, "scored": review.model is not None, "advice": advice}
     here = view.case(review)
     case, said = _destination(view, review, queue, here)
@@ -93,7 +95,7 @@ def draw(view: DeskView) -> Screen:
         # A trajectory that the open days no longer hold. The analyst may be writing on it, so it stays.
         screen = {"slots": _queue_slots(queue, None, shared), "has_left": True}
     else:
-        screen = _brief(view, review, queue, shared)
+        screen = _brief(view, review, queue, handover, shared)
     screen["slots"] |= _menu_slots(data.id, review)
     return screen | {
         "stamp": stamp,
@@ -111,8 +113,8 @@ def warm_up(data: Data, model_id: str | None) -> None:
     """Work out what the page will need. It does not count as the analyst's look."""
     review = review_of(data, model_id)
     if len(review.cases) and (held := review.round(review.cases.row(0, named=True))):
-        evidence = evidence_of(*held)
-        draw_map(held[0], evidence, whole_of(evidence), TO_EXPLORE)
+        evidence = evidence_of(*held).close_up()
+        draw_map(held[0], evidence, sheet_of(evidence), TO_EXPLORE)
 
 
 def _stamp(data: Data, review: Review, advice: list[str]) -> str:
@@ -121,7 +123,7 @@ def _stamp(data: Data, review: Review, advice: list[str]) -> str:
     saved = (
         review.standing["id"].to_list(),
         word_on(data.id),
-        workspace().incidents.all(data.id),
+        review.found["incident"].to_list(),
         review.tuning,
         review.is_trial,
     )
@@ -145,7 +147,9 @@ def _destination(view: DeskView, review: Review, queue: Queue, here: Case | None
     return here, ""
 
 
-def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any]) -> Screen:
+def _brief(
+    view: DeskView, review: Review, queue: Queue, handover: Handover | None, shared: dict[str, Any]
+) -> Screen:
     window, wanted = Window.holding(queue.listed, view.first), view.filter
     cases = window.cases
     overview = draw_overview(
@@ -177,10 +181,10 @@ def _brief(view: DeskView, review: Review, queue: Queue, shared: dict[str, Any])
         scope_note=" set aside" if wanted.scope == SET_ASIDE else "",
         is_narrowed=wanted != Filter(),
         chosen_set_aside=wanted.set_aside,
-        handover=view.handover(review) if entry.has_grown or analysts.everyone() else None,
+        handover=(handover or view.handover(review)) if entry.has_grown or analysts.everyone() else None,
         chosen_since_s=view.since_s,
         hours_s=range(hour_s := int(time.time()) // HOUR_S * HOUR_S, hour_s - DAY_S, -HOUR_S),
-        incidents=review.cases["incident"].drop_nulls().value_counts().sort("incident").rows(),
+        incidents=review.incidents,
         chosen_incident=wanted.incident,
     )
     return {"slots": slots, "sheet": astuple(overview.backdrop.sheet), "lines": _to_judge(review, cases)}
@@ -198,20 +202,19 @@ def _case(view: DeskView, review: Review, queue: Queue, case: Case, shared: dict
     screen: Screen = {"replay": None}
     if held := review.round(case):
         (round_it, _), evidence = held, evidence_of(*held)
-        whole = whole_of(evidence)
-        sheet, close_up, rule = view.sheet or whole, close_up_of(evidence), _rule_for(evidence)
+        whole, evidence = sheet_of(evidence), evidence if view.is_whole else evidence.close_up()
+        sheet, rule = view.sheet or sheet_of(evidence), _rule_for(evidence)
         drawn, timeline = draw_map(round_it, evidence, sheet, TO_EXPLORE), timed and draw_timeline(evidence)
         about |= {"case": evidence.case, "evidence": evidence, "drawn": drawn, "timeline": timeline}
         if timed:
             screen["replay"] = replay(round_it.book.traffic.reports, evidence, whole)
     else:
         overview = draw_overview(review, [case | {"number": case["rank"]}], TO_EXPLORE, view.sheet)
-        sheet, close_up, rule = overview.backdrop.sheet, overview.backdrop.sheet, None
+        sheet, rule = overview.backdrop.sheet, None
         about |= {"case": case, "evidence": None, "overview": overview}
     return screen | {
         "slots": render_slots("case.html", **shared, **about) | _queue_slots(queue, case["case_id"], shared),
         "sheet": astuple(sheet),
-        "close_up": astuple(close_up),
         "case": to_judge
         | {"is_muted": is_muted, "rule": rule, "previous_id": queue.step(case["case_id"], -1)},
     }
@@ -236,7 +239,7 @@ def _menu_slots(data_id: str, review: Review) -> dict[str, str]:
         ship_types=[*ship_types, NO_TYPE],
         types_to_mute=[name for name in ship_types if ("ship_type", name) not in mutes],
         muted=[described(*mute) for mute in mutes],
-        incidents=cases["incident"].drop_nulls().unique().sort().to_list(),
+        incidents=review.incidents,
         normal_rules=workspace().normal_rules.all(data_id),
     )
 

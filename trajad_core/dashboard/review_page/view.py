@@ -27,6 +27,7 @@ class DeskView:
     move: str | None = None  # from that case: see `screen._destination`
     first: int = 0  # the place in the list of the brief's first line
     sheet: Sheet | None = None  # where the analyst has taken the map
+    is_whole: bool = False  # a case's whole track, and not the close-up of what happened
     stamp: str | None = None  # of the screen that the tab has, if it asks only for changes
     since_s: float | None = None  # the hour chosen for the handover; None is the analyst's last look
     analyst: str | None = None  # set by the server
@@ -55,6 +56,7 @@ class DeskView:
             since_s=finite(asked["since"]) if asked.get("since") else None,
             analyst=analyst,
             case_ids=tuple(map(str, sent.get("case_ids", ()))),
+            is_whole=bool(sent.get("is_whole")),
             first=max(int(sent.get("first", 0)), 0),
             sheet=Sheet(*map(finite, sent["sheet"])) if sent.get("sheet") else None,
         )
@@ -66,10 +68,11 @@ class DeskView:
     def case(self, review: Review) -> Case | None:
         return next(filter(None, map(review.case, self.case_ids)), None)
 
-    def queue(self, review: Review) -> Queue:
+    def queue(self, review: Review, handover: Handover | None = None) -> Queue:
         cases = review.cases
         if self.filter.scope == HANDOVER:
-            cases = cases.with_columns(is_handed_over=pl.col("case_id").is_in(self.handover(review).case_ids))
+            case_ids = (handover or self.handover(review)).case_ids
+            cases = cases.with_columns(is_handed_over=pl.col("case_id").is_in(case_ids))
         return Queue.of(cases, self.filter)
 
     def handover(self, review: Review) -> Handover:

@@ -26,11 +26,12 @@ COLUMNS = {
     "mmsi": TextColumn("MMSI"),
     "kind": TextColumn("Case"),
     "start": DatetimeColumn("Start (UTC)", format="D MMM YYYY HH:mm"),
-    "note": TextColumn("Note", width=200),
+    "note": TextColumn("Note", width=380),
     "author": TextColumn("By"),
-    "reason": TextColumn("Reason then", width=300),
+    "reason": TextColumn("Reason then", width=380),
     "given_on": TextColumn("Given on"),
 }
+NOTE_LINE, WRAPPING_ROW_PX = 60, 76  # characters; Streamlit wraps text only in a row that high
 
 
 def show_verdicts() -> None:
@@ -58,6 +59,7 @@ def show_verdicts() -> None:
         column_config=COLUMNS,
         hide_index=True,
         placeholder="",
+        row_height=WRAPPING_ROW_PX if listed["note"].str.len_chars().gt(NOTE_LINE).any() else None,
         key=f"verdicts_{hash(tuple(listed['id']))}",
         on_select="rerun",
     )["selection"]["rows"]

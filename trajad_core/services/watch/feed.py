@@ -192,6 +192,7 @@ def _store(
             clock_s=unstored.clock.now.timestamp() if unstored.clock.now else None,
             is_connected=not status.no_connection,
             notices=status.present_notices(),
+            is_learning=status.is_learning,
         )
         tell_health(status.dataset_id, health)
         told_s = now_s

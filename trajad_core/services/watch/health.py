@@ -23,6 +23,7 @@ class Health:
     clock_s: float | None  # the time of the latest report
     is_connected: bool
     notices: list[str]
+    is_learning: bool = False  # it has no model yet
     told_s: float = field(default_factory=time.time)
 
 

@@ -18,6 +18,7 @@ from websockets.uri import parse_uri
 
 from trajad_core.ais.options import Area
 from trajad_core.errors import TrajadError
+from trajad_core.hosts import is_loopback
 
 Trouble = Callable[[str | None], None]  # takes why there is no connection, or None when there is one
 # Gives chunks of bytes until the source ends or the event is set.
@@ -144,7 +145,7 @@ def _secure_host(url: str) -> str:
         address = parse_uri(url)
     except (WebSocketException, ValueError) as error:
         raise TrajadError(f'"{url}" is not a feed. Give {AISSTREAM}, or wss://HOST/PATH.') from error
-    if not (address.secure or address.host in ("localhost", "127.0.0.1", "::1")):
+    if not (address.secure or is_loopback(address.host)):
         raise TrajadError(
             f"Give wss:// and not ws://, or anyone on the way to {address.host} can read the key."
         )

@@ -131,8 +131,14 @@ class Messenger:
         self.title, self.address = f"The {self._services[0].service_name} service", url
 
     def send(self, alert: dict[str, Any]) -> None:
-        body = f"{alert['text']}\n{alert['link']}"
-        with self._services.notify(body, alert["title"], body_format="text") as result:
+        from apprise.conversion import convert_between
+
+        title, body, format_ = alert["title"], f"{alert['text']}\n{alert['link']}", "text"
+        if self._services[0].notify_format == "markdown":
+            # Apprise would escape the link too, and leave a ship's name in the title as markup.
+            text = convert_between("text", "markdown", alert["text"])
+            title, body, format_ = "", f"{text}\n\n[Open in trajad]({alert['link']})", "markdown"
+        with self._services.notify(body, title, body_format=format_) as result:
             if not result:
                 causes = (entry.message.rstrip(".") for entry in result.logs())
                 raise OSError(next(causes, "it does not answer"))

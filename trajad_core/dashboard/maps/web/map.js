@@ -6,6 +6,7 @@ const PICK_RADIUS_PX = 3;
 const SHIP_RADIUS_PX = 9;
 const FIT_MARGIN_PX = 32;
 const [FIT_MAX_ZOOM, MAX_ZOOM] = [15, 18];
+const DIRECTION_MARKS = /[\u200f\u202a-\u202e\u2066-\u2069]/g; // in a name, they would turn its MMSI round
 const FADED = 0.02; // the opacity of a page's layers during a replay
 
 function deckLoaded(url) {
@@ -160,7 +161,7 @@ class SeaMap {
     tooltip.hidden = !object?.title || !this.pointer;
     if (tooltip.hidden) return;
     const lines = [object.title, object.subtitle, object.detail].filter(Boolean);
-    tooltip.replaceChildren(...lines.map((line) => element("div", { dir: "auto" }, line)));
+    tooltip.replaceChildren(...lines.map((line) => element("div", { dir: "auto" }, line.replace(DIRECTION_MARKS, ""))));
     const { width, height } = this.size;
     tooltip.style.left = `${Math.max(Math.min(x + 12, width - tooltip.offsetWidth), 0)}px`;
     tooltip.style.top = `${y + 14 + tooltip.offsetHeight > height ? y - 10 - tooltip.offsetHeight : y + 14}px`;

@@ -195,7 +195,10 @@ class Controls {
       undo: () => this.actions.undo(),
       mute: () => this.actions.mute("mmsi", shown.mmsi, shown.label, !shown.is_muted),
       "tick-all": () => this.tickAll(control.checked),
-      "close-up": () => map.look(map.view ? null : this.desk.screen.close_up),
+      "close-up": () => {
+        this.desk.isWhole = !this.desk.isWhole;
+        map.look(null);
+      },
       "zoom-in": () => map.zoom(2),
       "zoom-out": () => map.zoom(1 / 2),
       play: () => this.desk.player.toggle(),

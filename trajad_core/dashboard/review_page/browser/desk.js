@@ -104,7 +104,7 @@ class Desk {
 
   get view() {
     const place = { case_ids: this.case?.ids ?? [], first: this.first ?? 0, sheet: this.map.view };
-    return { ...this.opened, ...place, filter: this.filter };
+    return { ...this.opened, ...place, is_whole: this.isWhole, filter: this.filter };
   }
 
   refilter(filter) {
@@ -124,7 +124,7 @@ class Desk {
     if (this.moves.push(move) > 1) return;
     while (this.moves.length) {
       try {
-        this.show(await this.fetchScreen({ sheet: null, ...this.moves[0] }), true);
+        this.show(await this.fetchScreen({ sheet: null, is_whole: false, ...this.moves[0] }), true);
         this.moves.shift();
       } catch (error) {
         this.moves = [];
@@ -214,7 +214,8 @@ class Desk {
     if (hasMoved || !incident.matches(":focus")) incident.value = this.case?.incident ?? "";
     incident.hidden = !this.case?.is_case;
     this.root.dataset.shows = this.case?.id ?? "";
-    if (hasMoved) this.map.view = null;
+    if (hasMoved) [this.map.view, this.isWhole] = [null, false];
+    this.find('[data-do="close-up"] span').textContent = this.isWhole ? "Close-up" : "Whole track";
     this.map.show(screen.sheet);
     const [momentS, wasPlaying] = isSamePlace ? [this.player?.momentS, this.player?.run] : [];
     this.player?.remove();
