@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ import psutil
 from benchmarks.measuring import print_table, trajad
 from trajad_core import geo
 from trajad_core.ais.trajectories import as_times
+from trajad_core.services import findings
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.health import health_of
 
@@ -124,6 +126,13 @@ class Feed:
         while not ((health := health_of(dataset_id)) and (health.clock_s or 0) > START_S + until_s - EVERY_S):
             time.sleep(0.2)
 
+    def wait_until_judged(self, day_s: int) -> None:
+        """So that each day of the feed holds all of a day's work."""
+        day = datetime.fromtimestamp(START_S + day_s, UTC).date().isoformat()
+        ledger = findings.ledger_of(workspace().datasets()[0].id)
+        while day not in ledger.note(findings.SEARCHED):
+            time.sleep(1)
+
     def send(self, until_s: int) -> None:
         for from_s, to_s in itertools.pairwise([*range(self.now_s, until_s, 900), until_s]):
             self.connection.sendall(sentences(self.sea.reports(from_s, to_s)))
@@ -195,9 +204,10 @@ def main(ships: int = 5000, days: int = 3) -> None:
                     ["Hour of the day", *DECIDED_S],
                     ([name, *feed.delays(at_s)] for name, at_s in hours.items()),
                 )
-                for until_s in range(2 * DAY_S, (1 + days) * DAY_S + 1, HOUR_S):
+                for until_s in range(2 * DAY_S, (1 + days) * DAY_S, HOUR_S):
                     feed.pour(until_s)
-                feed.run(60)
+                    if until_s % DAY_S == DAY_S // 2:
+                        feed.wait_until_judged(until_s - DAY_S)
         finally:
             ending.set()
             watch.kill()

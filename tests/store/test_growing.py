@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -195,6 +196,20 @@ def test_received_rows_are_kept_at_once_and_cleaned_when_settled(store):
     assert (added.new_reports, added.reports, added.revision) == (80, 180, 2)
     assert_same(store.open(), load([rows[:100], rows[90:]]))
     assert (store.settle().revision, store.last_received_s(), store.settle_due()) == (2, None, False)
+
+
+def test_a_backlog_is_due_at_once_and_is_cleaned_only_once(store, monkeypatch):
+    monkeypatch.setattr("trajad_core.store.store.ROWS_AT_ONCE", 40)
+    rows = sailing(261000001, hours=30)
+    store.receive(read_rows(rows[:30]))
+    assert not store.settle_due()
+    for batch in rows[20:].iter_slices(30):
+        store.receive(read_rows(batch))
+    assert store.settle_due()
+    with patch.object(change.loading, "clean_rows", wraps=change.loading.clean_rows) as cleaning:
+        assert store.settle().new_reports == 180
+    assert cleaning.call_count == 1
+    assert_same(store.open(), load([rows[:30], rows[20:]]))
 
 
 def test_only_the_days_asked_for_are_kept(store):

@@ -55,6 +55,7 @@ class Change:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
         self.new_times: list[datetime] = []  # the first and the last new row of each day
+        self.arrived = Summary()  # of all that it was given to add
 
     def fill(self, traffic: Traffic, uncleaned: Uncleaned) -> None:
         """Store traffic in an empty data set, just as it was cleaned."""
@@ -84,8 +85,16 @@ class Change:
             note for note in traffic.summary.notes if note not in uncleaned.summary.notes
         ]
 
-    def add(self, rows: Rows) -> bool:
+    def add(self, batches: Iterable[Rows]) -> bool:
         """Take in the labelled rows that are not stored yet. Returns whether the reports may have changed."""
+        touched = {day for rows in batches for day in self._take_in(rows)}
+        for window in windows_round(self.manifest, touched):
+            self._clean_again(window)
+        return bool(touched)
+
+    def _take_in(self, rows: Rows) -> set[date]:
+        """Returns the days that have gained rows, and so must be cleaned again."""
+        self.arrived.add(rows.summary)
         manifest, summary, touched, stored = self.manifest, self.manifest.summary, set(), 0
         arrived: dict[DayTable, dict[date, pl.DataFrame]] = {
             "rows": dict(_by_time(rows.kept)),
@@ -106,7 +115,7 @@ class Change:
             summary.add(rows.summary)
             self.count_dropped({Reason.TOO_OLD: too_old, Reason.REPEAT: len(rows.kept) - too_old - stored})
         if not touched:
-            return False
+            return touched
 
         manifest.has_grown = True
         summary.files = list(dict.fromkeys(summary.files + rows.summary.files))[-MOST_FILES_NAMED:]
@@ -114,9 +123,7 @@ class Change:
         summary.notes = summary.notes[-MOST_NOTES:]
         if (listed := ships.register_of_lists(rows.particulars)).height:
             self._write_register(ships.merged(read_register(self.folder, self.manifest), listed))
-        for window in windows_round(self.manifest, touched):
-            self._clean_again(window)
-        return True
+        return touched
 
     def take_out(self, source: str) -> None:
         """Remove the rows that no other source gave."""

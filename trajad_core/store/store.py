@@ -8,11 +8,11 @@ after a kill, finds the data set as it was before a change or as it is after, an
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
-from functools import partial
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -153,7 +153,7 @@ class Store:
             read = uncleaned_of(new, self.manifest.options)
             new = Rows(read.kept, read.particulars, read.summary, files=read.files)
         rows = self._admitted(new, other_waters)
-        return self._alone(lambda: self._add(rows))
+        return self._alone(lambda: self._add([rows]))
 
     def receive(self, rows: Rows, other_waters: bool = True) -> None:
         """Put rows safely on disk at once, to be added by `settle`. Never waits for another writer."""
@@ -165,15 +165,9 @@ class Store:
     def settle(self) -> Added:
         """Add all that has been received so far."""
         manifest = self.manifest
-        added = Added(0, manifest.summary.rows_kept, manifest.revision)
-        waiting = self._waiting(manifest, ALL_TIME.start)
-        while waiting:
-            count, rows = 0, 0
-            while count < len(waiting) and rows < ROWS_AT_ONCE:
-                count, rows = count + 1, rows + waiting[count].rows
-            added = _together(added, self._alone(partial(self._settle, waiting[:count])))
-            waiting = waiting[count:]
-        return added
+        if self._waiting(manifest, ALL_TIME.start):
+            return self._alone(self._settle)
+        return Added(0, manifest.summary.rows_kept, manifest.revision)
 
     def settle_due(self) -> bool:
         manifest = self.manifest
@@ -181,7 +175,10 @@ class Store:
             return False
         windows = windows_round(manifest, [datetime.fromtimestamp(waiting[-1].last_s, UTC).date()])
         rows = sum(manifest.days[day].rows_read for day in manifest.days_in(windows[0].cleaned))
-        return abs(time.time() - waiting[0].received_s) > max(SOONEST_SETTLING_S, rows / SETTLED_ROWS_PER_S)
+        # A recording that is poured in does not wait for that, or its backlog would grow without end.
+        is_much = sum(each.rows for each in waiting) > max(ROWS_AT_ONCE, rows / 4)
+        waited_s = abs(time.time() - waiting[0].received_s)
+        return is_much or waited_s > max(SOONEST_SETTLING_S, rows / SETTLED_ROWS_PER_S)
 
     def last_received_s(self) -> float | None:
         """When the newest rows that wait to be settled came, if there are any."""
@@ -302,27 +299,16 @@ class Store:
             if each.last_s >= since_s and each.path.name not in settled
         ]
 
-    def _settle(self, deliveries: Sequence[inbox.InboxFile]) -> Added:
-        summary, received = Summary(), []
-        waiting = set(self._waiting(self.manifest, ALL_TIME.start))  # another program may have been quicker
-        deliveries = [each for each in deliveries if each in waiting]
-        for rows in map(inbox.read_delivery, deliveries):
-            received.append(sources.labelled(rows))  # trajad 0.2 may have left it
-            summary.add(rows.summary)
-            summary.files += rows.summary.files
-            summary.columns |= rows.summary.columns
-        kept, particulars = (
-            joined(rows.kept for rows in received),
-            joined(rows.particulars for rows in received),
-        )
-        return self._add(Rows(kept, particulars, summary), [each.path.name for each in deliveries])
+    def _settle(self) -> Added:
+        waiting = self._waiting(self.manifest, ALL_TIME.start)
+        return self._add(_in_batches(waiting), [each.path.name for each in waiting])
 
-    def _add(self, rows: Rows, settled: Sequence[str] = ()) -> Added:
+    def _add(self, batches: Iterable[Rows], settled: Sequence[str] = ()) -> Added:
         before, change = self.manifest, Change(self.folder, read_manifest_to_change(self.folder))
         after = change.manifest
         if not after.counted_to:
             retention.count_from_latest_day(after)
-        if change.add(rows):
+        if change.add(batches):
             retention.move_on(after)
             change.delete_old_days()
             change.finish()
@@ -338,7 +324,7 @@ class Store:
             != (before.days[day].pieces.get("reports") if day in before.days else None)
         ]
         start, end = min(change.new_times, default=None), max(change.new_times, default=None)
-        new_reports = account_of(rows.summary, before.summary, after.summary).rows_kept
+        new_reports = account_of(change.arrived, before.summary, after.summary).rows_kept
         question = retention.question(after)
         return Added(new_reports, after.summary.rows_kept, after.revision, start, end, tuple(days), question)
 
@@ -422,15 +408,18 @@ def _source_called(file: str, manifest: Manifest) -> str:
     )
 
 
-def _together(earlier: Added, later: Added) -> Added:
-    times = [time for each in (earlier, later) for time in (each.start, each.end) if time]
-    return replace(
-        later,
-        new_reports=earlier.new_reports + later.new_reports,
-        start=min(times, default=None),
-        end=max(times, default=None),
-        days=tuple(sorted({*earlier.days, *later.days})),
-    )
+def _in_batches(deliveries: Sequence[inbox.InboxFile]) -> Iterator[Rows]:
+    """Few enough rows at a time to hold in memory."""
+    rows_before = accumulate((each.rows for each in deliveries), initial=0)
+    for _, batch in groupby(deliveries, lambda _: next(rows_before) // ROWS_AT_ONCE):
+        summary, received = Summary(), []
+        for rows in map(inbox.read_delivery, batch):
+            received.append(sources.labelled(rows))  # trajad 0.2 may have left it
+            summary.add(rows.summary)
+            summary.files += rows.summary.files
+            summary.columns |= rows.summary.columns
+        kept = joined(rows.kept for rows in received)
+        yield Rows(kept, joined(rows.particulars for rows in received), summary)
 
 
 def _sync_names(folder: Path) -> None:
