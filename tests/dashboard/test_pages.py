@@ -147,6 +147,12 @@ def test_touching_a_setting_of_the_paper_selects_a_detector_that_uses_it(app, ki
     assert app.pills[0].value == ["ae"]
 
 
+def test_typing_k_adds_no_detector(app):
+    add_data(count=6)
+    app.run().switch_page("pages/train.py").run().number_input(key="train_k").set_value(144).run()
+    assert app.pills[0].value == ["habits"]
+
+
 def test_a_detector_that_uses_the_setting_stays_chosen(app):
     add_data(count=6)
     app.run().switch_page("pages/train.py").run().pills[0].set_value(["habits", "som"])

@@ -123,7 +123,7 @@ def test_click_a_spot_export_who_was_there_and_open_a_ship(server, page, data_id
     expect(centre := page.locator(".map-position")).to_have_text(re.compile("Centre 54°28.6′N 019°00.0′E"))
     centre.locator("..").click()
     expect(position := page.get_by_role("textbox", name="Position")).to_have_value(
-        re.compile(r"54°28\.[56]\d\d′N 01[89]°\d\d\.\d{3}′E")
+        re.compile(r"54°28\.[56]\d*′N 01(9°00\.0|8°59\.9)\d*′E")
     )
     shown(page.get_by_text("No ship came that near"))
 

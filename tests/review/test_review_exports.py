@@ -99,18 +99,29 @@ def test_the_report_opens_offline_shows_text_as_text_and_prints_a_page_per_case(
     assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") in (7 + 2, 7 + 3)
 
 
-def test_a_report_on_confirmed_anomalies_prints_no_dismissed_note_and_no_raw_setting():
-    reports = pl.concat(
-        [harbour.collision().reports, harbour.collision().reports.with_columns(pl.col("time") + DAY)]
-    )
-    ids = workspace().add_dataset(load(reports.drop("track", "trajectory_id")), "Twice"), None
-    dismissed, confirmed = harbour.review(ids).cases.filter("is_case").head(2).to_dicts()
+@pytest.fixture
+def on_the_confirmed():
+    """The report on one of three collisions of two ships. Another is dismissed, and the third is open."""
+    reports = harbour.collision().reports.drop("track", "trajectory_id")
+    days = (reports.with_columns(pl.col("time") + day * DAY, pl.col("lat") + day / 4) for day in range(3))
+    ids = workspace().add_dataset(load(pl.concat(days)), "Thrice"), None
+    dismissed, confirmed, _ = harbour.review(ids).cases.filter(pl.col("rank").is_not_null()).to_dicts()
     harbour.judge(harbour.review(ids), dismissed, "normal", "Only an exercise")
     harbour.judge(harbour.review(ids), confirmed, "anomaly", "Hulls touched")
-    report = make_report(open_data(ids[0]), case_ids=[confirmed["case_id"]])
-    assert "Hulls touched" in report and "Earlier verdicts" in report
-    assert "Only an exercise" not in report
-    names = re.findall("<dt>(.*?)</dt>", report.rpartition("Settings")[2])
+    return make_report(open_data(ids[0]), case_ids=[confirmed["case_id"]])
+
+
+def test_a_report_on_some_cases_prints_no_other_cases_note(on_the_confirmed):
+    assert "Hulls touched" in on_the_confirmed and "Earlier verdicts" in on_the_confirmed
+    assert "Only an exercise" not in on_the_confirmed
+
+
+def test_a_report_on_some_cases_counts_all_that_are_to_review(on_the_confirmed):
+    assert re.findall(r"<b>(\d+)</b>to review", on_the_confirmed) == ["1"]
+
+
+def test_a_report_names_no_setting_as_the_code_does(on_the_confirmed):
+    names = re.findall("<dt>(.*?)</dt>", on_the_confirmed.rpartition("Settings")[2])
     assert names and not [name for name in names if re.search("_| (s|kn|nm|min)$", name)]
 
 
