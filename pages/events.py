@@ -3,13 +3,14 @@
 import streamlit as st
 
 from trajad_core.cases.review.matching import verdicts_of_events
-from trajad_core.dashboard import state
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.events_page import event_controls, event_layers, event_list
 from trajad_core.dashboard.events_page.zone_editor import zone_editor
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map
 from trajad_core.dashboard.maps.time_bar import overlaps, time_bar_of
 from trajad_core.dashboard.maps.track_layers import traffic_layers
 from trajad_core.dashboard.ships_page.search import search_box
+from trajad_core.events.log import RATINGS
 from trajad_core.services.growing import events_of
 from trajad_core.services.opened import workspace
 
@@ -31,7 +32,7 @@ with side_panel, st.container(gap=None):
     events = event_list.searched(data, log.rated.filter(overlaps(period)), wanted)
     events = event_list.kind_filter(log, events, bool(wanted))
 with toolbar:
-    event_list.downloads(events)
+    actions.table_downloads(events.drop(RATINGS), "events", "download")
 
 with map_panel:
     chosen = event_list.chosen_event(events)

@@ -69,7 +69,7 @@ def show_who() -> None:
             who_view.show_summary(question, found)
             who_view.who_table(question, found)
             with toolbar:
-                who_view.downloads(found)
+                actions.table_downloads(found, "who_was_here", "who")
     with map_panel:
         spot_map(data, question, spot_clicked)
 

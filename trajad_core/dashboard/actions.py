@@ -11,13 +11,18 @@ unless the button's key starts with `cancel_` or `reset_`.
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import polars as pl
 import streamlit as st
 
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.text import callback, refuse
 from trajad_core.errors import TrajadError
+from trajad_core.tables import FORMATS, table_bytes
+
+MOST_LISTED = 8
 
 
 def button(label: str, key: str, *, disabled: bool = False, **options: Any) -> bool:
@@ -43,6 +48,34 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str, key: s
     else:
         content = content.encode() if isinstance(content, str) else content
         queue.append(HostedFile(content, "application/octet-stream", file_name))
+
+
+def table_downloads(table: pl.DataFrame, stem: str, key: str) -> None:
+    with st.popover("Download", icon=":material/download:", disabled=table.is_empty()):
+        for format_ in FORMATS:
+            name = f"{stem}.{format_}"
+            download(name, partial(table_bytes, table, format_), name, f"{key}_{format_}", width="stretch")
+
+
+def removable(
+    labels: dict[Any, str], what: str, key_of: Callable[[Any], str], remove: Callable[..., None]
+) -> None:
+    """A few things, each with a button that hands it to `remove`. Of more, a search finds the rest."""
+    if len(labels) > MOST_LISTED:
+        wanted = st.text_input(f"Find a {what}", key=f"{what.split()[0]}_search").strip().lower()
+        labels = {thing: label for thing, label in labels.items() if wanted in label.lower()}
+    remove = callback(remove)
+    with st.container(gap=None):
+        for thing, label in list(labels.items())[:MOST_LISTED]:
+            # Keyed by the thing and not by its place, so that a double click cannot remove the next one too.
+            key = key_of(thing)
+            with st.container(key=f"listed_{key}", horizontal=True, vertical_alignment="center", wrap=False):
+                st.text(label, width="stretch")
+                st.button("Remove", f"remove_{key}", on_click=remove, args=(thing,), type="tertiary")
+    if len(labels) > MOST_LISTED:
+        st.button(
+            f"Remove all {len(labels):,} found", on_click=remove, args=tuple(labels), icon=":material/delete:"
+        )
 
 
 @dataclass

@@ -12,6 +12,8 @@ import streamlit as st
 
 from trajad_core.dashboard import ASSETS, state
 from trajad_core.dashboard.maps.mounting import mount
+from trajad_core.towns import place_texts
+from trajad_core.words import position_text
 
 PAGE_ROWS = 50
 _COMPONENT = {kind: (ASSETS / f"table.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
@@ -52,6 +54,15 @@ class _Position:
 
 def ship_link(name: str | None, mmsi: str) -> PageLink:
     return PageLink(name or mmsi, "ships", {"ship": mmsi})
+
+
+def where_text(lat: float, lon: float) -> str:
+    return f"{position_text(lat, lon)}, {place_texts(lat, lon)[0]}"
+
+
+def row_of(rows: pl.DataFrame, id_: str | None, column: str = "id") -> dict[str, Any] | None:
+    place = rows[column].index_of(id_) if id_ else None
+    return None if place is None else rows.row(place, named=True)
 
 
 def paged_table(

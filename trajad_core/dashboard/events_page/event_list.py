@@ -1,23 +1,27 @@
 """The Events page's lists: the kinds with their counts, the search, and the table."""
 
 from collections.abc import Hashable
-from functools import partial
 from typing import Any
 
 import polars as pl
 import streamlit as st
 
-from trajad_core.dashboard import actions
 from trajad_core.dashboard.maps.layers import css
-from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, ship_link
+from trajad_core.dashboard.paged_table import (
+    PageLink,
+    TableColumn,
+    TableRow,
+    paged_table,
+    row_of,
+    ship_link,
+    where_text,
+)
 from trajad_core.dashboard.ships_page.search import PART, matching_ships, names_of
-from trajad_core.events.log import RATINGS, EventLog
+from trajad_core.events.log import EventLog
 from trajad_core.events.rules import RULES
 from trajad_core.map_frame import Frame
 from trajad_core.services.opened import Data
-from trajad_core.tables import FORMATS, table_bytes
-from trajad_core.towns import place_texts
-from trajad_core.words import position_text, time_span
+from trajad_core.words import time_span
 
 COLUMNS = [
     TableColumn("label", "Kind", "minmax(0, 1fr)"),
@@ -43,8 +47,7 @@ def view(data_id: str, around_chosen: Frame | None) -> Frame | None:
 
 
 def chosen_event(events: pl.DataFrame) -> dict[str, Any] | None:
-    chosen = events.filter(pl.col("event_id") == (st.session_state.get("chosen_event") or ""))
-    return chosen.row(0, named=True) if len(chosen) else None
+    return row_of(events, st.session_state.get("chosen_event"), "event_id")
 
 
 def kind_filter(log: EventLog, events: pl.DataFrame, is_searching: bool) -> pl.DataFrame:
@@ -88,26 +91,13 @@ def searched(data: Data, events: pl.DataFrame, wanted: str) -> pl.DataFrame:
     return events.filter(quality.is_not_null()).sort(quality, maintain_order=True)
 
 
-def downloads(events: pl.DataFrame) -> None:
-    with st.popover("Download", icon=":material/download:", disabled=events.is_empty()):
-        st.caption("The events that the table lists.")
-        for format_ in FORMATS:
-            name, make = (
-                f"events.{format_}",
-                partial(table_bytes, events.drop(RATINGS), format_),
-            )
-            actions.download(name, make, name, f"download_{format_}", width="stretch")
-
-
 def event_table(data: Data, events: pl.DataFrame, listing: Hashable, empty: str) -> None:
     """`events` has a `verdict`."""
 
     def describe(event: dict[str, Any], is_chosen: bool) -> TableRow:
         facts, links = [], []
         if is_chosen:
-            where = (
-                f"{position_text(event['lat'], event['lon'])}, {place_texts(event['lat'], event['lon'])[0]}"
-            )
+            where = where_text(event["lat"], event["lon"])
             facts = [f"MMSI {event['mmsi']}, {time_span(event['start'], event['end'])}", where]
             links = [PageLink("Review", "review", {"case": event["id"]})]
             if other := event["other_mmsi"]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from trajad_core.dashboard import actions
 from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
@@ -14,8 +15,6 @@ from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.services.zones import add_zones, current_zones, put_back, remove_zones
 from trajad_core.waters.zones import MOST_BYTES, WIDEST_M, Zone, read_zones
 from trajad_core.words import count_text
-
-MOST_LISTED = 8
 
 
 def zone_editor() -> None:
@@ -49,7 +48,8 @@ def zone_editor() -> None:
             st.warning(plain(note))
         _offer_undo()
         if zones := current_zones():
-            _zone_list(zones)
+            st.caption(f"Watched in every data set: {count_text(len(zones), 'zone')}.")
+            actions.removable({zone: zone.name for zone in zones}, "zone", _key, _remove)
 
 
 def _take(files: list[UploadedFile]) -> None:
@@ -72,7 +72,7 @@ def _losses() -> list[tuple[list[Zone], list[Zone]]]:
     return st.session_state.setdefault("zones_lost", [])
 
 
-def _remove(zones: list[Zone]) -> None:
+def _remove(*zones: Zone) -> None:
     current = set(current_zones())
     if present := [zone for zone in zones if zone in current]:
         remove_zones(present)
@@ -103,20 +103,5 @@ def _without_sidecars(paths: list[Path]) -> list[Path]:
     return [path for path in paths if shapefiles.get(path.stem, path) == path]
 
 
-def _zone_list(zones: tuple[Zone, ...]) -> None:
-    st.caption(f"Watched in every data set: {count_text(len(zones), 'zone')}.")
-    found, remove = list(zones), callback(_remove)
-    if len(zones) > MOST_LISTED:
-        wanted = st.text_input("Find a zone", key="zone_search").strip().lower()
-        found = [zone for zone in zones if wanted in zone.name.lower()]
-    with st.container(gap=None):
-        for zone in dict.fromkeys(found[:MOST_LISTED]):
-            # Keyed by the zone and not by its place, so that a double click cannot remove the next one too.
-            key = hashlib.sha256(f"{zone.name}{zone.report_entry}".encode() + zone.area.wkb).hexdigest()[:16]
-            with st.container(key=f"zone_{key}", horizontal=True, vertical_alignment="center", wrap=False):
-                st.text(zone.name, width="stretch")
-                st.button("Remove", f"remove_{key}", on_click=remove, args=([zone],), type="tertiary")
-    if len(found) > MOST_LISTED:
-        st.button(
-            f"Remove all {len(found):,} found", on_click=remove, args=(found,), icon=":material/delete:"
-        )
+def _key(zone: Zone) -> str:
+    return hashlib.sha256(f"{zone.name}{zone.report_entry}".encode() + zone.area.wkb).hexdigest()[:16]

@@ -8,12 +8,19 @@ import streamlit as st
 from trajad_core.dashboard import state
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.maps.time_bar import overlaps
-from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, ship_link
+from trajad_core.dashboard.paged_table import (
+    PageLink,
+    TableColumn,
+    TableRow,
+    paged_table,
+    row_of,
+    ship_link,
+    where_text,
+)
 from trajad_core.dashboard.ships_page.search import matching_ships, search_box
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
-from trajad_core.towns import place_texts
-from trajad_core.words import count_text, position_text, score_text, share_text, time_span
+from trajad_core.words import count_text, score_text, share_text, time_span
 
 COLUMNS = [
     TableColumn("rank", "#", "2.9em"),
@@ -65,9 +72,7 @@ def selected_id() -> str | None:
 
 
 def chosen_row(rows: pl.DataFrame) -> dict[str, Any] | None:
-    chosen = selected_id()
-    place = rows["id"].index_of(chosen) if chosen else None
-    return None if place is None else rows.row(place, named=True)
+    return row_of(rows, selected_id())
 
 
 def ranked_table(
@@ -85,7 +90,7 @@ def ranked_table(
         cells = [ship, row["ship_type"] or "", f"{row['start']:%d %b %H:%M}" if row["start"] else ""]
         if row["rank"] is None:
             detail = f"Never under way for long enough to be scored. {count_text(row['reports'], 'report')}."
-            facts = [_who_and_when(row), f"Last at {_where(row['lat'], row['lon'])}"] if is_chosen else []
+            facts = [_who_and_when(row), f"Last at {where_text(row['lat'], row['lon'])}"] if is_chosen else []
             return TableRow(["", *cells, ""], detail, facts=facts)
         return TableRow(
             [f"{row['rank'] + 1:,}", *cells, score_text(row["score"])],
@@ -119,7 +124,7 @@ def _facts(data: Data, track: dict[str, Any], is_flagged: bool) -> list[str]:
     fix = (span.start + span.stop) // 2
     if track["odd_start"]:
         fix = span.start + data.trajectories.time_s[span][:-1].searchsorted(track["odd_start"].timestamp())
-    where = _where(data.trajectories.lat[fix], data.trajectories.lon[fix])
+    where = where_text(data.trajectories.lat[fix], data.trajectories.lon[fix])
     outside = f", {track['outside_share']:.0%} outside the model's area" * (track["outside_share"] >= 0.005)
     return [
         _who_and_when(track),
@@ -131,7 +136,3 @@ def _facts(data: Data, track: dict[str, Any], is_flagged: bool) -> list[str]:
 
 def _who_and_when(row: dict[str, Any]) -> str:
     return f"MMSI {row['mmsi']}" + (f", {time_span(row['start'], row['end'])}" if row["start"] else "")
-
-
-def _where(lat: float, lon: float) -> str:
-    return f"{position_text(lat, lon)}, {place_texts(lat, lon)[0]}"

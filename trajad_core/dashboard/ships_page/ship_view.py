@@ -7,7 +7,7 @@ import streamlit as st
 
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.track_layers import TRAFFIC_COLOUR
-from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table
+from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, row_of
 from trajad_core.dashboard.ships_page.log import CASE, MEETING, STAY, VERDICT, VOYAGE
 from trajad_core.dashboard.ships_page.watch_list import watch_button
 from trajad_core.dashboard.text import plain
@@ -74,8 +74,7 @@ def choose(entry_id: str | None) -> None:
 
 
 def chosen_entry(log: pl.DataFrame) -> dict[str, Any] | None:
-    chosen = log.filter(pl.col("id") == (st.session_state.get("log_entry") or ""))
-    return chosen.row(0, named=True) if len(chosen) else None
+    return row_of(log, st.session_state.get("log_entry"))
 
 
 def log_table(mmsi: str, log: pl.DataFrame, period: Period | None) -> None:

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from trajad_core.dashboard import actions
 from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import drop_box
 from trajad_core.services import watched_ships
@@ -11,7 +12,6 @@ from trajad_core.services.opened import workspace
 from trajad_core.words import count_text, ship_label
 
 MOST_NAMED = 3
-MOST_LISTED = 8
 LARGEST_LIST_MB = 5
 
 
@@ -127,16 +127,4 @@ def _show_watched() -> None:
         for ship in watched
     }
     st.caption(f"Watching {count_text(len(watched), 'ship')}.")
-    if len(watched) > MOST_LISTED:
-        wanted = st.text_input("Find a watched ship", key="watched_search").strip().lower()
-        labels = {mmsi: label for mmsi, label in labels.items() if wanted in label.lower()}
-    remove = callback(_remove)
-    with st.container(gap=None):
-        for mmsi, label in list(labels.items())[:MOST_LISTED]:
-            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.text(label, width="stretch")
-                st.button("Remove", f"remove_{mmsi}", on_click=remove, args=(mmsi,), type="tertiary")
-    if len(labels) > MOST_LISTED:
-        st.button(
-            f"Remove all {len(labels):,} found", on_click=remove, args=tuple(labels), icon=":material/delete:"
-        )
+    actions.removable(labels, "watched ship", str, _remove)

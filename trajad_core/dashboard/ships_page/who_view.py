@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,6 @@ from trajad_core.services.who import who
 from trajad_core.services.zones import current_zones
 from trajad_core.store.period import Period
 from trajad_core.store.places import FARTHEST_NM
-from trajad_core.tables import FORMATS, table_bytes
 from trajad_core.towns import place_texts
 from trajad_core.waters.zones import Zone
 from trajad_core.words import count_text, distance_text, duration_text, position_text, time_span
@@ -168,15 +166,6 @@ def show_summary(question: PlaceAndTime, found: pl.DataFrame) -> None:
         f":small[**{count_text(len(found), 'ship')}** {plain(place)}, from {span}.{silent} "
         ":gray[Set the times under the map.]]"
     )
-
-
-def downloads(found: pl.DataFrame) -> None:
-    with st.popover("Download", icon=":material/download:", disabled=found.is_empty()):
-        for format_ in FORMATS:
-            name = f"who_was_here.{format_}"
-            actions.download(
-                name, partial(table_bytes, found, format_), name, f"who_{format_}", width="stretch"
-            )
 
 
 def choose(mmsi: str | None) -> None:
