@@ -23,6 +23,7 @@ JITTERING_SHIPS = 12
 START = datetime(2025, 5, 5, tzinfo=UTC)
 HOUR_S = 3600
 SPAN_S = 42 * 24 * HOUR_S
+JAMMED_FROM_S = (7 * 24 + 9) * HOUR_S
 RECEIVER = (54.60, 18.81)  # at Hel; positions are worked out as east + i·north, in miles from here
 NM_PER_DEGREE_EAST = NM_PER_DEGREE * np.cos(np.radians(RECEIVER[0]))
 
@@ -364,6 +365,27 @@ class Simulation:
         print(ship.mmsi, ship.name, "falls silent while rounding Hel")
 
 
+def with_interference(reports: pl.DataFrame) -> pl.DataFrame:
+    """Ships that lie off Gdansk lose their positions for an hour, and then appear on one spot for two more.
+
+    Those that are passing at speed lose theirs only briefly, so that no voyage is cut or looks odd.
+    """
+    minutes = (pl.col("time_s") - JAMMED_FROM_S) / 60
+    east_nm, north_nm = (pl.col("lon") - 18.66) * NM_PER_DEGREE_EAST, (pl.col("lat") - 54.47) * NM_PER_DEGREE
+    in_reach, meanwhile = east_nm**2 + north_nm**2 < 9**2, minutes.is_between(0, 180)
+    lies = (
+        in_reach
+        & meanwhile
+        & pl.col("status").is_in([1, 5]).filter(minutes.is_between(-30, 210)).all().over("mmsi")
+    )
+    is_lost = (lies & (minutes < 60)) | (in_reach & minutes.is_between(0, 10) & (pl.col("sog") > 9))
+    error_deg = rng.normal(0, 2e-4, (2, len(reports)))
+    return reports.with_columns(
+        pl.when(is_lost).then(none).when(lies).then(pl.Series(spot + error)).otherwise(axis).alias(axis)
+        for axis, none, spot, error in zip(("lat", "lon"), (91, 181), (54.72, 19.33), error_deg, strict=True)
+    )
+
+
 def simulate() -> pl.DataFrame:
     gulf = Simulation()
     gulf.odd_voyages()
@@ -375,7 +397,7 @@ def simulate() -> pl.DataFrame:
     anchors = rng.permutation([True] * anchoring + [False] * ((left - 3 * anchoring) // 2))
     for start_s, by_anchorage in zip(np.sort(rng.uniform(0, SPAN_S, len(anchors))), anchors, strict=True):
         gulf.call(start_s, by_anchorage)
-    reports = pl.concat(gulf.voyages).sort("mmsi", "time_s")
+    reports = with_interference(pl.concat(gulf.voyages).sort("mmsi", "time_s"))
     return reports.select(
         "mmsi",
         (START + pl.duration(seconds="time_s")).dt.cast_time_unit("ms").alias("time"),

@@ -5,6 +5,7 @@ import shapely
 from trajad_core import coast
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
+from trajad_core.engine import find_events
 from trajad_core.samples import SAMPLES
 
 
@@ -19,7 +20,14 @@ def test_gdansk_has_522_tanker_voyages_and_says_it_is_simulated(gdansk):
     assert set(table["ship_type"]) == {"Tanker"}
     assert table["name"].str.starts_with("SIM ").all()
     assert "simulated" in SAMPLES["gdansk"].title
-    assert gdansk.summary.rows_kept == gdansk.summary.rows_read
+    assert list(gdansk.summary.dropped) == ["no valid position"]
+
+
+def test_gdansk_has_one_episode_of_interference_which_spoils_no_voyage(gdansk):
+    jammed = find_events(gdansk).table.filter(kind="interference")
+    assert jammed["mmsi"].n_unique() >= 8
+    assert f"{jammed['start'].min():%d %b %H} to {jammed['end'].max():%d %b %H}" == "12 May 09 to 12 May 11"
+    assert not gdansk.trajectories.teach_nothing().any()
 
 
 def test_twelve_more_only_jitter_at_anchor_and_make_no_trajectory(gdansk):

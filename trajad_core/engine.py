@@ -27,10 +27,12 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.traffic import Traffic
+from trajad_core.cases.areas import INTERFERENCE, with_crowds
 from trajad_core.cases.routine import ODD_TRACK, Ships
 from trajad_core.cases.signs import FINDINGS, as_findings, odd_tracks, with_rarity
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import NEEDS, EventLog, conformed, events_of, in_order, off_and_limited
+from trajad_core.events.receivers import outage_notes, outages_in, with_outages, with_wrong_times
 from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
 from trajad_core.events.rules import RULES
 from trajad_core.events.settings import EventSettings, default_settings
@@ -39,6 +41,7 @@ from trajad_core.model.drift import retrain_advice
 from trajad_core.model.model import Model, Run
 from trajad_core.motion.tracks import Tracks
 from trajad_core.progress import Progress, part, silent
+from trajad_core.store.copies import without_copies
 from trajad_core.store.parts import InMemory as InMemory
 from trajad_core.store.parts import Part as Part
 from trajad_core.store.parts import parts_in as parts_in
@@ -108,6 +111,7 @@ def search(
     """
     wanted = [kind for kind in RULES if kinds is None or kind in kinds]
     model = model if kinds is None or ODD_TRACK in kinds else None
+    parts, notes = without_copies(parts)
     with _stages(parts, work) as stages:
         new_days = []
         if learn and (learnt := TrafficRecord.merged(stages.survey(waters, part(progress, 0, 0.25)))):
@@ -118,6 +122,7 @@ def search(
         followed = stages.follow(waters, asked, model, part(progress, 0.25, 0.75))
         off, limited = off_and_limited(conformed([_all(followed, "needs")], NEEDS))
         rows = {kind: _all(followed, kind) for kind in wanted if kind not in off}
+        outages = outages_in(_all(followed, "gap"))
 
         to_compare = {kind: its for kind, its in rows.items() if RULES[kind].compare}
         if to_compare or new_days:
@@ -129,13 +134,16 @@ def search(
         events = in_order(
             [found for kind in rows if len(found := _conclude(RULES[kind], rows[kind], waters))]
         )
+        events, on_clocks = with_wrong_times(with_outages(events, outages), _all(followed, INTERFERENCE))
         odd, scores = _all(followed, ODD_TRACK), _all(followed, "scores")
         ships = stages.ships(waters, followed) if len(events) or len(odd) else None
     findings = FINDINGS.to_frame()
     if ships:
         events, waters = with_rarity(events, ships, waters, new_days)
         findings = as_findings(events, odd, ships, waters)
-    log = EventLog(events, waters.stays.outlines, off, limited)
+        if INTERFERENCE in wanted:  # or else its artefacts would pass for a crowd
+            findings = with_crowds(findings, ships, waters, outages)
+    log = EventLog(events, waters.stays.outlines, off, limited, notes + on_clocks + outage_notes(outages))
     return Search(findings, waters, log, bool(len(scores) and retrain_advice(scores)))
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from trajad_core.ais.lines import lines_of
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
+from trajad_core.cases.listing import with_shapes
 from trajad_core.engine import Waters, search
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import EventLog
@@ -24,7 +25,7 @@ from trajad_core.services import importing
 from trajad_core.services.cases import brief, opened_source
 from trajad_core.services.datasets import dataset_called
 from trajad_core.services.findings import event_log
-from trajad_core.services.reviewing import standing_cases
+from trajad_core.services.reviewing import ledger_cases, standing_cases
 from trajad_core.services.settings import settings_from
 from trajad_core.services.who import who as ships_there
 from trajad_core.tables import geo_frame
@@ -156,7 +157,8 @@ def find_events(
 ) -> GeoDataFrame:
     """A row per named event, in order of time, with the columns of `trajad events` and its position.
 
-    Its `attrs` say which rules could not run (`rules_off`) or left out some ships (`rules_limited`).
+    Its `attrs` say which rules could not run (`rules_off`) or left out some ships (`rules_limited`), and
+    hold `notes`, such as on a receiver's outage.
 
     Parameters
     ----------
@@ -221,14 +223,14 @@ def find_cases(
             raise TrajadError("With a name, the data set's own reports, model, zones and thresholds count.")
         dataset_id = dataset_called(name)
         cases = standing_cases(dataset_id, set_aside)
-        return _with_rules(event_log(dataset_id), cases)
+        return _with_rules(event_log(dataset_id), with_shapes(cases, ledger_cases(dataset_id)))
     if source is None:
         raise TrajadError("Give traffic to search, or the name of a data set in the workspace.")
     areas, opened = _zones(zones, line_width), None if model is None else _opened(model)
     usual = importing.options_of_model(opened.segmentation) if opened else None
     with opened_source(source, usual, options) as read:
         briefing = brief(read, opened, _event_settings(read.summary, preset, set), areas)
-    return _with_rules(briefing.events, briefing.table(set_aside))
+    return _with_rules(briefing.events, with_shapes(briefing.table(set_aside), briefing.cases))
 
 
 def who(
@@ -263,7 +265,7 @@ def who(
 
 def _with_rules(events: EventLog, table: pl.DataFrame | None = None) -> GeoDataFrame:
     frame = geo_frame(events.table if table is None else table)
-    frame.attrs |= {"rules_off": events.off, "rules_limited": events.limited}
+    frame.attrs |= {"rules_off": events.off, "rules_limited": events.limited, "notes": list(events.notes)}
     return frame
 
 

@@ -16,6 +16,8 @@ UNSEEN_ONE_IN = 1000  # for what the default figures have never seen: listed, un
 RAREST_ONE_IN = 30_000  # no count here is large enough to show more
 RAREST_TRACK = 2.7  # a model knows hundreds of passages, so beyond this its rarity only orders the tracks
 GRAVE = 5.0  # a collision, a grounding or a distress call: above all that is counted
+AREA = 4.7  # interference, or a crowd: above what one ship can do, and below the gravest of the smallest
+LIVES = 10.0  # the stakes of a distress beacon: it comes before any collision or grounding
 
 # The stakes: 1 for a ship of which nothing is known, outside any zone
 ORDINARY_LENGTH_M = 100.0  # a coaster. The stakes grow with the root of the length,

@@ -16,7 +16,8 @@ class Sample:
 SAMPLES: dict[str, Sample] = {
     "gdansk": Sample(
         "Gulf of Gdansk (simulated)",
-        "Simulated tankers on the gulf's real lanes, anchorages and berths, with a few odd voyages.",
+        "Simulated tankers on the gulf's real lanes, anchorages and berths, with a few odd voyages and "
+        "three hours of GNSS interference.",
         APP_DIR / "sample_data" / "gdansk_simulated.parquet",
     ),
     "new_york": Sample(

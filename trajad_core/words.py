@@ -15,8 +15,11 @@ def left_to_right(text: str | None) -> str:
     return END_OF_RIGHT_TO_LEFT.sub("\u200e", DIRECTION_CONTROLS.sub("", text or ""))
 
 
-def ship_label(name: str | None, mmsi: str) -> str:
-    return f"{left_to_right(name)} ({mmsi})" if name else mmsi
+def ship_label(name: str | None, mmsi: object) -> str:
+    """A case of an area has no `mmsi`, and its name counts its ships."""
+    if mmsi is None:
+        return name or ""
+    return f"{left_to_right(name)} ({mmsi})" if name else str(mmsi)
 
 
 def time_span(start: datetime, end: datetime) -> str:

@@ -20,7 +20,7 @@ def test_only_the_wild_fix_goes(row, north_nm):
     reports = moved(sail([12] * 30), [row], north_nm)
     traffic = load(reports)
     assert traffic.summary.dropped == {"wild fix": 1}
-    assert traffic.wild_fixes["time"].to_list() == [reports["time"][row]]
+    assert traffic.bad_fixes["time"].to_list() == [reports["time"][row]]
     assert sizes(traffic) == [29]
 
 

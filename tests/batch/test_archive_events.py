@@ -30,7 +30,6 @@ def test_events_across_midnight_parts_and_windows_are_told_once_and_whole(tmp_pa
     )
     once = (
         "gap",
-        "jump",
         "shared_mmsi",
         "loitering",
         "drift",
@@ -38,7 +37,10 @@ def test_events_across_midnight_parts_and_windows_are_told_once_and_whole(tmp_pa
         "rendezvous",
         "close_encounter",
     )
-    assert summary["by_kind"].items() >= (dict.fromkeys(once, 1) | {"zone": 41}).items()
+    assert (
+        summary["by_kind"].items()
+        >= (dict.fromkeys(once, 1) | {"zone": 41, "jump": 3, "interference": 3}).items()
+    )
     assert summary["berths_and_anchorages"] == 1
 
     events = pl.read_csv(output, try_parse_dates=True).filter(pl.col("kind").is_in(once[:-1]))
@@ -47,7 +49,6 @@ def test_events_across_midnight_parts_and_windows_are_told_once_and_whole(tmp_pa
     assert events.select(((began < MIDNIGHT) & (pl.col("end") > MIDNIGHT)).all()).item()
     loitering = events.row(by_predicate=pl.col("kind") == "loitering", named=True)
     assert abs(loitering["end"] - loitering["start"] - timedelta(minutes=3000)) < timedelta(minutes=5)
-    assert events.filter(kind="jump")["ships"].item() == 3
 
 
 def test_a_real_week_gives_the_same_events(tmp_path):

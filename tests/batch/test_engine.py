@@ -88,11 +88,11 @@ def test_waters_that_know_the_traffic_give_the_same_events_without_learning(traf
 
 
 def test_urgent_kinds_skip_what_only_others_need(traffic, whole, monkeypatch):
-    assert set(URGENT) == {"close_encounter", "sudden_stop", "jump", "status"}
+    assert set(URGENT) == {"close_encounter", "sudden_stop", "jump", "status", "interference", "distress"}
     for name in ("silent", "slow", "contacts"):
         monkeypatch.setattr(Tracks, name, property(lambda _, name=name: pytest.fail(f"worked out {name}")))
     urgent = search(parts_of(traffic), whole.waters, None, kinds=URGENT, learn=False)
-    assert set(urgent.findings["kind"]) == {"jump", "sudden_stop"}
+    assert set(urgent.findings["kind"]) == {"jump", "interference", "sudden_stop"}
     assert_frame_equal(urgent.findings, whole.findings.filter(pl.col("kind").is_in(URGENT)))
 
 

@@ -25,25 +25,6 @@ def test_one_wild_fix_and_a_fast_ferry_are_no_jumps():
     )
 
 
-def test_ships_jumping_together_are_one_event():
-    spoofed = [
-        track.with_columns(
-            lat=pl.when(during(120 + n, 170)).then(56.9).otherwise("lat"),
-            lon=pl.when(during(120 + n, 170)).then(4.0).otherwise("lon"),
-        )
-        for n, track in enumerate(lane())
-    ]
-    events = log_of(*spoofed).table
-    assert events.select("kind", "ships").rows() == [("jump", 6)]
-    assert "GNSS interference" in events["sentence"][0]
-    assert events["lat"][0] < 56.1  # where the ships were, not where they were thrown
-
-
-def test_wild_fixes_of_many_ships_at_once_are_interference():
-    events = log_of(*(moved(track, during(149.9, 150.1), 15) for track in lane())).table
-    assert events.select("kind", "ships").rows() == [("jump", 6)]
-
-
 def test_jumps_hours_apart_stay_apart():
     ships = [moved(ship(n, EASTBOUND, north=n), during(50 * n, 999), 15) for n in (1, 2, 3, 4)]
     assert [event[:2] for event in found(*ships)] == [("jump", n) for n in (1, 2, 3, 4)]

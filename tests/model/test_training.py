@@ -143,7 +143,13 @@ def test_the_ensemble_catches_what_only_one_member_sees():
 
 
 def test_left_out_trajectories_are_scored_but_not_learnt():
-    traffic = tracks(lane_traffic(60), *(voyage(OFF_LANE, ship) for ship in range(12)))
+    traffic = tracks(
+        lane_traffic(60),
+        *(
+            voyage(OFF_LANE, ship).with_columns(pl.col("time") + pl.duration(hours=ship))
+            for ship in range(12)
+        ),
+    )
     odd = np.arange(len(traffic)) >= 60
     learnt, left_out = (
         train(traffic, DBSCAN, leave_out=mask).table()["score"].to_numpy() for mask in (None, odd)

@@ -37,7 +37,7 @@ def new_store(folder):
 def assert_same(grown, whole, counts=True):
     assert_frame_equal(grown.reports, whole.reports, check_exact=True)
     assert_frame_equal(grown.trajectories.table, whole.trajectories.table)
-    assert_frame_equal(grown.wild_fixes, whole.wild_fixes, check_row_order=False)
+    assert_frame_equal(grown.bad_fixes, whole.bad_fixes, check_row_order=False)
     names = ["rows_kept", "ships", "trajectories", "first", "last", "derived", "sparse"]
     for name in names + ["rows_read", "dropped"] * counts:
         assert getattr(grown.summary, name) == getattr(whole.summary, name), name

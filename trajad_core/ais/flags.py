@@ -2,8 +2,14 @@
 
 import re
 
-# Shore stations (00), search aircraft (111), aids to navigation (99) and distress beacons (970, 972, 974).
-_NOT_A_SHIP = re.compile(r"(?=\d{9}$)(00|111|99|97[024])")
+import polars as pl
+
+# Shore stations (00), search aircraft (111) and aids to navigation (99).
+NOT_A_SHIP = r"^(00[0-9]{7}|111[0-9]{6}|99[0-9]{7})$"
+BEACONS = {"970": "AIS-SART", "972": "AIS man-overboard beacon", "974": "EPIRB"}
+BEACON = r"^97[024][0-9]{6}$"
+# What a transponder sends until it is set up, so that any number of ships may: 1193046 is 123456 in hex.
+UNSET = r"^(0|1193046|12345678|123456789|987654321|[1-9]0{8}|2{9}|3{9}|4{9}|5{9}|6{9}|7{9}|8{9})$"
 # An MMSI names one ship everywhere. Any other id, such as a file's own number, does so in one data set.
 MMSI = r"^[0-9]{8,9}$"  # with 8 digits it has lost a leading zero
 
@@ -12,9 +18,10 @@ def is_mmsi(ship: str) -> bool:
     return re.match(MMSI, ship) is not None
 
 
-def is_ship(mmsi: str) -> bool:
-    """Short ids, and ids that are no MMSI at all, are ships."""
-    return _NOT_A_SHIP.match(mmsi) is None
+def matching(labels: pl.Series, pattern: str) -> list[str]:
+    """The distinct ids or names that match. It is quick on many rows of few ships."""
+    distinct = labels.unique().cast(pl.String)
+    return distinct.filter(distinct.str.contains(pattern)).to_list()
 
 
 def flag_state(mmsi: str | int) -> str | None:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from trajad_core.ais.cleaning.reports import Cleaned, by_ships, clean
 from trajad_core.ais.columns import units, vocabulary
@@ -28,12 +29,13 @@ from trajad_core.ais.formats.frames import open_frame
 from trajad_core.ais.formats.kinds import SENTENCE
 from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.options import ImportOptions, Question
-from trajad_core.ais.summary import Summary
+from trajad_core.ais.summary import WRONG_CLOCK, Summary
 from trajad_core.ais.threads import in_threads
 from trajad_core.ais.traffic import FileRows, Traffic, Uncleaned
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part, silent
+from trajad_core.words import count_text, duration_text
 
 __all__ = ["Rows", "Traffic", "assemble", "load", "read_rows"]
 
@@ -249,7 +251,7 @@ def assemble(rows: Rows, options: ImportOptions = _DEFAULTS, progress: Progress 
         raise _nothing_left(rows.summary)
     cleaned = clean_rows(rows, options, progress)
     uncleaned = Uncleaned(rows.kept, rows.particulars, rows.summary, options, cleaned.left_out, rows.files)
-    return Traffic(cleaned.reports, completed(rows.summary, [tally(cleaned)]), cleaned.wild_fixes, uncleaned)
+    return Traffic(cleaned.reports, completed(rows.summary, [tally(cleaned)]), cleaned.bad_fixes, uncleaned)
 
 
 def clean_rows(rows: Rows, options: ImportOptions, progress: Progress = silent) -> Cleaned:
@@ -262,16 +264,19 @@ def clean_rows(rows: Rows, options: ImportOptions, progress: Progress = silent) 
         raise TrajadError("These files give no ship types, so they cannot be filtered by type.")
 
     progress(0, "Sorting by ship")
-    reports, left_out, derived, done = [], [], Counter[str](), 0
+    reports, left_out, clocks, derived, done = [], [], [], Counter[str](), 0
     for cleaned in in_threads(partial(clean, particulars=particulars, options=options), by_ships(rows.kept)):
         summary.add(cleaned.summary)
         derived.update(cleaned.derived)
         left_out.append(cleaned.left_out)
+        clocks.append(cleaned.clocks)
         if cleaned.reports.height:
             reports.append(cleaned.reports)
         done += cleaned.reports.height + sum(cleaned.summary.dropped.values())
         progress(done / rows.kept.height, "Cleaning and splitting into trajectories")
-    return Cleaned(pl.concat(reports or [pl.DataFrame()]), pl.concat(left_out), summary, derived)
+    return Cleaned(
+        pl.concat(reports or [pl.DataFrame()]), pl.concat(left_out), summary, derived, joined(clocks)
+    )
 
 
 def _nothing_left(summary: Summary) -> TrajadError:
@@ -301,7 +306,23 @@ def tally(cleaned: Cleaned) -> dict[str, Any]:
         counts |= reports.select(steps=within.sum(), long_waits=waited.sum()).row(0, named=True)
         ends = reports.select(first=pl.col("time").min(), last=pl.col("time").max())
         span = ends.select(pl.all().dt.strftime("%Y-%m-%dT%H:%M:%SZ")).row(0)
-    return {"summary": cleaned.summary.to_dict(), "counts": counts, "span": span}
+    clocks = cleaned.clocks.drop("mmsi", strict=False).with_columns(cs.datetime().dt.strftime("%F %H:%M"))
+    return {"summary": cleaned.summary.to_dict(), "counts": counts, "span": span, "clocks": clocks.to_dicts()}
+
+
+def _clock_note(ships: list[dict[str, Any]]) -> str:
+    """From the rows of `Cleaned.clocks`."""
+    wrong, late = (sum(ship[count] for ship in ships) for count in ("reports", "late"))
+    shifts_s = sorted(ship["shift_s"] for ship in ships if ship["shift_s"])
+    by = f", typically by {duration_text(shifts_s[len(shifts_s) // 2])}" if shifts_s else ""
+    done = [f"the times of {wrong - late:,} were mended"] * (wrong > late)
+    done += [f"{late:,} were dropped as late copies"] * (late > 0)
+    return (
+        f"{WRONG_CLOCK}{by}. From {min(ship['first'] for ship in ships)} to "
+        f"{max(ship['last'] for ship in ships)} UTC, {count_text(wrong, 'report')} of "
+        f"{count_text(len(ships), 'ship')} lay on the ship's own track at another time: "
+        f"{', and '.join(done)}."
+    )
 
 
 def completed(read: Summary, tallies: Sequence[dict[str, Any]]) -> Summary:
@@ -328,6 +349,8 @@ def completed(read: Summary, tallies: Sequence[dict[str, Any]]) -> Summary:
             "There are no times, so positions were taken in file order. Routes can be judged; "
             "speeds, stops, gaps and events cannot."
         )
+    if clocks := [ship for each in tallies for ship in each["clocks"]]:
+        summary.note(_clock_note(clocks))
     if shared := counts["shared"]:
         summary.note(f"MMSIs used by more than one ship at once, each ship with its own track: {shared:,}.")
     if not summary.trajectories:

@@ -75,6 +75,15 @@ class Steps:
         return self.nm / np.maximum(self.seconds, 1) * 3600
 
     @cached_property
+    def silent(self) -> np.ndarray:
+        """The steps that last far longer than one beside them."""
+        beside_s = np.minimum(np.roll(self.seconds, 1), np.roll(self.seconds, -1))
+        beside_s = np.where(
+            beside_s > 0, beside_s, np.maximum(np.roll(self.seconds, 1), np.roll(self.seconds, -1))
+        )
+        return self.seconds > np.maximum(SHORTEST_SILENCE_S, USUAL_WAITS * beside_s)
+
+    @cached_property
     def rounding_deg(self) -> np.ndarray:
         """For each fix, the widest of ROUNDINGS_DEG that fits all positions of its track, or 0."""
         offsets = runs(self.first)

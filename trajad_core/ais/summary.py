@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -11,6 +11,7 @@ import polars as pl
 import polars.selectors as cs
 
 EXAMPLES = 5
+WRONG_CLOCK = "A clock was wrong or reports came late"  # how the one note on that begins
 
 
 class Reason(StrEnum):
@@ -36,6 +37,7 @@ class Reason(StrEnum):
     LOST = "lost with a damaged file"
 
 
+BAD_FIXES = [Reason.WILD.value, Reason.NO_POSITION.value]  # the dropped rows that `Traffic` keeps
 # What cannot be decoded, or names no ship. A source that sends only this is no live signal.
 JUNK = (Reason.MALFORMED, Reason.CUT_OFF, Reason.BAD_CHECKSUM, Reason.INCOMPLETE, Reason.NO_SHIP)
 
@@ -45,9 +47,10 @@ MEANINGS: dict[str, str] = {
     Reason.BAD_CHECKSUM: "The NMEA sentence was damaged on its way.",
     Reason.INCOMPLETE: "One sentence of a longer NMEA message never arrived.",
     Reason.NOT_A_REPORT: "Other messages and features. Names and types in them are given to their ships.",
-    Reason.NOT_A_SHIP: "Base stations, buoys, aircraft and distress beacons.",
+    Reason.NOT_A_SHIP: "Base stations, buoys, aircraft, and distress beacons that are not active.",
     Reason.NO_SHIP: "The MMSI is empty.",
-    Reason.NO_POSITION: "Empty, not a number, out of range (91 and 181 mean not available), or 0°N 0°E.",
+    Reason.NO_POSITION: "Empty, not a number, out of range (91 and 181 mean not available), or 0°N 0°E. "
+    "They still count as signs of GNSS interference.",
     Reason.NO_TIME: "Empty, unreadable, or outside 1970 to 2100.",
     Reason.IMPLAUSIBLE_TIME: "Before 1990, or over 15 hours ahead of this machine's clock. To keep such "
     "rows, ask for their period.",
@@ -117,9 +120,12 @@ class Summary:
         self.dropped[reason] = self.dropped.get(reason, 0) + count
         self.examples[reason] = (self.examples.get(reason, []) + examples)[:EXAMPLES]
 
-    def account(self) -> dict[str, Any]:
+    def account(self, more_notes: Sequence[str] = ()) -> dict[str, Any]:
         """What every command says about the files it has read."""
-        return {name: getattr(self, name) for name in ("rows_read", "rows_kept", "dropped", "notes")}
+        counts = {name: getattr(self, name) for name in ("rows_read", "rows_kept", "dropped")}
+        is_told = any(note.startswith(WRONG_CLOCK) for note in self.notes)
+        more = [note for note in more_notes if not (is_told and note.startswith(WRONG_CLOCK))]
+        return counts | {"notes": [*self.notes, *more]}
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -9,15 +9,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.bad_positions import BadPositions
 from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME, Trajectories
 from trajad_core.words import count_text
 
-WILD_FIX_SCHEMA = pl.Schema(
-    {"mmsi": pl.Categorical(), "time": UTC_TIME, "lat": pl.Float64(), "lon": pl.Float64()}
-)
+FIX_SCHEMA = pl.Schema({"mmsi": pl.Categorical(), "time": UTC_TIME, "lat": pl.Float64(), "lon": pl.Float64()})
 
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
@@ -57,7 +56,8 @@ class Traffic:
     # DERIVED_COLUMNS come last. Reports stored by release 0.2 or earlier have none, or nulls in them.
     reports: pl.DataFrame
     summary: Summary = field(default_factory=Summary)
-    wild_fixes: pl.DataFrame = field(default_factory=WILD_FIX_SCHEMA.to_frame)
+    # The wild fixes, and with null for lat and lon the reports that came without a position.
+    bad_fixes: pl.DataFrame = field(default_factory=FIX_SCHEMA.to_frame)
     uncleaned: Uncleaned | None = field(default=None, repr=False)
 
     @property
@@ -73,8 +73,20 @@ class Traffic:
         return self.reports[DERIVED_COLUMNS[field]].fill_null(of_most).to_numpy()
 
     @cached_property
+    def bad_positions(self) -> BadPositions:
+        return BadPositions(self.reports, self.bad_fixes, self.timed)
+
+    @cached_property
     def trajectories(self) -> Trajectories:
-        return Trajectories.from_reports(self.reports, self.summary)
+        return Trajectories.from_reports(self.reports, self.summary).with_false(self.false_trajectories())
+
+    def false_trajectories(self) -> list[str]:
+        """The ids of those whose positions are mostly false, or for longer than a glitch lasts."""
+        if not (misplaced := self.bad_positions.misplaced).any():
+            return []
+        voyages = self.reports.select("trajectory_id", false=misplaced).drop_nulls().group_by("trajectory_id")
+        counts = voyages.agg(is_false=(pl.mean("false") >= 0.5) | (pl.sum("false") >= 20))
+        return counts.filter("is_false")["trajectory_id"].to_list()
 
     def __repr__(self) -> str:
         reports, first, last = self.reports, self.summary.first, self.summary.last

@@ -53,6 +53,7 @@ class Trajectories:
     cog_deg: np.ndarray
     timed: bool = True  # False: the file had no times, so times, speeds and dates are placeholders
     segmentation: Segmentation = field(default_factory=Segmentation)  # how they were cut from the reports
+    false_ids: frozenset[str] = frozenset()  # of those with false positions, as under GNSS interference
 
     @classmethod
     def from_reports(cls, reports: pl.DataFrame, summary: Summary) -> Trajectories:
@@ -96,6 +97,16 @@ class Trajectories:
     def owner(self) -> np.ndarray:
         """The table row of each fix."""
         return ragged.owners(self.offsets)
+
+    def with_false(self, ids: list[str]) -> Trajectories:
+        return replace(self, false_ids=frozenset(ids))
+
+    def teach_nothing(self) -> np.ndarray:
+        """Which have false positions, or are a copy of an earlier one under another id."""
+        first, last = self.offsets[:-1], self.offsets[1:] - 1
+        ends = pl.DataFrame([axis[at] for axis in (self.time_s, self.lat, self.lon) for at in (first, last)])
+        is_copy = ~ends.to_struct().is_first_distinct() & self.timed
+        return (self.table["trajectory_id"].is_in(list(self.false_ids)) | is_copy).to_numpy()
 
     def steps(self) -> Steps:
         return Steps.of(self.offsets, self.time_s, self.lat, self.lon)

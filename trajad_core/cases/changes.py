@@ -14,6 +14,7 @@ import polars as pl
 from trajad_core.cases.finding import CASES, MOMENTS, STOPS, join_cases
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED, WITHDRAWN, AnalystsWord, with_word
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK
+from trajad_core.events.crowds import SAME_SPOT_S
 from trajad_core.ranking import GRAVER_BY, PRESSING_PRIORITY
 
 # A case as a ledger holds it.
@@ -52,6 +53,7 @@ WENT_ON = " It went on until "
 _SHIP = (
     pl.when(pl.col("kind").is_in(MOVEMENTS)).then("mmsi").otherwise(pl.min_horizontal("mmsi", "other_mmsi"))
 )
+_IS_OF_AN_AREA = pl.col("mmsi").is_null()
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,11 @@ def changes(ledger: pl.DataFrame, update: Update, word: AnalystsWord) -> list[Ch
     ships = pl.concat([differing["mmsi"], differing["other_mmsi"], unfolding["mmsi"]]).drop_nulls().implode()
     concerns = pl.col("mmsi").is_in(ships) | pl.col("other_mmsi").is_in(ships)
     its_cases = pl.col("case_id").is_in(findings_in(near).filter(concerns)["case_id"].implode())
+    if len(crowd := differing.filter("in_crowd")):  # a further ship joins the case of its area
+        reach = timedelta(seconds=SAME_SPOT_S)
+        first, last = crowd.select(pl.min("start") - reach, pl.max("end") + reach).row(0)
+        areas = near.filter(_IS_OF_AN_AREA, _touches(first, last))
+        its_cases |= pl.col("case_id").is_in(areas["case_id"].implode())
     before = near.filter(its_cases)
     if before.is_empty() and differing.is_empty():
         return []
@@ -129,10 +136,11 @@ def findings_in(cases: pl.DataFrame) -> pl.DataFrame:
 def grounds_of(case: Record) -> dict[str, str]:
     """What makes a case graver when it is added, each with its sentence: a ship, a zone, another kind.
 
-    Several rules see the same movement, so one more of those is no further ground.
+    Several rules see the same movement, so one more of those is no further ground. A case of an area has
+    none: it is alerted once, and grows.
     """
     grounds: dict[str, str] = {}
-    for finding in case["findings"]:
+    for finding in () if case["findings"][0]["in_crowd"] else case["findings"]:
         if finding["set_aside"] is None:
             more = () if finding["kind"] in MOVEMENTS else (finding["kind"], finding["zone"])
             for ground in filter(None, (finding["mmsi"], finding["other_mmsi"], *more)):
@@ -178,6 +186,13 @@ def _replaced(held: pl.DataFrame, update: Update) -> tuple[pl.DataFrame, pl.Data
         kept = held.filter(~_among(grown["row"])).drop("row")
         return kept, found.filter("covered", is_new).select(FINDINGS.names())
 
+    if update.clock:  # a feed's last hours no longer show the quiet against which a crowd stood out
+        still = (
+            same.filter("in_crowd")
+            .unique("row_now")
+            .select("rarity", "why_rare", "stakes", "in_crowd", row="row_now")
+        )
+        found = found.update(still.with_columns(routine=pl.lit(None, pl.String)), "row", include_nulls=True)
     added = found.filter(pl.col("covered") | _among(same["row_now"]), ~_among(goes_on["row_now"]))
     # A later model does not rewrite history: what an earlier one flagged stays as long as its reports do.
     by_earlier_model = (pl.col("kind") == ODD_TRACK) & pl.col("model_id").ne_missing(update.model_id)
@@ -204,7 +219,9 @@ def _among(rows: pl.Series) -> pl.Expr:
 
 def _continued(episodes: pl.DataFrame, before: pl.DataFrame) -> tuple[dict[int, str], dict[str, int]]:
     """The case that each episode's row continues, and the row that any other case has been joined to."""
-    now = findings_in(episodes.with_columns(case_id=pl.int_range(pl.len()))).with_columns(ship=_SHIP)
+    episodes = episodes.with_columns(case_id=pl.int_range(pl.len()))
+    now = findings_in(episodes).with_columns(ship=_SHIP)
+    areas = {*before.filter(_IS_OF_AN_AREA)["case_id"], *episodes.filter(_IS_OF_AN_AREA)["case_id"]}
     standing = before.select(
         "case_id", stands=pl.col("withdrawn").is_null(), listed=pl.col("set_aside").is_null()
     )
@@ -224,7 +241,12 @@ def _continued(episodes: pl.DataFrame, before: pl.DataFrame) -> tuple[dict[int, 
     joined_to: dict[str, int] = {}
     given = set()
     for case_id, row, is_same_kind in pairs.select("case_id", "case_id_now", same_kind).iter_rows():
-        if row not in continued and case_id not in given:
+        if (case_id in areas) != (
+            row in areas
+        ):  # a ship's case is filed under an area's, and never becomes it
+            if row in areas:
+                joined_to.setdefault(case_id, row)
+        elif row not in continued and case_id not in given:
             continued[row] = case_id
             given.add(case_id)
         elif is_same_kind:
@@ -261,7 +283,7 @@ def _change(
         return Change(record | ({"set_aside": WITHDRAWN} if was_listed else {"withdrawn": None}))
 
     is_listed = is_in_view and record["listed_grounds"] is not None
-    if not (is_listed or watched or _is_pressing(episode) or _is_over(episode, update)):
+    if not (is_listed or watched or _is_pressing(episode, update) or _is_over(episode, update)):
         record |= {"set_aside": WITHDRAWN if record["withdrawn"] else UNFOLDING}
         return None if record == was else Change(record)
     record |= {"set_aside": None, "withdrawn": None}
@@ -295,8 +317,11 @@ def _withdrawal(record: Record, was: Record, what: str, update: Update) -> Chang
     )
 
 
-def _is_pressing(case: Record) -> bool:
+def _is_pressing(case: Record, update: Update) -> bool:
     """Strong, or over in a moment, as a grounding is: that has no second half to wait for."""
+    # The first ship in an interference looks like one that fakes its position, until the next ones come.
+    if update.clock and case["kinds"][0] in ("jump", "bad_position", "shared_mmsi"):
+        return case["priority"] >= PRESSING_PRIORITY and case["start"] < update.clock - RIPE_AFTER
     moments = (each for each in case["findings"] if each["kind"] in MOMENTS and each["set_aside"] is None)
     return case["priority"] >= PRESSING_PRIORITY or any(moments)
 

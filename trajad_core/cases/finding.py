@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo, ragged, ranking
+from trajad_core.cases.areas import area_case, areas_of
 from trajad_core.cases.log_entry import log_entries
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
 from trajad_core.events.rules import RULES
@@ -23,6 +24,7 @@ CASES = pl.Schema(
         "priority": pl.Float64(),
         "count": pl.UInt32(),  # how often the ship has done this here, up to this time
         "set_aside": pl.String(),
+        "outline": pl.String(),  # as WKT, for a case of an area, which has no `mmsi`
         "findings": pl.List(pl.Struct(WEIGHED)),  # the leading one first
     }
 )
@@ -50,9 +52,17 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
         *("start", "kind", "mmsi", "other_mmsi", "zone", "lat"),
         descending=[True, True, True, *[False] * 6],
     )
-    cases = _with_repeats_counted(_episodes(findings))
-    cases = cases.with_columns(case_id=_case_id(), sentence=log_entries(cases, timed))
-    return cases.select(CASES.names()).cast(CASES)
+    area = areas_of(findings)
+    cases = _with_repeats_counted(_episodes(findings.filter(area < 0)))
+    cases = cases.with_columns(case_id=_case_id(), sentence=log_entries(cases, timed), outline=None)
+    areas = pl.DataFrame(
+        [area_case(findings.filter(area == each)) for each in np.unique(area[area >= 0])], CASES
+    )
+    cases = pl.concat([cases.select(CASES.names()).cast(CASES), areas])
+    number = pl.int_range(1, pl.len() + 1).over("case_id", order_by=("lat", "lon"))
+    return cases.with_columns(
+        pl.concat_str("case_id", pl.when(number > 1).then(number), separator="-", ignore_nulls=True)
+    )
 
 
 def _weighed(findings: pl.DataFrame) -> pl.DataFrame:
@@ -193,6 +203,4 @@ def _spots(episodes: pl.DataFrame) -> np.ndarray:
 def _case_id() -> pl.Expr:
     """From what does not change as an episode grows: when its first event began, or else its trajectory."""
     by_event = pl.concat_str("mmsi", pl.col("first_event").dt.strftime("%Y%m%dT%H%M%S"), separator="-")
-    plain = pl.coalesce(by_event, pl.lit("track-") + pl.col("trajectory_id"))
-    number = pl.int_range(1, pl.len() + 1).over(plain, order_by=("lat", "lon"))
-    return pl.concat_str(plain, pl.when(number > 1).then(number), separator="-", ignore_nulls=True)
+    return pl.coalesce(by_event, pl.lit("track-") + pl.col("trajectory_id"))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import shapely
 
 from trajad_core import geo
 from trajad_core.cases.signs import MOVEMENTS
+from trajad_core.tables import GEOMETRY
 
 MUTED, CALLED_NORMAL, WITHDRAWN = "muted", "marked normal", "withdrawn"
 # What `trajad cases` writes, and what an alert holds.
@@ -50,6 +52,20 @@ def ranked(cases: pl.DataFrame, word: AnalystsWord | None = None, timed: bool = 
         pl.when(timed).then(pl.col("start", "end")),
         rank=pl.when(listed).then(pl.int_range(1, pl.len() + 1, dtype=pl.UInt32)),
     )
+
+
+def shapes(cases: pl.DataFrame) -> np.ndarray:
+    """For maps and GIS files: the outline of each case of an area, and the position of any other."""
+    points = np.asarray(shapely.points(cases.select("lon", "lat").to_numpy()), object)
+    return np.where(cases["outline"].is_null(), points, shapely.from_wkt(cases["outline"].to_numpy()))
+
+
+def with_shapes(table: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
+    """Some of these cases as they are exported, with the column that GIS formats draw."""
+    outlines = table.select("case_id", "lat", "lon").join(
+        cases["case_id", "outline"], "case_id", "left", maintain_order="left"
+    )
+    return table.with_columns(pl.Series(GEOMETRY, list(shapely.to_wkb(shapes(outlines))), pl.Binary))
 
 
 def with_word(cases: pl.DataFrame, word: AnalystsWord) -> pl.DataFrame:

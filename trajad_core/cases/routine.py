@@ -47,7 +47,9 @@ LONGEST_STEP_S = 1800  # a longer one is a silence
 class Ships(NamedTuple):
     """What the ranking needs to know of each ship."""
 
-    particulars: pl.DataFrame  # mmsi, its latest PARTICULARS, and whether it `moves_like_a_workboat`
+    particulars: (
+        pl.DataFrame
+    )  # mmsi, its latest PARTICULARS, `first_heard`, whether it `moves_like_a_workboat`
     statuses: pl.DataFrame  # mmsi, time, status: each change
     waits: pl.DataFrame  # mmsi, since, until: each time that it lay stopped or adrift
 
@@ -136,7 +138,8 @@ def _particulars(reports: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([PARTICULARS.to_frame(), latest], how="diagonal_relaxed").with_columns(
         moves_like_a_workboat=(pl.col("ship_type").fill_null("Other") == "Other")
         & (pl.col("length").fill_null(0) < ORDINARY_LENGTH_M)
-        & pl.Series(works)
+        & pl.Series(works),
+        first_heard=reports["time"].gather(first),
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
+from trajad_core.cases.areas import artefacts
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
 from trajad_core.cases.routine import Ships, routines, waits_until
@@ -35,6 +36,7 @@ FINDINGS = pl.Schema(
         "stakes": pl.Float64(),
         "sheltered": pl.Boolean(),  # by the shore, and not in a fairway
         "waits_until": EVENTS["end"],  # if the ship lay stopped or adrift, when it was last known to
+        "in_crowd": pl.Boolean(),  # see `areas`
     }
 )
 
@@ -53,7 +55,7 @@ def with_rarity(
     is_small = ships.particulars.select("mmsi", is_small=rarity.is_small_craft())
     asked = events.join(is_small, "mmsi", "left", maintain_order="left")
     asked = asked.with_columns(full_size=_full_size(), is_local=pl.col("measure").is_in(LOCAL))
-    deeds = asked.filter(~pl.col("is_grave"))
+    deeds = asked.filter(~pl.col("is_grave"), ~artefacts(events))
     if new_days:
         new = deeds.filter(pl.col("start").dt.date().is_in(new_days))
         waters = waters.with_rows("precedents", [rarity.precedents_in(new)])
@@ -90,12 +92,14 @@ def as_findings(
     for_harm = pl.when(kind=ODD_TRACK).then(ranking.ODD_TRACK).otherwise(for_harm)
     for_size = ((pl.col("size") / _full_size()).clip(0, 1) ** ranking.SMALLER_COUNTS_BY).fill_null(1)
     for_harm = pl.when("is_grave").then(1).otherwise(for_harm * for_size)
+    for_harm = pl.when(kind="distress").then(ranking.LIVES).otherwise(for_harm)
     is_odd_track = pl.col("kind") == ODD_TRACK
     of_track = pl.col("rarity") - (1 + _waiting_near(signs, waters)).log10()
     of_track = pl.min_horizontal(of_track, ranking.RAREST_TRACK + of_track / 100).round(3)
     signs = signs.with_columns(
         routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
         stakes=pl.max_horizontal(_stakes_of_ship(), "other_stakes") * for_zone * for_harm,
+        in_crowd=False,
         rarity=pl.when(is_odd_track).then(of_track).otherwise("rarity"),
     )
     not_rare = pl.when(is_odd_track, ~pl.col("is_wanted"), priority() < ranking.LISTED_FROM)

@@ -50,13 +50,14 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """List what to look at, most important first."""
+    from trajad_core.cases.listing import with_shapes
     from trajad_core.events.settings import chosen_settings
     from trajad_core.model import file
     from trajad_core.services.cases import brief
     from trajad_core.services.importing import options_of_model
     from trajad_core.store.archive import opened
     from trajad_core.store.work import Batching
-    from trajad_core.tables import check_output
+    from trajad_core.tables import check_output, is_map
 
     check_output(output, inputs=[*(files or ()), *filter(None, (zones, model))])
     if name is not None:
@@ -81,29 +82,31 @@ def run(
     ):
         settings = chosen_settings(preset, changes or (), read.summary.sparse)
         briefing = brief(read, trained, settings, areas, part(progress, 0.3, 1))
-        read.write([briefing.table(set_aside)], output)
+        table = briefing.table(set_aside)
+        read.write([with_shapes(table, briefing.cases) if is_map(output) else table], output)
     summary = {
         "cases": len(briefing.table()),
         "set_aside": briefing.set_aside_counts(),
         "model": briefing.model.settings.title if briefing.model else "none: too few trajectories",
         "rules_off": briefing.events.off,
         "rules_limited": briefing.events.limited,
-        **read.summary.account(),
+        **read.summary.account(briefing.events.notes),
         "model_notes": briefing.model_notes,
     }
     print_summary(summary, as_json)
 
 
 def _list_the_ledger(name: str, output: Path, set_aside: bool, as_json: bool) -> None:
+    from trajad_core.cases.listing import with_shapes
     from trajad_core.services import findings, refreshing, reviewing
     from trajad_core.services.datasets import dataset_called
     from trajad_core.services.opened import workspace
-    from trajad_core.tables import write_table
+    from trajad_core.tables import is_map, write_table
 
     dataset_id = dataset_called(name)
     cases = reviewing.standing_cases(dataset_id, set_aside, StderrProgress())
-    write_table(cases, output)
     everything, log = reviewing.ledger_cases(dataset_id), findings.event_log(dataset_id)
+    write_table(with_shapes(cases, everything) if is_map(output) else cases, output)
     model_id = refreshing.model_id_of(dataset_id)
     summary = {
         "cases": len(reviewing.standing_cases(dataset_id)) if set_aside else len(cases),
@@ -111,6 +114,7 @@ def _list_the_ledger(name: str, output: Path, set_aside: bool, as_json: bool) ->
         "model": workspace().model(model_id).name if model_id else "none",
         "rules_off": log.off,
         "rules_limited": log.limited,
+        "notes": list(log.notes),
         "reports": workspace().dataset(dataset_id).counts["reports"],
     }
     print_summary(summary, as_json)

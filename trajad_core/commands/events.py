@@ -48,7 +48,7 @@ def run(
     with naming_options():
         log, read = events_of_archive(files, output, reading.options(), settings, areas, batching, progress)
     summary = {
-        **read.account(),
+        **read.account(log.notes),
         "events": len(log.table),
         "by_kind": log.counts(),
         "berths_and_anchorages": len(log.stays),

@@ -44,6 +44,7 @@ class EventLog:
     stays: pl.DataFrame  # the learnt berths and anchorages: kind, ships, hours, lat, lon, outline
     off: dict[str, str]  # for each kind whose rule could not run, why
     limited: dict[str, str] = field(default_factory=dict)  # and that left out some ships, how many and why
+    notes: Sequence[str] = ()  # on what is no ship's doing, such as a receiver's outage
 
     @property
     def table(self) -> pl.DataFrame:

@@ -41,7 +41,9 @@ def train(
     """
     settings = settings or Settings()
     settings.check(trajectories.timed)
-    taught = np.arange(len(trajectories)) if leave_out is None else np.flatnonzero(~leave_out)
+    is_taught = np.ones(len(trajectories), bool) if leave_out is None else ~leave_out
+    is_sound = is_taught & ~trajectories.teach_nothing()
+    taught = np.flatnonzero(is_sound if is_sound.sum() >= FEWEST_TRAJECTORIES else is_taught)
     if len(taught) < FEWEST_TRAJECTORIES:
         raise TrajadError(
             f"Training needs at least {FEWEST_TRAJECTORIES} trajectories, and this data has {len(taught)}. "

@@ -7,18 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.rounding import may_be_rounded
 from trajad_core.ais.traffic import Traffic
-from trajad_core.geo import Grid
 from trajad_core.motion.encounters import passings_of
 from trajad_core.motion.fixes import Fixes, Stretches, computed_once
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.stops import BriskStops, stopped_steps, stops_in
 from trajad_core.ranking import WAIT_HOURS
 
-WILD_WITHIN_S = 10 * 60  # a wild fix later than this after a good one says nothing about where the ship was
-SAME_PLACE = Grid(0.25)
 BACK_WITHIN_S = 24 * 3600
 LONG_WAITS = 3  # where reception is patchy, a silence must be this many times the longer waits around it
 BURST_S = 20 * 60  # a short burst of engine to hold position does not end a slow spell
@@ -53,49 +49,9 @@ class Tracks:
     # False positions
 
     @computed_once
-    def jumps(self) -> np.ndarray:
-        """The fixes after which the position jumps."""
-        fixes = self.fixes
-        at = np.flatnonzero(fixes.step_nm >= self.settings.jump_nm)
-        return at[impossible(fixes.step_nm[at], fixes.step_s[at])]
-
-    @computed_once
-    def before_wild_fixes(self) -> np.ndarray:
-        """The last good fix before each wild fix that the import dropped."""
-        wild, reports = self.traffic.wild_fixes, self.traffic.reports
-        if wild.is_empty():
-            return np.zeros(0, np.int64)
-        good = reports.select("mmsi", "time", "lat", "lon", heard="time").with_row_index("row")
-        good = good.filter(pl.col("mmsi").is_in(wild["mmsi"].unique().implode()))
-        good, wild = (
-            each.with_columns(cell=SAME_PLACE.cells(each["lat"].to_numpy(), each["lon"].to_numpy()))
-            for each in (good, wild)
-        )
-        # One that lies on the ship's own track has a wrong time, not a wrong position: a receiver's fault.
-        on_track = good.select("mmsi", "cell").join(wild, ["mmsi", "cell"], "semi")
-        wild = wild.join(on_track, ["mmsi", "cell"], "anti").sort("time")
-        before = wild.join_asof(good, on="time", by="mmsi", check_sortedness=False)
-        soon = (pl.col("time") - pl.col("heard")).dt.total_seconds() <= WILD_WITHIN_S
-        return self.fixes.at_rows(before.filter(soon)["row"].unique().sort().to_numpy())
-
-    @computed_once
-    def displaced(self) -> Stretches:
-        """The fixes between a jump and the jump back, which are not where the ship was."""
-        fixes, at = self.fixes, self.jumps
-        leap = fixes.points_nm(at + 1) - fixes.points_nm(at)
-        between = Stretches(at[:-1] + 1, at[1:])
-        undone = (np.vecdot(leap[:-1], leap[1:]) < 0) & (fixes.seconds(between) <= BACK_WITHIN_S)
-        # Away, back, away, back: every second stretch is true.
-        place = np.arange(len(undone))
-        in_a_row = place - np.maximum.accumulate(np.where(undone, -1, place))
-        return between.where(in_a_row % 2 == 1)
-
-    @computed_once
     def misplaced(self) -> np.ndarray:
-        """By row of the reports: the `displaced` ones."""
-        misplaced = np.zeros(len(self.fixes), bool)
-        misplaced[self.fixes.row[self.displaced.fixes()[0]]] = True
-        return misplaced
+        """By row of the reports: those that are not where the ship was."""
+        return self.traffic.bad_positions.misplaced
 
     # Silences
 
@@ -116,6 +72,12 @@ class Tracks:
         silent[silent] = thinned.step_s[silent] >= np.maximum(
             settings.gap_intervals * usual_s, LONG_WAITS * long_s
         )
+        # A ship that goes on sending without a position is heard.
+        at = np.flatnonzero(silent)
+        sent_s = self.traffic.bad_positions.lost_s(
+            thinned.mmsi(at), thinned.time_s[at], thinned.time_s[at + 1]
+        )
+        silent[at] = 2 * sent_s < thinned.step_s[at]
         return silent
 
     @computed_once

@@ -119,4 +119,10 @@ def _event_log(ledger: Ledger, version: object, period: Period | None, last_sear
     found, last = findings_in(ledger.records().filter("is_found")), json.loads(last_search)
     events = found.filter(pl.col("kind") != ODD_TRACK, during(period)).select(EVENTS.names())
     stays = pl.DataFrame(last.get("stays", []), OUTLINES, orient="row")
-    return EventLog(events.sort("start", "event_id"), stays, last.get("off", {}), last.get("limited", {}))
+    return EventLog(
+        events.sort("start", "event_id"),
+        stays,
+        last.get("off", {}),
+        last.get("limited", {}),
+        last.get("notes", []),
+    )

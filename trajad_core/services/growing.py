@@ -134,6 +134,7 @@ def _confirmed_anomalies(dataset_id: str) -> Confirmed:
 def note_search(dataset_id: str, search: engine.Search) -> None:
     ledger = ledger_of(dataset_id)
     known = {"stays": list(map(list, search.stays.rows())), "off": search.off, "limited": search.limited}
+    known["notes"] = list(search.events.notes)
     if ledger.note(LAST_SEARCH) != known:
         ledger.set_note(LAST_SEARCH, known)
 

@@ -18,7 +18,7 @@ from trajad_core.ais.formats.archives import File
 from trajad_core.ais.formats.files import list_files, tables_of
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.summary import Summary
-from trajad_core.ais.traffic import WILD_FIX_SCHEMA, Traffic, exported
+from trajad_core.ais.traffic import FIX_SCHEMA, Traffic, exported
 from trajad_core.progress import Progress, part, silent
 from trajad_core.store.parts import InMemory, Part
 from trajad_core.store.pieces import KeyRange, Piece, joined, read_pieces
@@ -53,10 +53,8 @@ class CleanedPart(NamedTuple):
     summary: Summary  # what holds for the whole archive: `timed`, `derived` and `segmentation`
 
     def traffic(self) -> Traffic:
-        reports, wild_fixes = (
-            read_pieces(ANYWHERE, self._pieces(name)) for name in ("reports", "wild_fixes")
-        )
-        return Traffic(reports, self.summary, joined([WILD_FIX_SCHEMA.to_frame(), wild_fixes]))
+        reports, bad_fixes = (read_pieces(ANYWHERE, self._pieces(name)) for name in ("reports", "bad_fixes"))
+        return Traffic(reports, self.summary, joined([FIX_SCHEMA.to_frame(), bad_fixes]))
 
     def reports(self) -> pl.LazyFrame:
         paths = [piece.path for piece in self._pieces("reports")]
@@ -237,5 +235,5 @@ def clean(
     )
     cleaned = loading.clean_rows(loading.Rows(kept, particulars, Summary()), options)
     write_run(cleaned.reports, "mmsi", folder, "reports")
-    write_run(cleaned.wild_fixes, "mmsi", folder, "wild_fixes")
+    write_run(cleaned.bad_fixes, "mmsi", folder, "bad_fixes")
     return loading.tally(cleaned)

@@ -24,17 +24,22 @@ OUR_COLUMNS = ("track", "trajectory_id", *DERIVED_COLUMNS.values())
 
 
 def uncleaned_of(traffic: Traffic, options: ImportOptions) -> Uncleaned:
-    """Where the rows as read are not known, the reports and wild fixes stand in for them."""
+    """Where the rows as read are not known, the reports and bad fixes stand in for them."""
     known = traffic.uncleaned
     if known and len(known.kept) == len(traffic.reports) + len(known.left_out):  # not filtered since
         return known
     summary = traffic.summary
-    kept = joined([as_if_read(traffic.reports, summary), traffic.wild_fixes])
+    kept = joined([as_if_read(traffic.reports, summary), traffic.bad_fixes])
     files = summary.files or ["the table"]
     read = Summary(rows_read=len(kept), timed=summary.timed, files=files, columns=summary.columns)
     if summary.segmentation:
         options = replace(options, segmentation=Segmentation.from_dict(summary.segmentation))
-    left_out = traffic.wild_fixes.with_columns(reason=pl.lit(str(Reason.WILD)))
+    why = (
+        pl.when(pl.col("lat").is_null())
+        .then(pl.lit(str(Reason.NO_POSITION)))
+        .otherwise(pl.lit(str(Reason.WILD)))
+    )
+    left_out = traffic.bad_fixes.with_columns(reason=why)
     return Uncleaned(kept, pl.DataFrame(), read, options, left_out)
 
 
@@ -75,6 +80,8 @@ def changed_by_cleaning(
     is_usual = pl.col(SOURCE).cast(pl.String) == pl.col("time").replace_strict(usual)
     same = read.filter(is_usual, pl.len().over("mmsi", "time") == 1)
     same = same.join(cleaned, on=cleaned.columns, how="semi")
+    # A mended time can put a report on a day on which its ship has no row. It must not pass for one.
+    same = same.join(cleaned.join(read, ["mmsi", "time"], "anti"), "time", "anti")
     changed = (
         rows.clear()
         if len(same) == len(read)

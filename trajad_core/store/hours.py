@@ -70,7 +70,7 @@ def refuse_other_waters(folder: Path, manifest: Manifest, rows: pl.DataFrame) ->
         row, column = (pl.col(name).floordiv(WATERS_CELL_DEG).cast(pl.Int32) for name in (lat, lon))
         return ((row + north) * 360 + (column + east) % (360 // WATERS_CELL_DEG)).alias("cell")
 
-    if rows.is_empty() or not (days := manifest.traffic_days):
+    if rows.is_empty() or (rows := rows.drop_nulls("lat")).is_empty() or not (days := manifest.traffic_days):
         return
     far, own_day = rows.group_by(SOURCE, cell("lat", "lon")).len(), rows["time"][0].date()
     days.sort(key=lambda day: abs(day - own_day))

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.reports import REPORT_COLUMNS
-from trajad_core.ais.summary import Reason, Summary
-from trajad_core.ais.traffic import WILD_FIX_SCHEMA, Frame, Traffic
+from trajad_core.ais.summary import BAD_FIXES, Reason, Summary
+from trajad_core.ais.traffic import FIX_SCHEMA, Frame, Traffic
 from trajad_core.store import ships
 from trajad_core.store.change import read_register
 from trajad_core.store.hours import codes
@@ -18,7 +18,7 @@ from trajad_core.store.period import ALL_TIME, Period
 from trajad_core.store.pieces import Query, in_order, joined, read_pieces, read_ships
 from trajad_core.words import duration_text
 
-NO_REPORTS = WILD_FIX_SCHEMA.to_frame().with_columns(
+NO_REPORTS = FIX_SCHEMA.to_frame().with_columns(
     sog=pl.lit(None, pl.Float32),
     cog=pl.lit(None, pl.Float32),
     trajectory_id=pl.lit(None, pl.Categorical),
@@ -64,7 +64,7 @@ def open_traffic(
         )
     reports = reports.select(name for name in REPORT_COLUMNS if name in reports.columns)
 
-    wild = read("left_out", lambda rows: within(rows).filter(reason=str(Reason.WILD)).drop("reason"))
+    bad = read("left_out", lambda rows: within(rows).filter(pl.col("reason").is_in(BAD_FIXES)).drop("reason"))
     unopened = {Reason.OUTSIDE_PERIOD: manifest.summary.rows_kept - len(reports) if mmsis is None else 0}
     if step_s and reports.height:
         thinned_out = read("reports", lambda rows: within(rows).select(pl.len())).sum().item() - len(reports)
@@ -76,7 +76,7 @@ def open_traffic(
     summary.notes = manifest.damage[-1:] + summary.notes
     if step_s and Reason.THINNED in summary.dropped:
         summary.note(f"Thinned to one report every {duration_text(step_s)} for each ship.")
-    return Traffic(reports, summary, in_order(joined([WILD_FIX_SCHEMA.to_frame(), wild])))
+    return Traffic(reports, summary, in_order(joined([FIX_SCHEMA.to_frame(), bad])))
 
 
 def _thinning_step_s(hours: pl.DataFrame, most_reports: int) -> int:
@@ -94,8 +94,8 @@ def thinned(rows: Frame, every_s: int) -> Frame:
     if not every_s:
         return rows
     step = pl.col("time").dt.epoch("s") // every_s
-    earliest = pl.col("time").arg_min().over("mmsi", step)
-    return rows.filter(pl.int_range(pl.len()).over("mmsi", step) == earliest)
+    alike = ("mmsi", step, pl.col("lat").is_null())  # one without a position must not displace one with
+    return rows.filter(pl.int_range(pl.len()).over(alike) == pl.col("time").arg_min().over(alike))
 
 
 def _thinned_reports(reports: pl.LazyFrame, step_s: int | None) -> pl.LazyFrame:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Protocol
@@ -47,14 +47,14 @@ class _Stored:
 
 def parts_of(traffic: Traffic, part_rows: int | None = None) -> list[Part]:
     """In order of ship. Without `part_rows`, one part unless the traffic is large."""
-    reports, wild = traffic.reports, traffic.wild_fixes
+    reports, bad = traffic.reports, traffic.bad_fixes
     if len(reports) <= (part_rows or ARCHIVE_ROWS):
         return [InMemory(traffic)]
     ships = runs(changes(reports["mmsi"].to_physical().to_numpy()))
     cuts = ships[_groups(np.diff(ships), part_rows)].tolist()
     return [
         InMemory(
-            Traffic(its, traffic.summary, wild.filter(pl.col("mmsi").is_in(its["mmsi"].unique().implode())))
+            Traffic(its, traffic.summary, bad.filter(pl.col("mmsi").is_in(its["mmsi"].unique().implode())))
         )
         for its in (reports[start:end] for start, end in pairwise(cuts))
     ]
@@ -90,11 +90,12 @@ def _groups(reports: np.ndarray, part_rows: int | None) -> np.ndarray:
 
 def sample(parts: Sequence[Part], most_reports: int, seed: int = 0) -> Trajectories:
     """Whole trajectories at random, and all of them if they fit. The draw does not depend on the parts."""
-    held, below = pl.DataFrame(), np.inf
+    held, below, false_ids = pl.DataFrame(), np.inf, []
     for each in parts:
         traffic = each.traffic()
         if len(parts) == 1 and traffic.reports["trajectory_id"].count() <= most_reports:
             return traffic.trajectories
+        false_ids += traffic.false_trajectories()
         ids = traffic.reports["trajectory_id"].drop_nulls().unique()
         draws = pl.DataFrame({"trajectory_id": ids, "draw": np.array([_draw(seed, name) for name in ids])})
         drawn = traffic.reports.join(
@@ -104,7 +105,7 @@ def sample(parts: Sequence[Part], most_reports: int, seed: int = 0) -> Trajector
         if len(held) > most_reports:
             below = np.partition(held["draw"].to_numpy(), most_reports)[most_reports]
             held = held.filter(pl.col("draw") < below).rechunk()
-    return replace(traffic, reports=held.rechunk()).trajectories
+    return Trajectories.from_reports(held.rechunk(), traffic.summary).with_false(false_ids)
 
 
 def _draw(seed: int, trajectory_id: str) -> float:

@@ -68,4 +68,4 @@ def cleaned(store: Store, kept: pl.DataFrame, particulars: pl.DataFrame, start: 
     result = loading.clean_rows(Rows(kept, particulars, Summary()), manifest.options)
     if result.reports.is_empty():
         return Traffic(NO_REPORTS, summary)
-    return Traffic(result.reports, loading.completed(summary, [loading.tally(result)]), result.wild_fixes)
+    return Traffic(result.reports, loading.completed(summary, [loading.tally(result)]), result.bad_fixes)

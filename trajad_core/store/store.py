@@ -73,7 +73,8 @@ def account_of(read: Summary, before: Summary, after: Summary) -> Summary:
     account = Summary.from_dict(read.to_dict())
     account.rows_kept = max(after.rows_kept - before.rows_kept + more[Reason.DELETED] + more[Reason.LOST], 0)
     dropped = Counter(read.dropped)
-    for reason in (Reason.WILD, Reason.LATE_COPY, Reason.OTHER_TYPE, Reason.TOO_OLD):
+    by_cleaning = (Reason.WILD, Reason.LATE_COPY, Reason.NO_POSITION, Reason.NOT_A_SHIP, Reason.OTHER_TYPE)
+    for reason in (*by_cleaning, Reason.TOO_OLD):
         dropped[reason.value] = max(more[reason], dropped[reason])
     dropped[Reason.REPEAT.value] += read.rows_read - account.rows_kept - dropped.total()
     account.dropped = dict(+dropped)
@@ -223,7 +224,8 @@ class Store:
             for waiting in map(inbox.read_delivery, self._waiting(manifest, ALL_TIME.start)):
                 if waiting.kept.height:
                     spans.append(plausible.spans_of(waiting.kept["time"]))
-                    received.append(last_of_each(waiting.kept.drop(sources.SOURCE, strict=False)))
+                    placed = waiting.kept.drop(sources.SOURCE, strict=False).drop_nulls("lat")
+                    received.append(last_of_each(placed))
             if not (hours or received):
                 return NO_REPORTS.drop("trajectory_id", "track")
             now = plausible.latest_moment(joined(spans))

@@ -85,7 +85,7 @@ def geo_frame(frame: pl.DataFrame, geometry: Geometry | None = None) -> GeoDataF
     """The rows and shapes that `write_table` would put in a GIS file."""
     from geopandas import GeoDataFrame
 
-    rows = with_plain_types([frame.lazy()])[0].collect().to_pandas()
+    rows = with_plain_types([frame.drop(GEOMETRY, strict=False).lazy()])[0].collect().to_pandas()
     return GeoDataFrame(rows, geometry=shapes_of(frame) if geometry is None else geometry, crs="EPSG:4326")
 
 

@@ -32,7 +32,9 @@ IDENTITIES = pl.Schema(
 
 def _under_way(tracks: Tracks) -> np.ndarray:
     thinned = tracks.fixes.thinned
-    return (thinned.step_kn > UNDER_WAY_KN) & (thinned.step_kn < MAX_SPEED_KN)
+    return (
+        (thinned.step_kn > UNDER_WAY_KN) & (thinned.step_kn < MAX_SPEED_KN) & ~tracks.misplaced[thinned.row]
+    )
 
 
 def _passing(tracks: Tracks) -> pl.DataFrame:

@@ -95,7 +95,9 @@ class Fairways:
 def uses_of(tracks: Tracks) -> pl.DataFrame:
     """For each `cell` by the shore, how often ships went through (`passes`) or were slow (`halts`)."""
     thinned, shore_m = tracks.fixes.thinned, tracks.settings.shore_m
-    passing = (thinned.step_kn > PASSING_KN) & (thinned.step_kn < MAX_SPEED_KN)
+    passing = (
+        (thinned.step_kn > PASSING_KN) & (thinned.step_kn < MAX_SPEED_KN) & ~tracks.misplaced[thinned.row]
+    )
     passing &= (thinned.step_nm < LONGEST_STEP_NM) & (np.abs(np.diff(thinned.lon, append=0)) < 180)
 
     def passes(steps: np.ndarray) -> pl.DataFrame:

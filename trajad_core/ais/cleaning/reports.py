@@ -5,7 +5,7 @@ and looks at nothing else, so parts can be cleaned in any order, or anywhere.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
@@ -13,12 +13,13 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ragged
-from trajad_core.ais.cleaning import repeats, segments
+from trajad_core.ais.cleaning import clocks, repeats, segments, senders
 from trajad_core.ais.cleaning.tracks import LATE_COPY, WILD, assign_tracks, impossible
+from trajad_core.ais.flags import BEACON, matching
 from trajad_core.ais.motion import as_if_reported
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.steps import Steps, changes, runs, spread
-from trajad_core.ais.summary import Reason, Summary
+from trajad_core.ais.summary import BAD_FIXES, Reason, Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME
 
 PART_ROWS = 200_000  # small enough for the working arrays to stay near the processor
@@ -36,17 +37,19 @@ class Cleaned:
     left_out: pl.DataFrame  # FIX_COLUMNS and the `reason` of each row that was dropped here
     summary: Summary  # only what was dropped here
     derived: dict[str, int]  # how many speeds and courses came from positions
+    # By ship: its `reports` with a wrong time, how many were `late`, their `shift_s`, `first` and `last`
+    clocks: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     @property
-    def wild_fixes(self) -> pl.DataFrame:
-        return self.left_out.filter(reason=Reason.WILD.value).drop("reason")
+    def bad_fixes(self) -> pl.DataFrame:
+        return self.left_out.filter(pl.col("reason").is_in(BAD_FIXES)).drop("reason")
 
 
 class _LeftOut:
     """Counts and keeps the rows that cleaning drops."""
 
     def __init__(self, rows: pl.DataFrame) -> None:
-        self.summary = Summary()
+        self.summary, self.clocks = Summary(), pl.DataFrame()
         self._frames = [rows.select(FIX_COLUMNS).clear().with_columns(reason=pl.lit(""))]
 
     def add(self, rows: pl.DataFrame, reason: Reason) -> None:
@@ -54,8 +57,14 @@ class _LeftOut:
         self.summary.drop(reason, fixes)
         self._frames.append(fixes.with_columns(reason=pl.lit(reason.value)))
 
+    def without(self, rows: pl.DataFrame, dropped: pl.Series, reason: Reason) -> pl.DataFrame:
+        if not dropped.any():
+            return rows
+        self.add(rows.filter(dropped), reason)
+        return rows.filter(~dropped)
+
     def beside(self, reports: pl.DataFrame, derived: dict[str, int]) -> Cleaned:
-        return Cleaned(reports, pl.concat(self._frames), self.summary, derived)
+        return Cleaned(reports, pl.concat(self._frames), self.summary, derived, self.clocks)
 
 
 def by_ships(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -76,22 +85,42 @@ def clean(rows: pl.DataFrame, particulars: pl.DataFrame, options: ImportOptions)
     rows = _in_time_order(rows) if timed else _with_placeholder_times(rows)
     rows = _with_particulars(rows, particulars)
     left_out = _LeftOut(rows)
+    rows = left_out.without(rows, senders.net_buoys(rows), Reason.NOT_A_SHIP)
     if options.ship_types:
-        wanted = rows["ship_type"].is_in(options.ship_types).fill_null(False)
-        left_out.add(rows.filter(~wanted), Reason.OTHER_TYPE)
-        rows = rows.filter(wanted)
+        wanted = rows["ship_type"].is_in(options.ship_types) | rows["mmsi"].is_in(
+            matching(rows["mmsi"], BEACON)
+        )
+        rows = left_out.without(rows, ~wanted.fill_null(False), Reason.OTHER_TYPE)
+    rows = left_out.without(rows, rows["lat"].is_null(), Reason.NO_POSITION)
     rows = rows.with_columns(track=pl.lit(0, pl.UInt8))
     if rows.is_empty():
         return left_out.beside(rows, {})
 
     steps = _steps(rows)
     if timed:
-        rows, steps = _with_tracks(rows, steps, left_out)
+        rows, steps = _with_tracks(*_with_times_mended(rows, steps, left_out), left_out)
     rows, derived = _with_trajectories(rows, steps, timed, options.segmentation)
     if rows["track"].max():
         rows = rows.sort(pl.col("mmsi").rle_id(), "time", "lat", "lon")
     reports = rows.select(name for name in REPORT_COLUMNS if name in rows.columns)
     return left_out.beside(reports, derived)
+
+
+def _with_times_mended(rows: pl.DataFrame, steps: Steps, left_out: _LeftOut) -> tuple[pl.DataFrame, Steps]:
+    shift_ms, is_late = clocks.mended(steps)
+    if not (wrong := (shift_ms != 0) | is_late).any():
+        return rows, steps
+    shifts = rows.select("mmsi", "time", shift_s=shift_ms / 1000, is_late=is_late).filter(wrong)
+    left_out.clocks = shifts.group_by("mmsi").agg(
+        pl.col("shift_s").filter(pl.col("shift_s") != 0).abs().quantile(0.5, "lower"),
+        late=pl.sum("is_late"),
+        reports=pl.len(),
+        first=pl.min("time"),
+        last=pl.max("time"),
+    )
+    rows = rows.with_columns(pl.col("time") + pl.Series(shift_ms * ~is_late).cast(pl.Duration("ms")))
+    rows = _in_time_order(left_out.without(rows, pl.Series(is_late), Reason.LATE_COPY))
+    return rows, _steps(rows)
 
 
 def _with_tracks(rows: pl.DataFrame, steps: Steps, left_out: _LeftOut) -> tuple[pl.DataFrame, Steps]:

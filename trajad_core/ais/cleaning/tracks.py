@@ -74,14 +74,18 @@ def _spikes(steps: Steps, broken: np.ndarray) -> np.ndarray:
     return at[dart | stray]
 
 
-def _untangle(steps: Steps) -> np.ndarray:
-    """Cut at every doubtful step, chain the pieces up again, and judge each chain."""
-    pieces = runs(steps.first | _is_doubtful(steps))
-    chain_pieces = _compiled_chaining() if len(pieces) > _COMPILE_FROM_RUNS else _chain_pieces
-    chain = spread(
-        chain_pieces(pieces, steps.first, steps.time_ms, steps.lat, steps.lon, steps.hop_nm), pieces
+def chains_of(steps: Steps, cut: np.ndarray, limit_kn: np.ndarray) -> np.ndarray:
+    """A number for each fix, shared by those that one ship can have sent. It is cut before these fixes."""
+    pieces = runs(cut)
+    chain = _compiled_chaining() if len(pieces) > _COMPILE_FROM_RUNS else _chain_pieces
+    return spread(
+        chain(pieces, steps.first, steps.time_ms, steps.lat, steps.lon, steps.hop_nm, limit_kn), pieces
     )
 
+
+def _untangle(steps: Steps) -> np.ndarray:
+    """Cut at every doubtful step, chain the pieces up again, and judge each chain."""
+    chain = chains_of(steps, steps.first | _is_doubtful(steps), np.full(len(steps.first), MAX_SPEED_KN))
     fixes = pl.DataFrame({"ship": np.cumsum(steps.first), "chain": chain, "lat": steps.lat, "lon": steps.lon})
     fixes = fixes.with_row_index("at").with_columns(end=pl.col("at").max().over("chain"))
     size, start, end = pl.col("size"), pl.col("start"), pl.col("end")
@@ -96,7 +100,7 @@ def _untangle(steps: Steps) -> np.ndarray:
     too_few = (size <= 2) | (ship_came_back & ((size < 5) | ((size < 10) & (size * 10 < end - start))))
     wild = too_few & (size * 2 <= size.max().over("ship"))
 
-    track = np.zeros(len(pieces), dtype=np.int8)
+    track = np.zeros(chain.max() + 1, dtype=np.int8)
     track[chains.filter(wild)["chain"].to_numpy()] = WILD
     track[chains.filter("late")["chain"].to_numpy()] = LATE_COPY
     # Two ships take turns again and again. One or two turns are a ship that jumps away and back.
@@ -121,6 +125,7 @@ def _chain_pieces(
     lat: np.ndarray,
     lon: np.ndarray,
     slack_nm: np.ndarray,
+    limit_kn: np.ndarray,
 ) -> np.ndarray:
     """Hang each piece on the nearest recent chain that can reach it. A chain is named by its first piece."""
     chain = np.empty(len(pieces) - 1, dtype=np.int64)
@@ -139,7 +144,7 @@ def _chain_pieces(
                 continue
             east = ((lon[at] - lon[end] + 180) % 360 - 180) * math.cos(math.radians((lat[at] + lat[end]) / 2))
             nm = 60 * math.hypot(east, lat[at] - lat[end])
-            if nm < best_nm and nm - slack_nm[at] <= MAX_SPEED_KN / 3600 * max(seconds, CLOCK_SLACK_S):
+            if nm < best_nm and nm - slack_nm[at] <= limit_kn[at] / 3600 * max(seconds, CLOCK_SLACK_S):
                 best, best_nm = slot, nm
         if best < 0:
             best = count if count < _MOST_SHIPS else int(np.argmin(open_end))

@@ -14,7 +14,7 @@ from trajad_core.ais.columns.checks import check_one_header, check_one_ship, che
 from trajad_core.ais.columns.layout import Layout
 from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE, DAY_ZERO, bare_dates
 from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
-from trajad_core.ais.flags import is_ship
+from trajad_core.ais.flags import BEACON, NOT_A_SHIP, matching
 from trajad_core.ais.formats.nmea.clock import time_in_a_feed
 from trajad_core.ais.formats.table import ARRIVAL, BLANK, FAULT, Batches, Table
 from trajad_core.ais.options import UNITS, ImportOptions
@@ -201,6 +201,10 @@ class RowReader:
 
     def _screened(self, raw: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         rules = self._rules(raw, rows)
+        if (has_none := self._has_no_position(rows)).any():
+            rows = rows.with_columns(pl.when(~has_none).then(pl.col("lat", "lon")))
+            for reason in rules.keys() & {Reason.NO_POSITION, Reason.OUTSIDE_AREA}:
+                rules[reason] &= ~pl.lit(has_none)
         bad = rows.select(pl.any_horizontal(rules.values()).fill_null(False)).to_series()
         self.summary.rows_read += rows.height
         if not bad.any():
@@ -216,6 +220,15 @@ class RowReader:
             self.particulars.append(hourly_particulars(rows.filter(bad).filter(trusted), told))
         return rows.filter(~bad)
 
+    def _has_no_position(self, rows: pl.DataFrame) -> pl.Series:
+        """Rows in which a ship says so. They show GNSS interference, so it is cleaning that drops them."""
+        lat, lon = rows["lat"], rows["lon"]
+        has_none = ((lat == 91) | (lon == 181) | ((lat == 0) & (lon == 0))).fill_null(False)
+        if not self.options.area:  # which would keep the static messages of all the world
+            has_none |= lat.is_null() & lon.is_null()
+        is_timed = rows["time"].is_not_null() if "time" in rows.columns else False
+        return has_none & is_timed & self.layout.has_positions
+
     def _rules(self, raw: pl.DataFrame, rows: pl.DataFrame) -> dict[Reason, pl.Expr]:
         """Each reason to drop a row. The first that applies is the one counted."""
         lat, lon, options = pl.col("lat"), pl.col("lon"), self.options
@@ -224,12 +237,21 @@ class RowReader:
             rules |= {
                 Reason(fault): pl.lit(raw[FAULT] == fault) for fault in raw[FAULT].drop_nulls().unique()
             }
-        others = [mmsi for mmsi in rows["mmsi"].unique().drop_nulls().to_list() if not is_ship(mmsi)]
-        rules[Reason.NOT_A_SHIP] = pl.col("mmsi").is_in(others) | rules.get(Reason.NOT_A_SHIP, False)
+        ids = rows["mmsi"].unique()
+        others, beacons = matching(ids, NOT_A_SHIP), matching(ids, BEACON)
+        is_distress = pl.lit(False)
+        if beacons and "status" in rows.columns:
+            is_distress = pl.col("mmsi").is_in(beacons) & pl.col("status").eq_missing(
+                vocabulary.BEACON_ACTIVE
+            )
+        rules[Reason.NOT_A_SHIP] = pl.col("mmsi").is_in(others + beacons) | rules.get(
+            Reason.NOT_A_SHIP, False
+        )
         if station := self.layout.columns.get("station"):
             rules[Reason.NOT_A_SHIP] |= pl.lit(
                 values.labels(raw[station], vocabulary.other_station).is_not_null()
             )
+        rules[Reason.NOT_A_SHIP] &= ~is_distress
         rules[Reason.NO_SHIP] = pl.col("mmsi").is_null()
         # 0°N 0°E is where a receiver without a fix puts itself.
         placed = (lat.abs() <= 90) & (lon.abs() <= 180) & ((lat != 0) | (lon != 0))
@@ -245,7 +267,7 @@ class RowReader:
             time = pl.col("time")
             rules[Reason.OUTSIDE_PERIOD] = ~time.is_between(start or time, end or time)
         if options.ship_types and "ship_type" in rows.columns:  # rows with no type wait for their ship's
-            rules[Reason.OTHER_TYPE] = ~pl.col("ship_type").is_in(options.ship_types)
+            rules[Reason.OTHER_TYPE] = ~pl.col("ship_type").is_in(options.ship_types) & ~is_distress
         return rules
 
     def _count(self, raw: pl.DataFrame, reasons: pl.Series) -> None:

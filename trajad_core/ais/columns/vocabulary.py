@@ -39,7 +39,9 @@ _SHIP_TYPES: Words = {
 }
 SHIP_TYPES = tuple(_SHIP_TYPES)
 
+BEACON_ACTIVE = "Distress beacon active"
 _STATUSES: Words = {
+    BEACON_ACTIVE: ([14], r"^(?!.*test).*(sart|epirb|\bmob\b|beacon)"),
     "At anchor": ([1], r"anchor"),
     "Not under command": ([2], r"command"),
     "Restricted manoeuvrability": ([3], r"restrict"),

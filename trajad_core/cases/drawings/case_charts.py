@@ -102,7 +102,7 @@ def draw_timeline(evidence: Evidence) -> Timeline:
             ),
             Chart("Course", direction_line(track.cog_deg, steering), course_band, course_ticks, heading),
         ],
-        [(float(share(tick_s)), label) for tick_s, label in _time_ticks(start_s, end_s)],
+        [(float(share(tick_s)), label) for tick_s, label in time_ticks(start_s, end_s)],
         [stretch(*span) for span in evidence.odd_spans],
         [
             (event, stretch(event["start"], event["end"]))
@@ -122,7 +122,7 @@ def _band(x: np.ndarray, top: np.ndarray, bottom: np.ndarray) -> str:
     return "".join(f"M{left} {high}H{right}V{low}H{left}z" for left, right, high, low in shown)
 
 
-def _time_ticks(start_s: float, end_s: float) -> list[tuple[float, str]]:
+def time_ticks(start_s: float, end_s: float) -> list[tuple[float, str]]:
     step_s = TICK_STEPS_S[
         min(TICK_STEPS_S.searchsorted((end_s - start_s) / MOST_TIME_TICKS), len(TICK_STEPS_S) - 1)
     ]

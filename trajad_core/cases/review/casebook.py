@@ -228,7 +228,12 @@ class Review:
         return None
 
     def round(self, case: Case) -> tuple[Review, Case] | None:
-        """A review whose traffic holds the case, and the case in it. None if its reports are gone."""
+        """A review whose traffic holds the case, and the case in it. None if its reports are gone.
+
+        None too for a case of an area, which is drawn from its findings.
+        """
+        if case["outline"]:
+            return None
         extent, review = self.book.extent, self
         is_held = extent["first"] and extent["first"] <= case["start"] and case["end"] <= extent["last"]
         if case["is_case"] and not is_held and self.casebook_round:
@@ -269,6 +274,7 @@ class Review:
                     of_finding(each)
                     for each in case["findings"]
                     if {each["mmsi"], each["other_mmsi"]} <= named
+                    and (each["in_crowd"] or not case["outline"])
                 ]
             elif case["flagged"]:
                 parts = [

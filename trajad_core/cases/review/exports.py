@@ -1,12 +1,11 @@
 """Cases with their scores, reasons and verdicts, as files for a spreadsheet or a GIS."""
 
-import numpy as np
 import polars as pl
 import polars.selectors as cs
-import shapely
 
 from trajad_core.ais.lines import lines_of
 from trajad_core.ais.trajectories import as_times
+from trajad_core.cases.listing import shapes
 from trajad_core.cases.review.casebook import Review
 from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, TRAJECTORY
 from trajad_core.cases.signs import ODD_TRACK
@@ -45,7 +44,7 @@ def export_cases(review: Review, cases: pl.DataFrame, format: str, source: str) 
         return table_bytes(table, format)
 
     as_line = cases.select(HAS_TRACK).to_series().to_numpy()
-    geometry = np.asarray(shapely.points(cases.select("lon", "lat").to_numpy()), object)
+    geometry = shapes(cases)
     if as_line.any():
         geometry[as_line] = lines_of(trajectories.take(cases["row"].filter(as_line).to_numpy()))
     return table_bytes(table, format, geometry)

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from trajad_core.cases.drawings.area import area_sheet, draw_area
 from trajad_core.cases.drawings.case_charts import Timeline, draw_timeline
 from trajad_core.cases.drawings.case_map import CaseMap, draw_map, draw_overview, sheet_of
 from trajad_core.cases.drawings.rendering import render
@@ -41,6 +42,9 @@ def html_report(
     )
     detailed = gravest.head(MOST_CASE_PAGES).sort("order").to_dicts()
     pages = [_page(*held) for case in detailed if (held := review.round(case))]
+    areas = [
+        (case, draw_area(review, case, area_sheet(case), TO_PRINT)) for case in detailed if case["outline"]
+    ]
     listed = review.cases.filter(IS_LISTED | pl.col("case_id").is_in(cases["case_id"].implode()))
     verdicts = listed.select(pl.when(IS_REVIEWED).then("verdict").otherwise(pl.lit(UNREVIEWED))).to_series()
     timed = review.book.traffic.timed
@@ -60,7 +64,8 @@ def html_report(
         listed_count=len(listed),
         overview=draw_overview(review, detailed, TO_PRINT) if detailed else None,
         pages=pages,
-        with_page={evidence.case["number"] for evidence, *_ in pages},
+        areas=areas,
+        with_page={evidence.case["number"] for evidence, *_ in pages} | {case["number"] for case, _ in areas},
         settings=settings,
     )
 

@@ -12,6 +12,7 @@ from trajad_core import geo
 from trajad_core.ais.areas import PRESETS, named_area
 from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.dashboard import ASSETS, actions, state
+from trajad_core.dashboard.map_page.bad_positions import outline_layers
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map
 from trajad_core.dashboard.shell import drawing
@@ -87,6 +88,7 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
         else:
             frame = _steady_frame(dataset_id, ships)
             drawn = [
+                *outline_layers(news.filter(pl.col("withdrawn").is_null()), frame),
                 *_ship_layers(ships, frame),
                 _case_layer(news.filter(pl.col("withdrawn").is_null()), frame),
             ]

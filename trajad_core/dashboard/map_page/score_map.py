@@ -14,6 +14,7 @@ from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.events_page import event_list
 from trajad_core.dashboard.events_page.event_layers import overlay
 from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.map_page.bad_positions import bad_position_layers
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
 from trajad_core.dashboard.maps.diagnostic_layers import area_layer, surprise_layer
@@ -41,6 +42,7 @@ from trajad_core.store.period import Period
 class MapOptions:
     random: bool
     events: bool
+    bad_positions: bool
 
 
 def model_switch(scored: Scored) -> None:
@@ -77,6 +79,11 @@ def map_options() -> MapOptions:
             "Random tracks", "show_random", "The simulated tracks that the threshold is calibrated against."
         ),
         toggle("Events", "show_events", "Gaps, jumps, loitering and the other named events, unless routine."),
+        toggle(
+            "GNSS",
+            "show_gnss",
+            "The share of ships with no position or a false one, in each square's worst hour.",
+        ),
     )
     # Drawn only while it is open: its form would add a sixth to every move of the slider.
     if (menu := st.popover("Tiles", icon=":material/layers:", key="tile_menu", on_change="rerun")).open:
@@ -112,6 +119,9 @@ def score_map(
         layers.insert(0, line_layer("random", _random_lines(data, ranking), [*RANDOM, 130], 1, **look))
     if options.events:
         layers += overlay(data, period)
+    if options.bad_positions:
+        squares, found = bad_position_layers(data, period)
+        layers, note = [squares[0], *layers, *squares[1:]], f"{found} {note}"
     look_at = None
     if (row := state.selected_row(data)) is not None:
         layers += _selected_layers(data, ranking, row)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from trajad_core.cases.drawings.area import area_sheet, draw_area
 from trajad_core.cases.drawings.case_charts import draw_timeline
 from trajad_core.cases.drawings.case_map import draw_map, draw_overview, sheet_of
 from trajad_core.cases.drawings.rendering import render_slots
@@ -174,6 +175,7 @@ def _brief(
         on_trial=catalogue.title(review.model.chosen) if review.is_trial and review.model else None,
         rules_off=log.off,
         rules_limited=log.limited,
+        search_notes=log.notes,
         is_begun_anew=is_begun_anew(view.data_id),
         voyage_count=len(review.voyages),
         refreshed=refresh_note(view.model_id) if view.model_id else None,
@@ -200,7 +202,10 @@ def _case(view: DeskView, review: Review, queue: Queue, case: Case, shared: dict
         "said": workspace().verdicts.log_behind(case["verdict_ids"] or [case["verdict_id"]]),
     }
     screen: Screen = {"replay": None}
-    if held := review.round(case):
+    if case["outline"]:
+        sheet, rule = view.sheet or area_sheet(case), None
+        about |= {"case": case, "area": draw_area(review, case, sheet, TO_EXPLORE)}
+    elif held := review.round(case):
         (round_it, _), evidence = held, evidence_of(*held)
         whole, evidence = sheet_of(evidence), evidence if view.is_whole else evidence.close_up()
         sheet, rule = view.sheet or sheet_of(evidence), _rule_for(evidence)
@@ -213,7 +218,8 @@ def _case(view: DeskView, review: Review, queue: Queue, case: Case, shared: dict
         sheet, rule = overview.backdrop.sheet, None
         about |= {"case": case, "evidence": None, "overview": overview}
     return screen | {
-        "slots": render_slots("case.html", **shared, **about) | _queue_slots(queue, case["case_id"], shared),
+        "slots": render_slots("area.html" if case["outline"] else "case.html", **shared, **about)
+        | _queue_slots(queue, case["case_id"], shared),
         "sheet": astuple(sheet),
         "case": to_judge
         | {"is_muted": is_muted, "rule": rule, "previous_id": queue.step(case["case_id"], -1)},

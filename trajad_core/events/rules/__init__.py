@@ -2,11 +2,14 @@
 
 from trajad_core.events.rule import Rule
 from trajad_core.events.rules import (
+    bad_position,
     close_encounter,
+    distress,
     dragging,
     drift,
     gap,
     identity,
+    interference,
     interrupted,
     jump,
     loitering,
@@ -22,6 +25,7 @@ from trajad_core.events.rules import (
 _MODULES = (
     *(gap, jump, shared_mmsi, loitering, drift, sudden_stop, rendezvous),
     *(interrupted, turned_back, dragging, stopped, close_encounter, status, identity, zone),
+    *(bad_position, interference, distress),
 )
 RULES: dict[str, Rule] = {module.RULE.kind: module.RULE for module in _MODULES}
 MEASURES = {name: measure for rule in RULES.values() for name, measure in rule.measures.items()}

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.flags import UNSET
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import distance_nm
 from trajad_core.words import distance_text, duration_text
@@ -12,6 +13,7 @@ from trajad_core.words import distance_text, duration_text
 SAME_SPELL_S = 6 * 3600
 TAKING_TURNS_S = 30 * 60
 LEAST_TURNS = 4
+UNSET_IS_ROUTINE = pl.when(pl.col("mmsi").str.contains(UNSET)).then(pl.lit("transponders not set up"))
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -48,7 +50,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     )
     spells = spells.filter(~pl.col("mmsi").is_in(_echoes(reports, spells["mmsi"])))
     return scene.fixes.cited(scene.fixes.at_rows(spells["row"].to_numpy())).with_columns(
-        *spells.drop("mmsi", "spell", "row"), size=spells["turns"]
+        *spells.drop("mmsi", "spell", "row"), size=spells["turns"], routine=UNSET_IS_ROUTINE
     )
 
 

@@ -56,6 +56,9 @@ def _stops(scene: Scene) -> pl.DataFrame:
     moored = fixes.take(judged).says("status", "Moored")
     # A ship that came slowly or unheard has lost little way, and one that keeps stopping is a ferry.
     came_kn = _came_at_kn(fixes, first)
+    if (is_false := scene.misplaced[fixes.row]).any():  # a leap back from a false position is no speed
+        last_true = np.maximum.accumulate(np.where(is_false, 0, np.arange(len(fixes))))[first - 1]
+        came_kn = np.where(is_false[first - 1], fixes.knots(Stretches(last_true, first)), came_kn)
     lost_kn = np.maximum(came_kn - fixes.knots(spans) - UNDER_WAY_KN, MOVING_KN)
     return stops.with_columns(
         *fixes.cited(first).rename({"lat": "first_lat", "lon": "first_lon"}),

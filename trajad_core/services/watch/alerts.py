@@ -123,7 +123,7 @@ class Courier:
 def alert_of(dataset_id: str, number: int, logged: dict[str, Any]) -> dict[str, Any]:
     """The columns of `trajad cases`, what has changed and why, a line for a person, and a link."""
     case_id, change = logged["case_id"], logged["change"]
-    title = " ".join(f"{change.capitalize()}: {ship_label(logged['name'], str(logged['mmsi']))}".split())
+    title = " ".join(f"{change.capitalize()}: {ship_label(logged['name'], logged['mmsi'])}".split())
     text = f"{title}. {logged['sentence']}"
     # A case is often raised for the very finding that its sentence now tells.
     if change != NEW and logged["reason"].rpartition(": ")[2].partition(" for ")[0] not in text:

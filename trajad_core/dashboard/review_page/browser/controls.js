@@ -193,7 +193,7 @@ class Controls {
       reset: () => this.desk.refilter(NO_FILTER),
       seen: () => this.actions.markAsSeen(),
       undo: () => this.actions.undo(),
-      mute: () => this.actions.mute("mmsi", shown.mmsi, shown.label, !shown.is_muted),
+      mute: () => shown.mmsi && this.actions.mute("mmsi", shown.mmsi, shown.label, !shown.is_muted),
       "tick-all": () => this.tickAll(control.checked),
       "close-up": () => {
         this.desk.isWhole = !this.desk.isWhole;

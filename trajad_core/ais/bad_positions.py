@@ -1,0 +1,517 @@
+"""When a ship's positions are missing or false, as far as its own reports show.
+
+Whether that is the ship's doing or GNSS interference takes the other ships to tell: see `events/crowds.py`.
+Each form gives stretches of time, and a ship's stretches that follow closely are one spell.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trajad_core import geo, ragged
+from trajad_core.ais.cleaning.clocks import passed_at
+from trajad_core.ais.cleaning.tracks import CLOCK_SLACK_S, MAX_SPEED_KN, impossible
+from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
+from trajad_core.ais.steps import SHORTEST_SILENCE_S, Steps, changes, runs
+
+# The forms. Where a spell has several, the first names it.
+CIRCLE, TOO_FAST, SCATTERED, THROWN, FROZEN, LOST, LEAPT = FORMS = (
+    *("circle", "too_fast", "scattered", "thrown", "frozen", "lost", "leapt"),
+)
+STRETCHES = pl.Schema(
+    {
+        "ship": pl.Int64(),
+        "form": pl.Enum(FORMS),
+        **dict.fromkeys(("start_s", "end_s"), pl.Float64()),
+        **dict.fromkeys(
+            ("heard_since_s", "heard_until_s"), pl.Float64()
+        ),  # on each side of a leap with none back
+        "fixes": pl.Int64(),  # at most one a minute, or the reports without a position
+        "is_sure": pl.Boolean(),  # the ship's own reports show that it was not where it said
+        "is_hint": pl.Boolean(),  # sound ships show as much, so it counts only amid interference
+        "is_in_line": pl.Boolean(),  # it leaps along its own track, as wrong times make it do
+        "row": pl.Int64(),  # of the report that gives `lat` and `lon`
+        # Where it really was before and, if it is known, afterwards; and where it appeared.
+        **dict.fromkeys(("lat", "lon", "to_lat", "to_lon", "seen_lat", "seen_lon"), pl.Float64()),
+        "radius_nm": pl.Float64(),  # of a circle or of the scatter
+        "speed_kn": pl.Float64(),  # that it seemed to make, or reported while frozen
+    }
+)
+
+THIN_MS = 60_000  # between closer fixes, a second of error in the time reads as knots
+SAME_SPELL_S = 30 * 60
+BACK_WITHIN_S = 24 * 3600
+LEAP_NM = 0.5  # as far as the fastest ferry goes while receivers' clocks differ
+SWERVE_KN = 10.0  # a ship's velocity changes by this much between two reports only in a sharp turn
+DENSE_S = 6 * 60  # between reports farther apart, a ferry can leave, cross and moor again
+SPOT_NM = 3.0  # positions that stay within this go nowhere
+NOISE_NM = 0.01  # a sound GPS errs by less
+MERCHANT_KN = 40.0  # the fastest cargo ship ever built made 35 kn
+LAPS = 1.75  # wind and current move a real ship's second lap off its first
+ROUND_WITHIN = 0.01  # of the radius
+
+
+class BadPositions:
+    """Of reports in order of ship and time, and the `bad_fixes` that their import dropped."""
+
+    def __init__(self, reports: pl.DataFrame, bad_fixes: pl.DataFrame, timed: bool = True) -> None:
+        ship = reports["mmsi"].to_physical().rle_id().to_numpy().astype(np.int64)
+        self._reports, self._mmsis = reports, reports["mmsi"].filter(changes(ship))
+        self.stretches = STRETCHES.to_frame()
+        if len(reports) and timed:
+            bad = bad_fixes.join(self._mmsis.to_frame().with_row_index("ship"), "mmsi")
+            bad = bad.with_columns(key=_key(bad["ship"].to_numpy(), bad["time"])).sort("key", "lat", "lon")
+            fixes = _Fixes(reports, ship, bad.drop_nulls("lat"))
+            lost = bad.filter(pl.col("lat").is_null())["key"].to_numpy()
+            found = [
+                form(fixes)
+                for form in (_circling, _too_fast, _scattered, _unlike_its_speed, _thrown, _leapt, _frozen)
+            ]
+            every = pl.concat([self.stretches, *found, *_lost(fixes, lost)], how="diagonal_relaxed")
+            self.stretches = every.cast(STRETCHES).with_columns(pl.col("is_hint").fill_null(False))
+            self.stretches = self.stretches.sort("ship", "is_hint", "start_s", "form")
+
+    @cached_property
+    def spells(self) -> pl.DataFrame:
+        """As STRETCHES, with `mmsi` in place of `ship`, and the reports that were `lost` in any form."""
+        since_s = pl.col("start_s") - pl.col("end_s").cum_max().shift().over("ship", "is_hint")
+        of_form = pl.col("form") == pl.min("form")
+        spells = self.stretches.group_by(
+            spell=(since_s > SAME_SPELL_S).fill_null(True).cum_sum(), maintain_order=True
+        ).agg(
+            pl.first("ship", "is_hint"),
+            # A leap that came to nothing is no reason to date what follows earlier.
+            pl.col("start_s", "row", "lat", "lon").get(
+                ((pl.col("form") != LEAPT) | (pl.col("fixes") > 1)).arg_max()
+            ),
+            pl.max("end_s", "heard_until_s", "is_sure"),
+            (pl.mean("is_in_line") >= 0.5).fill_null(False),
+            pl.min("heard_since_s"),
+            pl.min("form").cast(pl.String),
+            pl.col("fixes").filter(of_form).sum(),
+            pl.col("fixes").filter(pl.col("form") == LOST).sum().replace(0, None).alias(LOST),
+            pl.col("to_lat", "to_lon").get(pl.col("end_s").arg_max()),
+            pl.col("seen_lat", "seen_lon", "radius_nm", "speed_kn").filter(of_form).first(),
+        )
+        return spells.drop("spell", "ship").with_columns(self._mmsis.gather(spells["ship"]).cast(pl.String))
+
+    def lost_s(self, mmsi: pl.Series, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
+        """For how long in each of these spans its ship was sending without a position."""
+        lost = self.stretches.filter(form=LOST)
+        lost = lost.select("start_s", "end_s", mmsi=self._mmsis.gather(lost["ship"]).cast(pl.String))
+        spans = pl.DataFrame(
+            {"span": np.arange(len(mmsi)), "mmsi": mmsi, "from_s": start_s, "until_s": end_s}
+        )
+        shared_s = pl.min_horizontal("end_s", "until_s") - pl.max_horizontal("start_s", "from_s")
+        pairs = spans.join(lost, "mmsi").select("span", shared_s=shared_s.clip(0))
+        return np.bincount(pairs["span"].to_numpy(), pairs["shared_s"].to_numpy(), len(spans))
+
+    @cached_property
+    def misplaced(self) -> np.ndarray:
+        """By row of the reports: those that are surely not where the ship was."""
+        sure, reports = self.stretches.filter("is_sure"), self._reports
+        if sure.is_empty():
+            return np.zeros(len(reports), bool)
+        key = _key(reports["mmsi"].to_physical().rle_id().to_numpy(), reports["time"])
+        first, last = (_key(sure["ship"].to_numpy(), sure[end] * 1000) for end in ("start_s", "end_s"))
+        # Up to the end of the minute of the last false fix, which stands for the others in it.
+        last += (THIN_MS - 1) - (sure["end_s"].to_numpy() * 1000).astype(np.int64) % THIN_MS
+        edges = np.zeros(len(key) + 1, np.int32)
+        np.add.at(edges, np.searchsorted(key, first), 1)
+        np.add.at(edges, np.searchsorted(key, last, "right"), -1)
+        return np.cumsum(edges[:-1], dtype=np.int32) > 0
+
+
+def _key(ship: np.ndarray, time_ms: pl.Series) -> np.ndarray:
+    """Ship and time as one number, so that one sorted search never pairs two ships."""
+    time_ms = time_ms.round() if time_ms.dtype.is_float() else time_ms
+    return ship.astype(np.int64) << 43 | time_ms.cast(pl.Int64).to_numpy()
+
+
+class _Fixes:
+    """All that each MMSI gave as its position, about once a minute. Entry i is also the step to fix i."""
+
+    def __init__(self, reports: pl.DataFrame, ship: np.ndarray, wild: pl.DataFrame) -> None:
+        time_ms, track = reports["time"].dt.epoch("ms").to_numpy(), reports["track"].to_numpy()
+        row = np.flatnonzero(changes(ship) | changes(track) | changes(time_ms // THIN_MS))
+        key, wild_key = ship[row] << 43 | time_ms[row], wild["key"].to_numpy()
+        at = np.searchsorted(key, wild_key, "right")
+        self.reports, self.key, self.row = reports, np.insert(key, at, wild_key), np.insert(row, at, -1)
+        self.ship, self.time_s = self.key >> 43, (self.key & (1 << 43) - 1) / 1000
+        self.lat, self.lon = (np.insert(reports[x].to_numpy()[row], at, wild[x]) for x in ("lat", "lon"))
+        self.steps = steps = Steps(changes(self.ship), self.key & (1 << 43) - 1, self.lat, self.lon)
+        east, north = geo.offset_nm(np.roll(self.lat, 1), np.roll(self.lon, 1), self.lat, self.lon)
+        self.step = np.where(steps.first, 0, east + 1j * north).astype(np.complex64)  # in miles
+        self.velocity = self.step * (3600 / np.maximum(steps.seconds, CLOCK_SLACK_S)).astype(np.float32)
+        self.nm, self.kn = np.abs(self.step), np.abs(self.velocity)
+        self.error_nm = steps.rounding_deg * np.sqrt(2) * geo.NM_PER_DEGREE + NOISE_NM
+        self.is_dense = ~steps.first & (steps.seconds <= DENSE_S)
+
+    def beside(self, at: np.ndarray, by: int) -> np.ndarray:
+        """The fix so many after each, or the fix itself where its ship has none."""
+        there = (at + by).clip(0, len(self.ship) - 1)
+        return np.where(self.ship[there] == self.ship[at], there, at)
+
+    def reported(self, column: str, at: np.ndarray) -> pl.Series:
+        if column not in self.reports.columns:
+            return pl.Series([None] * len(at), dtype=pl.String if column == "ship_type" else pl.Float32)
+        return self.reports[column].gather(self._kept_row(at))
+
+    def _kept_row(self, at: np.ndarray) -> np.ndarray:
+        """A wild fix is no report, so the nearest report of its ship stands for it."""
+        kept = self._kept
+        after = np.searchsorted(kept, at, "right")
+        before, after = kept[(after - 1).clip(0)], kept[after.clip(max=len(kept) - 1)]
+        return self.row[np.where(self.ship[before] == self.ship[at], before, after)]
+
+    @cached_property
+    def _kept(self) -> np.ndarray:
+        return np.flatnonzero(self.row >= 0)
+
+    def extent_nm(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """How far the fixes from each `first` to its `last` get from the first."""
+        at, offsets = _between(first, last)
+        away_nm = self.steps.between(first[ragged.owners(offsets)], at)
+        return np.maximum.reduceat(away_nm, offsets[:-1]) if len(at) else away_nm
+
+    @cached_property
+    def leaps(self) -> np.ndarray:
+        """The steps that no ship can make, or that are far off what this one does before and after."""
+        at = np.flatnonzero((self.nm > LEAP_NM) & (self.kn > SWERVE_KN))
+        seconds, is_off, is_ahead = self.steps.seconds[at], np.ones(len(at), bool), np.ones(len(at), bool)
+        for way in (-1, 1):
+            own = self.velocity[[self.beside(at, way * by) for by in (1, 2, 3)]]
+            # The next step may be the leap back, so the steadier two show what the ship does.
+            unsteady_kn = np.abs(np.diff(own, axis=0))
+            own = np.where(unsteady_kn[0] <= unsteady_kn[1], own[0], own[1])
+            swerve = self.velocity[at] - own
+            is_off &= np.abs(swerve) > 1.5 * SWERVE_KN + 3 * unsteady_kn.min(axis=0)
+            is_off &= np.abs(swerve) * seconds / 3600 > LEAP_NM + 2 * self.error_nm[at]
+            # Straight ahead or astern, it is the time that is wrong.
+            is_ahead &= (np.abs((swerve * own.conj()).real) > 0.97 * np.abs(swerve * own)) & (np.abs(own) > 1)
+            is_off &= np.abs(self.velocity[at] - self.velocity[self.beside(at, way)]) > 1.5 * SWERVE_KN
+        is_off &= ~is_ahead & (self.is_dense[at] | (self.kn[at] > MERCHANT_KN))
+        return at[is_off | impossible(self.nm[at] - self.error_nm[at], seconds)]
+
+    def in_line(self, at: np.ndarray) -> np.ndarray:
+        """Whether each of these leaps goes ahead or astern, by the ship's last step or its next."""
+        sailed = np.flatnonzero(~self.steps.first & (self.kn < MERCHANT_KN) & (self.kn > UNDER_WAY_KN))
+        sailed = np.setdiff1d(sailed, self.leaps, assume_unique=True) if len(at) else sailed[:0]
+        if not len(sailed):
+            return np.zeros(len(at), bool)
+        near = sailed[(np.searchsorted(sailed, at) + np.array([[-1], [0]])).clip(0, len(sailed) - 1)]
+        product = self.step[near] * self.step[at].conj()
+        is_own = (self.ship[near] == self.ship[at]) & (np.abs(near - at) < 6)
+        return (is_own & (np.abs(product.real) > 0.95 * np.abs(product))).any(axis=0)
+
+    @cached_property
+    def excursions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last fix between each leap away and the leap back."""
+        away, back = self.leaps[:-1], self.leaps[1:]
+        undone = (self.ship[away] == self.ship[back]) & (
+            self.time_s[back] - self.time_s[away] <= BACK_WITHIN_S
+        )
+        one, other = self.step[away], self.step[back]
+        is_opposite = np.where(
+            np.minimum(self.kn[away], self.kn[back]) > MAX_SPEED_KN,
+            (one * other.conj()).real < 0,
+            np.abs(one + other) < np.maximum(self.nm[away], self.nm[back]) / 2,
+        )
+        ask = undone & ~is_opposite
+        undone[ask] = self.extent_nm(away[ask], back[ask] - 1) < np.minimum(SPOT_NM, self.nm[away[ask]] / 2)
+        # Away, back, away, back: every second stretch is true.
+        place = np.arange(len(undone))
+        is_away = (place - np.maximum.accumulate(np.where(undone, -1, place))) % 2 == 1
+        away, back = away[is_away], back[is_away]
+
+        # One of the two leaps may lie hidden in a time without positions, as a spoofer jams first.
+        steps = np.union1d(self.leaps, np.flatnonzero((self.nm > SPOT_NM) & ~self.is_dense))
+        is_lone = np.isin(steps, np.setdiff1d(self.leaps, np.append(away, back))) & (self.nm[steps] > SPOT_NM)
+        is_long = ~np.isin(steps, self.leaps)
+        pair = np.flatnonzero((is_long[:-1] & is_lone[1:]) | (is_lone[:-1] & is_long[1:]))
+        one, other = steps[pair], steps[pair + 1]
+        undone = np.abs(self.step[one] + self.step[other]) < np.minimum(self.nm[one], self.nm[other]) / 4
+        undone |= (
+            is_long[pair]
+            & (self.extent_nm(one, other - 1) < SPOT_NM)
+            & (self.kn[self.beside(other, 1)] > UNDER_WAY_KN)
+        )
+        undone &= (self.ship[one] == self.ship[other]) & (
+            self.time_s[other] - self.time_s[one] <= BACK_WITHIN_S
+        )
+        undone &= ~np.isin(one, other[undone])
+        return np.sort(np.append(away, one[undone])), np.sort(np.append(back, other[undone])) - 1
+
+    def stretches(self, form: str, first: np.ndarray, last: np.ndarray, **more: Any) -> pl.DataFrame:
+        """From each `first` bad fix to its `last`."""
+        before, after = self.beside(first, -1), self.beside(last, 1)
+        is_near = self.time_s[first] - self.time_s[before] <= SAME_SPELL_S
+        true = np.where((before == first) | (~is_near & (after > last)), after, before)
+        is_back = (after > last) & (self.time_s[after] - self.time_s[last] <= SAME_SPELL_S)
+        columns = {
+            "ship": self.ship[first],
+            "start_s": self.time_s[first],
+            "end_s": self.time_s[last],
+            "fixes": last - first + 1,
+            "is_sure": np.ones(len(first), bool),
+            "row": self._kept_row(true),
+            "lat": self.lat[true],
+            "lon": self.lon[true],
+            "to_lat": np.where(is_back, self.lat[after], np.nan),
+            "to_lon": np.where(is_back, self.lon[after], np.nan),
+        }
+        return pl.DataFrame(columns).with_columns(form=pl.lit(form), **more).fill_nan(None)
+
+
+def _between(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    offsets = ragged.offsets_of(last - first + 1)
+    return first[ragged.owners(offsets)] + ragged.places(offsets), offsets
+
+
+def _runs_of(marked: np.ndarray, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last of each run of at least so many."""
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
+    is_long = edges[1::2] - edges[::2] >= least
+    return edges[::2][is_long], edges[1::2][is_long] - 1
+
+
+def _thrown(fixes: _Fixes) -> pl.DataFrame:
+    """Away and back: to one spot, to a false track, or all by the same distance."""
+    first, last = fixes.excursions
+    # A brief one to a spot on the ship's own track has a wrong time, not a wrong position.
+    is_brief = fixes.time_s[last] - fixes.time_s[first] < SHORTEST_SILENCE_S
+    is_late, is_true = np.zeros(len(first), bool), np.ones(len(fixes.ship), bool)
+    is_true[_between(first[is_brief], last[is_brief])[0]] = False
+    for ship in np.unique(fixes.ship[first[is_brief]]):
+        own = np.arange(*np.searchsorted(fixes.ship, [ship, ship + 1]))
+        own, asked = own[is_true[own]], np.flatnonzero(is_brief & (fixes.ship[first] == ship))
+        path = Steps(own == own[0], fixes.steps.time_ms[own], fixes.lat[own], fixes.lon[own])
+        is_late[asked] = ~np.isnan(passed_at(path, fixes.lat[first[asked]], fixes.lon[first[asked]])).all(
+            axis=1
+        )
+    # Where the import has told two tracks apart, both may be ships, unless one goes nowhere.
+    tracks = (fixes.reported("track", at).to_numpy() for at in (first, first - 1))
+    is_sure = np.equal(*tracks) | ((first < last) & (fixes.kn[fixes.beside(first, 1)] < UNDER_WAY_KN))
+    return fixes.stretches(
+        THROWN,
+        first,
+        last,
+        is_sure=is_sure,
+        is_hint=is_late,
+        is_in_line=is_late | fixes.in_line(first),
+        seen_lat=fixes.lat[first],
+        seen_lon=fixes.lon[first],
+    )
+
+
+def _leapt(fixes: _Fixes) -> pl.DataFrame:
+    """A leap with none back: the ship is still away, or was first heard so. Other ships may show which.
+
+    Between reports that are far apart, a long step is as much as shows of a leap.
+    """
+    away, last = fixes.excursions
+    long = np.flatnonzero((fixes.nm > SPOT_NM) & (fixes.kn > SWERVE_KN) & ~fixes.is_dense)
+    usual_kn = np.minimum(*(fixes.kn[fixes.beside(long, by)] for by in (-1, 1)))
+    at = np.union1d(fixes.leaps, long[fixes.kn[long] > 1.5 * usual_kn + SWERVE_KN])
+    breaks = np.union1d(runs(fixes.steps.first | fixes.steps.silent), at)
+    at = np.setdiff1d(at, np.append(away, last + 1))
+    since, until = breaks[np.searchsorted(breaks, at) - 1], breaks[np.searchsorted(breaks, at) + 1] - 1
+    # A ship that sailed, and has gone nowhere since a leap that none can make, is not there.
+    is_sure = (fixes.kn[at] > MAX_SPEED_KN) & (fixes.nm[at] > SPOT_NM) & (at < until)
+    sailed_nm, sails_nm = (fixes.extent_nm(a[is_sure], z[is_sure]) for a, z in ((since, at - 1), (at, until)))
+    is_sure[is_sure] = (sailed_nm > SPOT_NM) & (sails_nm < SPOT_NM)
+    return fixes.stretches(
+        LEAPT,
+        at,
+        np.where(is_sure, until, at),
+        is_sure=is_sure,
+        is_hint=~np.isin(at, fixes.leaps),
+        is_in_line=fixes.in_line(at),
+        heard_since_s=fixes.time_s[since],
+        heard_until_s=fixes.time_s[until],
+        lat=fixes.lat[at - 1],
+        lon=fixes.lon[at - 1],
+        to_lat=None,
+        to_lon=None,
+        seen_lat=fixes.lat[at],
+        seen_lon=fixes.lon[at],
+    )
+
+
+def _frozen(fixes: _Fixes) -> pl.DataFrame:
+    """A ship gives one position again and again, while it reports a speed or until it catches up."""
+    is_step = ~fixes.steps.first & (fixes.steps.seconds <= SAME_SPELL_S)
+    at = np.flatnonzero((fixes.nm < NOISE_NM) & is_step)
+    said_kn = np.zeros(len(is_step), np.float32)
+    said_kn[at] = fixes.reported("sog", at).fill_null(0).to_numpy()
+    first, last = _runs_of(said_kn > UNDER_WAY_KN, least=2)
+    at, offsets = _between(first, last)
+    knots = np.bincount(ragged.owners(offsets), said_kn[at], len(first)) / np.diff(offsets)
+    owed_nm = knots * (fixes.time_s[last] - fixes.time_s[first - 1]) / 3600
+    is_owed = owed_nm > LEAP_NM / 2 + 3 * fixes.error_nm[first]
+    is_owed &= fixes.extent_nm(first - 1, last) < 2 * NOISE_NM
+    # One that has been so since it was first heard may be a moored ship with a faulty log.
+    under_way = fixes.stretches(
+        FROZEN, first, last, speed_kn=knots, is_hint=fixes.steps.first[first - 1]
+    ).filter(is_owed)
+
+    first, last = _runs_of(
+        (fixes.nm == 0) & is_step & (fixes.error_nm < LEAP_NM / 2), least=2
+    )  # no GPS noise
+    given, after = first - 1, fixes.beside(last, 1)
+    came_kn, goes_on_kn = fixes.kn[fixes.beside(given, -1)], fixes.kn[fixes.beside(after, 1)]
+    is_abrupt = (came_kn > 2 * UNDER_WAY_KN) & (fixes.kn[given] > 0.7 * came_kn) & fixes.is_dense[given]
+    catches_up = (after > last) & (fixes.kn[after] > 2 * np.maximum(goes_on_kn, UNDER_WAY_KN))
+    catches_up &= fixes.nm[after] > 3 * fixes.error_nm[first] + LEAP_NM / 5
+    is_sure = catches_up & is_abrupt & (fixes.nm[after] > LEAP_NM) & (fixes.kn[after] > 2 * came_kn)
+    is_sure |= (came_kn > 1) & np.isin(after, np.setdiff1d(fixes.leaps, fixes.excursions[0])) & (after > last)
+    # Until it catches up, all that may show is a stop from full speed between two reports.
+    is_open = (after == last) | fixes.steps.silent[after]
+    is_likely = is_open & is_abrupt & (fixes.error_nm[first] == NOISE_NM)
+    is_hint = catches_up | (is_open & (np.maximum(came_kn, fixes.kn[given]) > MOVING_KN))
+    # Ships that are thrown to one spot stand still there too.
+    found = (is_sure | is_likely | is_hint) & ~np.isin(given, fixes.leaps) & ~np.isin(given - 1, fixes.leaps)
+    more = {"is_sure": is_sure[found], "is_hint": ~(is_sure | is_likely)[found]}
+    return pl.concat([under_way, fixes.stretches(FROZEN, first[found], last[found], **more)], how="diagonal")
+
+
+def _scattered(fixes: _Fixes) -> pl.DataFrame:
+    """The position swerves at nearly every report, now one way and now the other."""
+    swerve = np.roll(fixes.velocity, -1) - fixes.velocity
+    is_close = ~fixes.steps.first & (fixes.steps.seconds <= 2 * DENSE_S)
+    at = np.flatnonzero((np.abs(swerve) > SWERVE_KN / 3) & is_close & np.roll(is_close, -1))
+    one, other = fixes.step[at], fixes.step[at + 1]
+    sides_nm = np.abs([one, other, one + other])
+    # Wrong times move it along one line, and two ships on one MMSI between two spots.
+    aside_nm = np.abs((one * other.conj()).imag) / sides_nm.max(axis=0)
+    is_aside = aside_nm > 2 * NOISE_NM + 2 * fixes.error_nm[at]
+    at = at[is_aside & (sides_nm.min(axis=0) > sides_nm.max(axis=0) / 10)]
+    is_violent = (np.abs(swerve[at]) > SWERVE_KN) & (fixes.is_dense[at] | (fixes.kn[at] > MERCHANT_KN))
+    found = [STRETCHES.to_frame()]
+    for swerves, least, is_hint in ((at[is_violent], 5, False), (at, 2, True)):
+        group = runs((np.diff(swerves, prepend=-9) > 3) | changes(fixes.ship[swerves]))
+        is_long = np.diff(group) >= least
+        first, last = swerves[group[:-1][is_long]], swerves[group[1:][is_long] - 1]
+        if len(first):
+            inside, offsets = _between(first, last - 1)
+            pair, bend = (
+                swerve[inside] * swerve[inside + 1].conj(),
+                fixes.step[inside + 1] - fixes.step[inside],
+            )
+            against, size, bend_nm = (
+                np.add.reduceat(x, offsets[:-1]) for x in (pair.real, abs(pair), abs(bend))
+            )
+            more = {
+                "radius_nm": bend_nm / np.diff(offsets) / np.sqrt(6),
+                "is_hint": is_hint,
+                "is_sure": not is_hint,
+            }
+            # Errors that are drawn anew for each fix give -0.8. A ship that twists and turns gives about 0.
+            found.append(fixes.stretches(SCATTERED, first, last, **more).filter(against < -0.5 * size))
+    return pl.concat(found, how="diagonal_relaxed")
+
+
+def _unlike_its_speed(fixes: _Fixes) -> pl.DataFrame:
+    """What shows of scatter where a ship is seldom heard: it reports lying still, and yet moves."""
+    at = np.flatnonzero(
+        (fixes.nm > LEAP_NM / 5 + 2 * fixes.error_nm) & (fixes.steps.seconds < 2 * SAME_SPELL_S)
+    )
+    for end in (0, 1):
+        at = at[fixes.reported("sog", at - end).fill_null(np.inf).to_numpy() < MOVING_KN]
+    has_moved = np.zeros(len(fixes.nm), bool)
+    has_moved[at] = True
+    first, last = _runs_of(has_moved, least=2)
+    return fixes.stretches(SCATTERED, first, last, is_hint=True, is_sure=False, radius_nm=fixes.nm[first] / 2)
+
+
+def _too_fast(fixes: _Fixes) -> pl.DataFrame:
+    """It makes good a speed that no such ship has, step after step."""
+    first, last = _runs_of((fixes.kn > MERCHANT_KN) & ~fixes.steps.silent, least=4)
+    seconds = fixes.time_s[last] - fixes.time_s[first]
+    knots = fixes.steps.between(first, last) * 3600 / np.maximum(seconds, 1)
+    at, offsets = _between(first + 1, last)
+    is_onward = np.bincount(ragged.owners(offsets), fixes.nm[at], len(first)) * 3600 < 1.5 * knots * seconds
+    is_merchant = fixes.reported("ship_type", first).is_in(("Cargo", "Tanker")).fill_null(False).to_numpy()
+    found = (
+        is_onward
+        & (seconds >= SHORTEST_SILENCE_S)
+        & (knots > np.where(is_merchant, MERCHANT_KN, MAX_SPEED_KN))
+    )
+    return fixes.stretches(TOO_FAST, first[found], last[found], speed_kn=knots[found])
+
+
+def _circling(fixes: _Fixes) -> pl.DataFrame:
+    """Lap after lap on the very same circle."""
+    turn = np.angle(np.roll(fixes.step, -1) * fixes.step.conj())
+    sails = (fixes.kn > UNDER_WAY_KN) & (fixes.nm > 2 * fixes.error_nm) & ~fixes.steps.silent
+    turn[~(sails & np.roll(sails, -1))] = 0
+    offsets = runs(changes(np.sign(turn)))
+    turned = np.abs(np.add.reduceat(turn, offsets[:-1]))
+    found = []
+    for run in np.flatnonzero((turned > 2 * np.pi * LAPS) & (np.diff(offsets) >= 10)):
+        at = np.arange(offsets[run] - 1, offsets[run + 1] + 1)
+        origin = fixes.lat[at[len(at) // 2]], fixes.lon[at[len(at) // 2]]
+        east, north = geo.offset_nm(*origin, fixes.lat[at], fixes.lon[at])
+        middle = np.s_[len(at) // 5 : -(len(at) // 5)]  # without the way in and out
+        terms = np.column_stack([2 * east, 2 * north, np.ones(len(at))])
+        x, y, _ = np.linalg.lstsq(terms[middle], (east**2 + north**2)[middle])[0]
+        spoke = east - x + 1j * (north - y)
+        radius_nm = np.median(np.abs(spoke))
+        on_it = np.abs(np.abs(spoke) - radius_nm) < max(NOISE_NM, 2 * ROUND_WITHIN * radius_nm)
+        laps = abs(np.angle(spoke[1:] * spoke[:-1].conj())[on_it[1:] & on_it[:-1]].sum()) / (2 * np.pi)
+        if on_it[middle].mean() >= 0.9 and laps >= LAPS and radius_nm > 10 * NOISE_NM:
+            knots = np.median(fixes.kn[at][middle])
+            found.append((*at[on_it][[0, -1]], *geo.moved(*origin, x, y), radius_nm, knots))
+    first, last, *figures = np.array(found).reshape(-1, 6).T
+    named = dict(zip(("seen_lat", "seen_lon", "radius_nm", "speed_kn"), figures, strict=True))
+    return fixes.stretches(CIRCLE, first.astype(np.int64), last.astype(np.int64), **named)
+
+
+def _lost(fixes: _Fixes, key: np.ndarray) -> list[pl.DataFrame]:
+    """From the keys of the reports without a position. Some exports give none in any static message."""
+    if not len(key):
+        return []
+    ship, time_s = key >> 43, (key & (1 << 43) - 1) / 1000
+    # The fix before each, or else its ship's first.
+    fix = np.maximum(np.searchsorted(fixes.key, key) - 1, np.searchsorted(fixes.ship, ship))
+    wait_s, found = np.diff(time_s, prepend=0), []
+    for is_solid in (True, False):
+        apart = changes(fix) | (wait_s > SAME_SPELL_S) if is_solid else wait_s > SHORTEST_SILENCE_S
+        offsets = runs(changes(ship) | apart)
+        first, last, count = offsets[:-1], offsets[1:] - 1, np.diff(offsets)
+        before, after = fix[first], fixes.beside(fix[last], 1)
+        after = np.where(fixes.time_s[before] > time_s[last], before, after)
+        if is_solid:  # in place of several of its positions
+            usual_s = np.minimum(fixes.steps.seconds[before], fixes.steps.seconds[fixes.beside(before, -1)])
+            is_lost = (count >= 3) & (time_s[last] - time_s[first] >= np.maximum(1.5 * usual_s, 120))
+        else:  # or in turn with them, where for half an hour each report had one
+            earlier = np.searchsorted(fixes.key, key[first] - SAME_SPELL_S * 1000)
+            was_sound = (before - earlier >= 8) & (changes(ship) | (wait_s > SAME_SPELL_S))[first]
+            is_lost = was_sound & (count >= 5) & (2 * count > fix[last] - before)
+        was_near, is_back = (
+            np.abs(fixes.time_s[at] - time_s[end]) <= SAME_SPELL_S
+            for at, end in ((before, first), (after, last))
+        )
+        is_back &= fixes.time_s[after] > time_s[last]
+        is_back &= (after == before) | (
+            fixes.kn[after] < 1.5 * fixes.kn[before] + SWERVE_KN
+        )  # or it is false
+        true = np.where(was_near | ~is_back, before, after)
+        known = {"start_s": time_s[first], "end_s": time_s[last], "fixes": count, "is_sure": count < 0}
+        known |= {"lat": fixes.lat[true], "lon": fixes.lon[true]}
+        known |= {f"to_{x}": np.where(is_back, getattr(fixes, x)[after], np.nan) for x in ("lat", "lon")}
+        is_hint = ~(is_lost & (was_near | is_back))
+        lost = fixes.stretches(LOST, true, true, **known, is_hint=is_hint)
+        found.append(lost.filter(is_lost | (is_solid & (count >= 3))))
+    # Those in turn hold any solid ones among them.
+    inside = found[0].join_where(
+        found[1].select("ship", "start_s", "end_s"),
+        pl.col("ship") == pl.col("ship_right"),
+        pl.col("start_s") >= pl.col("start_s_right"),
+        pl.col("end_s") <= pl.col("end_s_right"),
+    )
+    return [found[0].join(inside, ["ship", "start_s"], "anti"), found[1]]

@@ -1,0 +1,221 @@
+"""Reports with the right position and the wrong time.
+
+A receiver whose clock is off, a clock that is set back, a relay or a satellite that delivers late, and the
+hour that comes twice in autumn all make one ship look like two, of which one sails in the other's wake.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from trajad_core import geo
+from trajad_core.ais.cleaning.tracks import CLOCK_SLACK_S, MAX_SPEED_KN, SUSPECT_SPEED_KN, chains_of
+from trajad_core.ais.speeds import UNDER_WAY_KN
+from trajad_core.ais.steps import SHORTEST_SILENCE_S, Steps, changes, runs, spread
+
+LONGEST_DELAY_S = 15 * 3600  # the widest time zone
+ON_TRACK_NM = 0.05  # two ships in one lane keep farther apart than this, and one GPS errs by less
+BEND = 0.1  # of a step's length: how far the ship may have been from the straight line
+BRIDGED_NM = 3.0  # the farthest that a track is carried on beyond its end
+MOST = 0.8  # of the fixes must agree
+FEWEST_FIXES = 3  # fewer are dropped as wild anyway
+MOST_CHAINS = 60  # of one ship. Positions that scatter make more, and are no matter of the clock
+ROUND_S = 15 * 60  # time zones differ by multiples of this
+FASTER = 1.5  # a step this many times the ship's highest speed is not its own
+
+
+class Mended(NamedTuple):
+    shift_ms: np.ndarray  # to add to each fix's time
+    is_late: np.ndarray  # it lies on the ship's track, and is a copy or has no delay in common with others
+
+
+def mended(steps: Steps) -> Mended:
+    """For fixes in order of ship and time. Each ship is judged by its own."""
+    result = Mended(np.zeros(len(steps.first), np.int64), np.zeros(len(steps.first), bool))
+    ships = runs(steps.first)
+    troubled = spread(np.logical_or.reduceat(_too_fast(steps, SUSPECT_SPEED_KN), ships[:-1]), ships)
+    if not troubled.any():
+        return result
+    at, steps = np.flatnonzero(troubled), steps.where(troubled)
+    ships = runs(steps.first)
+    limit_kn = spread(
+        np.maximum(FASTER * np.maximum.reduceat(_held_kn(steps), ships[:-1]), SUSPECT_SPEED_KN), ships
+    )
+    chain = chains_of(steps, steps.first | _too_fast(steps, limit_kn), limit_kn)
+    for first, end in pairwise(ships):
+        own = np.s_[first:end]
+        chains, sizes = np.unique(chain[own], return_counts=True)
+        if 1 < (sizes >= FEWEST_FIXES).sum() <= MOST_CHAINS:
+            fixes = Steps(steps.first[own], steps.time_ms[own], steps.lat[own], steps.lon[own])
+            ship = _Ship(fixes, chain[own], limit_kn[first])
+            for each in chains[np.argsort(sizes, kind="stable")][np.sort(sizes) >= FEWEST_FIXES]:
+                ship.mend(each)
+            ship.mend_the_rest()
+            result.shift_ms[at[own]], result.is_late[at[own]] = ship.time_ms - fixes.time_ms, ship.is_late
+    return result
+
+
+def _held_kn(steps: Steps) -> np.ndarray:
+    """The speed made good over three steps in a row. A position that goes to and fro makes none."""
+    held_kn = np.full(len(steps.first), np.inf)
+    held_kn[:3] = 0
+    for count in (1, 2, 3):
+        first, last = np.s_[:-count], np.s_[count:]
+        hours = np.maximum(steps.time_ms[last] - steps.time_ms[first], 1) / 3.6e6
+        made_kn = (steps.between(first, last) - steps.hop_nm[last]) / hours
+        for end in range(4 - count):  # each run of so many among the three
+            held_kn[3:] = np.minimum(held_kn[3:], made_kn[3 - count - end :][: len(held_kn[3:])])
+    return np.where(held_kn < MAX_SPEED_KN, held_kn, 0)
+
+
+def _velocity(steps: Steps) -> np.ndarray:
+    """Knots east and north as a complex number, for the step to each fix. The first takes the second's."""
+    east, north = geo.offset_nm(steps.lat[:-1], steps.lon[:-1], steps.lat[1:], steps.lon[1:])
+    velocity = (east + 1j * north) * 3600 / np.maximum(steps.seconds[1:], 1)
+    return np.append(velocity[:1], velocity)
+
+
+def _too_fast(steps: Steps, limit_kn: np.ndarray | float) -> np.ndarray:
+    return steps.sure_nm > limit_kn / 3600 * np.maximum(steps.seconds, CLOCK_SLACK_S)
+
+
+def passed_at(
+    path: Steps, lat: np.ndarray, lon: np.ndarray, velocity: np.ndarray | None = None
+) -> np.ndarray:
+    """When one ship's path ran through each position, under way: a row of times in ms, with NaN for none.
+
+    There are several, as a ferry passes one spot many times. With a `velocity`, only those at about that.
+    """
+    steps = np.flatnonzero(path.kn > UNDER_WAY_KN)
+    if not len(steps):
+        return np.full((len(lat), 1), np.nan)
+    ends = geo.points_nm(path.lat, path.lon)
+    points, middles = geo.points_nm(lat, lon), (ends[steps - 1] + ends[steps]) / 2
+    step = steps[KDTree(middles).query(points, list(range(1, min(len(steps), 6) + 1)))[1]]
+    along, to_point = ends[step] - ends[step - 1], points[:, None] - ends[step - 1]
+    share = np.vecdot(along, to_point) / np.vecdot(along, along)
+    aside_nm = np.linalg.norm(to_point - share[..., None] * along, axis=2)
+    beyond_nm = np.maximum(-share, share - 1).clip(0) * path.nm[step]
+    is_open = np.append(path.seconds, np.inf) > SHORTEST_SILENCE_S
+    is_open[0] = True
+    may_go_on = np.where(share < 0, is_open[step - 1], is_open[step + 1]) & (beyond_nm < BRIDGED_NM)
+    room_nm = ON_TRACK_NM + path.hop_nm[step] + BEND * (np.minimum(path.nm[step], BRIDGED_NM) + beyond_nm)
+    is_on_it = (aside_nm < room_nm) & (may_go_on | (beyond_nm < room_nm))
+    if velocity is not None:
+        is_on_it &= (
+            np.abs(_velocity(path)[step] - velocity[:, None]) < path.kn[step] / 2 + path.hop_nm[step] * 30
+        )
+    return np.where(is_on_it, path.time_ms[step - 1] + share * path.seconds[step] * 1000, np.nan)
+
+
+class _Ship:
+    """One MMSI's fixes, in chains that one ship could have sailed."""
+
+    def __init__(self, fixes: Steps, chain: np.ndarray, limit_kn: float) -> None:
+        self.fixes, self.chain, self.limit_kn = fixes, chain.copy(), limit_kn
+        self.time_ms, self.is_late = fixes.time_ms.copy(), np.zeros(len(chain), bool)
+        self.mended: tuple[int, int] | None = None  # the last chain that was, and by how many ms
+
+    def _steps(self, at: np.ndarray, time_ms: np.ndarray) -> Steps:
+        at = at[np.argsort(time_ms[at], kind="stable")]
+        return Steps(np.arange(len(at)) == 0, time_ms[at], self.fixes.lat[at], self.fixes.lon[at])
+
+    def mend(self, chain: int) -> None:
+        """If it takes turns with a longer chain, and lies on that one's track."""
+        is_own = (self.chain == chain) & ~self.is_late
+        own = np.flatnonzero(is_own)
+        if len(own) < FEWEST_FIXES:
+            return
+        first_ms, last_ms = self.time_ms[own].min(), self.time_ms[own].max()
+        bursts = runs(np.diff(own, prepend=-2) > 1)
+        longest_s = (self.time_ms[own[bursts[1:] - 1]] - self.time_ms[own[bursts[:-1]]]).max() / 1000
+        # A long stretch in place of the ship's own positions is a false position.
+        beside = longest_s < SHORTEST_SILENCE_S
+        meanwhile = np.s_[max(own[0] - beside, 0) : own[-1] + 1 + beside]
+        if len(others := self.chain[meanwhile][~(is_own | self.is_late)[meanwhile]]) < 2:
+            return
+        other = np.bincount(others - others.min()).argmax() + others.min()
+        is_near = np.abs(self.time_ms - self.time_ms.clip(first_ms, last_ms)) < LONGEST_DELAY_S * 1000
+        theirs = np.flatnonzero((self.chain == other) & is_near & ~self.is_late)
+        path, odd = self._steps(theirs, self.time_ms), self._steps(own, self.time_ms)
+        if len(theirs) < FEWEST_FIXES or _is_unsteady(path, first_ms, last_ms):
+            return
+        delays_s = (odd.time_ms[:, None] - passed_at(path, odd.lat, odd.lon, _velocity(odd))) / 1000
+        delays_s = delays_s[np.abs(delays_s) < LONGEST_DELAY_S]
+        if len(delays_s) and (shifted := self._shifted(own, theirs, _common_delay_s(delays_s))) is not None:
+            moved, both = shifted != self.time_ms, np.append(own, theirs)
+            places = self.fixes.lat + 1j * self.fixes.lon
+            if not self.fixes.coarse.any():
+                self.is_late |= moved & np.isin(places, places[both[~moved[both]]])
+            self.mended = other, int(np.abs(shifted - self.time_ms).max())
+            self.time_ms, self.chain[own] = shifted, other
+        elif beside:
+            # Bursts bear the time of their delivery. A second ship in the same lane keeps a steady pace.
+            is_on_track = ~np.isnan(passed_at(path, odd.lat, odd.lon)).all(axis=1)
+            is_paced = (odd.kn < self.limit_kn) & (odd.seconds >= CLOCK_SLACK_S)
+            if is_on_track.mean() >= MOST and (is_paced.mean() < MOST or len(bursts) == 2):
+                self.is_late[own] = odd.extent_nm(np.array([0, len(own)]))[0] > 2 * ON_TRACK_NM
+
+    def mend_the_rest(self) -> None:
+        """Once the delay is known, it also settles lone fixes, and those from before the others began."""
+        if not self.mended:
+            return
+        main, delay_ms = self.mended
+        for chain in np.setdiff1d(self.chain[~self.is_late], main)[:MOST_CHAINS]:
+            own, theirs = (np.flatnonzero((self.chain == each) & ~self.is_late) for each in (chain, main))
+            both = np.append(own, theirs)
+            tried = [self.time_ms + (self.chain == chain) * by_ms for by_ms in (0, -delay_ms, delay_ms)]
+            # Far enough from the others, any fix is within reach.
+            flaws = [(self._flaws(both, time_ms, 0)[0], np.ptp(time_ms[both])) for time_ms in tried]
+            if min(flaws)[0] < flaws[0][0]:
+                self.time_ms, self.chain[own] = tried[flaws.index(min(flaws))], main
+
+    def _shifted(self, own: np.ndarray, theirs: np.ndarray, delay_s: float) -> np.ndarray | None:
+        """All times, with those of one of the two chains moved by the delay, if they are then one track."""
+        both, hole_s = np.append(own, theirs), max(0.9 * abs(delay_s), SHORTEST_SILENCE_S)
+        too_fast, holes = self._flaws(both, self.time_ms, hole_s)
+        first_ms = max(self.time_ms[own].min(), self.time_ms[theirs].min())
+        last_ms = min(self.time_ms[own].max(), self.time_ms[theirs].max())
+        options = []
+        for chain, by_s in ((own, -delay_s), (theirs, delay_s)):
+            # Only between the silences round the time in which both were heard.
+            chain = chain[np.argsort(self.time_ms[chain])]
+            spell = np.cumsum(
+                np.diff(self.time_ms[chain], prepend=0) > max(hole_s, 3 * SHORTEST_SILENCE_S) * 1000
+            )
+            ends = spell[np.searchsorted(self.time_ms[chain], [first_ms, last_ms]).clip(max=len(chain) - 1)]
+            time_ms, wrong = self.time_ms.copy(), chain[(spell >= ends[0]) & (spell <= ends[1])]
+            time_ms[wrong] += round(by_s * 1000)
+            still_too_fast, holes_now = self._flaws(both, time_ms, hole_s)
+            if still_too_fast < too_fast / 2:
+                # The positions show only the difference. The right clock leaves no hole as long as that. Or
+                # else it is that of most reports, and in doubt the earlier: delivery is late and never early.
+                options.append((holes_now - holes, len(wrong) * (1.5 if by_s > 0 else 1), time_ms))
+        best = min(options, key=lambda option: option[:2], default=None)
+        return best[2] if best and best[0] <= 0 else None
+
+    def _flaws(self, at: np.ndarray, time_ms: np.ndarray, hole_s: float) -> tuple[int, int]:
+        """How many steps are too fast, and how many last about so long."""
+        steps = self._steps(at, time_ms)
+        is_hole = (steps.seconds >= hole_s) & (steps.seconds < 1.5 * hole_s)
+        return int(_too_fast(steps, self.limit_kn).sum()), int(is_hole.sum())
+
+
+def _is_unsteady(path: Steps, first_ms: int, last_ms: int) -> bool:
+    """Whether it swerves at most fixes round that time, as positions that scatter do."""
+    once_a_minute = path.where(changes(path.time_ms // 60_000))
+    since, until = np.searchsorted(once_a_minute.time_ms, [first_ms, last_ms])
+    swerve_kn = np.abs(np.diff(_velocity(once_a_minute)[max(since - 2, 0) : until + 2]))
+    return not len(swerve_kn) or (np.median(swerve_kn) > 2 * UNDER_WAY_KN and not path.coarse.any())
+
+
+def _common_delay_s(delays_s: np.ndarray) -> float:
+    """The one that most fixes have."""
+    given = np.sort(delays_s)
+    ends = np.searchsorted(given, given + CLOCK_SLACK_S)
+    first = int((ends - np.arange(len(given))).argmax())
+    delay_s = float(np.median(given[first : ends[first]]))
+    zone_s = round(delay_s / ROUND_S) * ROUND_S
+    return zone_s if zone_s and abs(delay_s - zone_s) < CLOCK_SLACK_S else round(delay_s)
