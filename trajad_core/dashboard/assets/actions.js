@@ -28,10 +28,13 @@ window.trajadDownload = (url) => {
 };
 
 // A page that fills the window gives up the room that the banners above it take.
-const banners = new ResizeObserver(([{ contentRect: { height } }]) =>
-  document.documentElement.style.setProperty("--banners", `${height && height + 15}px`),
-);
-const followBanners = () => document.querySelectorAll(".st-key-notices").forEach((each) => banners.observe(each));
+const banners = () => [...document.querySelectorAll(".st-key-notices, .st-key-feed_ended")];
+const GAP_PX = 15;
+const resizes = new ResizeObserver(() => {
+  const px = banners().reduce((sum, { offsetHeight }) => sum + (offsetHeight && offsetHeight + GAP_PX), 0);
+  document.documentElement.style.setProperty("--banners", `${px}px`);
+});
+const followBanners = () => banners().forEach((each) => resizes.observe(each));
 new MutationObserver(followBanners).observe(document.body, { subtree: true, childList: true });
 followBanners();
 

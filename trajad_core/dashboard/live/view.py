@@ -42,12 +42,12 @@ def show_if_live() -> bool:
     """Draws the live view, or only the switch to it. Returns whether it has taken the page."""
     if not (dataset_id := st.session_state["open"]["data"]):
         return False
-    if (feed := background.feed_of(dataset_id)) and feed.failure:
-        st.error(f"The feed has stopped. {plain(feed.failure)}")
-    was_live = st.session_state.pop("shown_live", None) == dataset_id
+    feed = background.feed_of(dataset_id)
     if not background.is_live(dataset_id):
-        if was_live:
-            st.toast("The feed has ended. The map shows what it stored.", duration="infinite")
+        if feed and feed.failure:
+            st.container(key="feed_ended").error(f"The feed has stopped. {plain(feed.failure)}")
+        elif st.session_state.get("shown_live") == dataset_id:
+            st.container(key="feed_ended").info("The feed has ended. The map shows what it stored.")
         return False
     st.session_state["shown_live"] = dataset_id
     with st.container(horizontal=True, vertical_alignment="center"):
