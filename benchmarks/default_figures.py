@@ -13,7 +13,6 @@ from typing import NamedTuple
 import polars as pl
 
 from trajad_core.ais.traffic import Traffic
-from trajad_core.cases.routine import Ships
 from trajad_core.engine import find_events
 from trajad_core.events.log import EventLog
 from trajad_core.events.rules import RULES
@@ -35,7 +34,7 @@ class Tally(NamedTuple):
 
 def tally(traffic: Traffic, log: EventLog) -> Tally:
     tracks = Tracks(traffic, EventSettings())
-    small = Ships.of(tracks).particulars.select("mmsi", is_small=rarity.is_small_craft())
+    small = tracks.particulars.select("mmsi", "is_small")
 
     def placed(rows: pl.DataFrame, time: str) -> pl.DataFrame:
         lat, lon = rows["lat"].to_numpy(), rows["lon"].to_numpy()

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.default_figures import figures_of, tally
+from trajad_core import ragged
 from trajad_core.ais.loading import load
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import Trajectories, as_times
@@ -37,9 +38,9 @@ def share_listed(findings: pl.DataFrame, spans: pl.DataFrame) -> float:
 
 
 def as_traffic(tracks: Trajectories) -> Traffic:
-    mmsi = np.repeat(tracks.table["mmsi"].to_numpy(), np.diff(tracks.offsets))
-    columns = {"time": as_times(tracks.time_s), "lat": tracks.lat, "lon": tracks.lon}
-    return load(pl.DataFrame({"mmsi": pl.Series(mmsi, dtype=pl.String), **columns}))
+    """Each ship keeps its type."""
+    ships = tracks.table.select(pl.col("mmsi", "ship_type").cast(pl.String))[ragged.owners(tracks.offsets)]
+    return load(ships.with_columns(time=as_times(tracks.time_s), lat=tracks.lat, lon=tracks.lon))
 
 
 def shares(traffic: Traffic) -> dict[str, float]:

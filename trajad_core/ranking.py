@@ -13,8 +13,11 @@ KNOWN_SHIP_DAYS = (
     300  # the most that other waters weigh: one precedent here leaves a case listed, a few do not
 )
 UNSEEN_ONE_IN = 1000  # for what the default figures have never seen: listed, until the waters show better
+SLOWED_TO = 0.6  # of its own speed, as for a pilot: where many do, a crawl is a ship that has come early
 RAREST_ONE_IN = 30_000  # no count here is large enough to show more
-RAREST_TRACK = 2.7  # a model knows hundreds of passages, so beyond this its rarity only orders the tracks
+BRIEF_WAIT_HOURS = 0.25  # longer than it takes to board a pilot
+WAITS_LOOK_ODD = 0.1  # the share of waiting ships that circle or creep about before they do
+RAREST_TRACK = 2.3  # a model knows hundreds of passages, so beyond this its rarity only orders the tracks
 GRAVE = 5.0  # a collision, a grounding or a distress call: above all that is counted
 AREA = 4.7  # interference, or a crowd: above what one ship can do, and below the gravest of the smallest
 LIVES = 10.0  # the stakes of a distress beacon: it comes before any collision or grounding
@@ -25,7 +28,7 @@ SMALL_CRAFT_M = 30.0  # from a boat that stops and turns as it likes
 LARGE_SHIP_M = 200.0  # to a ship that can close a fairway
 FOR_HAZARD = 1.2  # a tanker or a passenger ship: oil, or many lives
 IN_A_ZONE = 10.0  # the analyst has said that this water matters
-ODD_TRACK = 0.3  # a detector also flags what is merely badly reported, and names no cause
+ODD_TRACK = 2.0  # of a ship, not a boat: only about half of the tracks that are so odd also stray so far
 HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordinary reason
 
 # The size from which each measure matters in full. A smaller one is at stake by the same power as it counts.
@@ -34,6 +37,7 @@ WAIT_HOURS = 2.0  # stopped, adrift or beside another ship. Nor is longer odder:
 BLOCKING = 4.0  # knots lost times the root of the hours: from 10 kn, a quarter of an hour in a busy lane
 BUSY_SHIPS = 15  # that pass a spot make it a busy lane. Elsewhere a stopped or disabled ship matters less
 RETRACED_NM = 40.0  # three hours of steaming for nothing
+ASTRAY_NM = 3.0  # of an odd track: a quarter of an hour. Less is a ship that gives way
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
 CLOSE_TIMES = 1.5  # closer than their mean length: the hulls are then about to touch

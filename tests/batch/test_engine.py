@@ -43,7 +43,8 @@ def test_parts_give_the_cases_of_one_load_though_all_samples_overflow(tmp_path, 
     folder = daily(pl.read_parquet(SAMPLES["new_york"].path), tmp_path / "days")
     summary, output = both_ways("cases", folder, "--set-aside", part_rows=30_000)
     assert summary["set_aside"]["common here"] > 5 and "drawn at random" in summary["model_notes"][0]
-    assert {"gap", "odd_track", "rendezvous", "stopped"} <= set(pl.read_csv(output)["kinds"])
+    kinds = pl.read_csv(output)["kinds"].str.split(",").explode()
+    assert {"gap", "odd_track", "rendezvous", "stopped"} <= set(kinds)
 
 
 def test_a_ship_a_part_and_an_hour_a_window_give_the_same_cases(tmp_path):
@@ -89,7 +90,7 @@ def test_waters_that_know_the_traffic_give_the_same_events_without_learning(traf
 
 def test_urgent_kinds_skip_what_only_others_need(traffic, whole, monkeypatch):
     assert set(URGENT) == {"close_encounter", "sudden_stop", "jump", "status", "interference", "distress"}
-    for name in ("silent", "slow", "contacts"):
+    for name in ("silent", "contacts"):
         monkeypatch.setattr(Tracks, name, property(lambda _, name=name: pytest.fail(f"worked out {name}")))
     urgent = search(parts_of(traffic), whole.waters, None, kinds=URGENT, learn=False)
     assert set(urgent.findings["kind"]) == {"jump", "interference", "sudden_stop"}

@@ -1,5 +1,7 @@
 """Joining, ranking and setting aside, on events whose figures are given."""
 
+import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import polars as pl
@@ -129,6 +131,17 @@ def test_a_trawler_without_a_type_is_known_by_its_movement():
     ]
 
 
+def test_a_boat_without_a_type_is_known_by_its_shuttling_or_by_coming_home():
+    shuttle = ship(1, [(20, 15, 90), (20, 15, 270)] * 2, every_s=120)
+    day_trip = ship(2, [(20, 0, 90), (60, 15, 90), (60, 15, 270)], north=5, every_s=120)
+    turning_back = ship(3, [(60, 15, 90), (60, 15, 270)], north=10, every_s=120)
+    stranded = ship(4, [(20, 0, 90), (60, 15, 90), (60, 0, 90)], north=15, every_s=120)
+    traffic = traffic_of(shuttle, day_trip, turning_back, stranded)
+    cases = find_cases(traffic, None, event_log(*map(event, range(1, 5)))).sort("mmsi")
+    assert [its[0]["stakes"] for its in cases["findings"]] == pytest.approx([0.3**0.5] * 2 + [1] * 2)
+    assert cases["set_aside"].is_null().all()  # no ship excuses itself by going round and round
+
+
 def test_each_repeat_at_one_spot_is_a_case_that_counts_the_earlier_ones_and_inshore_a_habit():
     days = [event(1, start=1440 * day, end=1440 * day + 60, north=0.1 * day) for day in range(3)]
     cases = ranked(*days, event(1, start=5000, end=5060, rarity=2.6, north=3))
@@ -238,6 +251,17 @@ def test_the_threshold_decides_which_odd_tracks_are_listed(lane_and_stray):
         ]
         assert sorted(odd) == sorted(scores.filter(pl.col("score") > threshold)["trajectory_id"])
     assert cases["mmsi"][0] == mmsi(1)
+
+
+@pytest.mark.parametrize(("made_good_nm", "is_listed"), [(1.0, True), (4.5, False)])
+def test_an_odd_track_is_listed_only_if_it_cost_the_ship_miles(lane_and_stray, made_good_nm, is_listed):
+    traffic = traffic_of(*lane_and_stray)
+    run = train(traffic.trajectories)
+    figures = {"cruise_kn": 12, "duration_s": 1500, "made_good_nm": made_good_nm}  # 5 nm at its own speed
+    scores = run.scores["habits"].with_columns(figures=pl.lit(json.dumps(figures)), rarity=2.0)
+    cases = find_cases(traffic, replace(run, scores={"habits": scores}), event_log())
+    assert cases["findings"][0][0]["size"] == 5 - made_good_nm
+    assert len(listed(cases)) == is_listed
 
 
 def test_without_a_threshold_of_the_analysts_only_rare_odd_tracks_are_listed(lane_and_stray):

@@ -104,10 +104,21 @@ def test_a_pilot_station_and_its_launch_give_an_empty_list(columns):
     assert listed(cases_in(*arrivals, launch, columns=columns)).is_empty()
 
 
+def test_among_small_craft_a_ship_that_says_nothing_of_itself_is_likely_one_of_them():
+    def stakes(others_type, **own):
+        stopping = ship(1, [(90, 12, 90), (60, 0, 90), (90, 12, 90)], every_s=120)
+        others = [each.with_columns(ship_type=others_type) for each in through_traffic(9, every_s=120)]
+        return cases_in(stopping.with_columns(**own), *others)["findings"][0][0]["stakes"]
+
+    fishing, cargo = 30, 70
+    assert stakes(fishing) == pytest.approx(stakes(cargo) / 9)  # itself, beside eight boats or more
+    assert stakes(fishing, ship_type=cargo) == stakes(cargo)
+
+
 def test_the_default_figures_know_the_measures_of_today():
     from trajad_core.events.rules import MEASURES
 
-    assert {"passage lost", "gap"} < set(rarity.default_figures()["measure"]) <= set(MEASURES)
+    assert {"stop on passage", "gap"} < set(rarity.default_figures()["measure"]) <= set(MEASURES)
 
 
 DEEDS = st.lists(st.tuples(st.integers(1, 6), st.sampled_from([0.25, 0.5, 1.0, 2.0, 4.0])), max_size=12)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from cases.waters import cases_in, mmsi, ocean_voyage, through_traffic
+from cases.waters import cases_in, minutes, mmsi, ocean_voyage, through_traffic
 from events.scenes import POSITIONS_ONLY, during, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,8 +34,8 @@ def check_time_and_place(case, track):
     assert lat_deg * 60 + lat_min == pytest.approx(span["lat"][0] * 60, abs=0.051)
     assert lon_deg * 60 + lon_min == pytest.approx(abs(span["lon"][0]) * 60, abs=0.051)
     waits = span["time"].diff().dt.total_seconds() / 60
-    assert minutes_in(r", for (?:at least )?{}\.", sentence) == pytest.approx(waits.sum(), abs=0.51)
-    assert minutes_in("not heard for {} of", sentence) == pytest.approx(
+    assert minutes_in(r", for (?:at least )?{}[.,]", sentence) == pytest.approx(waits.sum(), abs=0.51)
+    assert minutes_in("Silences make up {} of", sentence) == pytest.approx(
         waits.filter(waits > 45).sum(), abs=0.51
     )
     return span
@@ -82,3 +82,31 @@ def test_a_stop_in_a_lane(count, north_nm, lasts, silence):
     near = sum(abs(other["lat"][0] - span["lat"][0]) * 60 <= 0.5 for other in others)
     assert f"At least {near} ships passed within 0.5 nm, and none stopped" in cases["sentence"][0]
     assert span["sog"].head(-1).max() == 0
+
+
+def test_a_stop_lasts_until_the_ship_is_under_way_again():
+    stopping = ship(1, [(60, 12, 90), (60, 1.0, 180), (120, 1.7, 180), (30, 12, 90)], every_s=120, noise_m=0)
+    cases = cases_in(stopping, *through_traffic(20, every_s=120))
+    assert re.match(r"Stopped or drifted in the way .* for 3 h, at 1\.5 kn", cases["sentence"][0])
+
+
+def test_a_crawl_on_rounded_positions_lasts_as_long_as_the_reported_speed_shows():
+    tracks = [
+        ship(1, [(60, 13, 90), (100, 2.4, 90), (60, 13, 90)], every_s=60),
+        *through_traffic(20, every_s=60),
+    ]
+    case = cases_in(*(each.with_columns(pl.col("lat", "lon").round(2)) for each in tracks)).row(0, named=True)
+    assert case["sentence"].startswith("Kept under 4 kn")
+    assert minutes_in(", for {},", case["sentence"]) == pytest.approx(100, abs=4)
+
+
+def test_a_long_dog_leg_begins_at_the_turn_and_is_set_against_the_course_before_it():
+    (case,) = cases_in(ocean_voyage((200, 12, 20), hours_after=8)).to_dicts()
+    assert [minutes(case["start"]), minutes(case["end"])] == pytest.approx([360, 560], abs=10)
+    assert re.search(r"made good 1\d\.\d kn on 02\d°, against 12\.0 kn on 090° before", case["sentence"])
+
+
+def test_a_ship_that_gets_going_now_and_then_is_not_called_adrift():
+    case = cases_in(ocean_voyage((120, 0.5, 0), (30, 8, 180), (120, 0.5, 0))).row(0, named=True)
+    assert case["sentence"].startswith("Broke off its passage")
+    assert minutes_in("under 2 kn for {}", case["sentence"]) == pytest.approx(240, abs=10)

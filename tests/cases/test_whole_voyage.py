@@ -94,8 +94,19 @@ def test_a_stop_or_a_new_speed_alone_is_no_drag(legs):
 def test_a_crawl_in_a_lane():
     crawling = ship(1, [(90, 13, 90), (20, 2.2, 90), (60, 13, 90)], start=300, every_s=120)
     (case,) = listed(cases_in(crawling, *through_traffic(20, every_s=120))).to_dicts()
-    assert case["mmsi"] == mmsi(1) and case["sentence"].startswith("Slowed to 2.2 kn in the way of traffic")
+    assert case["mmsi"] == mmsi(1) and case["sentence"].startswith("Kept under 4 kn in the way of traffic")
+    assert "for 20 min, at 2.2 kn on average." in case["sentence"]
     assert (minutes(case["start"]), minutes(case["end"])) == (390, 410)
+
+
+def test_a_crawl_is_no_news_where_every_ship_slows_for_its_pilot():
+    crawling = ship(1, [(90, 13, 90), (20, 2.2, 90), (60, 13, 90)], start=300, every_s=120)
+    for_a_pilot = [(85, 13, 90), (15, 6.5, 90), (60, 13, 90)]
+    others = [
+        ship(100 + n, for_a_pilot, north=n % 7 / 10 - 0.3, start=20 * n, every_s=120) for n in range(20)
+    ]
+    cases = cases_in(crawling, *others)
+    assert listed(cases).is_empty() and "stopped" in cases.filter(mmsi=mmsi(1))["kinds"][0]
 
 
 @pytest.mark.parametrize("every_s", [10, 70])

@@ -62,7 +62,7 @@ def check_loitering(event, own, _, start, end):
     assert mean == near(np.abs(np.diff(own.place[inside])).sum() / (end - start) * 3600 / 1852, 0.2)
     assert most == near(max(own.sog[inside][1:-1].max(), mean), 0.1)
     if (longest := np.diff(own.time[inside]).max()) > 1200:
-        assert said(f"not heard for {TIME}", event)[0] >= longest - 30
+        assert said(f"Silences make up {TIME}", event)[0] >= longest - 30
 
 
 def check_rendezvous(event, own, other, start, end):

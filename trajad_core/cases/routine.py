@@ -8,13 +8,10 @@ import numpy as np
 import polars as pl
 import shapely
 
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.trajectories import as_times
 from trajad_core.events.rules import RULES
 from trajad_core.events.rules.status import IN_TROUBLE
-from trajad_core.geo import distance_nm
 from trajad_core.motion.tracks import Tracks
-from trajad_core.ranking import ORDINARY_LENGTH_M
 
 ODD_TRACK = "odd_track"
 # The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
@@ -36,27 +33,17 @@ BY_TYPE = {
 }
 BY_PLACE = {"anchorage": AT_ANCHOR, "berth": "berthing"}
 
-PARTICULARS = pl.Schema({"name": pl.String(), "ship_type": pl.String(), "length": pl.Float32()})
-WORKING_KN = 5.5  # trawls, dredges and survey gear are towed more slowly
-WORKING_SHARE = 0.5  # of its time on the move: a merchant ship is so slow only in and out of port
-WORKING_S = 3600  # less is a ship that slows down or gathers way
-WORKBOAT_RANGE_NM = 150  # a slow ship that goes farther is on a voyage
-LONGEST_STEP_S = 1800  # a longer one is a silence
-
 
 class Ships(NamedTuple):
     """What the ranking needs to know of each ship."""
 
-    particulars: (
-        pl.DataFrame
-    )  # mmsi, its latest PARTICULARS, `first_heard`, whether it `moves_like_a_workboat`
+    particulars: pl.DataFrame  # see `particulars_of`
     statuses: pl.DataFrame  # mmsi, time, status: each change
     waits: pl.DataFrame  # mmsi, since, until: each time that it lay stopped or adrift
 
     @classmethod
     def of(cls, tracks: Tracks) -> Ships:
-        reports = tracks.traffic.reports
-        return cls(_particulars(reports), _statuses(reports), _waits(tracks))
+        return cls(tracks.particulars, _statuses(tracks.traffic.reports), _waits(tracks))
 
 
 def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Series:
@@ -66,7 +53,7 @@ def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Serie
     kind, ship_type, status = pl.col("kind"), pl.col("ship_type"), pl.col("status")
     by_work = pl.coalesce(
         ship_type.replace_strict(BY_TYPE, default=None),
-        pl.when("moves_like_a_workboat").then(pl.lit("fishing or slow work")),
+        pl.when("works_slowly").then(pl.lit("fishing or slow work")),
     )
     by_place = pl.col("place").replace_strict(BY_PLACE, default=None)
     # A stop in traffic has been weighed against its place already, and to anchor there is no excuse.
@@ -112,35 +99,6 @@ def _learnt_place(lat: np.ndarray, lon: np.ndarray, stays: pl.DataFrame) -> pl.S
     first = np.full(len(lat), len(stays))
     np.minimum.at(first, sign, place)
     return stays["kind"].extend_constant(None, 1).gather(first)
-
-
-def _particulars(reports: pl.DataFrame) -> pl.DataFrame:
-    ship = reports["mmsi"].to_physical().rle_id().to_numpy()
-    last = np.flatnonzero(np.diff(ship, append=-1))
-    given = [name for name in PARTICULARS if name in reports.columns]
-    latest = reports.select("mmsi", *given)[last].cast({pl.Categorical: pl.String})
-
-    knots = reports["sog"].to_numpy()
-    step_s = np.diff(reports["time"].dt.epoch("s").to_numpy(), append=0)
-    step_s[last] = 0
-    moving = np.flatnonzero((knots > UNDER_WAY_KN) & (step_s <= LONGEST_STEP_S))
-    moving_s, working_s = (
-        np.bincount(ship[at], step_s[at], len(last)) for at in (moving, moving[knots[moving] < WORKING_KN])
-    )
-    works = working_s >= np.maximum(WORKING_S, WORKING_SHARE * moving_s)
-    first = np.append(0, last[:-1] + 1)
-    corners = (
-        pick.reduceat(reports[axis].to_numpy(), first)
-        for pick in (np.minimum, np.maximum)
-        for axis in ("lat", "lon")
-    )
-    works &= distance_nm(*corners) < WORKBOAT_RANGE_NM
-    return pl.concat([PARTICULARS.to_frame(), latest], how="diagonal_relaxed").with_columns(
-        moves_like_a_workboat=(pl.col("ship_type").fill_null("Other") == "Other")
-        & (pl.col("length").fill_null(0) < ORDINARY_LENGTH_M)
-        & pl.Series(works),
-        first_heard=reports["time"].gather(first),
-    )
 
 
 def _statuses(reports: pl.DataFrame) -> pl.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
+from trajad_core.ais.speeds import STEERAGE_KN
 from trajad_core.cases.areas import artefacts
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
@@ -21,6 +22,7 @@ from trajad_core.waters.shore import CHANNEL_M, near_shore
 
 HAZARDOUS = ("Tanker", "Passenger")
 FULL_SIZES = {name: float(measure.full_size) for name, measure in MEASURES.items()}
+FULL_SIZES[ODD_TRACK] = ranking.ASTRAY_NM
 LOCAL = [name for name, measure in MEASURES.items() if measure.is_local]
 HARMLESS = [name for name, measure in MEASURES.items() if measure.is_harmless]
 NOT_RARE = "flagged, but not rare"
@@ -52,8 +54,7 @@ def with_rarity(
     """The events, counted. The waters learn those of the `new_days`."""
     if events.is_empty():
         return events, waters
-    is_small = ships.particulars.select("mmsi", is_small=rarity.is_small_craft())
-    asked = events.join(is_small, "mmsi", "left", maintain_order="left")
+    asked = events.join(ships.particulars["mmsi", "is_small"], "mmsi", "left", maintain_order="left")
     asked = asked.with_columns(full_size=_full_size(), is_local=pl.col("measure").is_in(LOCAL))
     deeds = asked.filter(~pl.col("is_grave"), ~artefacts(events))
     if new_days:
@@ -89,12 +90,15 @@ def as_findings(
     )
     for_zone = pl.when(pl.col("in_zone").is_not_null()).then(ranking.IN_A_ZONE).otherwise(1)
     for_harm = pl.when(pl.col("measure").is_in(HARMLESS)).then(ranking.HARMLESS).otherwise(1)
-    for_harm = pl.when(kind=ODD_TRACK).then(ranking.ODD_TRACK).otherwise(for_harm)
+    for_harm = pl.when(kind=ODD_TRACK, is_small=False).then(ranking.ODD_TRACK).otherwise(for_harm)
     for_size = ((pl.col("size") / _full_size()).clip(0, 1) ** ranking.SMALLER_COUNTS_BY).fill_null(1)
     for_harm = pl.when("is_grave").then(1).otherwise(for_harm * for_size)
     for_harm = pl.when(kind="distress").then(ranking.LIVES).otherwise(for_harm)
+    # Among harbour craft, one that gives neither its type nor its length is most likely one of them.
+    is_unknown = pl.col("kind").is_in(MOVEMENTS) & pl.col("ship_type").is_null() & pl.col("length").is_null()
+    for_harm *= pl.when(is_unknown, ~pl.col("is_small")).then(_share_of_ships(signs, waters)).otherwise(1)
     is_odd_track = pl.col("kind") == ODD_TRACK
-    of_track = pl.col("rarity") - (1 + _waiting_near(signs, waters)).log10()
+    of_track = -(10 ** -pl.col("rarity") + ranking.WAITS_LOOK_ODD * _share_waiting(signs, waters)).log10()
     of_track = pl.min_horizontal(of_track, ranking.RAREST_TRACK + of_track / 100).round(3)
     signs = signs.with_columns(
         routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
@@ -112,18 +116,29 @@ def _full_size() -> pl.Expr:
     return pl.col("measure").replace_strict(FULL_SIZES, default=None, return_dtype=pl.Float64)
 
 
-def _waiting_near(signs: pl.DataFrame, waters: Waters) -> pl.Series:
-    """A detector sees ships only under way. Each that waited an hour near an odd track is a precedent too.
+def _share_of_ships(signs: pl.DataFrame, waters: Waters) -> pl.Series:
+    """Of the traffic round each sign, the share that is not small craft."""
+    ships, small = (
+        rarity.ship_days_round(signs.with_columns(is_small=each), waters.learnt("ship_days"), rarity.WIDE)
+        for each in (False, True)
+    )
+    return pl.Series((ships + 1) / (ships + small + 1))
 
-    If the ship itself came to wait, so is each in the wider waters.
+
+def _share_waiting(signs: pl.DataFrame, waters: Waters) -> pl.Series:
+    """Of such ships near each odd track, the share that waited or berthed, or slowed if it did.
+
+    A detector does not see ships at rest. If this one came to wait, those in the wider waters count too.
     """
 
-    def ships(measure: str, grid: Grid) -> pl.Series:
-        asked = signs.with_columns(measure=pl.lit(measure), size=1.0, is_small=rarity.is_small_craft())
-        return rarity.others_round(asked, waters.learnt("precedents"), grid)["ships"]
+    def share(measure: pl.Expr, grid: Grid) -> pl.Series:
+        asked = signs.with_columns(measure=measure, size=ranking.BRIEF_WAIT_HOURS)
+        ships = rarity.others_round(asked, waters.learnt("precedents"), grid)["ships"]
+        return ships / (ships + rarity.ship_days_round(asked, waters.learnt("ship_days"), grid)).clip(1)
 
-    wide, near = (ships(rarity.WAIT, grid) for grid in rarity.GRIDS)
-    return wide.zip_with(signs["waits_until"].is_not_null(), near) + ships(rarity.BERTHED, rarity.NEAR)
+    wide, near = (share(pl.col("is_like").fill_null(rarity.WAIT), grid) for grid in rarity.GRIDS)
+    berthed = share(pl.lit(rarity.BERTHED), rarity.NEAR)
+    return wide.zip_with(signs["waits_until"].is_not_null(), near) + berthed
 
 
 def _sheltered(signs: pl.DataFrame, waters: Waters) -> np.ndarray:
@@ -147,6 +162,11 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
         "mmsi",
         "trajectory_id",
         kind=pl.lit(ODD_TRACK),
+        measure=pl.lit(ODD_TRACK),
+        is_like=pl.when(pl.col("sign") == "slowing", _figure("low_kn") > STEERAGE_KN).then(
+            pl.lit(rarity.SLOWED)
+        ),
+        size=_miles_astray(run.trajectories.timed),
         start=pl.coalesce("odd_start", "start"),
         end=pl.coalesce("odd_end", "end"),
         lat="odd_lat",
@@ -166,10 +186,28 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
     )
 
 
+def _figure(name: str) -> pl.Expr:
+    return pl.col("figures").str.json_path_match(f"$.{name}").cast(pl.Float64)
+
+
+def _miles_astray(timed: bool) -> pl.Expr:
+    """The most of the miles that a stretch lost or gained, strayed, or ran against the traffic."""
+    at_own_speed = _figure("cruise_kn") * _figure("duration_s") / 3600 if timed else _figure("sailed_nm")
+    against = -(_figure("course_deg") - _figure("flow_deg")).radians().cos()
+    # A ship may come from a quiet berth, or be bound for one.
+    is_on_the_way = (pl.col("odd_start") > pl.col("start")) & (pl.col("odd_end") < pl.col("end"))
+    astray = pl.max_horizontal(
+        (at_own_speed - _figure("made_good_nm")).abs(),
+        pl.when(is_on_the_way).then(2 * _figure("off_routes_nm")),  # out and back
+        pl.when(pl.col("sign") == "direction").then(against * _figure("sailed_nm")),
+    )
+    # The paper's detectors measure nothing, and corrupt positions tell nothing.
+    return pl.when(pl.col("sign") != "corrupt").then(astray).fill_null(ranking.ASTRAY_NM / 2).round(4)
+
+
 def _stakes_of_ship() -> pl.Expr:
     """From the columns of `Ships.particulars`."""
-    is_boat = rarity.is_small_craft() | pl.col("moves_like_a_workboat")
-    usual_m = pl.when(is_boat).then(ranking.SMALL_CRAFT_M).otherwise(ranking.ORDINARY_LENGTH_M)
+    usual_m = pl.when("is_small").then(ranking.SMALL_CRAFT_M).otherwise(ranking.ORDINARY_LENGTH_M)
     length_m = pl.when(pl.col("length") > 0).then("length").otherwise(usual_m)
     by_size = length_m.clip(ranking.SMALL_CRAFT_M, ranking.LARGE_SHIP_M) / ranking.ORDINARY_LENGTH_M
     return by_size.sqrt() * pl.when(pl.col("ship_type").is_in(HAZARDOUS)).then(ranking.FOR_HAZARD).otherwise(

@@ -16,6 +16,7 @@ from trajad_core.motion.settings import Setting
 from trajad_core.motion.tracks import Tracks
 from trajad_core.ranking import WAIT_HOURS
 from trajad_core.waters import Waters
+from trajad_core.words import duration_text
 
 HOUR_S = 3600
 
@@ -80,6 +81,11 @@ def wait_hours(seconds: np.ndarray) -> np.ndarray:
     return np.minimum(seconds / HOUR_S, WAIT_HOURS)
 
 
+def unheard_text(unheard_s: float) -> str:
+    """To follow a sentence that gives a duration."""
+    return f" Silences make up {duration_text(unheard_s)} of that time." if unheard_s else ""
+
+
 class Measure(NamedTuple):
     """What the `size` of an event is. Events are compared with those of the same measure."""
 
@@ -99,7 +105,7 @@ class Rule:
 
     - `measure`: the name of its `Measure`, if the rule has several;
     - `is_grave`, for a collision, a grounding or a distress call, which no count and no routine sets aside;
-    - `is_like`: WAIT, BERTHED or SILENCE, if any that lasted as long is a precedent. See `waters/rarity.py`;
+    - `is_like`: one of `rarity.BY_THE_HOUR`, if any such spell that lasted as long is a precedent;
     - `routine`, the ordinary reason that the rule sees;
     - `other_mmsi`, `other_name`, `ships` and `zone`.
     """

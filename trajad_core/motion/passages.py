@@ -16,6 +16,7 @@ from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
 from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.ships import OWN_SHARE
 from trajad_core.motion.tracks import Tracks
 
 HOUR_S = 3600
@@ -27,7 +28,6 @@ NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course befor
 
 OWN_SLOT_S = 10 * 60
 OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
-OWN_SHARE = 0.85  # it is the speed that this share of those slots stay under, so a long drag does not set it
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Passage:
     @cached_property
     def passage_kn(self) -> np.ndarray:
         """The higher of the ship's speeds under way before and after each fix."""
-        return np.fmax(*np.abs(self._medians))
+        return np.fmax(*np.abs(self.medians))
 
     @cached_property
     def held(self) -> np.ndarray:
@@ -75,7 +75,7 @@ class Passage:
         It is the nearest to the reported one between the speeds and the courses before and after, so that
         a new speed, a waypoint or a long bend is no departure.
         """
-        before, after = self._medians
+        before, after = self.medians
         before, after = np.where(np.isnan(before), after, before), np.where(np.isnan(after), before, after)
         half_turn = np.angle(after * before.conj()) / 2
         midway = np.angle(before) + half_turn
@@ -106,7 +106,8 @@ class Passage:
         return running[stretches.last + 1] - running[stretches.first]
 
     @cached_property
-    def _medians(self) -> tuple[np.ndarray, np.ndarray]:
+    def medians(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of the velocity in the hours under way before each fix, and in those after it."""
         return self._median_under_way(1), self._median_under_way(-1)
 
     def _median_under_way(self, direction: int) -> np.ndarray:

@@ -26,10 +26,10 @@ STOP_LENGTHS = 3  # a ship takes more of its own lengths to stop from manoeuvrin
 STEP_TIMES = 3  # a single step between reports may be this many times as long as a sudden stop
 
 
-def stopped_steps(fixes: Fixes, speeds_derived: np.ndarray) -> np.ndarray:
+def stopped_steps(fixes: Fixes, knots: np.ndarray, speeds_derived: np.ndarray) -> np.ndarray:
     """What "stopped" means: without steerage way between two thinned fixes. `speeds_derived` is by row."""
     frozen = ~speeds_derived[fixes.row] & (fixes.sog > UNDER_POWER_KN)
-    return (fixes.step_kn < STEERAGE_KN) & ~frozen
+    return (knots < STEERAGE_KN) & ~frozen
 
 
 def stops_in(fixes: Fixes, stopped: np.ndarray) -> Stretches:

@@ -12,6 +12,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.motion.encounters import passings_of
 from trajad_core.motion.fixes import Fixes, Stretches, computed_once
 from trajad_core.motion.settings import Thresholds
+from trajad_core.motion.ships import particulars_of
 from trajad_core.motion.stops import BriskStops, stopped_steps, stops_in
 from trajad_core.ranking import WAIT_HOURS
 
@@ -45,6 +46,14 @@ class Tracks:
     def speeds_derived(self) -> np.ndarray:
         """By row of the reports: whether the ship gave no speeds, so that they come from its positions."""
         return self.traffic.derived("sog")
+
+    @computed_once
+    def particulars(self) -> pl.DataFrame:
+        return particulars_of(self.fixes.thinned, self.heard)
+
+    def is_small(self, fixes: Fixes) -> np.ndarray:
+        """Whether each is of a small craft. Those and ships are no precedent for each other."""
+        return self.particulars["is_small"].to_numpy()[fixes.ship]
 
     # False positions
 
@@ -90,9 +99,20 @@ class Tracks:
     # Slow spells and stops
 
     @computed_once
+    def knots(self) -> np.ndarray:
+        """The speed of each thinned step. A ship on rounded positions hops, so there its own word counts."""
+        fixes = self.fixes.thinned
+        at = np.flatnonzero(self.rounded[fixes.row] & ~self.speeds_derived[fixes.row] & self.heard)
+        if not len(at):
+            return fixes.step_kn
+        knots, reported = fixes.step_kn.copy(), (fixes.sog[at] + fixes.sog[at + 1]) / 2
+        knots[at] = np.where(np.isnan(reported), knots[at], reported)
+        return knots
+
+    @computed_once
     def slow(self) -> np.ndarray:
         """The thinned steps that are slow."""
-        return self.heard & (self.fixes.thinned.step_kn < self.settings.slow_kn)
+        return self.heard & (self.knots < self.settings.slow_kn)
 
     def with_bursts(self, slow: np.ndarray) -> Stretches:
         """The runs of these thinned steps, joined across short bursts of engine."""
@@ -106,7 +126,7 @@ class Tracks:
     def waits(self) -> Stretches:
         """Each slow spell among the thinned fixes, through any silence in which the ship only drifted."""
         thinned, slow_kn = self.fixes.thinned, self.settings.slow_kn
-        spells = self.with_bursts(self.heard & (thinned.step_kn < slow_kn))
+        spells = self.with_bursts(self.slow)
         breaks = spells.breaks()
         sailed_nm = breaks.total(thinned.step_nm)
         break_s, heard_s = thinned.seconds(breaks), breaks.total(np.where(self.heard, thinned.step_s, 0))
@@ -122,7 +142,7 @@ class Tracks:
     @computed_once
     def stopped(self) -> np.ndarray:
         """The thinned steps in which the ship is heard to be stopped."""
-        return self.heard & stopped_steps(self.fixes.thinned, self.speeds_derived)
+        return self.heard & stopped_steps(self.fixes.thinned, self.knots, self.speeds_derived)
 
     @computed_once
     def stops(self) -> Stretches:

@@ -24,7 +24,6 @@ from trajad_core import ranking
 from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.geo import METRES_PER_NM, Grid
-from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.stops import is_haul, table_of
 from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.shore import land_around, near_shore
@@ -32,10 +31,9 @@ from trajad_core.words import count_text
 
 DAY_S = 24 * 3600
 WIDE, NEAR = GRIDS = tuple(Grid(square_nm) for square_nm in ranking.SQUARES_NM)
-# The record holds the hours for which any ship lay slow or went unheard at a place, also where no rule
-# makes an event of it, as in an anchorage. They are precedents for a finding that `is_like` them.
-WAIT, BERTHED, SILENCE = "wait off the shore", "wait by the shore", "silence"
-SMALL_CRAFT = ("Fishing", "Tug", "Pilot", "Leisure", "Search and rescue", "Law enforcement")
+# The record holds the hours for which any ship lay slow, slowed or went unheard at a place, also where no
+# rule makes an event of it, as in an anchorage. They are precedents for a finding that `is_like` them.
+WAIT, BERTHED, SLOWED, SILENCE = BY_THE_HOUR = "wait off the shore", "wait by the shore", "slowed", "silence"
 DEFAULTS_FILE = Path(__file__).with_name("default_figures.csv")  # from `benchmarks.default_figures`
 DEFAULTS = pl.Schema(
     {
@@ -51,17 +49,6 @@ ALIKE = ("measure", "is_small", "cell")
 Confirmed = Sequence[tuple[str, float, float]]  # anomalies: the MMSI, and from when to when in seconds
 
 
-def is_small_craft() -> pl.Expr:
-    """From `ship_type` and `length`. Small craft and ships are no precedent for each other."""
-    is_short = pl.col("length").is_between(0, ranking.SMALL_CRAFT_M, "none")
-    return (pl.col("ship_type").is_in(SMALL_CRAFT) | is_short).fill_null(False)
-
-
-def small_craft_among(fixes: Fixes) -> np.ndarray:
-    length_m = fixes.numbers("length")
-    return fixes.says("ship_type", *SMALL_CRAFT) | ((length_m > 0) & (length_m < ranking.SMALL_CRAFT_M))
-
-
 # The two tables of the record
 
 
@@ -73,7 +60,7 @@ def ship_days_of(tracks: Tracks) -> pl.DataFrame:
         cell = grid.cells(fixes.lat, fixes.lon)
         at = np.flatnonzero(changes(cell) | changes(day) | changes(fixes.ship))
         heard = {"ship": fixes.ship[at], "day": day[at], "cell": cell[at]}
-        visits = pl.DataFrame(heard | {"is_small": small_craft_among(fixes.take(at))}).unique()
+        visits = pl.DataFrame(heard | {"is_small": tracks.is_small(fixes.take(at))}).unique()
         tables.append(
             visits.select("cell", "is_small", grid=pl.lit(number, pl.Int8), ship_days=pl.lit(1, pl.Int32))
         )
@@ -93,11 +80,13 @@ def waits_and_silences_of(tracks: Tracks) -> pl.DataFrame:
     slow[tracks.stops.where(hauls.to_series().to_numpy()).steps()] = False
     berthed = slow.copy()
     berthed[slow] = near_shore(fixes.lat[slow], fixes.lon[slow], tracks.settings.shore_m, still=True)
-    for measure, marked in ((WAIT, slow & ~berthed), (BERTHED, berthed), (SILENCE, tracks.silent)):
+    own_kn = tracks.particulars["own_kn"].to_numpy()[fixes.ship]
+    slowed = tracks.heard & ~tracks.silent & ~berthed & (tracks.knots < ranking.SLOWED_TO * own_kn)
+    for measure, marked in zip(BY_THE_HOUR, (slow & ~berthed, berthed, slowed, tracks.silent), strict=True):
         there = fixes.take(at := np.flatnonzero(marked))
         steps = {
             "mmsi": fixes.mmsi(at),
-            "is_small": small_craft_among(there),
+            "is_small": tracks.is_small(there),
             "cell": NEAR.cells(there.lat, there.lon),
             "day": (there.time_s // DAY_S).astype(np.int32),
             "seconds": np.rint(fixes.step_s[at]),  # whole ones add up exactly in any order
@@ -162,7 +151,7 @@ def counted(
         counts = pl.lit(grid is NEAR) | ~pl.col("is_local")
         like = alike.with_columns(measure=pl.when(counts).then("is_like"))
         ships, weight = np.maximum(*(others_round(x, precedents, grid).to_numpy() for x in (asked, like))).T
-        heard = _ship_days_round(asked, ship_days, grid)
+        heard = ship_days_round(asked, ship_days, grid)
         known = np.minimum(one_in, ranking.KNOWN_SHIP_DAYS)
         one_in = (np.maximum(heard, weight) + known) / (weight + known / one_in)
         here.append((heard, ships.astype(int)))
@@ -208,9 +197,12 @@ def _weight() -> pl.Expr:
 
 def _default_one_in(findings: pl.DataFrame) -> np.ndarray:
     waters = kind_of_waters(findings["lat"].to_numpy(), findings["lon"].to_numpy())
-    asked = findings.select("measure", "is_small", own="size", waters=waters).with_row_index("row")
+    asked = findings.select("measure", "is_small", "full_size", own="size", waters=waters).with_row_index(
+        "row"
+    )
     seen = asked.join(default_figures(), ["measure", "is_small", "waters"], "left").group_by("row")
-    one_in = (pl.max("ship_days").fill_null(0) + ranking.UNSEEN_ONE_IN) / (_weight().sum().round(6) + 1)
+    unseen = (pl.first("full_size") / pl.first("own")).clip(upper_bound=1)  # twice as much is half as likely
+    one_in = (pl.max("ship_days").fill_null(0) + ranking.UNSEEN_ONE_IN) / (_weight().sum().round(6) + unseen)
     return seen.agg(one_in=one_in).sort("row")["one_in"].to_numpy()
 
 
@@ -221,7 +213,7 @@ def _squares_round(cells: np.ndarray, grid: Grid) -> pl.DataFrame:
     return pl.concat(pl.DataFrame({"cell": cells, "square": grid.beside(cells, *step)}) for step in steps)
 
 
-def _ship_days_round(findings: pl.DataFrame, ship_days: pl.DataFrame, grid: Grid) -> np.ndarray:
+def ship_days_round(findings: pl.DataFrame, ship_days: pl.DataFrame, grid: Grid) -> np.ndarray:
     """Of other such ships, at least: a ship crosses several squares, so only the busiest is counted."""
     cell = grid.cells(findings["lat"].to_numpy(), findings["lon"].to_numpy())
     squares = _squares_round(cell, grid)
@@ -244,7 +236,7 @@ def others_round(findings: pl.DataFrame, precedents: pl.DataFrame, grid: Grid) -
     squares = asked.select(ALIKE).unique().join(_squares_round(cell, grid), "cell")
     placed = precedents.with_columns(square=grid.cells(*NEAR.centres(precedents["cell"].to_numpy())))
     # A ship adrift spends its hours in several squares.
-    is_hours = pl.first("measure").is_in((WAIT, BERTHED, SILENCE))
+    is_hours = pl.first("measure").is_in(BY_THE_HOUR)
     size = pl.when(is_hours).then(pl.sum("size").round(6)).otherwise(pl.max("size"))
     by_ship = (
         squares.join(placed.drop("cell"), ["measure", "is_small", "square"])

@@ -10,10 +10,18 @@ import polars as pl
 
 from trajad_core import geo
 from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did, wait_hours
+from trajad_core.events.rule import (
+    HOUR_S,
+    Measure,
+    Rule,
+    Scene,
+    needs_what_ships_did,
+    unheard_text,
+    wait_hours,
+)
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.passages import PASSAGE_KN, Passage
-from trajad_core.waters.rarity import WAIT
+from trajad_core.motion.passages import HELD_OVER_S, PASSAGE_KN, Passage
+from trajad_core.waters.rarity import SLOWED, WAIT
 from trajad_core.words import duration_text
 
 DEPARTS = 0.25  # a quarter slower or 15° off course: wind, current and giving way stay under it
@@ -24,6 +32,9 @@ ERRATIC_SHARE = 0.15  # of the episode; less may be one late time stamp
 LEAST_SIZE = 0.05  # smaller episodes are ships that give way
 BACK_DEG = 120  # a smaller alteration leaves the course, and this goes back on it
 LOOP_DEG = 300  # of a full turn, the first and last of which may fall between two fixes
+MOSTLY = 0.75  # of its time under 2 kn, and never at a passage's speed, a ship has stopped or drifts
+HALTING, SLOWING = "Broke off its passage for", "Slowed on passage for"
+STOP, TURN_ROUND, DEVIATION = "stop on passage", "turn round on passage", "deviation"
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -63,7 +74,7 @@ def _episodes(passage: Passage) -> Stretches:
 
 
 def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
-    """From 0 to 1, how plainly the ship was on passage before or after."""
+    """From 0 to 1, how plainly the ship was on passage before and after."""
     clock_s, (first, last) = passage.clock_s, episodes
     before = Stretches(np.searchsorted(clock_s, clock_s[first] - STEADY_OVER_S), first - 1)
     after = Stretches(last + 1, np.searchsorted(clock_s, clock_s[last] + STEADY_OVER_S, "right") - 1)
@@ -75,8 +86,16 @@ def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
         on_passage_s = passage.total(passage.departure <= DEPARTS, side)
         return straight**2 * on_passage_s / np.maximum(passage.total(1, side), HOUR_S)
 
-    # One side is enough: the other may be a port, or not have happened yet.
-    return np.maximum(steadiness(before), steadiness(after))
+    # A ship in trouble takes up its passage again, and one that has arrived does not. Until that is heard, it
+    # has the benefit of the doubt.
+    unheard = 1 - (passage.total(1, after) / HOUR_S).clip(max=1)
+    sides = np.array([steadiness(before), steadiness(after) + unheard])
+    # A stop shows against either side, but a turn only against both.
+    slow_s = passage.total(np.abs(passage.reported) < UNDER_WAY_KN, episodes)
+    has_stopped = slow_s >= passage.total(1, episodes) / 2
+    # Ships wait days for orders, and seldom lie disabled so long.
+    days = (passage.fixes.seconds(episodes) / (24 * HOUR_S)).clip(min=1)
+    return np.where(has_stopped, sides.mean(axis=0), sides.min(axis=0)) / np.sqrt(days)
 
 
 def _erratic(passage: Passage, episodes: Stretches) -> np.ndarray:
@@ -91,29 +110,26 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
     fixes = passage.fixes
     at = first + np.flatnonzero(passage.heard_s[first : last + 1] > 0)
     knots = np.abs(passage.reported[at])
-    beside = _passage_beside(passage, first, last)
     turned_deg = np.angle(passage.reported[at] * passage.held[at].conj(), deg=True)[knots > PASSAGE_KN]
     slow = at[knots < UNDER_WAY_KN]
 
     if len(slow) > 1 and slow[-1] - slow[0] >= (last - first) / 3:
-        first, last = slow[0], slow[-1]
-        got_going = (np.abs(passage.reported[first:last]) > UNDER_WAY_KN).mean() > DEPARTS
-        got_going |= (np.abs(passage.reported[first:last]) > PASSAGE_KN).any()
-        did = (
-            "Kept slowing to under 2 kn on passage for" if got_going else "Stopped or drifted on passage for"
-        )
-        is_like = WAIT
+        beside = _passage_beside(passage, first, last)
+        first, last, measure = slow[0], slow[-1], STOP
+        between = np.abs(passage.reported[first:last])
+        has_stopped = (between < UNDER_WAY_KN).mean() >= MOSTLY and between.max() <= PASSAGE_KN
+        did = "Stopped or drifted on passage for" if has_stopped else HALTING
     else:
-        # From the last fix on passage to the first one back on it.
-        first = first - passage.heard[first - 1]
-        last = last + passage.heard[last]
-        did = _manoeuvre(turned_deg)
-        is_like = None
+        did, measure = _manoeuvre(turned_deg)
+        first, last = (_on_passage(passage, end, side) for end, side in ((first, -1), (last, 1)))
+        beside = _passage_beside(passage, first + 1, last - 1)
     step_s = fixes.step_s[first:last]
     made_good_kn, course_deg = _made_good(fixes, Stretches(first, last))
     return beside | {
         "did": did,
-        "is_like": is_like,
+        "measure": measure,
+        "is_like": WAIT if measure == STOP else SLOWED if did == SLOWING else None,
+        "slow_s": step_s[passage.heard[first:last] & (fixes.step_kn[first:last] < UNDER_WAY_KN)].sum(),
         "slowest_kn": knots.min(),
         "first": int(first),
         "last": int(last),
@@ -124,15 +140,30 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
     }
 
 
-def _manoeuvre(turned_deg: np.ndarray) -> str:
-    """From the angles off the passage's course while under way."""
+def _on_passage(passage: Passage, end: int, side: int) -> int:
+    """The nearest fix before (-1) or after (1) an episode's end at which the ship held its passage's course.
+
+    A leg of hours looks like the new course at first, so the episode itself may begin well after the turn.
+    """
+    usual = passage.medians[side > 0][end]
+    at = end
+    while passage.heard[min(at, at + side)] and abs(passage.clock_s[at] - passage.clock_s[end]) < HELD_OVER_S:
+        at += side
+        if not abs(np.angle(passage.reported[at] * usual.conj())) > DEPARTS:
+            return at
+    return end + side * passage.heard[min(end, end + side)]
+
+
+def _manoeuvre(turned_deg: np.ndarray) -> tuple[str, str]:
+    """The words and the measure, from the angles off the passage's course while under way."""
     widest_deg = np.abs(turned_deg).max(initial=0)
     if widest_deg < np.degrees(DEPARTS):
-        return "Slowed on passage for"
-    mostly_back = (np.abs(turned_deg) >= BACK_DEG).mean() > 0.6
-    if abs(geo.wrap_deg(np.diff(turned_deg, prepend=0, append=0)).sum()) >= LOOP_DEG and not mostly_back:
-        return "Sailed a loop for"
-    return "Left its course for" if widest_deg < BACK_DEG else "Doubled back for"
+        return SLOWING, DEVIATION
+    back_share = (np.abs(turned_deg) >= BACK_DEG).mean()
+    if abs(geo.wrap_deg(np.diff(turned_deg, prepend=0, append=0)).sum()) >= LOOP_DEG and back_share <= 0.6:
+        return "Sailed a loop for", TURN_ROUND
+    did = "Doubled back for" if back_share >= 1 - MOSTLY else "Left its course for"
+    return did, DEVIATION if widest_deg < BACK_DEG else TURN_ROUND
 
 
 def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> dict[str, Any]:
@@ -164,10 +195,11 @@ def wording(episode: Any) -> str:
         sentence += (
             f", against {velocity(episode.passage_kn, episode.passage_course_deg)} {episode.passage_when}"
         )
-    if episode.did.startswith("Slowed"):
+    if episode.did == SLOWING:
         sentence += f", and was down to {episode.slowest_kn:.1f} kn"
-    unheard = f" It was not heard for {duration_text(episode.unheard_s)} of that time."
-    return f"{sentence}.{unheard if episode.unheard_s else ''}"
+    if episode.did == HALTING:
+        sentence += f", and was under {UNDER_WAY_KN:g} kn for {duration_text(episode.slow_s)}"
+    return f"{sentence}.{unheard_text(episode.unheard_s)}"
 
 
 RULE = Rule(
@@ -178,9 +210,11 @@ RULE = Rule(
     look_back_s=STEADY_OVER_S,
     figures=(
         *("duration_s", "unheard_s", "made_good_kn", "course_deg", "widest_turn_deg"),
-        *("slowest_kn", "passage_kn", "passage_course_deg"),
+        *("slow_s", "slowest_kn", "passage_kn", "passage_course_deg"),
     ),
-    measures={"passage lost": Measure("1 for an hour stopped, 4 for an hour going back")},
+    measures=dict.fromkeys(
+        (STOP, TURN_ROUND, DEVIATION), Measure("1 for an hour stopped, 4 for an hour going back")
+    ),
     wording=wording,
     needs=needs_what_ships_did,
     follow=follow,

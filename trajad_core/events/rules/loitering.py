@@ -7,7 +7,15 @@ import polars as pl
 
 from trajad_core import ranking
 from trajad_core.ais.motion import HALF_WINDOW_S
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did, wait_hours
+from trajad_core.events.rule import (
+    HOUR_S,
+    Measure,
+    Rule,
+    Scene,
+    needs_what_ships_did,
+    unheard_text,
+    wait_hours,
+)
 from trajad_core.motion.fixes import THIN_S, Stretches
 from trajad_core.motion.settings import Setting
 from trajad_core.waters.rarity import WAIT
@@ -71,7 +79,7 @@ def wording(spell: Any) -> str:
     return (
         f"Lingered for {duration_text(spell.duration_s)} within {distance_text(spell.within_nm)} "
         f"of one spot, at {spell.mean_kn:.1f} kn on average and up to {spell.most_kn:.1f} kn."
-        + (f" It was not heard for {duration_text(spell.unheard_s)} of that." if spell.unheard_s else "")
+        + unheard_text(spell.unheard_s)
         + (f" It mostly reported being {spell.status.lower()}." if spell.status else "")
     )
 

@@ -10,18 +10,19 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import MOVING_KN, STEERAGE_KN, UNDER_WAY_KN
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.ais.speeds import MOVING_KN, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did, unheard_text
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.stops import APPROACH_S, PASSING_KN, is_haul, table_of
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import KnownStops
 from trajad_core.waters.paths import CHANNEL_NM, LANE_NM
-from trajad_core.waters.rarity import SMALL_CRAFT, WAIT
+from trajad_core.waters.rarity import SLOWED, WAIT
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text
 
 LEAST_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
+LOOK_BACK_S = 12 * HOUR_S  # shows how often a ship stops. Nor does lying still for longer make a stop graver
 ANCHORAGE_NM = 1.5  # how near another stop is "here" in open water: large ships anchor a mile apart
 THROUGH_FOR_A_STOP = 5  # traffic passes through where so many ships do for each that stops, this one too
 CRAWL_KN, CRAWL_FROM_KN = 4.0, 9.0  # a ship takes a pilot faster, and no trawler comes so fast
@@ -43,13 +44,15 @@ def follow(scene: Scene) -> pl.DataFrame:
 
 def _stops(scene: Scene) -> pl.DataFrame:
     """The stops that are long enough, and not at a berth, each with its `size`."""
-    fixes, halts = scene.fixes.thinned, _lasting(scene, scene.stops)
+    fixes, halts = scene.fixes.thinned, _lasting(scene, _until_under_way(scene, scene.stops))
     ends = np.hstack([halts, _lasting(scene, _crawls(scene, halts))])
     order = np.argsort(ends[0])
     spans, is_crawl = Stretches(*ends[:, order]), order >= len(halts.first)
     stops, (first, last) = table_of(fixes, spans), spans
     heard_s = spans.total(np.where(scene.heard, fixes.step_s, 0))
-    in_channel = near_shore(fixes.lat[first], fixes.lon[first], CHANNEL_M, still=True)
+    mean_kn = spans.total(scene.knots * np.where(scene.heard, fixes.step_s, 0)) / heard_s
+    by_land = near_shore(fixes.lat[first], fixes.lon[first], CHANNEL_M, still=True)
+    in_channel = by_land & ~scene.rounded[fixes.row[first]]  # those cannot tell a channel from its bank
     # In open water a stopped ship drifts, so it is judged where it stopped. In a channel, where it lay.
     judged = np.where(in_channel, (first + last) // 2, first)
     by_shore = near_shore(fixes.lat[judged], fixes.lon[judged], scene.settings.shore_m, still=True)
@@ -66,12 +69,28 @@ def _stops(scene: Scene) -> pl.DataFrame:
         lon=fixes.lon[judged],
         in_channel=in_channel,
         # Ships in a basin or an anchorage say nothing of the narrow channel beside it.
-        is_like=pl.when(pl.Series(~by_shore)).then(pl.lit(WAIT)),
-        crawl_kn=np.where(is_crawl, fixes.knots(spans), np.nan),
+        is_like=pl.when(pl.Series(is_crawl | in_channel & (mean_kn > STOPPED_KN)))
+        .then(pl.lit(SLOWED))
+        .when(pl.Series(~by_shore))
+        .then(pl.lit(WAIT)),
+        is_small=scene.is_small(fixes.take(first)),
+        is_crawl=is_crawl,
+        mean_kn=mean_kn,
         unheard_s=spans.total(np.where(scene.heard, 0, fixes.step_s)),
         size=lost_kn
-        * np.sqrt(heard_s / HOUR_S / (_stops_that_day(fixes, first, came_kn > PASSING_KN) - 1).clip(1)),
-    ).filter(~moored & ~(is_crawl & in_channel))  # ships crawl into every harbour
+        * np.sqrt(
+            np.minimum(heard_s, LOOK_BACK_S)
+            / HOUR_S
+            / (_stops_that_day(fixes, first, came_kn > PASSING_KN) - 1).clip(1)
+        ),
+    ).filter(~moored & ~(is_crawl & by_land))  # ships crawl into every harbour
+
+
+def _until_under_way(scene: Scene, stops: Stretches) -> Stretches:
+    """A ship that has stopped has not gone on when the current carries it a little faster."""
+    under_way = np.flatnonzero(~scene.slow)  # the end of every track is among them
+    stops = Stretches(stops.first, under_way[np.searchsorted(under_way, stops.last)])
+    return stops.joined(stops.first[1:] <= stops.last[:-1])
 
 
 def _lasting(scene: Scene, spans: Stretches) -> Stretches:
@@ -82,7 +101,7 @@ def _lasting(scene: Scene, spans: Stretches) -> Stretches:
 def _crawls(scene: Scene, halts: Stretches) -> Stretches:
     """Where a ship on passage all but stopped."""
     fixes = scene.fixes.thinned
-    crawls = Stretches.of_steps(scene.heard & (fixes.step_kn < CRAWL_KN) & (fixes.sog < 2 * CRAWL_KN))
+    crawls = Stretches.of_steps(scene.heard & (scene.knots < CRAWL_KN) & (fixes.sog < 2 * CRAWL_KN))
     in_a_stop = np.zeros(len(fixes), bool)
     in_a_stop[halts.steps()] = True
     return crawls.where((crawls.total(in_a_stop) == 0) & (_came_at_kn(fixes, crawls.first) > CRAWL_FROM_KN))
@@ -97,7 +116,7 @@ def _came_at_kn(fixes: Fixes, first: np.ndarray) -> np.ndarray:
 def _stops_that_day(fixes: Fixes, first: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """For stops that begin at these fixes, how many that count of the same ship begin within twelve hours."""
     start_s = fixes.time_s[first] + fixes.track[first] * 1e10
-    earliest, latest = (np.searchsorted(start_s[counts], start_s + hours * HOUR_S) for hours in (-12, 12))
+    earliest, latest = (np.searchsorted(start_s[counts], start_s + side * LOOK_BACK_S) for side in (-1, 1))
     return latest - earliest
 
 
@@ -150,7 +169,7 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
         pl.col("in_channel"),  # in open water, ships go round
         pl.col("size") >= pl.col("size_behind") / 2,
         ~pl.col("own_berth"),
-        ~pl.col("ship_type").is_in(SMALL_CRAFT).fill_null(False),
+        ~pl.col("is_small"),
     )
     cause = np.arange(len(stops))
     np.minimum.at(cause, ahead["at"].to_numpy(), ahead["ahead"].to_numpy())
@@ -164,10 +183,7 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
         other_mmsi=pl.when(behind).then(pl.col("mmsi").first().over("cause")),
         held_up=held_up,
         ships=1 + held_up,
-        measure=pl.when(behind)
-        .then(pl.lit("held up"))
-        .when(pl.col("crawl_kn").is_not_nan())
-        .then(pl.lit("crawl in traffic")),
+        measure=pl.when(behind).then(pl.lit("held up")).when("is_crawl").then(pl.lit("crawl in traffic")),
         routine=pl.when("own_berth").then(pl.lit("the ship's own berth")),
     )
 
@@ -175,12 +191,14 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
 def wording(stop: Any) -> str:
     where, within_nm = ("the channel", CHANNEL_NM) if stop.in_channel else ("the way of traffic", LANE_NM)
     stopped = f"{stop.stopped} stopped nearby" if stop.stopped else "none stopped there at other times"
-    did = "Stopped" if stop.crawl_kn is None else f"Slowed to {stop.crawl_kn:.1f} kn"
+    has_moved = stop.mean_kn >= MOVING_KN
+    did = f"Kept under {CRAWL_KN:g} kn" if stop.is_crawl else "Stopped or drifted" if has_moved else "Stopped"
+    speed = f", at {stop.mean_kn:.1f} kn on average" if has_moved else ""
     return (
-        f"{did} in {where} for {duration_text(stop.duration_s)}. "
+        f"{did} in {where} for {duration_text(stop.duration_s)}{speed}. "
         f"At least {count_text(stop.passed, 'ship')} passed within {distance_text(within_nm)}, and {stopped}."
         + (f" {count_text(stop.held_up, 'more ship')} then stopped nearby." if stop.held_up else "")
-        + (f" It was not heard for {duration_text(stop.unheard_s)} of that time." if stop.unheard_s else "")
+        + unheard_text(stop.unheard_s)
     )
 
 
@@ -189,12 +207,13 @@ RULE = Rule(
     label="Stopped in traffic",
     colour=(140, 81, 10),
     meaning="A ship stops where other ships pass through.",
-    look_back_s=12 * HOUR_S,  # to see how often the ship stops
+    look_back_s=LOOK_BACK_S,
     figures=(
         "duration_s",
         "unheard_s",
         "approach_kn",
-        "crawl_kn",
+        "mean_kn",
+        "is_crawl",
         "in_channel",
         "passed",
         "through",

@@ -13,7 +13,7 @@ from trajad_core.motion.settings import BRISK_STOPS, Setting, Thresholds
 from trajad_core.motion.stops import run_m
 from trajad_core.ranking import ORDINARY_LENGTH_M
 from trajad_core.waters.berths import LANDING_STOPS
-from trajad_core.waters.rarity import BERTHED, small_craft_among
+from trajad_core.waters.rarity import BERTHED
 from trajad_core.words import distance_text, duration_text
 
 LANDING_NM = 0.1
@@ -96,7 +96,7 @@ def _ordinary(scene: Scene, fixes: Fixes, stops: Stretches) -> np.ndarray:
     if not len(stops.last):
         return np.zeros(0, bool)
     there = fixes.take(stops.last)
-    nimble = small_craft_among(there) | there.says("ship_type", "High-speed craft")
+    nimble = scene.is_small(there) | there.says("ship_type", "High-speed craft")
     points = fixes.points_nm(stops.last)
     landing = np.isfinite(
         scene.waters.landings.query(points, [LANDING_STOPS], distance_upper_bound=LANDING_NM)[0][:, 0]
