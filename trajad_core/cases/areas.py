@@ -83,7 +83,7 @@ def _deeds(findings: pl.DataFrame, ships: Ships, resumed_s: np.ndarray) -> pl.Da
     least = pl.when(kind="interrupted").then(full_size).otherwise(LEAST_SIZE * full_size)
     # A ship that blocks a channel and those behind it are one case already.
     blocked = findings.filter((pl.col("ships") > 1) | pl.col("other_mmsi").is_not_null(), kind="stopped")
-    others = pl.concat([blocked["mmsi"], ships.particulars.filter(rarity.is_small_craft())["mmsi"]])
+    others = pl.concat([blocked["mmsi"], ships.particulars.filter("is_small")["mmsi"]])
     deeds = findings.with_columns(least=least).filter(
         pl.col("kind").is_in(list(DID)),
         pl.col("size") >= pl.col("least"),
