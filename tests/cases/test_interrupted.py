@@ -73,7 +73,7 @@ def test_corrupt_positions_are_no_manoeuvre(scatter_deg):
     cases = cases_in(corrupt, columns=POSITIONS_ONLY).filter(pl.col("kinds").list.first() == "interrupted")
     assert listed(cases).is_empty()
     told = cases_in(corrupt, columns=POSITIONS_ONLY)["findings"].explode().struct.unnest()
-    assert told["sentence"].str.contains("^Gave erratic positions for |^Its position scattered").any()
+    assert told["sentence"].str.contains("^Moved erratically for |^Its position scattered").any()
 
 
 def test_only_anchoring_explains_a_stop_on_passage():

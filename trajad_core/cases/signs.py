@@ -56,6 +56,9 @@ def with_rarity(
         return events, waters
     asked = events.join(ships.particulars["mmsi", "is_small"], "mmsi", "left", maintain_order="left")
     asked = asked.with_columns(full_size=_full_size(), is_local=pl.col("measure").is_in(LOCAL))
+    # A fault of the data is no rarer for being larger.
+    times_full = pl.when(pl.col("kind").is_in(MOVEMENTS)).then(pl.col("size") / pl.col("full_size"))
+    asked = asked.with_columns(times_full=times_full.fill_null(1).clip(1))
     deeds = asked.filter(~pl.col("is_grave"), ~artefacts(events))
     if new_days:
         new = deeds.filter(pl.col("start").dt.date().is_in(new_days))

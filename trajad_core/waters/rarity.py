@@ -136,7 +136,7 @@ def without_confirmed(
 def counted(
     findings: pl.DataFrame, ship_days: pl.DataFrame, precedents: pl.DataFrame, confirmed: Confirmed = ()
 ) -> pl.DataFrame:
-    """`rarity` and `why_rare` for events with `is_small`, and their measure's `full_size` and `is_local`."""
+    """`rarity` and `why_rare` for events with `is_small, full_size, is_local` and `times_full`."""
     from_s, until_s = (pl.col(day).cast(pl.Float64) * DAY_S for day in ("first_day", "last_day"))
     precedents = without_confirmed(precedents, confirmed, from_s, until_s + DAY_S)
     one_in = _default_one_in(findings)
@@ -197,11 +197,11 @@ def _weight() -> pl.Expr:
 
 def _default_one_in(findings: pl.DataFrame) -> np.ndarray:
     waters = kind_of_waters(findings["lat"].to_numpy(), findings["lon"].to_numpy())
-    asked = findings.select("measure", "is_small", "full_size", own="size", waters=waters).with_row_index(
+    asked = findings.select("measure", "is_small", "times_full", own="size", waters=waters).with_row_index(
         "row"
     )
     seen = asked.join(default_figures(), ["measure", "is_small", "waters"], "left").group_by("row")
-    unseen = (pl.first("full_size") / pl.first("own")).clip(upper_bound=1)  # twice as much is half as likely
+    unseen = 1 / pl.first("times_full")  # of what was never seen, twice as much is half as likely
     one_in = (pl.max("ship_days").fill_null(0) + ranking.UNSEEN_ONE_IN) / (_weight().sum().round(6) + unseen)
     return seen.agg(one_in=one_in).sort("row")["one_in"].to_numpy()
 

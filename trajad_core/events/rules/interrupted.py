@@ -58,10 +58,10 @@ def follow(scene: Scene) -> pl.DataFrame:
     )
     return passage.fixes.spans(Stretches(*told["first", "last"].to_numpy().T)).with_columns(
         *told.with_columns(
-            did=pl.when(pl.Series(corrupt)).then(pl.lit("Gave erratic positions for")).otherwise("did")
+            did=pl.when(pl.Series(corrupt)).then(pl.lit("Moved erratically for")).otherwise("did")
         ),
         size=size,
-        routine=pl.when(pl.Series(corrupt)).then(pl.lit("corrupt positions")),
+        routine=pl.when(pl.Series(corrupt)).then(pl.lit("erratic track")),
     )
 
 
