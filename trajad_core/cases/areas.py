@@ -33,10 +33,8 @@ DID = {
 }
 LOOKS_S = (HOUR_S, 6 * HOUR_S)  # a strait that is closed at once, and a queue that grows ship by ship
 WITHIN_NM = 1.5 * ranking.SQUARES_NM[0]  # the wide waters in which precedents are counted
-LEAST_SHIPS, TIMES_USUAL = (
-    5,
-    4,
-)  # so many beyond so many times the usual: weather alone doubles or triples that
+LEAST_SHIPS = 6  # five have fallen silent at one spot by chance, in an ordinary day of the Suez Canal
+TIMES_USUAL = 4  # weather alone makes one day two or three times as busy as another
 LEAST_SIZE = 0.25  # of the full size
 SETTLING_S = 30 * 60  # whatever ships are doing when a recording begins or resumes seems to begin then
 CAUSE_NM = 100.0  # a stop in a canal holds up ships at both its ends
@@ -60,11 +58,14 @@ def deeds_in(findings: pl.DataFrame) -> pl.DataFrame:
 def with_crowds(findings: pl.DataFrame, ships: Ships, waters: Waters, outages: pl.DataFrame) -> pl.DataFrame:
     """Ships that do the same at once are each other's precedents. Here their number counts against them."""
     findings = findings.with_columns(row=np.arange(len(findings)))
-    begins_s = ships.particulars["first_heard"].dt.epoch("s").to_numpy().min()
+    heard_s = np.sort(
+        ships.particulars.select(pl.col("first_heard", "last_heard").dt.epoch("s")).to_numpy().T
+    )
+    begins_s = heard_s[0, 0]
     crowded = [
         _below_its_cause(crowd, findings)
         for its in _deeds(findings, ships, np.append(outages["end_s"], begins_s)).partition_by("measure")
-        if its["mmsi"].n_unique() >= LEAST_SHIPS and len(crowd := _crowd_among(its, begins_s, waters))
+        if its["mmsi"].n_unique() >= LEAST_SHIPS and len(crowd := _crowd_among(its, heard_s, waters))
     ]
     jammed = findings.filter(kind=INTERFERENCE).with_columns(
         rarity=ranking.AREA, why_rare=pl.lit(None, pl.String)
@@ -86,7 +87,7 @@ def _deeds(findings: pl.DataFrame, ships: Ships, resumed_s: np.ndarray) -> pl.Da
     others = pl.concat([blocked["mmsi"], ships.particulars.filter("is_small")["mmsi"]])
     deeds = findings.with_columns(least=least).filter(
         pl.col("kind").is_in(list(DID)),
-        pl.col("size") >= pl.col("least"),
+        pl.col("size") >= pl.col("least") / 2,
         pl.col("routine").is_null() | (pl.col("routine") == AT_ANCHOR),
         ~pl.col("mmsi").is_in(others.implode()),
     )
@@ -104,27 +105,39 @@ def _deeds(findings: pl.DataFrame, ships: Ships, resumed_s: np.ndarray) -> pl.Da
     return deeds.filter(deeds["start_s"] - resumed_s[latest] > SETTLING_S)
 
 
-def _crowd_among(deeds: pl.DataFrame, begins_s: float, waters: Waters) -> pl.DataFrame:
-    """Those of one measure that are in a crowd, with `why_rare`."""
+def _crowd_among(deeds: pl.DataFrame, heard_s: np.ndarray, waters: Waters) -> pl.DataFrame:
+    """Those of one measure that are in a crowd, with `why_rare`. For `heard_s`, see `_ship_seconds`."""
+    smaller, deeds = (
+        deeds.filter(is_one)
+        for is_one in (pl.col("size") < pl.col("least"), pl.col("size") >= pl.col("least"))
+    )
     looks = [crowds.look_back(deeds, WITHIN_NM, within_s) for within_s in LOOKS_S]
-    if looks[-1].ships.max() < LEAST_SHIPS:
+    if looks[-1].ships.max(initial=0) < LEAST_SHIPS:
         return deeds.clear()
     start_s, a_day, other_days = deeds["start_s"].to_numpy(), np.zeros(len(deeds)), np.zeros(len(deeds))
     ahead = crowds.look_back(deeds.with_columns(-pl.col("start_s")), WITHIN_NM, LOOKS_S[-1])
     together, watch = looks[-1].ships + ahead.ships - 1, start_s // LOOKS_S[-1]
     for each in np.unique(watch[together >= LEAST_SHIPS]):
         a_day[watch == each], other_days[watch == each] = _on_other_days(deeds.filter(watch == each), waters)
-    # With no other day to go by, an anchorage that fills may do so every morning.
-    is_odd = (other_days > 0) | ~waters.stays.hold(deeds["lat"].to_numpy(), deeds["lon"].to_numpy())
+    # With no other day to go by, an anchorage may fill and a fleet break off its passage every morning.
+    is_odd = ~waters.stays.hold(deeds["lat"].to_numpy(), deeds["lon"].to_numpy()) & (
+        deeds["kind"][0] != "interrupted"
+    )
+    is_odd |= other_days > 0
     is_odd &= together >= TIMES_USUAL * a_day
     in_a_day, alarms = crowds.look_back(deeds, WITHIN_NM, rarity.DAY_S), []
     for look in looks:
         took_s = np.maximum(start_s - look.since_s, HOUR_S)
-        quiet_s = (np.minimum(start_s - begins_s, rarity.DAY_S) - took_s).clip(1) + other_days * rarity.DAY_S
+        # An hour in which half as many ships were heard shows half as much.
+        until_now, until_then, until_yesterday = (
+            _ship_seconds(heard_s, start_s - s) for s in (0, took_s, rarity.DAY_S)
+        )
+        quiet_s = took_s * (until_then - until_yesterday) / np.maximum(until_now - until_then, 1)
+        quiet_s = quiet_s.clip(1, rarity.DAY_S) + other_days * rarity.DAY_S
         earlier = (in_a_day.ships - look.ships).clip(0) + a_day * other_days
         # That so many of all that are known fall in this time, if the rate were the same throughout.
         chance = betainc(look.ships, earlier + 1, took_s / (took_s + quiet_s))
-        is_more = look.ships >= LEAST_SHIPS + TIMES_USUAL * np.maximum(a_day, earlier * took_s / quiet_s)
+        is_more = look.ships >= TIMES_USUAL * np.maximum(a_day, earlier * took_s / quiet_s)
         alarms.append(look.alarm(np.where(is_more, chance, 1), LEAST_SHIPS)[is_odd])
     deeds = deeds.with_columns(a_day=a_day, days=other_days).filter(is_odd)
     deeds = deeds.with_columns(
@@ -132,8 +145,29 @@ def _crowd_among(deeds: pl.DataFrame, begins_s: float, waters: Waters) -> pl.Dat
     )
     as_it_began = pl.col("a_day", "days").filter("is_alarm").first().over("crowd")
     deeds = deeds.filter(pl.col("crowd") >= 0).with_columns(as_it_began)
+    # A smaller one makes no crowd, but is of it in its time and among its ships.
+    pairs = smaller.join(
+        deeds.group_by("crowd").agg(
+            pl.first("a_day", "days", "lat", "lon"), since_s=pl.min("start_s"), until_s=pl.max("start_s")
+        ),
+        how="cross",
+    )
+    apart_nm = geo.distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "lat_right", "lon_right")))
+    pairs = pairs.filter(apart_nm < WITHIN_NM, pl.col("start_s").is_between("since_s", "until_s")).unique(
+        "row", keep="first"
+    )
+    deeds = pl.concat([deeds, pairs], how="diagonal")
     why = [_usually(*each) for each in deeds.select("a_day", "days").rows()]
     return deeds.with_columns(why_rare=pl.Series(why, dtype=pl.String))
+
+
+def _ship_seconds(heard_s: np.ndarray, until_s: np.ndarray) -> np.ndarray:
+    """Up to each time, from the sorted times at which ships were first heard, and those at which last."""
+    first, last = (
+        (count := np.searchsorted(times_s, until_s)) * until_s - np.append(0, np.cumsum(times_s))[count]
+        for times_s in heard_s
+    )
+    return first - last
 
 
 def _on_other_days(deeds: pl.DataFrame, waters: Waters) -> tuple[np.ndarray, float]:

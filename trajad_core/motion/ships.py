@@ -19,7 +19,7 @@ OWN_SHARE = 0.85  # a ship's own speed is one that it stays under for this share
 
 
 def particulars_of(fixes: Fixes, heard: np.ndarray) -> pl.DataFrame:
-    """By ship number: `mmsi`, its latest PARTICULARS, `first_heard, own_kn, is_small, works_slowly`."""
+    """By ship number: `mmsi`, latest PARTICULARS, `first_heard, last_heard, own_kn, is_small, works_slowly`."""
     first = np.flatnonzero(changes(fixes.ship))
     last = np.append(first[1:], len(fixes)) - 1
     given = fixes.reports.select("mmsi", pl.selectors.by_name(PARTICULARS, require_all=False))
@@ -31,6 +31,7 @@ def particulars_of(fixes: Fixes, heard: np.ndarray) -> pl.DataFrame:
     ships = pl.concat([PARTICULARS.to_frame(), latest], how="diagonal_relaxed").with_columns(
         ship=fixes.ship[first],
         first_heard=fixes.reports["time"].gather(np.minimum.reduceat(fixes.row, first)),
+        last_heard=fixes.reports["time"].gather(np.maximum.reduceat(fixes.row, first)),
         range_nm=distance_nm(*corners),
         from_home_nm=np.where(fixes.sog[first] < UNDER_WAY_KN, fixes.miles(Stretches(first, last)), np.inf),
     )
@@ -63,7 +64,7 @@ def particulars_of(fixes: Fixes, heard: np.ndarray) -> pl.DataFrame:
         | may_be_boat & (pl.col("is_slow") | shuttles | came_home)
     )
     return ships.join(moving, "ship", "left", maintain_order="left").select(
-        *("mmsi", *PARTICULARS, "first_heard", "own_kn"),
+        *("mmsi", *PARTICULARS, "first_heard", "last_heard", "own_kn"),
         is_small=is_small.fill_null(False),
         works_slowly=may_be_boat & pl.col("is_slow"),
     )
