@@ -19,7 +19,7 @@ OWN_SHARE = 0.85  # a ship's own speed is one that it stays under for this share
 
 
 def particulars_of(fixes: Fixes, heard: np.ndarray) -> pl.DataFrame:
-    """By ship number: `mmsi`, latest PARTICULARS, `first_heard, last_heard, own_kn, is_small, works_slowly`."""
+    """By ship: `mmsi`, latest PARTICULARS, `first_heard, last_heard, own_kn, is_small, works_slowly`."""
     first = np.flatnonzero(changes(fixes.ship))
     last = np.append(first[1:], len(fixes)) - 1
     given = fixes.reports.select("mmsi", pl.selectors.by_name(PARTICULARS, require_all=False))

@@ -20,10 +20,11 @@ def follow(scene: Scene) -> pl.DataFrame:
     fixes = scene.fixes
     at = np.flatnonzero(fixes.step_nm >= scene.settings.jump_nm)
     at = at[impossible(fixes.step_nm[at], fixes.step_s[at])]
-    true_fixes = np.cumsum(~scene.misplaced[fixes.row], dtype=np.int32)[at]
+    is_false = scene.misplaced[fixes.row]
+    false_since_last = np.diff(np.cumsum(is_false, dtype=np.int32)[at], prepend=0)
     jumps = fixes.spans(Stretches(at, at + 1)).with_columns(
         track=fixes.track[at],
-        comes_back=np.diff(true_fixes, prepend=-1) == 0,  # all since the jump before was false
+        comes_back=is_false[at] & (2 * false_since_last > np.diff(at, prepend=0)),
         jump_nm=fixes.step_nm[at],
         jump_s=fixes.step_s[at],
         speed_kn=fixes.step_kn[at],
