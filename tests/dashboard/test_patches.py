@@ -37,3 +37,28 @@ def test_an_upload_is_released_and_back_leads_to_the_last_page(server, page, tmp
     settle(page)
     page.go_back()
     expect(page).to_have_title("Workspace · trajad")
+
+
+def test_the_first_upload_and_the_first_edit_after_a_restart_count(server, page, tmp_path):
+    def restart():
+        server.kill()
+        expect(page.get_by_role("dialog")).to_be_visible()
+        server.start()
+
+    workspace().remember("visited", True)
+    lane_traffic(3).write_csv(tmp_path / "lanes.csv")
+    page.goto(server.start().url + "/data")
+    drop_box = shown(page.locator("[class*=st-key-drop_box]"))
+    restart()
+    drop_box.hover()  # as a hand does, this waits for the dialog to go
+    drop_box.locator("input").set_input_files(tmp_path / "lanes.csv")
+    until(page, lambda: page.url, lambda url: "data=" in url)
+    assert [entry.counts["ships"] for entry in workspace().datasets() if "lanes" in entry.name] == [3]
+
+    go(page, "Ships")
+    search = shown(page.get_by_role("textbox").first)
+    restart()
+    search.click(delay=100)
+    search.fill("261000001")
+    search.press("Enter")
+    until(page, lambda: page.url, lambda url: "261000001" in url)

@@ -71,6 +71,9 @@ def test_every_trajectory_has_one_line_also_if_a_case_of_two_ships_holds_it():
         listed = Queue.of(review.cases, Filter(scope)).listed
         assert sorted(listed["trajectory_id"]) == sorted(voyages["trajectory_id"])
         assert sorted(listed.filter(verdict="anomaly")["trajectory_id"]) == sorted(meeting["trajectory_ids"])
+        assert {review.case(each)["verdict"] for each in listed.filter(verdict="anomaly")["case_id"]} == {
+            "anomaly"
+        }
 
 
 def test_a_verdict_of_the_release_shows_on_the_case_that_holds_its_trajectory(home):

@@ -11,11 +11,10 @@ import shapely
 from scipy.spatial import KDTree
 
 from trajad_core.ais.steps import changes
-from trajad_core.ais.stops import find_stops
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
-from trajad_core.motion.fixes import THIN_S, Fixes, Stretches, computed_once, groups
+from trajad_core.motion.fixes import Fixes, Stretches, computed_once, groups
 from trajad_core.motion.settings import Thresholds
-from trajad_core.motion.stops import BriskStops
+from trajad_core.motion.stops import PASSING_KN, STRAY_S, BriskStops
 from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.paths import Paths
 from trajad_core.waters.shore import near_shore
@@ -29,9 +28,7 @@ QUAY_NM = 60 / METRES_PER_NM
 SHIPS_AT_A_SPOT = 24  # more say nothing new about a place
 HOURS_AT_A_SPOT = 48  # that are remembered: more than it takes to show a habit
 NEIGHBOURS = 64  # enough spots to meet a dozen distinct ships, and a bound on the work in a crowded port
-PASSING_KN = 4.0  # faster than a ship that comes to anchor
 LONGEST_PASSING_S = 900
-STRAY_FIX_S = 150  # one fix out of place does not end a rest
 FAIRWAY_NM = 0.15
 FAIRWAY_SHIPS = 3
 BRIEF_HOURS = 3
@@ -119,7 +116,7 @@ def spots_of(tracks: Tracks) -> pl.DataFrame:
     `merged_spots` makes that one row for each `mmsi` and `cell`, with `lat`, `lon`, `hours`, whether it is
     `ashore`, the shares of the time declared `moored` and `anchored`, and its `first_s` and `last_s` there.
     """
-    rests = _rests(tracks.fixes.thinned, tracks.slow)
+    rests = _rests(tracks.fixes.thinned, tracks.stopped)
     lat, lon, still = (rests[name].to_numpy() for name in ("lat", "lon", "still"))
     ashore = pl.Series(near_shore(lat, lon, tracks.settings.shore_m, still))
     return rests.with_columns(ashore=ashore, cell=SPOT_GRID.cells(lat, lon)).select(
@@ -161,11 +158,11 @@ def _points(spots: pl.DataFrame) -> np.ndarray:
     return points_nm(spots["lat"].to_numpy(), spots["lon"].to_numpy())
 
 
-def _rests(fixes: Fixes, slow: np.ndarray) -> pl.DataFrame:
-    """Cut the slow spells into hours, and keep those in which the ship stayed in one spot."""
-    # A step stands for the fix that it begins at, so a break is measured from one step earlier.
-    spells = find_stops(slow, fixes.time_s, changes(fixes.track), bridge_s=STRAY_FIX_S + THIN_S)
-    at, spell = Stretches(*spells).fixes()
+def _rests(fixes: Fixes, stopped: np.ndarray) -> pl.DataFrame:
+    """Cut the stops into hours, and keep those in which the ship stayed in one spot."""
+    spells = Stretches.of_steps(stopped)
+    spells = spells.joined(fixes.seconds(spells.breaks()) <= STRAY_S)
+    at, spell = Stretches(spells.first, spells.last - 1).fixes()
     hour = (fixes.time_s[at] - fixes.time_s[spells.first][spell]) // HOUR_S
     begins = changes(spell) | changes(hour)
     hours = Stretches(at[begins], at[np.roll(begins, -1)] + 1)

@@ -16,7 +16,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import UTC_TIME, Trajectories
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED
 from trajad_core.cases.review.matching import verdicts_of
-from trajad_core.cases.review.queue import SHOWS_ITS_TRAJECTORY
+from trajad_core.cases.review.queue import IS_REVIEWED, SHOWS_ITS_TRAJECTORY
 from trajad_core.cases.review.similar import Routes
 from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
 from trajad_core.cases.signs import ODD_TRACK
@@ -151,7 +151,12 @@ class Review:
         is_flagged = self.is_trial & pl.col("flagged") & SHOWS_ITS_TRAJECTORY
         in_cases = found["trajectory_ids"].explode(empty_as_null=False).implode()
         is_no_case = ~pl.col("trajectory_id").is_in(in_cases)
+        # The second trajectory of a case has a line of its own, and is judged along with that case.
+        judged = found.filter(IS_REVIEWED).select("trajectory_ids", "verdict")
+        verdicts = dict(judged.explode("trajectory_ids", empty_as_null=False).rows())
+        its_cases = pl.col("trajectory_id").replace_strict(verdicts, default=None, return_dtype=pl.String)
         return lines.with_columns(
+            pl.col("verdict").fill_null(pl.when(~pl.col("is_case")).then(its_cases)),
             pl.col("watched", "provisional", "in_part", "is_new").fill_null(False),
             on_trial=(is_flagged & (is_no_case | is_hidden)).fill_null(False),
         )

@@ -84,13 +84,6 @@ class Queue:
     def of(cls, cases: pl.DataFrame, wanted: Filter) -> Self:
         """`cases` are `Review.cases`."""
         if wanted.scope in (FLAGGED, ALL_TRAJECTORIES):
-            # The second trajectory of a case has a line of its own, and is judged along with that case.
-            judged = cases.filter("is_case", IS_REVIEWED).select("trajectory_ids", "verdict")
-            verdicts = dict(judged.explode("trajectory_ids", empty_as_null=False).rows())
-            its_cases = pl.col("trajectory_id").replace_strict(verdicts, default=None, return_dtype=pl.String)
-            cases = cases.with_columns(
-                verdict=pl.coalesce("verdict", pl.when(~pl.col("is_case")).then(its_cases))
-            )
             cases = cases.sort("score", descending=True, nulls_last=True, maintain_order=True)
         asked_for = wanted.passes_ship_and_period()
         in_scope = asked_for & wanted.passes_scope()
