@@ -131,7 +131,7 @@ def test_the_count_is_the_documented_formula(deeds, others_heard):
     rows = pl.DataFrame(
         [(1, 1.0), *deeds], {"ship": pl.Int64, "size": pl.Float64}, orient="row"
     ).with_columns(
-        **{"start": DAWN, "end": DAWN, "lat": 30.0, "lon": -40.0, "full_size": 1.0},
+        **{"start": DAWN, "end": DAWN, "lat": 30.0, "lon": -40.0, "full_size": 1.0, "times_full": 1.0},
         **dict.fromkeys(("is_small", "is_grave", "is_local"), False),
         **dict.fromkeys(("other_mmsi", "is_like"), pl.lit(None, pl.String)),
         mmsi=pl.col("ship").cast(pl.String),

@@ -149,7 +149,7 @@ class _Ship:
             places = self.fixes.lat + 1j * self.fixes.lon
             if not self.fixes.coarse.any():
                 self.is_late |= moved & np.isin(places, places[both[~moved[both]]])
-            self.mended = other, int(np.abs(shifted - self.time_ms).max())
+            self.mended = other, int((shifted - self.time_ms)[moved.argmax()])
             self.time_ms, self.chain[own] = shifted, other
         elif beside:
             # Bursts bear the time of their delivery. A second ship in the same lane keeps a steady pace.
@@ -171,6 +171,14 @@ class _Ship:
             flaws = [(self._flaws(both, time_ms, 0)[0], np.ptp(time_ms[both])) for time_ms in tried]
             if min(flaws)[0] < flaws[0][0]:
                 self.time_ms, self.chain[own] = tried[flaws.index(min(flaws))], main
+        # Where the right clock has fallen silent, the wrong one's fixes seem to carry on the voyage.
+        at = np.flatnonzero((self.chain == main) & ~self.is_late)
+        path, at = self._steps(at, self.time_ms), at[self.time_ms[at] == self.fixes.time_ms[at]]
+        miss_ms = passed_at(path, self.fixes.lat[at], self.fixes.lon[at]) - (
+            self.time_ms[at, None] + delay_ms
+        )
+        if abs(delay_ms) > 2 * CLOCK_SLACK_S * 1000:
+            self.time_ms[at[(np.abs(miss_ms) < CLOCK_SLACK_S * 1000).any(axis=1)]] += delay_ms
 
     def _shifted(self, own: np.ndarray, theirs: np.ndarray, delay_s: float) -> np.ndarray | None:
         """All times, with those of one of the two chains moved by the delay, if they are then one track."""
