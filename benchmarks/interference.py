@@ -176,11 +176,13 @@ def _has_the_stop(cases: pl.DataFrame, mmsi: str | None, jam: Interference) -> b
 def measured(
     reports: pl.DataFrame, jam: Interference, stopper: str | None, usual: pl.DataFrame, feed: bool
 ) -> dict[str, Any]:
-    """`usual` are the cases without the interference."""
+    """An artefact is a case of an affected ship within half an hour of it, and not among the `usual` ones."""
     sent, affected = jam.spoils(reports, stopper)
     cases, began = listed(sent), affected["start"].sort()
     areas, hit = cases.filter(pl.col("mmsi").is_null()), reports.filter(jam.reaches(reports))["mmsi"].unique()
     is_hit = pl.col("mmsi").is_in(hit.implode()) & pl.col("mmsi").ne_missing(stopper)
+    around = (jam.start - 30 * MINUTE, jam.start + jam.lasts + 30 * MINUTE)
+    is_hit &= (pl.col("end") >= around[0]) & (pl.col("start") <= around[1])
     result = {
         "form": jam.form,
         "cases": len(areas),
@@ -195,6 +197,11 @@ def measured(
         minutes = [*range(-1, 30, 2), *range(30, jam.lasts // MINUTE + 200, 15)]
         alerts = list(fed(sent, [jam.start + each * MINUTE for each in minutes]))
         of_areas = [clock for clock, alert in alerts if alert["mmsi"] is None]
+        alerts = [
+            (clock, x)
+            for clock, x in alerts
+            if x["end"] >= f"{around[0]:%FT%T}" and x["start"] <= f"{around[1]:%FT%T}"
+        ]
         known = {stopper, *usual["mmsi"]}
         result |= {
             "alerts": len(of_areas),

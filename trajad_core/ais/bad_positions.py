@@ -65,8 +65,8 @@ class BadPositions:
         if len(reports) and timed:
             bad = bad_fixes.join(self._mmsis.to_frame().with_row_index("ship"), "mmsi")
             bad = bad.with_columns(key=_key(bad["ship"].to_numpy(), bad["time"])).sort("key", "lat", "lon")
-            fixes = _Fixes(reports, ship, bad.drop_nulls("lat"))
             lost = bad.filter(pl.col("lat").is_null())["key"].to_numpy()
+            fixes = _Fixes(reports, ship, bad.drop_nulls("lat"), lost)
             found = [
                 form(fixes)
                 for form in (_circling, _too_fast, _scattered, _unlike_its_speed, _thrown, _leapt, _frozen)
@@ -135,7 +135,7 @@ def _key(ship: np.ndarray, time_ms: pl.Series) -> np.ndarray:
 class _Fixes:
     """All that each MMSI gave as its position, about once a minute. Entry i is also the step to fix i."""
 
-    def __init__(self, reports: pl.DataFrame, ship: np.ndarray, wild: pl.DataFrame) -> None:
+    def __init__(self, reports: pl.DataFrame, ship: np.ndarray, wild: pl.DataFrame, lost: np.ndarray) -> None:
         time_ms, track = reports["time"].dt.epoch("ms").to_numpy(), reports["track"].to_numpy()
         row = np.flatnonzero(changes(ship) | changes(track) | changes(time_ms // THIN_MS))
         key, wild_key = ship[row] << 43 | time_ms[row], wild["key"].to_numpy()
@@ -149,6 +149,7 @@ class _Fixes:
         self.velocity = self.step * (3600 / np.maximum(steps.seconds, CLOCK_SLACK_S)).astype(np.float32)
         self.nm, self.kn = np.abs(self.step), np.abs(self.velocity)
         self.error_nm = steps.rounding_deg * np.sqrt(2) * geo.NM_PER_DEGREE + NOISE_NM
+        self.after_a_loss = np.searchsorted(self.key, lost)  # the next fix after each report without one
         self.is_dense = ~steps.first & (steps.seconds <= DENSE_S)
 
     def beside(self, at: np.ndarray, by: int) -> np.ndarray:
@@ -236,7 +237,7 @@ class _Fixes:
         one, other = steps[pair], steps[pair + 1]
         undone = np.abs(self.step[one] + self.step[other]) < np.minimum(self.nm[one], self.nm[other]) / 4
         undone |= (
-            is_long[pair]
+            np.isin(one, self.after_a_loss)
             & (self.extent_nm(one, other - 1) < SPOT_NM)
             & (self.kn[self.beside(other, 1)] > UNDER_WAY_KN)
         )
