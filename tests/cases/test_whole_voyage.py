@@ -77,7 +77,7 @@ def test_hours_below_its_own_speed_a_stop_and_then_faster(given):
 def test_a_drag_names_the_cables_that_it_crossed_while_slow():
     def cable(name, east_nm):
         lon = MID_OCEAN[1] + east_nm / 52  # miles to a degree there
-        return Zone(name, shapely.box(lon, 29.9, lon + 0.005, 30.1), report_entry=False)
+        return Zone(name, shapely.box(lon, 29.9, lon + 0.005, 30.1), "cable")
 
     zones = [cable("Before", 20), cable("Link 1", 55), cable("Link 2", 70), cable("After", 100)]
     (drag,) = events("dragging", ship(1, DRAGS, **OCEAN), zones=zones).to_dicts()

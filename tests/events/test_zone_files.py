@@ -3,11 +3,14 @@ import shutil
 import zipfile
 
 import geopandas as gpd
+import numpy as np
 import pytest
 import shapely
 from test_zone_events import BOX, CABLE, zones
 
 from trajad_core.errors import TrajadError
+from trajad_core.events.settings import EventSettings
+from trajad_core.waters import Waters
 from trajad_core.waters.zones import read_zones, updated, zones_to_geojson
 
 
@@ -116,3 +119,11 @@ def test_a_bare_width_never_changes_a_corridor_silently(given, width_m, note):
     read = read_zones(gpd.GeoDataFrame([given], geometry=[CABLE], crs=4326))
     assert read[0].area == read_zones(CABLE, width_m)[0].area
     assert len(read.notes) == bool(note) and note in "".join(read.notes)
+
+
+def test_waters_give_the_zones_of_a_role():
+    given = [*zones(BOX, name="Range"), *zones(BOX, name="Roads", role="Anchorage")]
+    waters, lat, lon = Waters(EventSettings(), given), np.array([56.0, 57.0]), np.full(2, BOX.centroid.x)
+    assert waters.zones_of("anchorage") == given[1:]
+    assert waters.zones_at(lat, lon, "anchorage").to_list() == ["Roads", None]
+    assert waters.zones_at(lat, lon, "cable").to_list() == [None, None]

@@ -93,10 +93,15 @@ class Waters:
         shapely.prepare(areas := np.array([zone.area for zone in self.zones], object))
         return shapely.STRtree(areas)
 
-    def zones_at(self, lat: np.ndarray, lon: np.ndarray) -> pl.Series:
-        """The name of the first zone that holds each position, or null."""
+    def zones_of(self, *roles: str) -> list[Zone]:
+        return [zone for zone in self.zones if zone.role in roles]
+
+    def zones_at(self, lat: np.ndarray, lon: np.ndarray, *roles: str) -> pl.Series:
+        """The name of the first zone that holds each position, or null. Of these roles, or else of any."""
+        at, zone = self.zone_areas.query(shapely.points(lon, lat), predicate="intersects")
+        wanted = np.array([not roles or each.role in roles for each in self.zones], bool)[zone]
         first = np.full(len(lat), len(self.zones))
-        np.minimum.at(first, *self.zone_areas.query(shapely.points(lon, lat), predicate="intersects"))
+        np.minimum.at(first, at[wanted], zone[wanted])
         return pl.Series([*(zone.name for zone in self.zones), None], dtype=pl.String).gather(first)
 
     def by_shore(self, lat: np.ndarray, lon: np.ndarray, still: np.ndarray | bool = False) -> np.ndarray:

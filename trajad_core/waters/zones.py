@@ -24,6 +24,8 @@ MOST_ZONES = 10_000
 NARROWEST_CORRIDOR_M = 50  # a bare `width` under this is that of the cable itself, or of the pen that drew it
 NAME_PROPERTIES = ("name", "objnam", "nobjnm", "seamark:name")  # of GIS files, sea charts and OpenStreetMap
 NUMBERED = re.compile(r"Zone \d+")  # the name of a zone that was given none
+# The gravest first. The parts of a separation scheme between and beside its lanes are only drawn.
+ROLES = ("cable", "restricted", "lane", "anchorage", "port", "separation")
 
 # A shape in longitude and latitude, or None, and the properties that came with it.
 Feature = tuple[shapely.Geometry | None, Mapping[str, Any]]
@@ -33,7 +35,11 @@ Feature = tuple[shapely.Geometry | None, Mapping[str, Any]]
 class Zone:
     name: str
     area: shapely.Geometry  # in longitude and latitude, cut at 180°
-    report_entry: bool = True  # False: ships may pass, and only slowing or stopping is an event
+    role: str = "restricted"  # one of ROLES
+
+    @property
+    def report_entry(self) -> bool:
+        return self.role == "restricted"
 
 
 class Zones(tuple[Zone, ...]):
@@ -80,7 +86,7 @@ def zones_to_geojson(zones: Sequence[Zone]) -> dict[str, Any]:
     features = [
         {
             "type": "Feature",
-            "properties": {"name": zone.name, "report_entry": zone.report_entry},
+            "properties": {"name": zone.name, "role": zone.role},
             "geometry": json.loads(shapely.to_geojson(zone.area)),
         }
         for zone in zones
@@ -196,7 +202,9 @@ def _zone(name: str, parts: np.ndarray, properties: Mapping[str, Any], is_line: 
     if area.is_empty:
         raise TrajadError(f'Zone "{name}" has no area. Draw it again, or make it a line.')
     report_entry = str(properties.get("report_entry", not is_line)).lower() not in ("false", "0", "0.0", "no")
-    return Zone(name, cut_at_180(area).normalize(), report_entry)
+    role = str(properties.get("role", properties.get("seamark:type"))).lower()
+    role = role if role in ROLES else "restricted" if report_entry else "cable"
+    return Zone(name, cut_at_180(area).normalize(), role)
 
 
 def _settle_bare_widths(properties: list[dict[str, Any]], line_width_m: float) -> list[str]:

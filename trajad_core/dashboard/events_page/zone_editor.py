@@ -58,7 +58,7 @@ def _take(files: list[UploadedFile]) -> None:
             read = [read_zones(path, st.session_state["zone_width"]) for path in _without_sidecars(paths)]
         added = [zone for zones in read for zone in zones]
         if not st.session_state["zone_entries"]:
-            added = [replace(zone, report_entry=False) for zone in added]
+            added = [replace(zone, role="cable") for zone in added]
         earlier = set(current_zones())
         if replaced := add_zones(added):
             _losses().append((replaced, [zone for zone in current_zones() if zone not in earlier]))
