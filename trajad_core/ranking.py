@@ -40,6 +40,7 @@ RETRACED_NM = 40.0  # three hours of steaming for nothing
 ASTRAY_NM = 3.0  # of an odd track: a quarter of an hour. Less is a ship that gives way
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
+CARGO_MOVED_M = 3.0  # of draught, unheard: less may be ballast that was pumped at anchor
 CLOSE_TIMES = 1.5  # closer than their mean length: the hulls are then about to touch
 DISABLED_HOURS = 0.5  # not under command: less is mostly an engine that is restarted
 

@@ -28,7 +28,14 @@ def test_command_writes_one_row_for_each_event(tmp_path):
     assert table.select("kind", "mmsi").rows() == [("zone", 219000001), ("loitering", 219000001)]
     assert {"start", "end", "lat", "lon", "sentence"} <= set(table.columns)
     assert summary["events"] == 2
-    assert set(summary["rules_off"]) == {"gap", "rendezvous", "close_encounter", "status", "identity"}
+    assert set(summary["rules_off"]) == {
+        "gap",
+        "rendezvous",
+        "close_encounter",
+        "status",
+        "identity",
+        "new_mmsi",
+    }
 
 
 def test_changed_threshold_can_leave_an_empty_table(tmp_path):

@@ -7,7 +7,7 @@ from trajad_core import geo, ragged, ranking
 from trajad_core.cases.areas import area_case, areas_of
 from trajad_core.cases.log_entry import log_entries
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
-from trajad_core.events.rules import RULES
+from trajad_core.events.rules import MEASURES, RULES
 from trajad_core.ranking import LISTED_FROM as LISTED_FROM
 
 # A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
@@ -31,6 +31,7 @@ CASES = pl.Schema(
 HABIT = 3  # this many times at one spot, a movement is the ship's own routine
 MOMENTS = [kind for kind, rule in RULES.items() if rule.is_moment]
 STOPS = [kind for kind, rule in RULES.items() if rule.is_movement]
+LEADING = [name for name, measure in MEASURES.items() if measure.leads]
 COMMON, MINOR, OWN_HABIT = "common here", "minor", "the ship's own habit"
 SAME_EPISODE_S = 30 * 60  # rules differ by about this much on when a manoeuvre begins
 SAME_EPISODE_NM = 5.0
@@ -47,10 +48,11 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
     """
     findings = _weighed(findings.select(FINDINGS.names())).sort(
         STANDS_ALONE,
+        STANDS_ALONE & (pl.col("is_grave") | pl.col("measure").is_in(LEADING)).fill_null(False),
         STANDS_ALONE & (pl.col("kind") != ODD_TRACK),  # a named event says more
         "priority",
         *("start", "kind", "mmsi", "other_mmsi", "zone", "lat"),
-        descending=[True, True, True, *[False] * 6],
+        descending=[*[True] * 4, *[False] * 6],
     )
     area = areas_of(findings)
     cases = _with_repeats_counted(_episodes(findings.filter(area < 0)))

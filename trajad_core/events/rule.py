@@ -93,6 +93,7 @@ class Measure(NamedTuple):
     full_size: float = 1  # from which it matters in full: see `ranking`
     is_local: bool = False  # it is of its very spot, so what it `is_like` counts only in the near waters
     is_harmless: bool = False  # see `ranking.HARMLESS`
+    leads: bool = False  # it explains how the ship moved, so its sentence tells the case
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from trajad_core.events.rules import (
     interrupted,
     jump,
     loitering,
+    new_mmsi,
     rendezvous,
     shared_mmsi,
     status,
@@ -26,6 +27,7 @@ _MODULES = (
     *(gap, jump, shared_mmsi, loitering, drift, sudden_stop, rendezvous),
     *(interrupted, turned_back, dragging, stopped, close_encounter, status, identity, zone),
     *(bad_position, interference, distress),
+    *(new_mmsi,),
 )
 RULES: dict[str, Rule] = {module.RULE.kind: module.RULE for module in _MODULES}
 MEASURES = {name: measure for rule in RULES.values() for name, measure in rule.measures.items()}

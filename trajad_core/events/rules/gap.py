@@ -12,6 +12,7 @@ from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene
 from trajad_core.geo import distance_nm, points_nm
+from trajad_core.motion.draughts import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import SILENCES, Setting
 from trajad_core.waters import Waters
@@ -28,6 +29,8 @@ MOST_WITNESSES = 32
 TOGETHER_S = 300
 GLIMPSE_S = 300  # heard for no longer than this, a ship is still in the same gap
 USUAL_OVER_S = 30 * 60
+ROADS_M = 4000
+TRANSFER_S = 2 * HOUR_S  # no ship comes alongside, pumps a metre of draught and leaves in less
 SETTINGS = (
     *SILENCES,
     Setting("gap_longest_hours", 48.0, (1, 10_000), "Silent for at most (h)",
@@ -50,7 +53,9 @@ def follow(scene: Scene) -> pl.DataFrame:
     # Each test sees only what the cheaper ones before it have left.
     at = silences[fixes.step_s[silences] <= scene.settings.gap_longest_hours * 3600]
     at = at[~impossible(fixes.step_nm[at], fixes.step_s[at])]
-    at = unsure = at[~_at_rest(scene, at)]
+    moved_cargo = _moved_cargo(scene, at)
+    at, with_cargo = at[~_at_rest(scene, at) | moved_cargo], at[moved_cargo]
+    unsure = at
     if len(at):
         at, unsure = (at[marked] for marked in scene.waters.coverage.surrounds(scene, at))
     return fixes.spans(Stretches(silences, silences + 1)).with_columns(
@@ -59,6 +64,9 @@ def follow(scene: Scene) -> pl.DataFrame:
         to_lon=fixes.lon[silences + 1],
         usual_wait_s=scene.fixes.intervals_s(fixes.row[silences])[0],
         usual_kn=_usual_kn(scene, silences),
+        before_m=draught_m(fixes, silences),
+        after_m=draught_m(fixes, silences + 1, TYPED_WITHIN_S),
+        moved_cargo=np.isin(silences, with_cargo),
         unexplained=np.isin(silences, at),
         unsure=np.isin(silences, unsure),
     )
@@ -70,6 +78,18 @@ def _usual_kn(scene: Scene, silences: np.ndarray) -> np.ndarray:
     before = fixes.knots(Stretches(fixes.reach(silences, -USUAL_OVER_S, longest_s), silences))
     after = fixes.knots(Stretches(silences + 1, fixes.reach(silences + 1, USUAL_OVER_S, longest_s)))
     return np.clip(fixes.step_kn[silences], np.minimum(before, after), np.maximum(before, after))
+
+
+def _moved_cargo(scene: Scene, at: np.ndarray) -> np.ndarray:
+    """Whether the ship stayed about where it was, clear of any quay, and came back with another draught."""
+    fixes = scene.fixes.thinned
+    moved = np.abs(draught_m(fixes, at + 1, TYPED_WITHIN_S) - draught_m(fixes, at)) >= CARGO_M
+    moved &= (fixes.step_s[at] >= TRANSFER_S) & (fixes.step_kn[at] < scene.settings.slow_kn)
+    # From the roads of a port, it may have been in and out again unheard.
+    for end in (at, at + 1):
+        lat, lon = fixes.lat[end[moved]], fixes.lon[end[moved]]
+        moved[moved] = ~(near_shore(lat, lon, ROADS_M, still=True) | scene.waters.at_berth(lat, lon))
+    return moved
 
 
 def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
@@ -169,25 +189,34 @@ def conclude(moments: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     )
     glimpsed = (pl.col("start_s") - pl.col("end_s").shift() <= GLIMPSE_S).over("mmsi", "track")
     gaps = silences.group_by(gap=(~glimpsed.fill_null(False)).cum_sum()).agg(
-        pl.first(*CITED, "start_s", "usual_wait_s", "usual_kn"),
-        pl.last("end_s", "to_lat", "to_lon"),
+        pl.first(*CITED, "start_s", "usual_wait_s", "usual_kn", "before_m"),
+        pl.last("end_s", "to_lat", "to_lon", "after_m"),
+        pl.any("moved_cargo"),
         pl.min("witness_nm"),
         silences=pl.len(),
     )
     lat, lon, to_lat, to_lon = gaps["lat", "lon", "to_lat", "to_lon"].to_numpy().T
     seconds, moved_nm = (gaps["end_s"] - gaps["start_s"]).to_numpy(), distance_nm(lat, lon, to_lat, to_lon)
     usual_nm = gaps["usual_kn"].to_numpy() * seconds / HOUR_S
+    change_m = (pl.col("after_m") - pl.col("before_m")).abs()
+    moved_cargo = pl.col("moved_cargo") & (change_m >= CARGO_M)
     return gaps.with_columns(
-        moved_nm=moved_nm, usual_nm=usual_nm, size=np.abs(usual_nm - moved_nm), is_like=pl.lit(SILENCE)
+        moved_nm=moved_nm,
+        usual_nm=usual_nm,
+        measure=pl.when(moved_cargo).then(pl.lit("cargo unheard")),
+        size=pl.when(moved_cargo).then(change_m).otherwise(pl.Series(np.abs(usual_nm - moved_nm))),
+        is_like=pl.when(~moved_cargo).then(pl.lit(SILENCE)),
     )
 
 
 def wording(gap: Any) -> str:
+    draught = change_text(gap.before_m, gap.after_m)
     return (
         f"{'Not' if gap.silences == 1 else 'Hardly'} heard for {duration_text(gap.duration_s)}, "
         f"though it reports every {duration_text(gap.usual_wait_s)} and other ships were heard as near "
         f"as {distance_text(gap.witness_nm)}. It reappeared {distance_text(gap.moved_nm)} away, "
         f"where its speed before and after accounts for {distance_text(gap.usual_nm)}."
+        + (f" It gave {draught}." if draught else "")
     )
 
 
@@ -197,8 +226,20 @@ RULE = Rule(
     colour=(40, 40, 40),
     meaning="A ship falls silent where and while other ships are heard.",
     look_back_s=48 * HOUR_S,
-    figures=("duration_s", "silences", "usual_wait_s", "witness_nm", "moved_nm", "usual_nm"),
-    measures={"gap": Measure("miles that it cannot account for", ranking.UNACCOUNTED_NM)},
+    figures=(
+        "duration_s",
+        "silences",
+        "usual_wait_s",
+        "witness_nm",
+        "moved_nm",
+        "usual_nm",
+        "before_m",
+        "after_m",
+    ),
+    measures={
+        "gap": Measure("miles that it cannot account for", ranking.UNACCOUNTED_NM),
+        "cargo unheard": Measure("metres of draught", ranking.CARGO_MOVED_M, leads=True),
+    },
     wording=wording,
     needs=needs,
     settings=SETTINGS,

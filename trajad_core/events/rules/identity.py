@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.flags import UNSET
+from trajad_core.ais.imo import is_imo
 from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
 from trajad_core.waters.record import identities_of, merged_identities
@@ -22,7 +23,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     known = scene.waters.learnt("identities").filter(pl.col("mmsi").is_in(fixes.mmsi_of_ships.implode()))
     given = merged_identities(pl.concat([known, identities_of(scene)]))
     given = given.filter(
-        ~pl.col("mmsi").str.contains(UNSET), (pl.col("field") != "imo") | _is_imo(pl.col("value"))
+        ~pl.col("mmsi").str.contains(UNSET), (pl.col("field") != "imo") | is_imo(pl.col("value"))
     )
     letters = pl.col("value").str.to_uppercase().str.replace_all(r"[\W_]", "")
     given = given.with_columns(letters=letters.str.head(NAME_LETTERS))
@@ -57,13 +58,6 @@ def follow(scene: Scene) -> pl.DataFrame:
     at = np.flatnonzero(np.isin(fixes.time_s, events["first_s"])) if len(events) else np.zeros(0, int)
     reports = fixes.spans(Stretches(at, at)).unique(["mmsi", "start_s"], keep="first")
     return reports.join(events, left_on=["mmsi", "start_s"], right_on=["mmsi", "first_s"])
-
-
-def _is_imo(number: pl.Expr) -> pl.Expr:
-    """Whether it has seven digits, of which the last checks the others."""
-    digits = [number.str.slice(at, 1).cast(pl.Int32, strict=False) for at in range(7)]
-    weighed = pl.sum_horizontal(digit * (7 - at) for at, digit in enumerate(digits[:-1]))
-    return (number.str.len_chars() == 7) & (weighed % 10 == digits[-1]).fill_null(False)
 
 
 def wording(change: Any) -> str:

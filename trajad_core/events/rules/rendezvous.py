@@ -1,4 +1,7 @@
-"""Two slow ships stay close together, away from the shore, berths and anchorages."""
+"""Two slow ships stay close together, away from the shore, berths and anchorages.
+
+In an anchorage ships lie close by chance, so there it takes draughts that trade places.
+"""
 
 from typing import Any
 
@@ -7,8 +10,10 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core import ranking
+from trajad_core.ais.steps import changes
 from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, points_nm
+from trajad_core.motion.draughts import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.fixes import CITED, Fixes, Stretches
 from trajad_core.motion.settings import Setting, Thresholds
 from trajad_core.waters import Waters
@@ -22,6 +27,8 @@ CROWD = 12  # this many slow ships together are a fleet, a regatta or a queue, a
 SAME_GROUP_S = 30 * 60  # ships join and leave a group within this of each other
 # Skylight's 250 m for 30 minutes and Global Fishing Watch's 500 m for two hours are both a meeting.
 FARTHER, LONGER = 2, 4
+ALONGSIDE_S = HOUR_S  # to make fast, and pump enough to show in the draught
+DRAUGHTS = ("before_m", "after_m", "other_before_m", "other_after_m")
 SETTINGS = (
     Setting("rendezvous_m", 250.0, (20, 5000), "Within (m)",
             "Twice as far apart also counts if it lasts four times as long.", open_sea=500.0),
@@ -37,23 +44,45 @@ def needs(scene: Scene) -> list[Need]:
 
 
 def follow(scene: Scene) -> pl.DataFrame:
-    """When each ship could be in a meeting: as it lingers, with short bursts of engine. `heard` or silent."""
-    fixes, idle = scene.fixes.thinned, np.zeros(len(scene.lingering), bool)
-    idle[scene.with_bursts(scene.lingering).steps()] = True
-    spells = {heard: Stretches.of_steps(idle & (scene.silent != heard)) for heard in (True, False)}
-    return pl.concat(
-        fixes.spans(its).select(
-            "mmsi", "start_s", "end_s", track=fixes.take(its.first).numbers("track"), heard=pl.lit(heard)
-        )
-        for heard, its in spells.items()
+    """When each ship could be in a meeting: as it lingers or moves cargo, with short bursts of engine.
+
+    Each spell is `heard` or silent, `lingers` or not, and has one draught `before_m` and one `after_m`.
+    """
+    fixes, lingers = scene.fixes.thinned, np.zeros(len(scene.lingering), bool)
+    lingers[scene.with_bursts(scene.lingering).steps()] = True
+    at = np.union1d(np.flatnonzero(lingers), scene.with_bursts(_moving_cargo(scene)).steps())
+    steps = pl.DataFrame(
+        {
+            "heard": ~scene.silent[at],
+            "lingers": lingers[at],
+            "before_m": draught_m(fixes, at, -SAME_GROUP_S),
+            "after_m": draught_m(fixes, at, TYPED_WITHIN_S),
+        }
     )
+    begins = changes(at - np.arange(len(at))) | changes(steps.to_struct().rle_id().to_numpy())
+    spells = Stretches(at[begins], at[np.roll(begins, -1)] + 1)
+    track = fixes.take(spells.first).numbers("track")
+    return fixes.spans(spells).select("mmsi", "start_s", "end_s", track=track).hstack(steps.filter(begins))
+
+
+def _moving_cargo(scene: Scene) -> np.ndarray:
+    """The slow steps, clear of any quay, of each wait over which the ship's draught changed."""
+    fixes, marked = scene.fixes.thinned, np.zeros(len(scene.slow), bool)
+    if "draught" in fixes.reports.columns and len((waits := scene.waits).first):
+        ends = np.column_stack([waits.first, fixes.reach(waits.last, TYPED_WITHIN_S, TYPED_WITHIN_S) + 1])
+        given_m = np.append(fixes.numbers("draught"), np.nan)
+        most_m, least_m = (pick.reduceat(given_m, ends.ravel())[::2] for pick in (np.fmax, np.fmin))
+        at = waits.where(most_m - least_m >= CARGO_M).steps()
+        lat, lon = fixes.lat[at], fixes.lon[at]
+        marked[at] = ~(scene.waters.by_shore(lat, lon, still=True) | scene.waters.at_berth(lat, lon))
+    return marked & scene.slow
 
 
 def compare(scene: Scene, spells: pl.DataFrame) -> pl.DataFrame:
     """A row for each tick of a common clock at which two ships are in a meeting, or perhaps are."""
     fixes, tick_s = scene.fixes.thinned, _tick_s(scene.settings)
-    idle, heard = _steps_in(fixes, spells)
-    step, tick, lat, lon = fixes.on_clock(idle, tick_s)
+    idle = _steps_in(fixes, spells)
+    step, tick, lat, lon = fixes.on_clock(idle["step"].to_numpy(), tick_s)
     step, tick, lat, lon = (each[scene.owns(tick * tick_s)] for each in (step, tick, lat, lon))
     points, reach_nm = points_nm(lat, lon), FARTHER * scene.settings.rendezvous_m / METRES_PER_NM
     # With the tick as a fourth axis, a KD-tree pairs only neighbours.
@@ -63,6 +92,7 @@ def compare(scene: Scene, spells: pl.DataFrame) -> pl.DataFrame:
     one, other = apart[
         KDTree(keys[apart], balanced_tree=False).query_pairs(reach_nm, output_type="ndarray").T
     ]
+    own, others = (idle[np.searchsorted(idle["step"].to_numpy(), step[ship])] for ship in (one, other))
     ticks = pl.DataFrame(
         {
             "mmsi": fixes.mmsi(step[one]),
@@ -73,13 +103,15 @@ def compare(scene: Scene, spells: pl.DataFrame) -> pl.DataFrame:
             "fix": step[one],
             "other_fix": step[other],
             "apart_nm": np.linalg.norm(points[one] - points[other], axis=1),
-            "heard": heard[step[one]] & heard[step[other]],
+            "heard": own["heard"] & others["heard"],
+            "lingers": own["lingers"] & others["lingers"],
+            **dict(zip(DRAUGHTS, (*own[DRAUGHTS[:2]], *others[DRAUGHTS[:2]]), strict=True)),
             "speed_kn": np.maximum(fixes.step_kn[step[one]], fixes.step_kn[step[other]]),
         }
     )
     ticks = _by_meeting(ticks.filter(pl.col("mmsi") != pl.col("other_mmsi")))
     goes_on = ~scene.owns((pl.min("tick") - 1) * tick_s) | ~scene.owns((pl.max("tick") + 1) * tick_s)
-    ticks = ticks.filter((_met(scene.settings) | goes_on).over("meeting"))
+    ticks = ticks.filter((_met(scene.settings) | _transferred(scene.settings) | goes_on).over("meeting"))
     other_name = fixes.cited(ticks["other_fix"].to_numpy())["name"]
     return ticks.with_columns(*fixes.cited(ticks["fix"].to_numpy()).drop("lat", "lon"), other_name=other_name)
 
@@ -88,8 +120,8 @@ def _tick_s(settings: Thresholds) -> float:
     return settings.rendezvous_minutes * 60 / TICKS
 
 
-def _steps_in(fixes: Fixes, spells: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The steps that lie in these spells, and for every step whether its spell was heard."""
+def _steps_in(fixes: Fixes, spells: pl.DataFrame) -> pl.DataFrame:
+    """Each `step` that lies in one of these spells, with the columns of that."""
     at = np.flatnonzero(
         np.isfinite(fixes.step_s) & fixes.mmsi_of_ships.is_in(spells["mmsi"].implode()).to_numpy()[fixes.ship]
     )
@@ -97,9 +129,7 @@ def _steps_in(fixes: Fixes, spells: pl.DataFrame) -> tuple[np.ndarray, np.ndarra
     latest = pl.DataFrame(steps).join_asof(
         spells.sort("start_s"), on="start_s", by=["mmsi", "track"], check_sortedness=False
     )
-    heard = np.zeros(len(fixes), bool)
-    heard[at] = latest["heard"].fill_null(False)
-    return at[(latest["start_s"] < latest["end_s"]).fill_null(False).to_numpy()], heard
+    return latest.with_columns(step=at).filter(pl.col("start_s") < pl.col("end_s"))
 
 
 def _by_meeting(ticks: pl.DataFrame) -> pl.DataFrame:
@@ -109,11 +139,26 @@ def _by_meeting(ticks: pl.DataFrame) -> pl.DataFrame:
     return ticks.with_columns(meeting=parted.fill_null(False).cum_sum())
 
 
-def _met(settings: Thresholds) -> pl.Expr:
-    """Of the ticks of one meeting, whether it lasted."""
+def _ticks_within(metres: float, settings: Thresholds) -> pl.Expr:
     seen = pl.col("heard") & (pl.col("speed_kn") < settings.slow_kn)
-    close = pl.col("apart_nm") <= settings.rendezvous_m / METRES_PER_NM
-    return ((seen & close).sum() >= TICKS - 1) | (seen.sum() >= LONGER * TICKS - 1)
+    return seen & (pl.col("apart_nm") <= metres / METRES_PER_NM)
+
+
+def _met(settings: Thresholds) -> pl.Expr:
+    """Of the ticks of one meeting, whether it lasted where ships have no usual reason to lie."""
+    close, near = (
+        (_ticks_within(times * settings.rendezvous_m, settings) & pl.col("lingers")).sum()
+        for times in (1, FARTHER)
+    )
+    return (close >= TICKS - 1) | (near >= LONGER * TICKS - 1)
+
+
+def _transferred(settings: Thresholds) -> pl.Expr:
+    """Of the ticks of one meeting, whether the ships lay alongside, and one rose while the other sank."""
+    own_m, other_m = ((pl.last(f"{x}after_m") - pl.first(f"{x}before_m")).fill_nan(0) for x in ("", "other_"))
+    traded = (own_m * other_m < 0) & (pl.min_horizontal(own_m.abs(), other_m.abs()) >= CARGO_M)
+    alongside_s = _ticks_within(settings.rendezvous_m, settings).sum() * _tick_s(settings)
+    return traded & (alongside_s >= ALONGSIDE_S)
 
 
 def conclude(ticks: pl.DataFrame, waters: Waters) -> pl.DataFrame:
@@ -122,20 +167,25 @@ def conclude(ticks: pl.DataFrame, waters: Waters) -> pl.DataFrame:
         _by_meeting(ticks)
         .group_by("meeting")
         .agg(
-            pl.col(*CITED, "other_mmsi", "other_name").first(),
+            pl.col(*CITED, "other_mmsi", "other_name", "before_m", "other_before_m").first(),
+            pl.last("after_m", "other_after_m"),
             pl.median("apart_nm"),
             pl.mean("speed_kn"),
             start_s=pl.min("tick") * tick_s,
             end_s=pl.max("tick") * tick_s,
             unheard_s=(~pl.col("heard")).sum() * tick_s,
             met=_met(waters.settings),
+            transferred=_transferred(waters.settings),
         )
     )
-    meetings = _without_implied(meetings.filter("met"))
+    meetings = _without_implied(meetings.filter(pl.col("met") | pl.col("transferred")))
     in_harbour = near_shore(meetings["lat"].to_numpy(), meetings["lon"].to_numpy(), CHANNEL_M, still=True)
     return meetings.with_columns(
         ships=2,
-        is_like=pl.Series(np.where(in_harbour, BERTHED, WAIT), dtype=pl.String),
+        measure=pl.when("transferred").then(pl.lit("transfer")),
+        is_like=pl.when(~pl.col("transferred")).then(
+            pl.Series(np.where(in_harbour, BERTHED, WAIT), dtype=pl.String)
+        ),
         size=(pl.col("end_s") - pl.col("start_s")) / HOUR_S,
     )
 
@@ -155,16 +205,24 @@ def _without_implied(meetings: pl.DataFrame) -> pl.DataFrame:
         .group_by("meeting", "hub")
         .agg(both=pl.col("ship").n_unique() == 2)
     )
-    return meetings.join(implied.filter("both"), "meeting", "anti")
+    return meetings.filter(
+        pl.col("transferred") | ~pl.col("meeting").is_in(implied.filter("both")["meeting"].implode())
+    )
 
 
 def wording(meeting: Any) -> str:
     other = ship_label(meeting.other_name, meeting.other_mmsi)
     unheard = f" For {duration_text(meeting.unheard_s)} of that, one of them was not heard."
+    draughts = {
+        "It": change_text(meeting.before_m, meeting.after_m),
+        "The other": change_text(meeting.other_before_m, meeting.other_after_m),
+    }
     return (
         f"Stayed about {distance_text(meeting.apart_nm)} from {other} "
         f"for {duration_text(meeting.duration_s)}, the faster of them making {meeting.speed_kn:.1f} kn "
         f"on average.{unheard if meeting.unheard_s else ''}"
+        + "".join(f" {ship} gave {text}." for ship, text in draughts.items() if text)
+        + " A transfer of cargo looks like this." * meeting.transferred
     )
 
 
@@ -172,10 +230,13 @@ RULE = Rule(
     kind="rendezvous",
     label="Rendezvous",
     colour=(0, 158, 115),
-    meaning="Two slow ships stay close together in open water.",
+    meaning="Two slow ships stay close together in open water, or trade draughts in an anchorage.",
     look_back_s=3 * HOUR_S,
-    figures=("duration_s", "apart_nm", "speed_kn", "unheard_s"),
-    measures={"rendezvous": Measure("hours together", ranking.WAIT_HOURS, is_local=True)},
+    figures=("duration_s", "apart_nm", "speed_kn", "unheard_s", *DRAUGHTS, "transferred"),
+    measures={
+        "rendezvous": Measure("hours together", ranking.WAIT_HOURS, is_local=True),
+        "transfer": Measure("hours alongside", ranking.WAIT_HOURS, leads=True),
+    },
     wording=wording,
     needs=needs,
     settings=SETTINGS,
