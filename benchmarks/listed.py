@@ -2,8 +2,8 @@
 
     python -m benchmarks.listed FILE...
 
-Each file is one water, judged with default figures from the others. The model learns from half its ships,
-and the passages of the other half are tested.
+Each file is one water, judged with default figures from the others. In each round, one passage for each kind
+is replaced by its altered copy, and the model learns from that traffic, as `trajad cases` would.
 """
 
 import sys
@@ -26,44 +26,49 @@ from trajad_core.model.training import train
 from trajad_core.services import importing
 from trajad_core.waters import rarity
 
-PLANTED_PER_KIND = 20  # many more would be each other's precedents
+ROUNDS = 20
 
 
-def share_listed(findings: pl.DataFrame, spans: pl.DataFrame) -> float:
-    """Of rows of `mmsi, start, end`."""
+def is_listed(findings: pl.DataFrame, spans: pl.DataFrame) -> pl.Series:
+    """For rows of `mmsi, start, end`."""
     listed = join_cases(findings).filter(pl.col("set_aside").is_null())["findings"].explode().struct.unnest()
     met = spans.with_row_index().join(listed.filter(pl.col("set_aside").is_null()), "mmsi")
     met = met.filter(pl.col("start") <= pl.col("end_right"), pl.col("start_right") <= pl.col("end"))
-    return met["index"].n_unique() / len(spans)
+    return pl.int_range(len(spans), eager=True).is_in(met["index"].implode())
 
 
-def as_traffic(tracks: Trajectories) -> Traffic:
+def reports_of(tracks: Trajectories) -> pl.DataFrame:
     """Each ship keeps its type."""
     ships = tracks.table.select(pl.col("mmsi", "ship_type").cast(pl.String))[ragged.owners(tracks.offsets)]
-    return load(ships.with_columns(time=as_times(tracks.time_s), lat=tracks.lat, lon=tracks.lon))
+    return ships.with_columns(time=as_times(tracks.time_s), lat=tracks.lat, lon=tracks.lon)
 
 
-def shares(traffic: Traffic) -> dict[str, float]:
-    tracks, rng = traffic.trajectories, np.random.default_rng(0)
-    is_taught = tracks.table["mmsi"].cast(pl.String).rank("dense").to_numpy() % 2 == 0
-    model, tested = (
-        train(tracks.take(np.flatnonzero(is_taught))).model,
-        tracks.take(np.flatnonzero(~is_taught)),
-    )
-    ordinary = search(parts_of(traffic), Waters(EventSettings()), model)
-    spans = tested.table.select(pl.col("mmsi").cast(pl.String), "start", "end")
-    result = {"ordinary": share_listed(ordinary.findings, spans)}
-    for kind in KINDS:
-        planted = plant(tested.take(rng.permutation(len(tested))[:PLANTED_PER_KIND]), kind)
-        if len(planted.trajectories):
-            found = search(parts_of(as_traffic(planted.trajectories)), ordinary.waters, model, learn=False)
-            spans = planted.trajectories.table.select(
-                pl.col("mmsi").cast(pl.String),
-                start=as_times(planted.odd_start_s),
-                end=as_times(planted.odd_end_s),
-            )
-            result[kind] = share_listed(found.findings, spans)
-    return result
+def with_manoeuvres(tracks: Trajectories, seed: int) -> tuple[Traffic, pl.DataFrame]:
+    """The traffic, and the `kind, mmsi, start, end` of each manoeuvre and each ordinary passage."""
+    shuffled = tracks.table.with_row_index().sample(fraction=1, shuffle=True, seed=seed)
+    rows = shuffled.unique("mmsi", keep="first", maintain_order=True)["index"].to_list()
+    planted = {(row, kind): plant(tracks.take([row]), kind, seed) for row, kind in zip(rows, KINDS, strict=False)}
+    planted = {key: copy for key, copy in planted.items() if len(copy.trajectories)}
+    ordinary = tracks.take(np.setdiff1d(np.arange(len(tracks)), [row for row, _ in planted]))
+    spans = [ordinary.table.select("mmsi", "start", "end", kind=pl.lit("ordinary"))] + [
+        copy.trajectories.table.select(
+            "mmsi", start=as_times(copy.odd_start_s), end=as_times(copy.odd_end_s), kind=pl.lit(kind)
+        )
+        for (_, kind), copy in planted.items()
+    ]
+    reports = [reports_of(each) for each in (ordinary, *(copy.trajectories for copy in planted.values()))]
+    return load(pl.concat(reports)), pl.concat(spans)
+
+
+def shares(tracks: Trajectories) -> dict[str, float]:
+    rounds = []
+    for seed in range(ROUNDS):
+        traffic, spans = with_manoeuvres(tracks, seed)
+        run = train(traffic.trajectories, scores_only=True)
+        found = search(parts_of(traffic), Waters(EventSettings()), run)
+        rounds.append(spans.select("kind", listed=is_listed(found.findings, spans)))
+    by_kind = pl.concat(rounds).group_by("kind", maintain_order=True).mean()
+    return {"all manoeuvres": by_kind["listed"][1:].mean(), **dict(by_kind.rows())}
 
 
 if __name__ == "__main__":
@@ -74,5 +79,5 @@ if __name__ == "__main__":
         figures = figures_of(others) if others else rarity.default_figures()
         with patch.object(rarity, "default_figures", return_value=figures):
             print(
-                name, ", ".join(f"{kind} {share:.1%}" for kind, share in shares(traffic).items()), flush=True
+                name, ", ".join(f"{kind} {share:.1%}" for kind, share in shares(traffic.trajectories).items()), flush=True
             )
