@@ -47,7 +47,9 @@ def with_manoeuvres(tracks: Trajectories, seed: int) -> tuple[Traffic, pl.DataFr
     """The traffic, and the `kind, mmsi, start, end` of each manoeuvre and each ordinary passage."""
     shuffled = tracks.table.with_row_index().sample(fraction=1, shuffle=True, seed=seed)
     rows = shuffled.unique("mmsi", keep="first", maintain_order=True)["index"].to_list()
-    planted = {(row, kind): plant(tracks.take([row]), kind, seed) for row, kind in zip(rows, KINDS, strict=False)}
+    planted = {
+        (row, kind): plant(tracks.take([row]), kind, seed) for row, kind in zip(rows, KINDS, strict=False)
+    }
     planted = {key: copy for key, copy in planted.items() if len(copy.trajectories)}
     ordinary = tracks.take(np.setdiff1d(np.arange(len(tracks)), [row for row, _ in planted]))
     spans = [ordinary.table.select("mmsi", "start", "end", kind=pl.lit("ordinary"))] + [
@@ -78,6 +80,5 @@ if __name__ == "__main__":
         others = [its for other, its in tallies.items() if other != name]
         figures = figures_of(others) if others else rarity.default_figures()
         with patch.object(rarity, "default_figures", return_value=figures):
-            print(
-                name, ", ".join(f"{kind} {share:.1%}" for kind, share in shares(traffic.trajectories).items()), flush=True
-            )
+            listed = shares(traffic.trajectories)
+        print(name, ", ".join(f"{kind} {share:.1%}" for kind, share in listed.items()), flush=True)

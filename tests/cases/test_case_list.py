@@ -25,7 +25,9 @@ from hypothesis import strategies as st
 
 from trajad_core.cases.listing import AnalystsWord
 from trajad_core.engine import find_events
+from trajad_core.events.settings import EventSettings
 from trajad_core.model.training import train
+from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.zones import Zone
 
 CABLE = Zone("Cable", shapely.box(3.9, 55.99, 4.1, 56.01))
@@ -261,7 +263,36 @@ def test_an_odd_track_is_listed_only_if_it_cost_the_ship_miles(lane_and_stray, m
     scores = run.scores["habits"].with_columns(figures=pl.lit(json.dumps(figures)), rarity=2.0)
     cases = find_cases(traffic, replace(run, scores={"habits": scores}), event_log())
     assert cases["findings"][0][0]["size"] == 5 - made_good_nm
-    assert len(listed(cases)) == is_listed
+    assert (mmsi(1) in listed(cases)["mmsi"]) == is_listed
+
+
+def test_more_odd_ships_than_the_default_threshold_flags_are_all_listed():
+    weaving = [(40, 12, 90), *[(8, 12, 30), (8, 12, 150)] * 4, (60, 12, 90)]
+    strays = [ship(n, weaving, start=300 * n, east=-n, every_s=60) for n in (1, 2, 3)]
+    traffic = traffic_of(*through_traffic(50, every_s=60), *strays)
+    run = train(traffic.trajectories, scores_only=True)
+    assert run.table()["flagged"].sum() == 1
+    assert sorted(find_cases(traffic, run, event_log())["mmsi"]) == [mmsi(1), mmsi(2), mmsi(3)]
+    # The analyst's own threshold is the last word.
+    assert len(find_cases(traffic, run, event_log(), threshold=run.model.threshold())) == 1
+
+
+def test_an_old_report_with_a_new_time_is_no_turn():
+    steady = ship(1, [(180, 12, 90)], start=100, every_s=600)
+    stale = pl.int_range(pl.len()).replace({10: 7, 11: 8})
+    late = steady.with_columns(pl.col("lat", "lon").gather(stale))
+    run = train(traffic_of(*through_traffic(20, every_s=600), late).trajectories, scores_only=True)
+    assert run.table().filter(mmsi=mmsi(1))["reason"].item().startswith("Corrupt positions")
+
+
+def test_a_harbour_ferry_that_gives_no_length_is_counted_with_the_boats():
+    crossings = [(20, 12, 90), (5, 0, 90), (20, 12, 270), (5, 0, 270)] * 4
+    ferry = ship(1, crossings, every_s=60).with_columns(ship_type=pl.lit("Passenger"))
+    liner = ship(2, [(200, 12, 90)], north=3, every_s=60).with_columns(ship_type=pl.lit("Passenger"))
+    assert Tracks(traffic_of(ferry, liner), EventSettings()).particulars["is_small"].to_list() == [
+        True,
+        False,
+    ]
 
 
 def test_without_a_threshold_of_the_analysts_only_rare_odd_tracks_are_listed(lane_and_stray):
@@ -269,7 +300,7 @@ def test_without_a_threshold_of_the_analysts_only_rare_odd_tracks_are_listed(lan
     run, events = train(traffic.trajectories), event_log()
     scores = run.scores[run.model.chosen]
     stray = scores["score"].arg_max()
-    for rarity, set_aside in ((1.5, "flagged, but not rare"), (3.0, None)):
+    for rarity, set_aside in ((1.2, "flagged, but not rare"), (3.0, None)):
         run.scores[run.model.chosen] = scores.with_columns(
             rarity=rarity, score=scores["score"].clone().scatter(stray, 1e9)
         )

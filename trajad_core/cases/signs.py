@@ -28,7 +28,7 @@ HARMLESS = [name for name, measure in MEASURES.items() if measure.is_harmless]
 NOT_RARE = "flagged, but not rare"
 
 # An event or an odd track. The latter has no `event_id`, and `is_wanted` if the analyst set the threshold.
-SIGNS = pl.Schema({**EVENTS, "is_wanted": pl.Boolean()})
+SIGNS = pl.Schema({**EVENTS, "is_wanted": pl.Boolean(), "is_flagged": pl.Boolean()})
 # A finding holds all that its case needs, so that it can be kept and joined again without the traffic.
 FINDINGS = pl.Schema(
     {
@@ -101,7 +101,9 @@ def as_findings(
     is_unknown = pl.col("kind").is_in(MOVEMENTS) & pl.col("ship_type").is_null() & pl.col("length").is_null()
     for_harm *= pl.when(is_unknown, ~pl.col("is_small")).then(_share_of_ships(signs, waters)).otherwise(1)
     is_odd_track = pl.col("kind") == ODD_TRACK
-    of_track = -(10 ** -pl.col("rarity") + ranking.WAITS_LOOK_ODD * _share_waiting(signs, waters)).log10()
+    times_full = (pl.col("size") / ranking.ASTRAY_NM).clip(1, ranking.FAR_ASTRAY_TIMES)
+    for_waits = 1 + ranking.WAITS_LOOK_ODD * _share_waiting(signs, waters)
+    of_track = pl.col("rarity") + (times_full / for_waits).log10()
     of_track = pl.min_horizontal(of_track, ranking.RAREST_TRACK + of_track / 100).round(3)
     signs = signs.with_columns(
         routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
@@ -110,9 +112,10 @@ def as_findings(
         rarity=pl.when(is_odd_track).then(of_track).otherwise("rarity"),
     )
     not_rare = pl.when(is_odd_track, ~pl.col("is_wanted"), priority() < ranking.LISTED_FROM)
-    return conformed(
-        [signs.with_columns(pl.col("routine").fill_null(not_rare.then(pl.lit(NOT_RARE))))], FINDINGS
-    )
+    signs = signs.with_columns(pl.col("routine").fill_null(not_rare.then(pl.lit(NOT_RARE))))
+    # A track under the default threshold is a finding only if it is rare, in or out of a zone.
+    is_rare = pl.col("routine").is_null() & (priority() - for_zone.log10() >= ranking.LISTED_FROM)
+    return conformed([signs.filter(pl.col("is_flagged").fill_null(True) | is_rare)], FINDINGS)
 
 
 def _full_size() -> pl.Expr:
@@ -152,18 +155,26 @@ def _sheltered(signs: pl.DataFrame, waters: Waters) -> np.ndarray:
 
 
 def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = None) -> pl.DataFrame:
+    """The flagged tracks. At the default threshold also those that may turn out to be rare.
+
+    That threshold flags a fixed share of the training traffic, however many ships were odd in it.
+    """
     detector = detector or run.model.chosen
+    is_wanted = threshold is not None or detector in run.model.tuned
     flagged = run.flagged(detector, run.model.threshold(detector) if threshold is None else threshold)
     voyages = run.trajectories.table.select("mmsi", "trajectory_id", "start", "end")
-    odd = voyages.hstack(run.scores[detector]).filter(flagged)
+    odd = voyages.hstack(run.scores[detector]).with_columns(is_flagged=flagged)
+    odd = odd.filter(pl.col("is_flagged") | (pl.col("rarity") >= ranking.ODD_FROM) & (not is_wanted))
     figures = pl.DataFrame(list(map(json.loads, odd["figures"])), infer_schema_length=None)
     # Without times in the data, durations and speeds are placeholders.
     measured = [
         name for name in figures.columns if run.trajectories.timed or not name.endswith(("_s", "_kn"))
     ]
+    one_in = (1 / pl.col("p_value")).round_sig_figs(1)
     return odd.select(
         "mmsi",
         "trajectory_id",
+        "is_flagged",
         kind=pl.lit(ODD_TRACK),
         measure=pl.lit(ODD_TRACK),
         is_like=pl.when(pl.col("sign") == "slowing", _figure("low_kn") > STEERAGE_KN).then(
@@ -177,15 +188,11 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
         sentence=pl.col("reason").str.strip_chars_end(".") + ".",
         figures=as_json(figures_in(figures.with_columns(odd["p_value"]), [*measured, "p_value"])),
         rarity=pl.col("rarity").round(2),
-        why_rare=pl.when(pl.col("rarity") >= ranking.LISTED_FROM).then(
-            pl.format(
-                "At most about 1 in {} passages is as odd.",
-                (10 ** pl.col("rarity").clip(upper_bound=ranking.RAREST_TRACK))
-                .round_sig_figs(1)
-                .cast(pl.Int64),
-            )
+        why_rare=pl.when(pl.col("rarity") >= ranking.ODD_FROM).then(
+            pl.format("At most about 1 in {} of the model's passages is as odd.", one_in.cast(pl.Int64))
         ),
-        is_wanted=pl.lit(threshold is not None or detector in run.model.tuned),
+        routine=pl.when(sign="corrupt").then(pl.lit("erratic track")),
+        is_wanted=pl.lit(is_wanted),
     )
 
 
@@ -199,13 +206,13 @@ def _miles_astray(timed: bool) -> pl.Expr:
     against = -(_figure("course_deg") - _figure("flow_deg")).radians().cos()
     # A ship may come from a quiet berth, or be bound for one.
     is_on_the_way = (pl.col("odd_start") > pl.col("start")) & (pl.col("odd_end") < pl.col("end"))
+    aside_nm = (_figure("sailed_nm") ** 2 - _figure("made_good_nm") ** 2).clip(0).sqrt() / 2  # as a dog-leg
     astray = pl.max_horizontal(
         (at_own_speed - _figure("made_good_nm")).abs(),
-        pl.when(is_on_the_way).then(2 * _figure("off_routes_nm")),  # out and back
+        pl.when(is_on_the_way).then(2 * pl.max_horizontal(_figure("off_routes_nm"), aside_nm)),  # and back
         pl.when(pl.col("sign") == "direction").then(against * _figure("sailed_nm")),
     )
-    # The paper's detectors measure nothing, and corrupt positions tell nothing.
-    return pl.when(pl.col("sign") != "corrupt").then(astray).fill_null(ranking.ASTRAY_NM / 2).round(4)
+    return astray.fill_null(ranking.ASTRAY_NM / 2).round(4)  # the paper's detectors measure nothing
 
 
 def _stakes_of_ship() -> pl.Expr:

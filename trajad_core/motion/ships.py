@@ -50,9 +50,10 @@ def particulars_of(fixes: Fixes, heard: np.ndarray) -> pl.DataFrame:
             nm_a_day=(knots * hours).sum() / (pl.col("time_s") // (24 * 3600)).n_unique(),
         )
     )
+    may_be_short = pl.col("length").fill_null(0) < ORDINARY_LENGTH_M
     may_be_boat = (
         (pl.col("ship_type").fill_null("Other") == "Other")
-        & (pl.col("length").fill_null(0) < ORDINARY_LENGTH_M)
+        & may_be_short
         & (pl.col("range_nm") < WORKBOAT_RANGE_NM)
         & pl.col("own_kn").is_not_null()
     )
@@ -62,6 +63,7 @@ def particulars_of(fixes: Fixes, heard: np.ndarray) -> pl.DataFrame:
         pl.col("ship_type").is_in(SMALL_CRAFT)
         | pl.col("length").is_between(0, SMALL_CRAFT_M, "none")
         | may_be_boat & (pl.col("is_slow") | shuttles | came_home)
+        | (pl.col("ship_type") == "Passenger") & may_be_short & shuttles  # a harbour ferry
     )
     return ships.join(moving, "ship", "left", maintain_order="left").select(
         *("mmsi", *PARTICULARS, "first_heard", "last_heard", "own_kn"),

@@ -28,6 +28,7 @@ class Stretch(NamedTuple):
     stop_s: float  # its longest stop
     turned_deg: float  # to either side
     net_turn_deg: float
+    steered_deg: float  # how much its reported course changed, to either side
     contradicted: float  # positions that the ship cannot have sailed to
     worst_miss_nm: float
     course_deg: float
@@ -44,10 +45,15 @@ class Stretch(NamedTuple):
         return duration_text(self.duration_s) if self.timed else distance_text(self.sailed_nm)
 
     @property
-    def corrupt(self) -> bool:
+    def jumps(self) -> bool:
         """One jump may be a manoeuvre between two reports, and a few small ones explain no long stretch."""
         jumped_nm = self.contradicted * self.worst_miss_nm
         return self.timed and self.contradicted >= 2 and jumped_nm > self.sailed_nm / 30
+
+    @property
+    def turns_unsteered(self) -> bool:
+        """An old report with a new time puts a ship back on its track, still steering its course."""
+        return self.timed and self.turned_deg > 180 - ACROSS_DEG and self.steered_deg < self.turned_deg / 3
 
     @property
     def stopped(self) -> bool:
@@ -76,7 +82,7 @@ def sign_and_reason(stretch: Stretch, chance: dict[str, float], score: float) ->
 
 def _clauses(stretch: Stretch, chance: dict[str, float]) -> Iterator[tuple[str, str]]:
     """The sign and the words of each topic that has something to say, the likeliest first."""
-    if stretch.corrupt:  # then no other figure can be believed
+    if stretch.jumps or stretch.turns_unsteered:  # then no other figure can be believed
         yield "corrupt", _corrupt(stretch)
         return
     for topic in sorted(chance, key=chance.__getitem__, reverse=True):
@@ -96,6 +102,9 @@ def _knots(*speeds_kn: float) -> str:
 
 
 def _corrupt(stretch: Stretch) -> str:
+    if not stretch.jumps:
+        turns = f"{stretch.turned_deg:.0f}° in {stretch.length}"
+        return f"corrupt positions: they turn {turns}, and its reported course {stretch.steered_deg:.0f}°"
     jumps, miss = count_text(round(stretch.contradicted), "jump"), distance_text(stretch.worst_miss_nm)
     return f"corrupt positions: {jumps} of up to {miss} in {stretch.length}, which it cannot have sailed"
 

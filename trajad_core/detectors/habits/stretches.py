@@ -146,6 +146,7 @@ def _reported(
         "extent_nm": path.steps().extent_nm(path.offsets),
         "turned_deg": runs.sum(np.abs(turn_deg)),
         "net_turn_deg": runs.sum(turn_deg),
+        "steered_deg": runs.sum(np.abs(geo.wrap_deg(path.cog_deg - path.cog_deg[before]))),
         "contradicted": runs.sum(miss_nm > 0),
         "worst_miss_nm": runs.max(miss_nm),
         "cruise_kn": cruise_kn,

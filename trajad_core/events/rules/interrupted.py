@@ -61,7 +61,10 @@ def follow(scene: Scene) -> pl.DataFrame:
             did=pl.when(pl.Series(corrupt)).then(pl.lit("Moved erratically for")).otherwise("did")
         ),
         size=size,
-        routine=pl.when(pl.Series(corrupt)).then(pl.lit("erratic track")),
+        routine=pl.when(pl.Series(corrupt))
+        .then(pl.lit("erratic track"))
+        .when(pl.Series(scene.is_small(passage.fixes.take(episodes.first))) & (told["measure"] != STOP))
+        .then(pl.lit("a boat's turns")),
     )
 
 
@@ -124,12 +127,13 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
         first, last = (_on_passage(passage, end, side) for end, side in ((first, -1), (last, 1)))
         beside = _passage_beside(passage, first + 1, last - 1)
     step_s = fixes.step_s[first:last]
+    step_kn = np.fmax(fixes.step_kn[first:last], fixes.sog[first:last])  # rounded positions hide a slow turn
     made_good_kn, course_deg = _made_good(fixes, Stretches(first, last))
     return beside | {
         "did": did,
         "measure": measure,
         "is_like": WAIT if measure == STOP else SLOWED if did == SLOWING else None,
-        "slow_s": step_s[passage.heard[first:last] & (fixes.step_kn[first:last] < UNDER_WAY_KN)].sum(),
+        "slow_s": step_s[passage.heard[first:last] & (step_kn < UNDER_WAY_KN)].sum(),
         "slowest_kn": knots.min(),
         "first": int(first),
         "last": int(last),
