@@ -170,6 +170,8 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
     measured = [
         name for name in figures.columns if run.trajectories.timed or not name.endswith(("_s", "_kn"))
     ]
+    has_slowed = _figure("mean_kn") < ranking.SLOWED_TO * _figure("cruise_kn")
+    has_slowed |= (pl.col("sign") == "slowing") & (_figure("low_kn") > STEERAGE_KN)
     one_in = (1 / pl.col("p_value")).round_sig_figs(1)
     return odd.select(
         "mmsi",
@@ -177,9 +179,7 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
         "is_flagged",
         kind=pl.lit(ODD_TRACK),
         measure=pl.lit(ODD_TRACK),
-        is_like=pl.when(pl.col("sign") == "slowing", _figure("low_kn") > STEERAGE_KN).then(
-            pl.lit(rarity.SLOWED)
-        ),
+        is_like=pl.when(has_slowed).then(pl.lit(rarity.SLOWED)),
         size=_miles_astray(run.trajectories.timed),
         start=pl.coalesce("odd_start", "start"),
         end=pl.coalesce("odd_end", "end"),
