@@ -1,9 +1,10 @@
 """GNSS interference, simulated into real traffic in several forms, as a file and as a live feed.
 
-    python -m benchmarks.interference FILE... [--feed] [--forms lost frozen] [--seed 0]
+    python -m benchmarks.interference FILE... [--feed] [--forms lost frozen] [--seed 0] [--days 3]
 
 Each file is one water. The interference lasts two hours, where and when most ships are under way. One ship
-that keeps sound positions really stops nearby meanwhile.
+that keeps sound positions really stops nearby meanwhile. Where passages are too thinly spread to meet,
+`--days` replays them all within so many days.
 """
 
 import argparse
@@ -23,6 +24,7 @@ import polars as pl
 from trajad_core import geo
 from trajad_core.ais.loading import load, read_rows
 from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.traffic import Traffic
 from trajad_core.engine import parts_of
 from trajad_core.events.settings import default_settings
 from trajad_core.services import growing
@@ -138,6 +140,16 @@ def fed(reports: pl.DataFrame, clocks: list[datetime]) -> Iterator[tuple[datetim
         told = ledger.latest_number()
 
 
+def within_days(traffic: Traffic, days: int) -> Traffic:
+    """Each passage as a ship of its own, set out at a random time."""
+    passages = traffic.as_table().drop_nulls("trajectory_id").drop(traffic.summary.derived)
+    number = pl.col("trajectory_id").cast(pl.String).rank("dense")
+    sets_out_s = np.random.default_rng(0).integers(0, days * 86_400, traffic.summary.trajectories + 1)
+    sailed = pl.col("time") - pl.min("time").over("trajectory_id")
+    time = pl.min("time") + pl.duration(seconds=pl.lit(pl.Series(sets_out_s)).gather(number)) + sailed
+    return load(passages.with_columns(mmsi=number, time=time).drop("trajectory_id"))
+
+
 def busiest(reports: pl.DataFrame, seed: int) -> Interference:
     """Not as the recording begins. Another seed takes a less busy time, and other sizes."""
     sailing = reports.filter(pl.col("sog") > 5, pl.col("time") > pl.min("time") + 20 * MINUTE)
@@ -220,9 +232,10 @@ def main() -> None:
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     parser.add_argument("--feed", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--days", type=int)
     asked = parser.parse_args()
     for path in asked.files:
-        traffic = load(path)
+        traffic = within_days(load(path), asked.days) if asked.days else load(path)
         jam = busiest(traffic.reports, asked.seed)
         reports = traffic.as_table().drop("trajectory_id").cast({pl.Categorical: pl.String})
         reports, stopper = with_a_listed_stop(reports, jam)

@@ -44,13 +44,33 @@ def test_a_receiver_whose_clock_is_off_is_set_right(seed):
     rng = np.random.default_rng(seed)
     true = ships(every_s=int(rng.choice([10, 60, 120])))
     true = true.drop("sog", "cog") if seed % 2 else true
-    minutes, is_its = int(rng.choice([-120, -60, 17, 30, 60, 120])), pl.Series(rng.random(len(true)) < 0.3)
+    minutes, is_its = (
+        int(rng.choice([-120, -60, -7, 10, 17, 30, 60, 120])),
+        pl.Series(rng.random(len(true)) < 0.3),
+    )
     traffic = load(shifted(true, is_its, minutes))
     one_note_and_no_case(traffic)
     right = traffic.reports.join(true, ["lat", "lon"]).filter(
         (pl.col("time") - pl.col("time_right")).abs() < 3000
     )
     assert len(right) > 0.95 * len(true) and traffic.summary.trajectories == 4
+
+
+@pytest.mark.parametrize(("minutes", "every_s"), [(10, 120), (17, 120), (17, 360), (-120, 120)])
+def test_a_delay_of_a_few_reports_is_mended_too(minutes, every_s):
+    true = ships(every_s=every_s)
+    traffic = load(shifted(true, pl.Series(np.random.default_rng(0).random(len(true)) < 0.3), minutes))
+    off = traffic.reports.join(true, ["lat", "lon"]).select(pl.col("time") - pl.col("time_right"))
+    assert (off["time"].dt.total_seconds().abs() < 10).sum() > 0.98 * len(true)
+
+
+def test_ships_that_pass_to_a_receiver_whose_clock_is_ahead_are_not_spoofed():
+    # Both hear them for an hour, so each seems to leap 12 nm astern at one spot.
+    true = pl.concat(ship(n, [(240, 12, 90)], north=n / 5, start=20 * n, every_s=120) for n in range(8))
+    minute = pl.int_range(pl.len()).over("mmsi") * 2
+    traffic = load(shifted(true, (minute > 150) | ((minute > 90) & (minute % 4 == 0)), 60))
+    one_note_and_no_case(traffic)
+    assert traffic.reports.select(pl.col("time").diff().over("mmsi").max()).item() == timedelta(minutes=2)
 
 
 def test_a_clock_that_is_set_back_makes_no_second_ship():
@@ -108,6 +128,9 @@ def test_a_report_that_is_mended_into_the_day_before_is_stored_once():
         ("NET 07 82%", None, False),
         ("BUOY 8 8V6", 0, False),
         ("04512-7.9V", 10, False),
+        ("82% NET 7", None, False),
+        ("LL 3 [71%]", None, False),
+        ("MAR 2 V8.4", None, False),
         ("BUOY TENDER 2", None, True),
         ("MV 4V", None, True),
         ("PROOF 40%", 90, True),

@@ -161,6 +161,18 @@ def test_twenty_ships_that_turn_back_are_one_case_unless_as_many_do_every_day():
     assert listed(lane(96 * 3, legs=turning_back, every_s=300)).is_empty()
 
 
+def test_ships_that_turn_back_are_a_case_in_a_recording_that_begins_with_them():
+    (case,) = listed(lane(10, first=40, legs=turning_back, every_s=300)).to_dicts()
+    assert case["sentence"].startswith("10 ships turned back within ")
+
+
+@pytest.mark.parametrize(("every_s", "scatter_nm"), [(30, 0.5), (60, 0.1), (360, 0.5)])
+def test_scatter_is_interference_at_any_rate_and_no_wrong_clock(every_s, scatter_nm):
+    sent, affected = replace(JAM, form="scattered", scatter_nm=scatter_nm).spoils(lane(every_s=every_s))
+    (case,) = listed(sent).to_dicts()
+    assert "scattered" in case["sentence"] and len(case["ships"]) >= 0.7 * len(affected)
+
+
 @pytest.mark.parametrize("status", ["Under way", "At anchor"])
 def test_a_queue_that_forms_in_a_lane_is_one_case(status):
     def legs(n):
@@ -201,6 +213,19 @@ def test_an_active_beacon_comes_first_with_the_nearest_ships_and_one_in_test_mod
     assert first["mmsi"] == "972000001" and "as it began: 219000012, 3.1 nm bearing 19" in first["sentence"]
     assert second["kinds"] == ["interference"]
     assert load(pl.concat([jammed, beacon(15)], how="vertical_relaxed")).summary.dropped["not a ship"] == 20
+
+
+@pytest.mark.parametrize(("minutes", "every_s", "calls"), [(20, 60, 1), (0.25, 2, 0)])
+def test_without_a_status_a_beacon_that_outlasts_a_test_is_a_call(minutes, every_s, calls):
+    beacon = ship(0, [(minutes, 0.5, 0)], north=3, every_s=every_s).with_columns(mmsi=pl.lit("970000001"))
+    sentences = listed(pl.concat([lane(4), beacon], how="vertical_relaxed"))["sentence"]
+    assert [each[:35] for each in sentences] == ["Distress: an AIS-SART seems active:"] * calls
+
+
+def test_a_beacon_without_a_position_is_told_of():
+    beacon = ship(0, [(5, 0, 0)]).with_columns(mmsi=pl.lit("970000001"), status=14, lat=91.0, lon=181.0)
+    notes = load(pl.concat([lane(2), beacon], how="diagonal_relaxed")).summary.notes
+    assert notes == ["Distress beacon 970000001 was active without a position."]
 
 
 @pytest.mark.parametrize("form", ["lost", "circle"])

@@ -27,13 +27,12 @@ STRETCHES = pl.Schema(
         "ship": pl.Int64(),
         "form": pl.Enum(FORMS),
         **dict.fromkeys(("start_s", "end_s"), pl.Float64()),
-        **dict.fromkeys(
-            ("heard_since_s", "heard_until_s"), pl.Float64()
-        ),  # on each side of a leap with none back
+        **dict.fromkeys(("heard_since_s", "heard_until_s"), pl.Float64()),  # round a leap with none back
         "fixes": pl.Int64(),  # at most one a minute, or the reports without a position
         "is_sure": pl.Boolean(),  # the ship's own reports show that it was not where it said
         "is_hint": pl.Boolean(),  # sound ships show as much, so it counts only amid interference
         "is_in_line": pl.Boolean(),  # it leaps along its own track, as wrong times make it do
+        "is_late": pl.Boolean(),  # and lands where it was at another time
         "row": pl.Int64(),  # of the report that gives `lat` and `lon`
         # Where it really was before and, if it is known, afterwards; and where it appeared.
         **dict.fromkeys(("lat", "lon", "to_lat", "to_lon", "seen_lat", "seen_lon"), pl.Float64()),
@@ -67,10 +66,8 @@ class BadPositions:
             bad = bad.with_columns(key=_key(bad["ship"].to_numpy(), bad["time"])).sort("key", "lat", "lon")
             lost = bad.filter(pl.col("lat").is_null())["key"].to_numpy()
             fixes = _Fixes(reports, ship, bad.drop_nulls("lat"), lost)
-            found = [
-                form(fixes)
-                for form in (_circling, _too_fast, _scattered, _unlike_its_speed, _thrown, _leapt, _frozen)
-            ]
+            scatter = (_scattered, _off_its_course, _unlike_its_speed)
+            found = [form(fixes) for form in (_circling, _too_fast, *scatter, _thrown, _leapt, _frozen)]
             every = pl.concat([self.stretches, *found, *_lost(fixes, lost)], how="diagonal_relaxed")
             self.stretches = every.cast(STRETCHES).with_columns(pl.col("is_hint").fill_null(False))
             self.stretches = self.stretches.sort("ship", "is_hint", "start_s", "form")
@@ -80,6 +77,8 @@ class BadPositions:
         """As STRETCHES, with `mmsi` in place of `ship`, and the reports that were `lost` in any form."""
         since_s = pl.col("start_s") - pl.col("end_s").cum_max().shift().over("ship", "is_hint")
         of_form = pl.col("form") == pl.min("form")
+        # By chance, some leaps of a position that scatters are along the track.
+        is_scatter = (pl.min("form") == SCATTERED) & (pl.sum("is_in_line") < 2 + 0.7 * pl.count("is_in_line"))
         spells = self.stretches.group_by(
             spell=(since_s > SAME_SPELL_S).fill_null(True).cum_sum(), maintain_order=True
         ).agg(
@@ -89,7 +88,9 @@ class BadPositions:
                 ((pl.col("form") != LEAPT) | (pl.col("fixes") > 1)).arg_max()
             ),
             pl.max("end_s", "heard_until_s", "is_sure"),
-            (pl.mean("is_in_line") >= 0.5).fill_null(False),
+            (((pl.col("is_in_line", "is_late") | pl.col("is_late")).mean() >= 0.5) & ~is_scatter).fill_null(
+                False
+            ),
             pl.min("heard_since_s"),
             pl.min("form").cast(pl.String),
             pl.col("fixes").filter(of_form).sum(),
@@ -209,6 +210,17 @@ class _Fixes:
         is_own = (self.ship[near] == self.ship[at]) & (np.abs(near - at) < 6)
         return (is_own & (np.abs(product.real) > 0.95 * np.abs(product))).any(axis=0)
 
+    def on_own_track(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """Whether each stretch begins on the track that its ship's other fixes make."""
+        found, is_other = np.zeros(len(first), bool), np.ones(len(self.ship), bool)
+        is_other[_between(first, last)[0]] = False
+        for ship in np.unique(self.ship[first]):
+            own, asked = np.arange(*np.searchsorted(self.ship, [ship, ship + 1])), self.ship[first] == ship
+            own, at = own[is_other[own]], first[asked]
+            path = Steps(own == own[0], self.steps.time_ms[own], self.lat[own], self.lon[own])
+            found[asked] = ~np.isnan(passed_at(path, self.lat[at], self.lon[at])).all(axis=1)
+        return found
+
     @cached_property
     def excursions(self) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last fix between each leap away and the leap back."""
@@ -285,15 +297,8 @@ def _thrown(fixes: _Fixes) -> pl.DataFrame:
     first, last = fixes.excursions
     # A brief one to a spot on the ship's own track has a wrong time, not a wrong position.
     is_brief = fixes.time_s[last] - fixes.time_s[first] < SHORTEST_SILENCE_S
-    is_late, is_true = np.zeros(len(first), bool), np.ones(len(fixes.ship), bool)
-    is_true[_between(first[is_brief], last[is_brief])[0]] = False
-    for ship in np.unique(fixes.ship[first[is_brief]]):
-        own = np.arange(*np.searchsorted(fixes.ship, [ship, ship + 1]))
-        own, asked = own[is_true[own]], np.flatnonzero(is_brief & (fixes.ship[first] == ship))
-        path = Steps(own == own[0], fixes.steps.time_ms[own], fixes.lat[own], fixes.lon[own])
-        is_late[asked] = ~np.isnan(passed_at(path, fixes.lat[first[asked]], fixes.lon[first[asked]])).all(
-            axis=1
-        )
+    is_late = is_brief.copy()
+    is_late[is_brief] = fixes.on_own_track(first[is_brief], last[is_brief])
     # Where the import has told two tracks apart, both may be ships, unless one goes nowhere.
     tracks = (fixes.reported("track", at).to_numpy() for at in (first, first - 1))
     is_sure = np.equal(*tracks) | ((first < last) & (fixes.kn[fixes.beside(first, 1)] < UNDER_WAY_KN))
@@ -303,7 +308,8 @@ def _thrown(fixes: _Fixes) -> pl.DataFrame:
         last,
         is_sure=is_sure,
         is_hint=is_late,
-        is_in_line=is_late | fixes.in_line(first),
+        is_late=is_late,
+        is_in_line=fixes.in_line(first),
         seen_lat=fixes.lat[first],
         seen_lon=fixes.lon[first],
     )
@@ -325,13 +331,18 @@ def _leapt(fixes: _Fixes) -> pl.DataFrame:
     is_sure = (fixes.kn[at] > MAX_SPEED_KN) & (fixes.nm[at] > SPOT_NM) & (at < until)
     sailed_nm, sails_nm = (fixes.extent_nm(a[is_sure], z[is_sure]) for a, z in ((since, at - 1), (at, until)))
     is_sure[is_sure] = (sailed_nm > SPOT_NM) & (sails_nm < SPOT_NM)
+    # One that leaps astern and sails its own track again has passed to a receiver whose clock is ahead.
+    is_leap, is_in_line = np.isin(at, fixes.leaps), fixes.in_line(at)
+    is_again = is_leap & is_in_line & ~is_sure & (fixes.kn[fixes.beside(at, 1)] > UNDER_WAY_KN)
+    is_again[is_again] = fixes.on_own_track(at[is_again], until[is_again])
     return fixes.stretches(
         LEAPT,
         at,
         np.where(is_sure, until, at),
         is_sure=is_sure,
-        is_hint=~np.isin(at, fixes.leaps),
-        is_in_line=fixes.in_line(at),
+        is_hint=is_again | ~is_leap,
+        is_late=is_again,
+        is_in_line=is_in_line,
         heard_since_s=fixes.time_s[since],
         heard_until_s=fixes.time_s[until],
         lat=fixes.lat[at - 1],
@@ -414,6 +425,38 @@ def _scattered(fixes: _Fixes) -> pl.DataFrame:
             # Errors that are drawn anew for each fix give -0.8. A ship that twists and turns gives about 0.
             found.append(fixes.stretches(SCATTERED, first, last, **more).filter(against < -0.5 * size))
     return pl.concat(found, how="diagonal_relaxed")
+
+
+def _off_its_course(fixes: _Fixes) -> pl.DataFrame:
+    """Milder scatter: the ship reports a steady course, and its position swings to both sides of that."""
+    at = np.flatnonzero(~fixes.steps.first & (fixes.steps.seconds <= 2 * DENSE_S) & (fixes.nm > LEAP_NM / 5))
+    at = at[np.abs(fixes.velocity[at] - fixes.velocity[at - 1]) > SWERVE_KN / 5]
+    before, said = (
+        fixes.reported("sog", end).to_numpy()
+        * 1j
+        * np.exp(-1j * np.radians(fixes.reported("cog", end).to_numpy()))
+        for end in (at - 1, at)
+    )
+    is_steady = (np.abs(said - before) < np.abs(said) / 10) & (np.abs(said) > UNDER_WAY_KN)
+    is_steady &= np.equal(*(fixes.reported("track", end).to_numpy() for end in (at - 1, at)))
+    at, said = at[is_steady], said[is_steady]
+    aside_nm = (fixes.step[at] * said.conj()).imag / np.abs(said)
+    room_nm = 5 * fixes.error_nm[at] + np.abs(said) * fixes.steps.seconds[at] / 3600 / 10
+    is_aside = (np.abs(aside_nm) > room_nm) & (np.abs(aside_nm) < SPOT_NM)
+    at, side = at[is_aside], np.sign(aside_nm[is_aside])
+    group = runs((np.diff(at, prepend=-9) > 3) | changes(fixes.ship[at]))
+    swings = np.bincount(ragged.owners(group), changes(side), len(group) - 1)
+    first, last = at[group[:-1]], at[group[1:] - 1] - 1
+    off_nm = np.bincount(ragged.owners(group), np.abs(aside_nm[is_aside]), len(swings)) / np.diff(group)
+    found = swings >= 3  # one wild fix makes two
+    return fixes.stretches(
+        SCATTERED,
+        first[found],
+        last[found],
+        radius_nm=off_nm[found],
+        is_hint=swings[found] < 4,
+        is_sure=swings[found] > 4,
+    )
 
 
 def _unlike_its_speed(fixes: _Fixes) -> pl.DataFrame:

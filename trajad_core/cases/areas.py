@@ -126,6 +126,9 @@ def _crowd_among(deeds: pl.DataFrame, heard_s: np.ndarray, waters: Waters) -> pl
     is_odd |= other_days > 0
     is_odd &= together >= TIMES_USUAL * a_day
     in_a_day, alarms = crowds.look_back(deeds, WITHIN_NM, rarity.DAY_S), []
+    # Where no other day is known, a quiet one is presumed, or a short recording could show no crowd.
+    # Not for gaps: ships fall silent all day at the edge of any receiver's reach.
+    presumed_s = (other_days == 0) * (deeds["kind"][0] != "gap") * rarity.DAY_S
     for look in looks:
         took_s = np.maximum(start_s - look.since_s, HOUR_S)
         # An hour in which half as many ships were heard shows half as much.
@@ -136,7 +139,7 @@ def _crowd_among(deeds: pl.DataFrame, heard_s: np.ndarray, waters: Waters) -> pl
         quiet_s = quiet_s.clip(1, rarity.DAY_S) + other_days * rarity.DAY_S
         earlier = (in_a_day.ships - look.ships).clip(0) + a_day * other_days
         # That so many of all that are known fall in this time, if the rate were the same throughout.
-        chance = betainc(look.ships, earlier + 1, took_s / (took_s + quiet_s))
+        chance = betainc(look.ships, earlier + 1, took_s / (took_s + quiet_s + presumed_s))
         is_more = look.ships >= TIMES_USUAL * np.maximum(a_day, earlier * took_s / quiet_s)
         alarms.append(look.alarm(np.where(is_more, chance, 1), LEAST_SHIPS)[is_odd])
     deeds = deeds.with_columns(a_day=a_day, days=other_days).filter(is_odd)

@@ -7,6 +7,7 @@ from trajad_core import geo, ragged, ranking
 from trajad_core.cases.areas import area_case, areas_of
 from trajad_core.cases.log_entry import log_entries
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
+from trajad_core.events.receivers import WRONG_TIMES
 from trajad_core.events.rules import MEASURES, RULES
 from trajad_core.ranking import LISTED_FROM as LISTED_FROM
 
@@ -46,7 +47,7 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
 
     The result does not depend on the order of the findings. `listing.ranked` makes a list of it.
     """
-    findings = _weighed(findings.select(FINDINGS.names())).sort(
+    findings = _weighed(_with_mistimed(findings.select(FINDINGS.names()))).sort(
         STANDS_ALONE,
         STANDS_ALONE & (pl.col("is_grave") | pl.col("measure").is_in(LEADING)).fill_null(False),
         STANDS_ALONE & (pl.col("kind") != ODD_TRACK),  # a named event says more
@@ -65,6 +66,16 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
     return cases.with_columns(
         pl.concat_str("case_id", pl.when(number > 1).then(number), separator="-", ignore_nulls=True)
     )
+
+
+def _with_mistimed(findings: pl.DataFrame) -> pl.DataFrame:
+    """Wrong times that make a ship leap also make its track odd, and leave holes in it."""
+    if (leaps := findings.filter(routine=WRONG_TIMES)).is_empty():
+        return findings
+    rows = findings.with_row_index("row")
+    pairs = rows.filter(pl.col("kind").is_in((ODD_TRACK, "gap"))).join(leaps["mmsi", "start", "end"], "mmsi")
+    meet = pairs.filter(pl.col("start") <= pl.col("end_right"), pl.col("end") >= pl.col("start_right"))
+    return rows.update(meet.select(pl.col("row").unique(), routine=pl.lit(WRONG_TIMES)), "row").drop("row")
 
 
 def _weighed(findings: pl.DataFrame) -> pl.DataFrame:

@@ -10,6 +10,7 @@ import shapely
 
 from trajad_core.ais.trajectories import as_times
 from trajad_core.events.rules import RULES
+from trajad_core.events.rules.shared_mmsi import UNSET_IS_ROUTINE
 from trajad_core.events.rules.status import IN_TROUBLE
 from trajad_core.motion.tracks import Tracks
 
@@ -70,7 +71,11 @@ def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Serie
     tending = pl.when(
         kind == "rendezvous", pl.any_horizontal(pl.col("ship_type", "other_type").is_in(TENDERS))
     )
-    routine = pl.coalesce("routine", pl.when(explainable).then(reason), tending.then(pl.lit(HARBOUR_CRAFT)))
+    # On an MMSI that many ships send, a silence may lie between one ship and the next.
+    unset = pl.when(kind.is_in(("gap", "bad_position"))).then(UNSET_IS_ROUTINE)
+    routine = pl.coalesce(
+        "routine", unset, pl.when(explainable).then(reason), tending.then(pl.lit(HARBOUR_CRAFT))
+    )
     return signs.select(pl.when(~pl.col("is_grave")).then(routine)).to_series()
 
 

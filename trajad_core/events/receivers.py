@@ -73,7 +73,7 @@ def with_outages(events: pl.DataFrame, outages: pl.DataFrame) -> pl.DataFrame:
 
 def has_wrong_times(spells: pl.DataFrame) -> np.ndarray:
     """For spells of bad positions: whether most ships round each that leap do so along their own track."""
-    is_late = pl.col("is_hint") & (pl.col("form") == THROWN)
+    is_late = pl.col("is_late")
     leaps = spells.select(is_late | (pl.col("form").is_in((THROWN, LEAPT, SCATTERED)) & ~pl.col("is_hint")))
     at, wrong = np.flatnonzero(leaps.to_series()), np.zeros(len(spells), bool)
     if (deeds := spells[at])["is_in_line"].sum() < LEAST_SHIPS - 1:

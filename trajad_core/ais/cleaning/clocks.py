@@ -8,6 +8,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from trajad_core import geo
@@ -24,6 +26,9 @@ FEWEST_FIXES = 3  # fewer are dropped as wild anyway
 MOST_CHAINS = 60  # of one ship. Positions that scatter make more, and are no matter of the clock
 ROUND_S = 15 * 60  # time zones differ by multiples of this
 FASTER = 1.5  # a step this many times the ship's highest speed is not its own
+EARLIER_COUNTS = 1.5  # times as much, in doubt of which clock is right: delivery is late and never early
+MOST_CLOCKS = 4
+NEIGHBOURS = 12  # along the track, that are asked when the ship passed a fix
 
 
 class Mended(NamedTuple):
@@ -53,6 +58,7 @@ def mended(steps: Steps) -> Mended:
             for each in chains[np.argsort(sizes, kind="stable")][np.sort(sizes) >= FEWEST_FIXES]:
                 ship.mend(each)
             ship.mend_the_rest()
+            ship.mend_by_neighbours()
             result.shift_ms[at[own]], result.is_late[at[own]] = ship.time_ms - fixes.time_ms, ship.is_late
     return result
 
@@ -144,7 +150,8 @@ class _Ship:
             return
         delays_s = (odd.time_ms[:, None] - passed_at(path, odd.lat, odd.lon, _velocity(odd))) / 1000
         delays_s = delays_s[np.abs(delays_s) < LONGEST_DELAY_S]
-        if len(delays_s) and (shifted := self._shifted(own, theirs, _common_delay_s(delays_s))) is not None:
+        delay_s = _common_delay_s(delays_s)
+        if delay_s and (shifted := self._shifted(own, theirs, delay_s)) is not None:
             moved, both = shifted != self.time_ms, np.append(own, theirs)
             places = self.fixes.lat + 1j * self.fixes.lon
             if not self.fixes.coarse.any():
@@ -171,14 +178,26 @@ class _Ship:
             flaws = [(self._flaws(both, time_ms, 0)[0], np.ptp(time_ms[both])) for time_ms in tried]
             if min(flaws)[0] < flaws[0][0]:
                 self.time_ms, self.chain[own] = tried[flaws.index(min(flaws))], main
-        # Where the right clock has fallen silent, the wrong one's fixes seem to carry on the voyage.
-        at = np.flatnonzero((self.chain == main) & ~self.is_late)
-        path, at = self._steps(at, self.time_ms), at[self.time_ms[at] == self.fixes.time_ms[at]]
-        miss_ms = passed_at(path, self.fixes.lat[at], self.fixes.lon[at]) - (
-            self.time_ms[at, None] + delay_ms
-        )
-        if abs(delay_ms) > 2 * CLOCK_SLACK_S * 1000:
-            self.time_ms[at[(np.abs(miss_ms) < CLOCK_SLACK_S * 1000).any(axis=1)]] += delay_ms
+
+    def mend_by_neighbours(self) -> None:
+        """Chains mix the clocks if the delay is only a few reports long. The smoothest result stands."""
+        at, given_ms, tried = np.flatnonzero(~self.is_late), self.fixes.time_ms, [self.time_ms]
+        for time_ms in (self.time_ms, given_ms)[: 2 if self.mended else 1]:
+            for _ in range(MOST_CLOCKS):
+                at, better_ms = at[np.argsort(time_ms[at], kind="stable")], time_ms.copy()
+                before = self._steps(at, time_ms)
+                better_ms[at] -= np.rint(_late_by_s(before) * 1000).astype(np.int64)
+                after = self._steps(at, better_ms)
+                too_fast = [_too_fast(each, self.limit_kn).sum() for each in (before, after)]
+                # A false position on the ship's own track leaves a silence where it is taken out.
+                if (better_ms != given_ms).sum() < FEWEST_FIXES or _silent_s(after) > _silent_s(before):
+                    break
+                if too_fast[1] >= too_fast[0] and _kinks(after) >= _kinks(before):
+                    break
+                tried.append(time_ms := better_ms)
+        too_fast = [self._flaws(at, time_ms, 0)[0] for time_ms in (given_ms, *tried[1:])]
+        tried[1:] = [ms for ms, left in zip(tried[1:], too_fast[1:], strict=True) if left < too_fast[0] / 2]
+        self.time_ms = min(tried, key=lambda ms: (_kinks(self._steps(at, ms)), _moved(given_ms, ms)))
 
     def _shifted(self, own: np.ndarray, theirs: np.ndarray, delay_s: float) -> np.ndarray | None:
         """All times, with those of one of the two chains moved by the delay, if they are then one track."""
@@ -199,8 +218,8 @@ class _Ship:
             still_too_fast, holes_now = self._flaws(both, time_ms, hole_s)
             if still_too_fast < too_fast / 2:
                 # The positions show only the difference. The right clock leaves no hole as long as that. Or
-                # else it is that of most reports, and in doubt the earlier: delivery is late and never early.
-                options.append((holes_now - holes, len(wrong) * (1.5 if by_s > 0 else 1), time_ms))
+                # else it is that of most reports.
+                options.append((holes_now - holes, _moved(self.time_ms, time_ms), time_ms))
         best = min(options, key=lambda option: option[:2], default=None)
         return best[2] if best and best[0] <= 0 else None
 
@@ -209,6 +228,50 @@ class _Ship:
         steps = self._steps(at, time_ms)
         is_hole = (steps.seconds >= hole_s) & (steps.seconds < 1.5 * hole_s)
         return int(_too_fast(steps, self.limit_kn).sum()), int(is_hole.sum())
+
+
+def _moved(given_ms: np.ndarray, time_ms: np.ndarray) -> float:
+    return (time_ms < given_ms).sum() + EARLIER_COUNTS * (time_ms > given_ms).sum()
+
+
+def _silent_s(path: Steps) -> float:
+    return path.seconds[path.silent].sum()
+
+
+def _kinks(path: Steps) -> int:
+    """How many fixes lie far from where the step before would have led."""
+    return int((np.abs(np.diff(_velocity(path))) * path.seconds[1:] / 3600 > 4 * ON_TRACK_NM).sum())
+
+
+def _late_by_s(path: Steps) -> np.ndarray:
+    """For each fix 0, or the commonest delay either way. Steady fixes show when the ship passed near them.
+
+    Fixes that agree on that have one clock, and give way to any clock with more.
+    """
+    velocity, points = _velocity(path), geo.points_nm(path.lat, path.lon)
+    is_steady = (np.abs(np.diff(velocity)) < path.kn[1:] / 4) & (path.kn[1:] > UNDER_WAY_KN)
+    if not len(steady := np.flatnonzero(is_steady[1:]) + 1):
+        return np.zeros(len(points))
+    apart_nm, near = KDTree(points[steady]).query(points, list(range(1, min(len(steady), NEIGHBOURS) + 1)))
+    near = steady[near]
+    east, north = geo.offset_nm(path.lat[near], path.lon[near], path.lat[:, None], path.lon[:, None])
+    hours = (east + 1j * north) / velocity[near]  # of sailing: ahead, and to one side
+    is_on_track = np.abs(hours.imag * velocity[near]) < ON_TRACK_NM + BEND * apart_nm
+    late_s = (path.time_ms[:, None] - path.time_ms[near]) / 1000 - hours.real * 3600
+    room_s = CLOCK_SLACK_S + BEND * np.abs(hours.real) * 3600
+    off_s = np.abs(late_s)
+    delay_s = _common_delay_s(off_s[is_on_track & (off_s > 2 * room_s) & (off_s < LONGEST_DELAY_S)])
+    is_clear, fix = is_on_track & (2 * room_s < delay_s), np.indices(near.shape)[0]
+    same, later, earlier = (is_clear & (np.abs(late_s - by_s) < room_s) for by_s in (0, delay_s, -delay_s))
+    links = coo_array((same[same], (fix[same], near[same])), (len(points), len(points)))
+    clock = connected_components(links, directed=False)[1]
+    size, votes = np.bincount(clock)[clock], np.zeros(len(points))
+    for is_pair, late, early in ((later, fix, near), (earlier, near, fix)):
+        late, early = late[is_pair], early[is_pair]
+        goes_back = size[late] <= EARLIER_COUNTS * size[early]
+        is_apart = clock[late] != clock[early]
+        np.add.at(votes, clock[np.where(goes_back, late, early)], np.where(goes_back, 1, -1) * is_apart)
+    return delay_s * np.sign(votes[clock]) * (np.abs(votes[clock]) >= 2)
 
 
 def _is_unsteady(path: Steps, first_ms: int, last_ms: int) -> bool:
@@ -220,7 +283,9 @@ def _is_unsteady(path: Steps, first_ms: int, last_ms: int) -> bool:
 
 
 def _common_delay_s(delays_s: np.ndarray) -> float:
-    """The one that most fixes have."""
+    """The one that most fixes have, or 0."""
+    if not len(delays_s):
+        return 0
     given = np.sort(delays_s)
     ends = np.searchsorted(given, given + CLOCK_SLACK_S)
     first = int((ends - np.arange(len(given))).argmax())

@@ -85,7 +85,7 @@ def clean(rows: pl.DataFrame, particulars: pl.DataFrame, options: ImportOptions)
     rows = _in_time_order(rows) if timed else _with_placeholder_times(rows)
     rows = _with_particulars(rows, particulars)
     left_out = _LeftOut(rows)
-    rows = left_out.without(rows, senders.net_buoys(rows), Reason.NOT_A_SHIP)
+    rows = left_out.without(rows, senders.net_buoys(rows) | senders.beacon_tests(rows), Reason.NOT_A_SHIP)
     if options.ship_types:
         wanted = rows["ship_type"].is_in(options.ship_types) | rows["mmsi"].is_in(
             matching(rows["mmsi"], BEACON)

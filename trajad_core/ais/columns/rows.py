@@ -239,11 +239,12 @@ class RowReader:
             }
         ids = rows["mmsi"].unique()
         others, beacons = matching(ids, NOT_A_SHIP), matching(ids, BEACON)
-        is_distress = pl.lit(False)
-        if beacons and "status" in rows.columns:
-            is_distress = pl.col("mmsi").is_in(beacons) & pl.col("status").eq_missing(
-                vocabulary.BEACON_ACTIVE
-            )
+        # Without a status, cleaning tells a test from a call by how long it goes on.
+        is_distress = pl.col("mmsi").is_in(beacons) & ("time" in rows.columns)
+        if "status" in rows.columns:
+            is_distress &= pl.col("status").eq_missing(vocabulary.BEACON_ACTIVE)
+            if beacons and len(unplaced := rows.filter(is_distress, self._has_no_position(rows))):
+                self.summary.note(f"Distress beacon {unplaced['mmsi'][0]} was active without a position.")
         rules[Reason.NOT_A_SHIP] = pl.col("mmsi").is_in(others + beacons) | rules.get(
             Reason.NOT_A_SHIP, False
         )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.columns.vocabulary import BEACON_ACTIVE
 from trajad_core.ais.flags import BEACON, BEACONS
 from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene
 from trajad_core.geo import course_deg, offset_nm
@@ -22,7 +23,11 @@ def follow(scene: Scene) -> pl.DataFrame:
     ends = fixes.step_s[at] > SAME_CALL_S
     calls = Stretches(at[np.roll(ends, 1)], at[ends])
     return fixes.spans(calls).with_columns(
-        last_lat_deg=fixes.lat[calls.last], last_lon_deg=fixes.lon[calls.last], size=1.0, is_grave=True
+        last_lat_deg=fixes.lat[calls.last],
+        last_lon_deg=fixes.lon[calls.last],
+        size=1.0,
+        is_grave=True,
+        says_so=fixes.take(calls.first).says("status", BEACON_ACTIVE),
     )
 
 
@@ -54,7 +59,8 @@ def wording(call: Any) -> str:
         if call.nearest
         else "No ship was heard as it began."
     )
-    return f"Distress: an {BEACONS[call.mmsi[:3]]} is active.{heard} {near}"
+    state = "is active" if call.says_so else "seems active: the data has no status, but no test lasts so long"
+    return f"Distress: an {BEACONS[call.mmsi[:3]]} {state}.{heard} {near}"
 
 
 RULE = Rule(
@@ -63,7 +69,7 @@ RULE = Rule(
     colour=(220, 20, 20),
     meaning="An AIS-SART, a man-overboard beacon or an EPIRB is active.",
     look_back_s=HEARD_WITHIN_S,
-    figures=("duration_s", "last_lat_deg", "last_lon_deg"),
+    figures=("duration_s", "last_lat_deg", "last_lon_deg", "says_so"),
     measures={"distress": Measure("beacons")},
     wording=wording,
     follow=follow,
