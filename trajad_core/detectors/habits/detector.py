@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field, fields
 from functools import partial
 from typing import ClassVar, TypeVar
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from trajad_core.ais.threads import in_threads
 from trajad_core.ais.trajectories import Trajectories
@@ -103,7 +104,7 @@ class Habits(Detector):
                 self._atlases[name] = Atlas(part, resolution.step_s)
             rows = np.flatnonzero(class_of == name)
             batches = batches_of(rows, np.diff(motion.offsets)[rows], BATCH_PROBES)
-            yield from in_threads(partial(judged, self._atlases[name]), batches)
+            yield from _each(partial(judged, self._atlases[name]), batches)
 
 
 def observed_sample(atlas: Atlas, motion: Motion, rows: np.ndarray, timed: bool, seed: int) -> list[Observed]:
@@ -112,7 +113,13 @@ def observed_sample(atlas: Atlas, motion: Motion, rows: np.ndarray, timed: bool,
     count = max(int(np.searchsorted(np.cumsum(sizes[shuffled]), PROBES_TO_SCALE)), FEWEST_TO_SCALE)
     sample = np.sort(shuffled[:count])
     batches = batches_of(sample, sizes[sample], BATCH_PROBES)
-    return list(in_threads(lambda batch: Observed.of(Comparison(atlas, motion.take(batch), timed)), batches))
+    return _each(lambda batch: Observed.of(Comparison(atlas, motion.take(batch), timed)), batches)
+
+
+def _each(work: Callable[[np.ndarray], Result], batches: Iterable[np.ndarray]) -> list[Result]:
+    # The batches keep every core busy, so the threads of a matrix product would only wait for each other.
+    with threadpool_limits(1, "blas"):
+        return list(in_threads(work, batches))
 
 
 def _members(table: pl.DataFrame) -> dict[str, np.ndarray]:
