@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+# pip would compile on one core, and the libraries' own tests too.
+COMPILE := -$(BIN)/python -m compileall -qq -j 0 -x '/(tests?|testing/_internal)/' .venv/lib
 
 .PHONY: run test bench
 
@@ -23,8 +25,10 @@ $(BIN)/python:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing. The first time takes a few minutes."
 	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[cluster,dev,$*]"
+	$(COMPILE)
 	touch $@
