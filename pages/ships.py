@@ -9,10 +9,10 @@ from trajad_core.dashboard.ships_page import ship_list, ship_view, who_view
 from trajad_core.dashboard.ships_page.log import log_of
 from trajad_core.dashboard.ships_page.search import search_box
 from trajad_core.dashboard.ships_page.ship_map import ship_map, time_bar_name
-from trajad_core.dashboard.ships_page.watch_list import watch_button, watch_list_editor
+from trajad_core.dashboard.ships_page.watch_list import show_why_watched, watch_button, watch_list_editor
 from trajad_core.dashboard.ships_page.who_map import spot_map
 from trajad_core.dashboard.text import plain
-from trajad_core.services.history import ship_history
+from trajad_core.services.history import search_ships, ship_history
 from trajad_core.words import position_text
 
 FIND, WHO = "Find a ship", "Who was here?"
@@ -34,12 +34,15 @@ def spot_clicked(lat: float, lon: float) -> None:
 
 
 def show_ship(mmsi: str) -> None:
+    if mmsi.startswith("IMO ") and len(found := search_ships(mmsi, 1).filter(imo=mmsi[4:])):
+        mmsi = found["mmsi"][0]
     if (history := ship_history(mmsi, st.session_state["open"]["data"])) is None:
         map_panel.info(f"No data set with times has heard of {plain(mmsi)}.")
         with map_panel:
+            show_why_watched([mmsi])
             watch_button(mmsi)
         return
-    period = chosen_period(time_bar_name(mmsi))
+    period = chosen_period(time_bar_name(history.mmsi))
     with side_panel:
         ship_view.show_particulars(history)
         with st.container(), st.spinner("Looking for its meetings and cases"):

@@ -407,15 +407,18 @@ def compare_window(
 def _waters_to_bytes(waters: Waters) -> bytes:
     zones = [vars(zone) | {"area": zone.area.wkb_hex} for zone in waters.zones]
     record = waters.record.to_bytes() if waters.record else b""
-    return json.dumps([vars(waters.settings), zones, waters.confirmed]).encode() + b"\n" + record
+    return (
+        json.dumps([vars(waters.settings), zones, waters.confirmed, waters.watched]).encode() + b"\n" + record
+    )
 
 
 def _waters_from_bytes(content: bytes) -> Waters:
     head, _, record = content.partition(b"\n")
-    settings, zones, confirmed = json.loads(head)
+    settings, zones, confirmed, watched = json.loads(head)
     return Waters(
         EventSettings(**settings),
         [Zone(**zone | {"area": shapely.from_wkb(zone["area"])}) for zone in zones],
         TrafficRecord.from_bytes(record) if record else None,
         list(map(tuple, confirmed)),
+        list(map(tuple, watched)),
     )

@@ -18,6 +18,7 @@ COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "
 PREFERENCE = 1.4
 TOP_PROMINENCE = 5.7  # a larger city is no better landmark: its centre lies far from much of its harbour
 HARBOUR_NM = 1.0  # added to every distance, so that a hamlet beside the quay does not beat the port
+PORT_NM = 5.0  # from a town's centre to its outer quays
 IN_TOWN_NM = 0.3
 COUNTRY_BEYOND_NM = 100
 
@@ -39,6 +40,12 @@ def place_texts(lat: ArrayLike, lon: ArrayLike) -> list[str]:
     town = towns()[_landmarks(lat, lon)]
     bearing_deg, _, metres = Geod(ellps="WGS84").inv(town["lon"].to_list(), town["lat"].to_list(), lon, lat)
     return list(map(_place_text, town["name"], town["country"], metres, bearing_deg))
+
+
+def port_name(lat: float, lon: float) -> str:
+    """The town whose harbour this is, or else where it lies."""
+    name, *town = towns()["name", "lat", "lon"].row(int(_landmarks(np.array([lat]), np.array([lon]))[0]))
+    return name if geo.distance_nm(lat, lon, *town) <= PORT_NM else place_texts(lat, lon)[0]
 
 
 def _place_text(name: str, country: str, metres: float, bearing_deg: float) -> str:

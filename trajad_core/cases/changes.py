@@ -38,6 +38,7 @@ UNFOLDING = "still unfolding"
 # Why a search was made, as it reads after "after".
 FIRST_SEARCH, MORE_REPORTS = "the data was first searched", "further reports came"
 FEWER_REPORTS, OTHER_SETTINGS = "reports were taken out", "the zones, thresholds or model were changed"
+OTHER_SHIPS_WATCHED = "the watch list was changed"
 
 EVER, NEVER = datetime(1800, 1, 1, tzinfo=UTC), datetime(2300, 1, 1, tzinfo=UTC)
 REPEATS_WITHIN = timedelta(days=28)
@@ -312,6 +313,8 @@ def _withdrawal(record: Record, was: Record, what: str, update: Update) -> Chang
     record = record | {"set_aside": WITHDRAWN, "withdrawn": reason}
     if was["set_aside"]:
         return Change(record)
+    if update.cause == OTHER_SHIPS_WATCHED:  # the analyst has just asked for it
+        return Change(record, WITHDRAWN, reason)
     return Change(
         record, WITHDRAWN, reason, was["was_alerted"] and update.cause != FIRST_SEARCH, is_seen=False
     )

@@ -40,6 +40,7 @@ class AnalystsWord:
     muted_ships: Collection[str] = ()
     muted_types: Collection[str] = ()
     normal_rules: Sequence[NormalRule] = ()
+    watch_lists: Sequence[tuple[str, str]] = ()  # a watched ship, and the name of a list that it is on
 
 
 def ranked(cases: pl.DataFrame, word: AnalystsWord | None = None, timed: bool = True) -> pl.DataFrame:
@@ -69,7 +70,7 @@ def with_shapes(table: pl.DataFrame, cases: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_word(cases: pl.DataFrame, word: AnalystsWord) -> pl.DataFrame:
-    """With `watched`, and `set_aside` as the analyst wants it. A watched ship's routine is listed too."""
+    """With `watched`, `watch_list`, and the analyst's `set_aside`. A watched ship's routine is listed too."""
 
     def among(values: Collection[str]) -> pl.Expr:
         return pl.element().is_in(pl.Series(list(map(str, values)), dtype=pl.String).implode())
@@ -91,7 +92,17 @@ def with_word(cases: pl.DataFrame, word: AnalystsWord) -> pl.DataFrame:
         .when(~watched)
         .then("set_aside")
     )
-    return cases.with_columns(watched=watched, set_aside=set_aside)
+    return cases.with_columns(watched=watched, watch_list=_watch_lists(cases, word), set_aside=set_aside)
+
+
+def _watch_lists(cases: pl.DataFrame, word: AnalystsWord) -> pl.Series:
+    """For each case, the names of the lists that its ships are on, or null."""
+    lists = pl.DataFrame(word.watch_lists, {"ships": pl.String, "names": pl.String}, orient="row")
+    named = (
+        cases.select("ships").with_row_index("row").explode("ships", empty_as_null=False).join(lists, "ships")
+    )
+    named = named.group_by("row").agg(pl.col("names").unique().sort().str.join(", "))
+    return pl.Series([None] * len(cases), dtype=pl.String).scatter(named["row"], named["names"])
 
 
 def _called_normal(cases: pl.DataFrame, rules: Sequence[NormalRule]) -> np.ndarray:

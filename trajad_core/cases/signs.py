@@ -25,6 +25,7 @@ FULL_SIZES = {name: float(measure.full_size) for name, measure in MEASURES.items
 FULL_SIZES[ODD_TRACK] = ranking.ASTRAY_NM
 LOCAL = [name for name, measure in MEASURES.items() if measure.is_local]
 HARMLESS = [name for name, measure in MEASURES.items() if measure.is_harmless]
+UNCOUNTED = {name: measure.rarity for name, measure in MEASURES.items() if measure.rarity}
 NOT_RARE = "flagged, but not rare"
 
 # An event or an odd track. The latter has no `event_id`, and `is_wanted` if the analyst set the threshold.
@@ -66,7 +67,10 @@ def with_rarity(
     # What the waters have not learnt counts all the same. What they have does not count twice.
     precedents = pl.concat([waters.learnt("precedents"), rarity.precedents_in(deeds)])
     counted = rarity.counted(asked, waters.learnt("ship_days"), precedents, waters.confirmed)
-    return events.with_columns(*counted), waters
+    given = pl.col("measure").replace_strict(UNCOUNTED, default=None, return_dtype=pl.Float64)
+    return events.with_columns(*counted).with_columns(
+        rarity=pl.coalesce(given, "rarity"), why_rare=pl.when(given.is_null()).then("why_rare")
+    ), waters
 
 
 def as_findings(
@@ -100,6 +104,7 @@ def as_findings(
     # Among harbour craft, one that gives neither its type nor its length is most likely one of them.
     is_unknown = pl.col("kind").is_in(MOVEMENTS) & pl.col("ship_type").is_null() & pl.col("length").is_null()
     for_harm *= pl.when(is_unknown, ~pl.col("is_small")).then(_share_of_ships(signs, waters)).otherwise(1)
+    for_ship = pl.max_horizontal(_stakes_of_ship(), "other_stakes", pl.when(kind="arrival").then(1))
     is_odd_track = pl.col("kind") == ODD_TRACK
     times_full = (pl.col("size") / ranking.ASTRAY_NM).clip(1, ranking.FAR_ASTRAY_TIMES)
     for_waits = 1 + ranking.WAITS_LOOK_ODD * _share_waiting(signs, waters)
@@ -107,7 +112,7 @@ def as_findings(
     of_track = pl.min_horizontal(of_track, ranking.RAREST_TRACK + of_track / 100).round(3)
     signs = signs.with_columns(
         routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
-        stakes=pl.max_horizontal(_stakes_of_ship(), "other_stakes") * for_zone * for_harm,
+        stakes=for_ship * for_zone * for_harm,
         in_crowd=False,
         rarity=pl.when(is_odd_track).then(of_track).otherwise("rarity"),
     )

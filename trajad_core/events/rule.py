@@ -94,6 +94,7 @@ class Measure(NamedTuple):
     is_local: bool = False  # it is of its very spot, so what it `is_like` counts only in the near waters
     is_harmless: bool = False  # see `ranking.HARMLESS`
     leads: bool = False  # it explains how the ship moved, so its sentence tells the case
+    rarity: float | None = None  # in place of the count, for what other ships cannot make ordinary
 
 
 @dataclass(frozen=True, kw_only=True)

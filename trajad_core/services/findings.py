@@ -16,6 +16,7 @@ from trajad_core.events.log import EVENTS, EventLog
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import watch_model
+from trajad_core.services.watched_ships import list_names, watched
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import Period
 from trajad_core.waters.berths import OUTLINES
@@ -25,6 +26,7 @@ from trajad_core.workspace.ledger import Ledger, LedgerDamaged
 # The ledger's notes.
 SEARCHED = "searched"  # for each day: its reports, the rules and the model, as they were at its last search
 HELD_UNTIL_S = "held_until_s"  # the last report when the ledger began: what ended before that is no news
+WATCHED = "watched"  # a digest of the watch list whose earlier arrivals have been looked for
 LAST_SEARCH = "last_search"  # the berths and anchorages that it knew, and the rules that were off or limited
 
 
@@ -84,8 +86,10 @@ def held_until(ledger: Ledger) -> datetime | None:
 def word_on(dataset_id: str) -> AnalystsWord:
     """What the analyst has said that holds in this data set."""
     mutes = workspace().mutes.all(dataset_id)
+    ships = {ship: its for ship, its in watched(dataset_id).items() if not ship.startswith("IMO ")}
     return AnalystsWord(
-        watched=workspace().watch_list.mmsis(dataset_id),
+        watched=tuple(ships),
+        watch_lists=tuple((ship, name) for ship, its in ships.items() for name in list_names(its)),
         muted_ships=tuple(value for what, value in mutes if what == "mmsi"),
         muted_types=tuple(value for what, value in mutes if what == "ship_type"),
         normal_rules=workspace().normal_rules.all(dataset_id),

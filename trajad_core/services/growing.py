@@ -22,10 +22,11 @@ from trajad_core.cases.review.verdicts import ANOMALY, AS_JUDGED
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import EventLog
+from trajad_core.events.rules.arrival import ARRIVAL
 from trajad_core.events.settings import EventSettings
 from trajad_core.progress import Progress, part, silent
-from trajad_core.services import findings, refreshing
-from trajad_core.services.findings import LAST_SEARCH, SEARCHED, ledger_of
+from trajad_core.services import findings, refreshing, watched_ships
+from trajad_core.services.findings import LAST_SEARCH, SEARCHED, WATCHED, ledger_of
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import current_zones
@@ -42,6 +43,7 @@ LEAD_UP = timedelta(hours=12)  # a ship is judged against this much of its own p
 # where reports are few and a month costs little.
 LEAST_CONTEXT_DAYS, MOST_CONTEXT_DAYS, CHEAP_CONTEXT_REPORTS = 2, 30, 1_000_000
 REPORTS_AT_ONCE = 60_000_000  # what a kill can cost: the engine's memory does not depend on it
+MOST_WATCHED_REPORTS = 3_000_000  # more are thinned, to look for arrivals
 NEAREST_DAYS = 28  # show the places, so that a day costs the same in a year's data as in a month's
 
 _searching: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -121,7 +123,13 @@ def waters_beside(dataset_id: str, period: Period) -> engine.Waters:
     reports = findings.reports_by_day(manifest)
     days = tuple((day, str(reports[day.isoformat()])) for day in sorted(beside[:NEAREST_DAYS]))
     record = _record_of_days(dataset_id, days, settings)
-    return engine.Waters(settings, current_zones(), record, _confirmed_anomalies(dataset_id))
+    return engine.Waters(
+        settings, current_zones(), record, _confirmed_anomalies(dataset_id), _watched(dataset_id)
+    )
+
+
+def _watched(dataset_id: str) -> list[tuple[str, str]]:
+    return [(ship, watched_ships.why_watched(its)) for ship, its in watched_ships.watched(dataset_id).items()]
 
 
 def _confirmed_anomalies(dataset_id: str) -> Confirmed:
@@ -183,7 +191,28 @@ def _search_changed_days(
         new_cases += _search(dataset_id, manifest, group, is_first, before, opened, step)
         searched |= {day.isoformat(): [reports.get(day.isoformat()), rules, choice] for day in group.days}
         ledger.set_note(SEARCHED, {day: its for day, its in searched.items() if its[0]})
+    _search_arrivals(dataset_id, manifest, is_fed=before is not None)
     return new_cases
+
+
+def _search_arrivals(dataset_id: str, manifest: Manifest, is_fed: bool) -> None:
+    """Once the watch list has changed: the earlier arrivals of its ships, which are no news."""
+    ledger, entries = ledger_of(dataset_id), workspace().watch_list.all(dataset_id)
+    digest = _digest([(ship.key, ship.note) for ship in entries]) if entries else None
+    if digest == ledger.note(WATCHED):
+        return
+    if not (span := manifest.span(manifest.traffic_days)):
+        ledger.set_note(WATCHED, digest)
+        return
+    waters = engine.Waters(findings.event_settings(dataset_id), current_zones(), watched=_watched(dataset_id))
+    with workspace().using(dataset_id) as store:
+        traffic = store.open(None, [ship for ship, _ in waters.watched], MOST_WATCHED_REPORTS)
+    found = engine.search(engine.parts_of(traffic), waters, None, kinds=[ARRIVAL], learn=False)
+    start = span[0] + LEAD_UP if manifest.days_deleted else EVER
+    end = span[1] - changes.PROVISIONAL_FOR if is_fed else NEVER  # the last hours are the feed's to alert
+    update = Update(found.findings, changes.OTHER_SHIPS_WATCHED, start, end, [ARRIVAL], news_from=NEVER)
+    ledger.update(update, findings.word_on(dataset_id))
+    ledger.set_note(WATCHED, digest)
 
 
 def _in_groups(days: Sequence[date], manifest: Manifest) -> Iterator[list[date]]:

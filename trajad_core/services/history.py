@@ -1,5 +1,6 @@
 """Ships across all the workspace's data sets: finding one, and what it has done."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,9 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
+from trajad_core.services.same_ship import mmsis_of_ships, strangers_to
 from trajad_core.store import ships
-from trajad_core.store.history import hours_of_ship, stays_in, voyages_in
+from trajad_core.store.history import hours_of_ships, stays_in, voyages_in
 from trajad_core.store.period import ALL_TIME, Period
 
 MOST_FOUND = 50
@@ -23,27 +25,42 @@ MOST_TRACK_REPORTS = 200_000
 class ShipHistory:
     """All tables are oldest first. Data sets that overlap each give their own rows."""
 
-    mmsi: str
+    mmsi: str  # the one that it was last heard under
     particulars: dict[str, Any]  # `flag` and the latest of SHIP_COLUMNS, None where never given
     values: pl.DataFrame  # field, value, first, last: each name, IMO number and so on that it has given
-    heard: pl.DataFrame  # dataset_id, first, last, reports
-    voyages: pl.DataFrame  # dataset_id, and see `voyages_in`
-    stays: pl.DataFrame  # dataset_id, start, end, lat, lon
-    outline: pl.DataFrame  # dataset_id, trajectory_id, time, lat, lon: its whole track, two points an hour
+    identities: pl.DataFrame  # mmsi, name, first, last: each MMSI that it has used, with its last name there
+    strangers: list[str]  # other ships that give its IMO number
+    # These four also have `dataset_id` and `mmsi`.
+    heard: pl.DataFrame  # first, last, reports
+    voyages: pl.DataFrame  # see `voyages_in`
+    stays: pl.DataFrame  # start, end, lat, lon
+    outline: pl.DataFrame  # trajectory_id, time, lat, lon: its whole track, two points an hour
     unreadable: list[str]  # why a data set is left out
+
+    @property
+    def mmsis(self) -> list[str]:
+        return self.identities["mmsi"].to_list()
 
     @property
     def names(self) -> pl.DataFrame:
         return self.values.filter(field="name").select(pl.col("value").alias("name"), "first", "last")
 
 
-def search_ships(text: str, most: int = MOST_FOUND) -> pl.DataFrame:
-    """Ships with this text in their MMSI, IMO number or any name that they have had, best match first.
+def search_text(typed: str) -> str:
+    """In capitals, and a number without the "IMO" or "MMSI" that pages print before it."""
+    return re.sub(
+        r"^(IMO|MMSI)(\W*(NO|NR|NUMBER))?\W*(?=\d+\W*$)|(?<=\d),$", "", " ".join(typed.upper().split())
+    )
 
-    Columns: `mmsi, name, ship_type, imo, flag, former_names, first, last`. No text gives the last heard.
+
+def search_ships(text: str, most: int = MOST_FOUND) -> pl.DataFrame:
+    """Ships with this text in any MMSI, IMO number or name that they have had, best match first.
+
+    Columns: `mmsi, name, ship_type, imo, flag, former_names, former_mmsis, first, last`. No text gives the
+    last heard.
     """
     registers = [register for _, register in _registers([])]
-    value, wanted = pl.col("value").str.to_uppercase(), " ".join(text.upper().split())
+    value, wanted = pl.col("value").str.to_uppercase(), search_text(text)
     searched = pl.col("field").is_in(["mmsi", "name", "imo"]) & value.str.contains(wanted, literal=True)
     is_heard = pl.col("mmsi").is_in(pl.col("mmsi").filter(pl.col("field") == "mmsi").implode())
     matches = (
@@ -55,60 +72,78 @@ def search_ships(text: str, most: int = MOST_FOUND) -> pl.DataFrame:
         .sort("exact", "begins", "last", "mmsi", descending=[True, True, True, False])
         .head(most)
     )
+    its_mmsis = mmsis_of_ships(matches["mmsi"].to_list())
+    latest = {mmsi: its[-1] for its in its_mmsis.values() for mmsi in its}
+    matches = matches.select(pl.col("mmsi").replace(latest)).unique(maintain_order=True)
+    own = pl.col("mmsi").is_in(list(latest))
     register = ships.merged(
-        *(each.filter(pl.col("mmsi").is_in(matches["mmsi"].implode())) for each in registers)
+        *(each.filter(own).with_columns(pl.col("mmsi").replace(latest)) for each in registers)
+    )
+    heard = (
+        register.filter(field="mmsi")
+        .group_by("mmsi")
+        .agg(pl.min("first"), pl.max("last"), former_mmsis="value")
     )
     names = register.filter(field="name").group_by("mmsi").agg(former_names="value")
     found = (
         matches.select("mmsi")
         .join(_latest(register), on="mmsi", how="left", maintain_order="left")
         .join(names, on="mmsi", how="left", maintain_order="left")
-        .join(register.filter(field="mmsi"), on="mmsi", how="left", maintain_order="left")
+        .join(heard, on="mmsi", how="left", maintain_order="left")
     )
     return found.select(
         *("mmsi", "name", "ship_type", "imo"),
         pl.Series("flag", [flag_state(mmsi) for mmsi in found["mmsi"]], pl.String),
         pl.col("former_names").fill_null([]).list.set_difference(pl.concat_list("name")),
+        pl.col("former_mmsis").list.set_difference(pl.concat_list("mmsi")),
         *("first", "last"),
     )
 
 
 def ship_history(mmsi: str, open_dataset_id: str | None = None) -> ShipHistory | None:
-    """None if no data set with times has heard of the ship.
+    """Under all the MMSIs that the ship has used. None if no data set with times has heard of it.
 
     An id that is no MMSI means the ship of one data set: the open one, or else the newest that has the id.
     """
-    registers, unreadable = list[pl.DataFrame](), list[str]()
+    registers, unreadable, mmsis = list[pl.DataFrame](), list[str](), mmsis_of_ships([mmsi])[mmsi]
     tables: dict[str, list[pl.DataFrame]] = {"heard": [], "voyages": [], "stays": [], "outline": []}
     for dataset_id, register in sorted(_registers(unreadable), key=lambda each: each[0] != open_dataset_id):
-        if (own := register.filter(mmsi=mmsi)).is_empty() or (registers and not is_mmsi(mmsi)):
+        if (own := register.filter(pl.col("mmsi").is_in(mmsis))).is_empty() or (
+            registers and not is_mmsi(mmsi)
+        ):
             continue
         try:
             with workspace().using(dataset_id) as store:
-                hours = hours_of_ship(store, mmsi)
+                all_hours = hours_of_ships(store, mmsis)
         except TrajadError as error:
             unreadable.append(str(error))
             continue
-        if hours.height:
+        for hours in all_hours.partition_by("mmsi") if all_hours.height else ():
             registers.append(own)
+            whose = {"dataset_id": pl.lit(dataset_id), "mmsi": pl.lit(hours["mmsi"][0])}
             heard = hours.select(first=pl.min("start"), last=pl.max("end"), reports=pl.sum("reports"))
             for name, table in zip(
                 tables, (heard, voyages_in(hours), stays_in(hours), _outline(hours)), strict=True
             ):
-                tables[name].append(table.select(pl.lit(dataset_id).alias("dataset_id"), pl.all()))
+                tables[name].append(table.with_columns(**whose))
     if not registers:
         if unreadable:
             raise TrajadError(unreadable[0])
         return None
     register = ships.merged(*registers)
     heard, voyages, stays, outline = map(pl.concat, tables.values())
+    identities = heard.group_by("mmsi").agg(pl.min("first"), pl.max("last")).join(_latest(register), "mmsi")
+    identities = identities.select("mmsi", "name", "first", "last").sort("last", "mmsi")
+    register = ships.merged(register.with_columns(mmsi=pl.lit(latest := identities["mmsi"][-1])))
     values = register.filter(pl.col("field") != "mmsi").drop("mmsi")
     # What a list of ships gave has no time of its own.
     values = values.with_columns(pl.col("first", "last").clip(heard.select(pl.min("first")).item()))
     return ShipHistory(
-        mmsi,
-        _latest(register).drop("mmsi").row(0, named=True) | {"flag": flag_state(mmsi)},
+        latest,
+        _latest(register).drop("mmsi").row(0, named=True) | {"flag": flag_state(latest)},
         values.sort("first", "field"),
+        identities,
+        strangers_to(latest),
         heard.sort("first"),
         voyages.sort("start"),
         stays.sort("start"),

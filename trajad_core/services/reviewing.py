@@ -1,5 +1,6 @@
 """A data set's ledger as it stands for review: ranked, and with its verdicts."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
@@ -10,7 +11,7 @@ import polars as pl
 from trajad_core import coast, geo
 from trajad_core.cases.changes import PROVISIONAL_FOR
 from trajad_core.cases.listing import EXPORTED, AnalystsWord, ranked
-from trajad_core.cases.review.casebook import Case, Casebook, Review
+from trajad_core.cases.review.casebook import Case, Casebook, Review, ShipPast
 from trajad_core.cases.review.matching import verdicts_of_cases
 from trajad_core.cases.review.queue import IS_REVIEWED, IS_STANDING
 from trajad_core.cases.review.similar import Routes
@@ -18,8 +19,10 @@ from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
 from trajad_core.model.model import Model, Run
 from trajad_core.progress import Progress, silent
-from trajad_core.services import findings, growing
+from trajad_core.services import findings, growing, same_ship
+from trajad_core.services.history import ship_history
 from trajad_core.services.opened import Data, kept, open_run, workspace
+from trajad_core.services.port_calls import last_port_call
 from trajad_core.services.refreshing import watch_model
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import current_zones
@@ -58,12 +61,12 @@ def ledger_cases(dataset_id: str) -> pl.DataFrame:
 
 
 def standing_cases(dataset_id: str, set_aside: bool = False, progress: Progress = silent) -> pl.DataFrame:
-    """As Review lists them, in the columns of `trajad cases` and `verdict, note, author`."""
+    """As Review lists them, in the columns of `trajad cases` and `verdict, note, author, watch_list`."""
     growing.catch_up(dataset_id, progress=progress)
     cases = ledger_cases(dataset_id).with_columns(pl.col("lat", "lon").round(6), is_case=True)
     if not workspace().store(dataset_id).manifest.summary.timed:
         cases = cases.with_columns(pl.when(False).then(pl.col("start", "end")))
-    columns = (*EXPORTED, "verdict", "note", "author")
+    columns = (*EXPORTED, "verdict", "note", "author", "watch_list")
     if set_aside:
         return cases.sort(~IS_STANDING, maintain_order=True).select(*columns, "set_aside")
     return cases.filter(IS_STANDING).select(columns)
@@ -123,7 +126,22 @@ def _review(
         findings.during(data.period) if data.is_period_chosen else None,
         findings.ledger_of(data.id).history,
         partial(_casebook_of_case, data.id, run),
+        partial(_past_of_ship, data.id),
     )
+
+
+def _past_of_ship(dataset_id: str, case: Case) -> ShipPast:
+    return _past(dataset_id, case["mmsi"], case["start"], current_zones(), same_ship.revisions())
+
+
+@lru_cache(maxsize=128)
+def _past(dataset_id: str, mmsi: str, moment: datetime, *_: object) -> ShipPast:
+    with suppress(TrajadError):  # a damaged data set says so on the ship's page
+        if history := ship_history(mmsi, dataset_id):
+            others = history.identities.filter(pl.col("mmsi") != mmsi)
+            call = last_port_call(history, dataset_id, moment)
+            return ShipPast(str(call or "None heard"), others["mmsi", "name"].rows())
+    return ShipPast()
 
 
 @kept(2)

@@ -1,106 +1,96 @@
-"""The watch list: read from typed or saved lists, and checked against every data set."""
+"""The watch list, checked against every data set. A watched ship is watched under any MMSI."""
 
-import json
-import re
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 
 import polars as pl
 
-from trajad_core.errors import TrajadError
+from trajad_core.services import same_ship
 from trajad_core.services.opened import workspace
+from trajad_core.services.ship_lists import ListRead as ListRead
+from trajad_core.services.ship_lists import read_list as read_list
 from trajad_core.store.ships import REGISTER
-from trajad_core.words import count_text
 from trajad_core.workspace.database import now
+from trajad_core.workspace.verdicts import scope_of
 from trajad_core.workspace.watch_list import WatchedShip
 
-MOST_LINES = 10_000
-LONGEST_NOTE = 200
+LONGEST_LIST_NAME = 40
 NEWS_AFTER = timedelta(hours=12)  # a ship that the analyst has been told of is news again this much later
-MMSI = re.compile(r"(?<![\w.])(\d{9})(?:\.0)?(?![\w.]\w|\w)")
-SEPARATORS = re.compile(r'\s*[,;\t|"]+\s*')
 TOLD = "watched_ships_told"
+Entries = Mapping[str, Sequence[WatchedShip]]
 
 
-@dataclass(frozen=True)
-class ListRead:
-    notes: dict[str, str]  # by MMSI
-    unread: list[str]  # lines that name no ship, or more than one
-
-
-def watch(listed: str | bytes, dataset_id: str = "") -> ListRead:
+def watch(listed: str | bytes, dataset_id: str = "", list_name: str = "") -> ListRead:
     """Add the ships of a text, or of a text or xlsx file. See `read_list`."""
-    read = read_list(listed)
-    workspace().watch_list.add_all(
-        [WatchedShip(mmsi, note, now(), dataset_id) for mmsi, note in read.notes.items()]
-    )
+    read, added, ships = read_list(listed), now(), []
+    for ship, note in read.notes.items():
+        mmsi, imo = (read.mmsis.get(ship, ""), ship[4:]) if ship.startswith("IMO ") else (ship, "")
+        ships.append(WatchedShip(mmsi, note, added, dataset_id, imo, list_name[:LONGEST_LIST_NAME]))
+    workspace().watch_list.add_all(ships)
     return read
 
 
-def read_list(listed: str | bytes) -> ListRead:
-    """A line is some MMSIs, or one MMSI and a note, or the name, IMO number or other id of a known ship."""
-    lines = [line for line in _text_of(listed).splitlines() if SEPARATORS.sub("", line).strip()]
-    if len(lines) > MOST_LINES:
-        raise TrajadError(f"The list has {count_text(len(lines), 'line')}. It may have {MOST_LINES:,}.")
-    read, known = ListRead({}, []), _ships_by_label()
-    for number, line in enumerate(lines):
-        first, *others = _cells(line)
-        if mmsis := MMSI.findall(line):
-            if _cells(MMSI.sub("", line)):  # then any further number belongs to the note
-                mmsis, others = mmsis[:1], _cells(MMSI.sub("", line, count=1))
-            else:
-                others = []
-        elif (
-            len(mmsis := known.get(first.upper().removeprefix("IMO").strip(), known.get(first.upper(), [])))
-            != 1
-        ):
-            if number or "mmsi" not in line.lower():  # a header is no fault
-                read.unread.append(line.strip())
-            continue
-        read.notes.update(dict.fromkeys(mmsis, ", ".join(others)[:LONGEST_NOTE]))
-    return read
+def no_longer_on(list_name: str, read: ListRead) -> list[WatchedShip]:
+    """The entries that an earlier edition of a list gave, and that this one lacks."""
+    its = (ship for ship in workspace().watch_list.all() if ship.list_name == list_name[:LONGEST_LIST_NAME])
+    return [ship for ship in its if ship.ids[0] not in read.notes] if list_name and read.notes else []
 
 
-def _cells(line: str) -> list[str]:
-    return [cell.strip() for cell in SEPARATORS.split(line) if cell.strip()]
+def watched(dataset_id: str | None) -> Entries:
+    """The entries that hold in this data set, or in any, by each MMSI and "IMO 9074729" that they mean."""
+    entries = tuple(workspace().watch_list.all(dataset_id))
+    return _watched(entries, dataset_id, same_ship.revisions()) if entries else {}
 
 
-def _text_of(listed: str | bytes) -> str:
-    if isinstance(listed, str):
-        return listed
-    if not listed.startswith(b"PK"):
-        return listed.decode(json.detect_encoding(listed), "replace")
-    import fastexcel
+@lru_cache(maxsize=4)
+def _watched(entries: tuple[WatchedShip, ...], dataset_id: str | None, now: same_ship.Revisions) -> Entries:
+    imos = same_ship.imo_numbers([ship.mmsi for ship in entries if not ship.imo])
+    by_id: dict[str, list[WatchedShip]] = defaultdict(list)
+    for ship in entries:
+        for id_ in ship.ids + ([f"IMO {imos[ship.mmsi]}"] if not ship.imo and ship.mmsi in imos else []):
+            by_id[id_].append(ship)
+    given = same_ship.identities(now).filter(("IMO " + pl.col("value")).is_in(list(by_id)), field="imo")
+    for mmsi, imo, heard_in in given["mmsi", "value", "dataset_id"].rows():
+        if dataset_id is None or scope_of(mmsi, heard_in) in ("", dataset_id):
+            by_id[mmsi] += [ship for ship in by_id[f"IMO {imo}"] if ship not in by_id[mmsi]]
+    return dict(by_id)
 
-    try:
-        sheet = fastexcel.read_excel(listed).load_sheet(0, header_row=None, dtypes="string").to_polars()
-    except fastexcel.FastExcelError:
-        raise TrajadError("The list is not a readable workbook. Save it as CSV or xlsx.") from None
-    return "\n".join("\t".join(cell or "" for cell in row) for row in sheet.iter_rows())
+
+def list_names(entries: Sequence[WatchedShip]) -> list[str]:
+    return list(dict.fromkeys(ship.list_name for ship in entries if ship.list_name))
 
 
-def _ships_by_label() -> dict[str, list[str]]:
-    labels = _registers(None).group_by(pl.col("value").str.to_uppercase()).agg(pl.col("mmsi").unique())
-    return dict(labels.iter_rows())
+def badges(entries: Sequence[WatchedShip] | None) -> list[str]:
+    """To stand beside a ship's name in a table."""
+    return [f"★ {name}" for name in list_names(entries) or ["watched"]] if entries else []
+
+
+def why_watched(entries: Sequence[WatchedShip]) -> str:
+    def sentence(ship: WatchedShip) -> str:
+        where = f"the list {ship.list_name}" if ship.list_name else "the watch list"
+        return f"On {where} as {', '.join(filter(None, [ship.ids[0], ship.note.rstrip('.')]))}."
+
+    return " ".join(dict.fromkeys(map(sentence, entries)))
 
 
 def sightings() -> pl.DataFrame:
-    """`mmsi, name, dataset_id, last`: when each data set last heard each watched ship, latest first."""
-    watched = workspace().watch_list.all()
-    revisions = tuple((entry.id, entry.revision) for entry in workspace().datasets() if watched)
-    heard = _sightings(tuple(ship.mmsi for ship in watched), revisions)
-    keys = [f"{ship.dataset_id}/{ship.mmsi}" for ship in watched]
-    return heard.filter(_sighting_key().is_in(keys) | ("/" + pl.col("mmsi")).is_in(keys))
-
-
-@lru_cache(maxsize=1)
-def _sightings(mmsis: tuple[str, ...], revisions: tuple[tuple[str, int], ...]) -> pl.DataFrame:
-    register = _registers(mmsis).sort("last", descending=True)
-    names = register.filter(field="name").group_by("mmsi").agg(name=pl.first("value"))
-    heard = register.filter(field="mmsi").join(names, "mmsi", "left", maintain_order="left")
-    return heard.select("mmsi", "name", "dataset_id", "last")
+    """`mmsi, name, dataset_id, last`: when each data set last heard each watched MMSI, latest first."""
+    ships = watched(None)
+    known = (
+        same_ship.identities(same_ship.revisions())
+        if ships
+        else REGISTER.to_frame().with_columns(dataset_id=pl.lit(""))
+    )
+    known = known.filter(pl.col("mmsi").is_in(list(ships))).reverse()
+    names = known.filter(field="name").group_by("mmsi").agg(name=pl.first("value"))
+    heard = known.filter(field="mmsi").join(names, "mmsi", "left", maintain_order="left")
+    holds = [
+        any(ship.dataset_id in ("", heard_in) for ship in ships[mmsi])
+        for mmsi, heard_in in heard["mmsi", "dataset_id"].rows()
+    ]
+    return heard.filter(pl.Series(holds, dtype=pl.Boolean)).select("mmsi", "name", "dataset_id", "last")
 
 
 def appearances() -> pl.DataFrame:
@@ -119,15 +109,3 @@ def mark_as_told(told: pl.DataFrame) -> None:
 
 def _sighting_key() -> pl.Expr:
     return pl.format("{}/{}", "dataset_id", "mmsi")
-
-
-def _registers(mmsis: tuple[str, ...] | None) -> pl.DataFrame:
-    """The MMSIs, names and IMO numbers of these ships or of all, in each data set with times."""
-    wanted = pl.col("field").is_in(["mmsi", "name", "imo"]) & (mmsis is None or pl.col("mmsi").is_in(mmsis))
-    registers = [REGISTER.to_frame().with_columns(dataset_id=pl.lit(""))]
-    for entry in workspace().datasets() if mmsis != () else ():
-        # A damaged data set says so when it is opened, and must not stop every page.
-        with suppress(TrajadError), workspace().using(entry.id) as store:
-            if entry.last:
-                registers.append(store.register().filter(wanted).with_columns(dataset_id=pl.lit(entry.id)))
-    return pl.concat(registers)

@@ -15,9 +15,9 @@ STAY_WITHIN_NM = 0.5  # across the circle in which a large ship swings at anchor
 SHORTEST_STAY_S = 3600
 
 
-def hours_of_ship(store: Store, mmsi: str) -> pl.DataFrame:
+def hours_of_ships(store: Store, mmsis: list[str]) -> pl.DataFrame:
     """See `hours_of`. In order of track and time."""
-    hours = store.read(lambda manifest: read_ships(store.folder, manifest.pieces("hours"), [mmsi]))
+    hours = store.read(lambda manifest: read_ships(store.folder, manifest.pieces("hours"), mmsis))
     return hours.sort("track", "start") if hours.height else hours
 
 

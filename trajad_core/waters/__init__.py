@@ -34,6 +34,7 @@ class Waters:
     zones: Sequence[Zone] = ()
     record: TrafficRecord | None = None  # what traffic has shown
     confirmed: Confirmed = ()  # anomalies, which are no precedent
+    watched: Sequence[tuple[str, str]] = ()  # an MMSI or "IMO 9074729", and why that ship is watched
 
     def learnt(self, name: str) -> pl.DataFrame:
         """One of the record's tables."""

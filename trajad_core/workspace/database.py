@@ -81,14 +81,18 @@ class Database:
                 connection.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
 
     def declare_by_dataset(self, table: str, columns: str, key: str) -> None:
-        """A table whose key ends in `dataset_id`, which is empty in rows that were saved without one."""
+        """A table whose key ends in `dataset_id`, which is empty in rows that were saved without one.
+
+        One that lacks some of the columns is made again, and they take their defaults.
+        """
+        names = {"dataset_id", *(column.split()[0] for column in columns.split(", "))}
         columns += f", dataset_id TEXT NOT NULL DEFAULT '', PRIMARY KEY ({key}, dataset_id)"
         create = f"CREATE TABLE {table} ({columns})"
-        if "dataset_id" not in [row["name"] for row in self.rows(f"PRAGMA table_info({table})")]:
+        if names - {row["name"] for row in self.rows(f"PRAGMA table_info({table})")}:
             with self.writing() as connection:  # SQLite cannot add a column to a key
                 if not (old := [row["name"] for row in connection.execute(f"PRAGMA table_info({table})")]):
                     connection.execute(create)
-                elif "dataset_id" not in old:  # another program may have been quicker
+                elif names - set(old):  # another program may have been quicker
                     connection.execute(f"ALTER TABLE {table} RENAME TO earlier")
                     connection.execute(create)
                     connection.execute(

@@ -225,7 +225,7 @@ def _log(
 
 def _alerts(cases: pl.DataFrame) -> dict[str, Record]:
     """By case: its row of `trajad cases`, as plain JSON."""
-    table = cases.select(EXPORTED).with_columns(
+    table = cases.select(*EXPORTED, "watch_list").with_columns(
         pl.col("start", "end").dt.strftime(TIME_FORMAT), pl.col("lat", "lon").round(6)
     )
     return {row["case_id"]: row for row in with_plain_types([table.lazy()])[0].collect().to_dicts()}

@@ -11,17 +11,34 @@ from trajad_core.workspace.verdicts import EVERYWHERE, scope_of
 
 @dataclass(frozen=True)
 class WatchedShip:
-    mmsi: str
+    """A ship that is on two lists has an entry for each."""
+
+    mmsi: str  # empty if only its IMO number is known
     note: str
     added: datetime
     dataset_id: str = EVERYWHERE  # that was open when it was added
+    imo: str = ""
+    list_name: str = ""  # of the file that it came from
+
+    @property
+    def ids(self) -> list[str]:
+        """As an analyst writes them, the lasting one first."""
+        return [id_ for id_ in (self.imo and f"IMO {self.imo}", self.mmsi) if id_]
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        mmsi = self.mmsi.strip()
+        return mmsi, self.imo, self.list_name, scope_of(mmsi, self.dataset_id) if mmsi else EVERYWHERE
 
 
 class WatchList:
     def __init__(self, database: Database) -> None:
         self._database = database
         database.declare_by_dataset(
-            "watch_list", "mmsi TEXT NOT NULL, note TEXT NOT NULL, added TEXT NOT NULL", key="mmsi"
+            "watch_list",
+            "mmsi TEXT NOT NULL, note TEXT NOT NULL, added TEXT NOT NULL, "
+            "imo TEXT NOT NULL DEFAULT '', list_name TEXT NOT NULL DEFAULT ''",
+            key="mmsi, imo, list_name",
         )
 
     def add(self, *mmsis: str, note: str = "", dataset_id: str = EVERYWHERE) -> None:
@@ -30,36 +47,36 @@ class WatchList:
 
     def add_all(self, ships: Sequence[WatchedShip]) -> None:
         """As one change, as each change is followed by a backup."""
-        if not all(ship.mmsi.strip() for ship in ships):
-            raise TrajadError("A ship on the watch list needs an MMSI.")
+        if not all(ship.mmsi.strip() or ship.imo for ship in ships):
+            raise TrajadError("A ship on the watch list needs an MMSI or an IMO number.")
         with self._database.writing() as connection:
             connection.executemany(
-                "INSERT INTO watch_list VALUES (?, ?, ?, ?) "
+                "INSERT INTO watch_list (mmsi, imo, list_name, dataset_id, note, added) "
+                "VALUES (?, ?, ?, ?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET note = excluded.note WHERE excluded.note != ''",
-                [
-                    (
-                        ship.mmsi.strip(),
-                        ship.note.strip(),
-                        ship.added.isoformat(),
-                        scope_of(ship.mmsi.strip(), ship.dataset_id),
-                    )
-                    for ship in ships
-                ],
+                [(*ship.key, ship.note.strip(), ship.added.isoformat()) for ship in ships],
             )
 
-    def remove(self, *mmsis: str, dataset_id: str | None = None) -> None:
-        """Where they are watched in this data set, or else everywhere."""
-        statement = "DELETE FROM watch_list WHERE mmsi = ? AND dataset_id IN ('', coalesce(?, dataset_id))"
+    def remove(self, *mmsis: str) -> None:
+        """From every list."""
+        leaving = set(mmsis)
+        self.remove_all([ship for ship in self.all() if ship.mmsi in leaving])
+
+    def remove_all(self, ships: Sequence[WatchedShip]) -> None:
+        statement = "DELETE FROM watch_list WHERE (mmsi, imo, list_name, dataset_id) = (?, ?, ?, ?)"
+        keys = [(ship.mmsi, ship.imo, ship.list_name, ship.dataset_id) for ship in ships]
         with self._database.writing() as connection:
-            connection.executemany(statement, [(mmsi, dataset_id) for mmsi in mmsis])
+            connection.executemany(statement, keys)
 
     def all(self, dataset_id: str | None = None) -> list[WatchedShip]:
         """Those watched in this data set, or else all. Oldest first."""
-        query = "SELECT * FROM watch_list WHERE dataset_id IN ('', coalesce(?, dataset_id)) ORDER BY rowid"
-        rows = self._database.rows(query, dataset_id)
+        query = """SELECT mmsi, note, added, dataset_id, imo, list_name FROM watch_list
+            WHERE dataset_id IN ('', coalesce(?, dataset_id)) ORDER BY rowid"""
         return [
-            WatchedShip(mmsi, note, datetime.fromisoformat(added), its) for mmsi, note, added, its in rows
+            WatchedShip(mmsi, note, datetime.fromisoformat(added), *rest)
+            for mmsi, note, added, *rest in self._database.rows(query, dataset_id)
         ]
 
     def mmsis(self, dataset_id: str | None = None) -> tuple[str, ...]:
-        return tuple(ship.mmsi for ship in self.all(dataset_id))
+        """Those that were given. `services.watched_ships` knows the others that these ships have."""
+        return tuple(dict.fromkeys(ship.mmsi for ship in self.all(dataset_id) if ship.mmsi))

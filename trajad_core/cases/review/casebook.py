@@ -73,6 +73,14 @@ class Casebook:
         return habits
 
 
+@dataclass(frozen=True)
+class ShipPast:
+    """What the workspace knows of a case's ship beyond the open traffic."""
+
+    last_port_call: str | None = None  # before the case
+    other_identities: Sequence[tuple[str, str | None]] = ()  # its other MMSIs, each with its name
+
+
 @dataclass(frozen=True, eq=False)
 class Review:
     """A casebook as it stands now: with these cases, verdicts and thresholds."""
@@ -88,6 +96,7 @@ class Review:
     shown: pl.Expr | None = None  # which cases the chosen period holds
     history: Callable[[str], list[dict[str, Any]]] = lambda case_id: []  # from the ledger
     casebook_round: Callable[[Case], Casebook] | None = None  # for a case that the open traffic does not hold
+    past_of_ship: Callable[[Case], ShipPast] = lambda case: ShipPast()
 
     @cached_property
     def model(self) -> Model | None:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.trajectories import SHIP_COLUMNS, Trajectories
-from trajad_core.cases.review.casebook import Case, Review
+from trajad_core.cases.review.casebook import Case, Review, ShipPast
 from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.similar import Likeness, similar_voyages
 from trajad_core.cases.review.verdicts import DECISION, on_ship
@@ -56,6 +56,7 @@ class Evidence:
     voyage_count: int
     earlier: list[dict[str, Any]]  # verdicts on this ship's other cases, as rows of `verdict_table`
     earlier_count: int
+    past: ShipPast
 
     def odd_stretches(self) -> list[np.ndarray]:
         """The latitudes and longitudes of each odd span."""
@@ -127,6 +128,7 @@ def evidence_of(review: Review, case: Case) -> Evidence:
         len(voyages),
         earlier.head(MOST_EARLIER_VERDICTS).to_dicts(),
         len(earlier),
+        review.past_of_ship(case) if track.timed else ShipPast(),
     )
 
 

@@ -20,6 +20,7 @@ from trajad_core.dashboard.sign_in import is_administrator
 from trajad_core.dashboard.text import plain
 from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
+from trajad_core.services import watched_ships
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import model_id_of
 from trajad_core.services.reviewing import ledger_cases
@@ -34,7 +35,8 @@ RENEW_S = 3
 HEARD_WITHIN = timedelta(minutes=15)
 COURSE_LINE_H = 0.1  # six minutes ahead, as on a radar
 MOST_CASES = 30
-SHIP, CASE = (30, 100, 140), (194, 65, 12)
+MOST_WATCHED = 8
+SHIP, CASE, WATCHED = (30, 100, 140), (194, 65, 12), (255, 196, 0)
 NOW, SCORES = "Live", "Scored tracks"
 
 
@@ -78,6 +80,7 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
         .sort("start", descending=True)
         .head(MOST_CASES)
     )
+    watched = _watched_among(ships, dataset_id)
     health = health_of(dataset_id)
     notices = [*alerts.undelivered(dataset_id).values(), *(health.notices if health else ())]
 
@@ -91,10 +94,16 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
                 *outline_layers(news.filter(pl.col("withdrawn").is_null()), frame),
                 *_ship_layers(ships, frame),
                 _case_layer(news.filter(pl.col("withdrawn").is_null()), frame),
+                *_watched_layers(watched, frame),
             ]
             show_map(frame, drawn, "live_map", FULL_HEIGHT)
     with side_panel:
-        st.html(_health_html(health, len(ships)) + _notices_html(notices) + _cases_html(dataset_id, news))
+        st.html(
+            _health_html(health, len(ships))
+            + _notices_html(notices)
+            + _watched_html(watched)
+            + _cases_html(dataset_id, news)
+        )
 
 
 def _in_heading(dataset_id: str) -> object:
@@ -144,6 +153,51 @@ def _ship_layers(ships: pl.DataFrame, frame: Frame) -> list[layers.Layer]:
     ]
 
 
+def _watched_among(ships: pl.DataFrame, dataset_id: str) -> pl.DataFrame:
+    """Their `mmsi, name, lat, lon`, the `lists` that they are on, and `why`."""
+    watched = watched_ships.watched(dataset_id)
+    texts = {x: pl.col(x).cast(pl.String) if x in ships.columns else None for x in ("mmsi", "name", "imo")}
+    ships = ships.select("lat", "lon", **texts).cast(dict.fromkeys(texts, pl.String))
+    ids = (pl.col("mmsi"), "IMO " + pl.col("imo"))
+    ships = ships.with_columns(
+        id=pl.coalesce(pl.when(x.is_in(list(watched))).then(x) for x in ids)
+    ).drop_nulls("id")
+    entries = [watched[id_] for id_ in ships["id"]]
+    return ships.with_columns(
+        lists=pl.Series([", ".join(watched_ships.badges(its)) for its in entries], dtype=pl.String),
+        why=pl.Series(map(watched_ships.why_watched, entries), dtype=pl.String),
+    ).sort("name", "mmsi")
+
+
+def _watched_layers(ships: pl.DataFrame, frame: Frame) -> list[layers.Layer]:
+    if ships.is_empty():
+        return []
+    dots = layers.hosted_rows(
+        ships.select(layers.positions(frame, ships), title=pl.coalesce("name", "mmsi"), detail="why")
+    )
+    legend = {"Watched ship": layers.css_dot(WATCHED)}
+    text = {"getPosition": "@@=at", "getText": "@@=title", "getSize": 13, "characterSet": "auto"}
+    look = {"getPixelOffset": [0, -20], "fontFamily": "sans-serif", "fontWeight": 600, "background": True}
+    return [
+        layers.dot_layer("watched", dots, WATCHED, 8, getLineColor=layers.INK, getLineWidth=2, legend=legend),
+        layers.layer("TextLayer", "watched-names", dots, **text, **look, getBackgroundColor=[255, 241, 184]),
+    ]
+
+
+def _watched_html(ships: pl.DataFrame) -> str:
+    items = [
+        f"<li><a href='{escape('ships?' + urlencode({'ship': mmsi}))}' target='_self'>"
+        f"<bdi>{escape(ship_label(name, mmsi))}</bdi></a>{_lists_html(lists)}</li>"
+        for mmsi, name, lists in ships["mmsi", "name", "lists"].head(MOST_WATCHED).rows()
+    ]
+    heading = f"<p class='feed-heading'>{count_text(len(ships), 'watched ship')} here now</p>"
+    return f"{heading}<ul class='feed-watched'>{''.join(items)}</ul>" if items else ""
+
+
+def _lists_html(lists: str | None) -> str:
+    return f"<mark class='feed-lists'><bdi>{escape(lists)}</bdi></mark>" if lists else ""
+
+
 def _case_layer(cases: pl.DataFrame, frame: Frame) -> layers.Layer:
     dots = cases.select(layers.positions(frame, cases), title=pl.coalesce("name", "mmsi"), detail="sentence")
     return layers.dot_layer(
@@ -191,6 +245,7 @@ def _cases_html(dataset_id: str, cases: pl.DataFrame) -> str:
         ship = (
             f"<a href='{link}' target='_self'><bdi>{escape(ship_label(case['name'], case['mmsi']))}</bdi></a>"
         )
+        ship += _lists_html(case["watched"] and f"★ {case['watch_list'] or 'watched'}")
         items.append(
             f"<li class='{state.lower()}'>{ship}<small>{state}</small><p>{escape(case['sentence'])}</p></li>"
         )

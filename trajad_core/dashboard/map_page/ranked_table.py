@@ -18,6 +18,7 @@ from trajad_core.dashboard.paged_table import (
     where_text,
 )
 from trajad_core.dashboard.ships_page.search import matching_ships, search_box
+from trajad_core.services import watched_ships
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
 from trajad_core.words import count_text, score_text, share_text, time_span
@@ -84,18 +85,20 @@ def ranked_table(
     verdicts: pl.Series,
 ) -> None:
     flagged, wanted = ranking.flagged_count(threshold), state.held("search").strip()
+    watched = watched_ships.watched(data.id)
 
     def describe(row: dict[str, Any], is_chosen: bool) -> TableRow:
         ship = ship_link(row["name"], row["mmsi"])
         cells = [ship, row["ship_type"] or "", f"{row['start']:%d %b %H:%M}" if row["start"] else ""]
+        lists = watched_ships.badges(watched.get(row["mmsi"]))
         if row["rank"] is None:
             detail = f"Never under way for long enough to be scored. {count_text(row['reports'], 'report')}."
             facts = [_who_and_when(row), f"Last at {where_text(row['lat'], row['lon'])}"] if is_chosen else []
-            return TableRow(["", *cells, ""], detail, facts=facts)
+            return TableRow(["", *cells, ""], detail, lists, facts=facts)
         return TableRow(
             [f"{row['rank'] + 1:,}", *cells, score_text(row["score"])],
             row["reason"],
-            badges=[verdict] if (verdict := verdicts[row["row"]]) else [],
+            badges=[*filter(None, [verdicts[row["row"]]]), *lists],
             colour=FLAGGED_COLOUR if row["rank"] < flagged else "",
             facts=_facts(data, row, row["rank"] < flagged) if is_chosen else [],
             links=[PageLink("Review", "review", {"case": row["id"]})] if is_chosen else [],
@@ -105,7 +108,7 @@ def ranked_table(
     if (selected := state.selected_row(data)) is not None and chosen_row(rows) is None:
         extra = _listed(data, ranking, "", None).slice(int(ranking.rank[selected]), 1)
         rows = pl.concat([extra, rows], how="diagonal_relaxed")
-    nobody = "No ship in this data has that MMSI or name."
+    nobody = "No ship in this data has that MMSI, name or IMO number."
     paged_table(
         "ranked_table",
         rows,

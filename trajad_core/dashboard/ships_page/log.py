@@ -62,14 +62,15 @@ def _stays(history: ShipHistory) -> pl.DataFrame:
 
 def _findings(history: ShipHistory) -> pl.DataFrame:
     """Its cases in each data set's ledger, and its meetings, also those that are routine."""
-    mmsi, parts = history.mmsi, []
+    mmsis, parts = history.mmsis, []
+    is_it, is_its_partner = pl.col("mmsi").is_in(mmsis), pl.col("other_mmsi").is_in(mmsis)
     if st.session_state["open"]["data"] in history.heard["dataset_id"] and (data := state.current_data()):
         catch_up(data.id, data)
-    for dataset_id in history.heard["dataset_id"]:
+    for dataset_id in history.heard["dataset_id"].unique(maintain_order=True):
         cases = ledger_cases(dataset_id).with_columns(is_case=True)
-        cases = cases.filter(IS_STANDING, pl.col("ships").list.contains(mmsi))
+        cases = cases.filter(IS_STANDING, pl.col("ships").list.eval(pl.element().is_in(mmsis)).list.any())
         meetings = event_log(dataset_id).table.drop_nulls("other_mmsi")
-        meetings = meetings.filter((pl.col("mmsi") == mmsi) | (pl.col("other_mmsi") == mmsi))
+        meetings = meetings.filter(is_it != is_its_partner)
         told = ("mmsi", "other_mmsi", "name", "start", "end", "lat", "lon", "sentence")
         its = [
             cases.select(*told, "case_id", what=pl.lit(CASE), kind=pl.col("kinds").list.first()),
@@ -78,18 +79,22 @@ def _findings(history: ShipHistory) -> pl.DataFrame:
             ),
         ]
         parts.append(pl.concat(its).with_columns(dataset_id=pl.lit(dataset_id)))
-    found, is_the_other = pl.concat(parts), pl.col("mmsi") != mmsi
+    found, is_the_other = pl.concat(parts), ~is_it
     return found.with_columns(
         badge=pl.col("kind").replace({kind: kind_label(kind) for kind in found["kind"].unique()}),
         sentence=pl.when(is_the_other)
         .then(pl.format("{}: {}", pl.coalesce("name", "mmsi"), "sentence"))
         .otherwise("sentence"),
-        other_mmsi=pl.when(is_the_other).then("mmsi").otherwise("other_mmsi"),
+        other_mmsi=pl.when(is_the_other).then("mmsi").when(~is_its_partner).then("other_mmsi"),
     )
 
 
 def _verdicts(history: ShipHistory) -> pl.DataFrame:
-    names_it = on_ship(history.mmsi, history.heard["dataset_id"][0]).any().over(DECISION)
+    names_it = (
+        pl.any_horizontal(on_ship(mmsi, history.heard["dataset_id"][0]) for mmsi in history.mmsis)
+        .any()
+        .over(DECISION)
+    )
     verdicts = verdict_table(workspace().verdicts.standing().filter(names_it))
     note = pl.when(pl.col("note") != "").then(pl.format('"{}"', "note"))
     given = pl.format("Given on {}.", pl.col("given").dt.strftime("%d %b %Y"))

@@ -6,6 +6,7 @@ import polars as pl
 import streamlit as st
 
 from trajad_core.dashboard import actions, state
+from trajad_core.services.history import search_text
 from trajad_core.services.opened import Data, kept
 
 EXACT, START, PART = range(3)
@@ -19,7 +20,7 @@ def search_box(name: str, on_change: Callable[[str], None] = lambda wanted: None
     return st.text_input(
         "Search",
         wanted := state.held(name),
-        placeholder="Search by MMSI or name",
+        placeholder="Search by name, MMSI or IMO",
         icon=":material/search:",
         label_visibility="collapsed",
         width=260,
@@ -29,7 +30,7 @@ def search_box(name: str, on_change: Callable[[str], None] = lambda wanted: None
 
 def match_quality(wanted: str, *columns: str) -> pl.Expr:
     """EXACT, START or PART, for the column that matches best; null if none does."""
-    wanted = " ".join(wanted.lower().split())
+    wanted = search_text(wanted).lower()
     text = pl.col(*columns).cast(pl.String).str.to_lowercase().str.replace_all(r"\s+", " ")
     return pl.min_horizontal(
         pl.when(text == wanted)
@@ -43,15 +44,15 @@ def match_quality(wanted: str, *columns: str) -> pl.Expr:
 
 
 def matching_ships(data: Data, wanted: str) -> pl.DataFrame:
-    """`mmsi, quality` of the ships with this in their MMSI or in any name that they had, best first."""
-    matches = names_of(data).select("mmsi", quality=match_quality(wanted, "mmsi", "name")).drop_nulls()
+    """`mmsi, quality` of the ships with this in their MMSI or in any name or IMO number, best first."""
+    matches = names_of(data).select("mmsi", quality=match_quality(wanted, "mmsi", "name", "imo")).drop_nulls()
     return matches.group_by("mmsi").agg(pl.min("quality")).sort("quality", "mmsi")
 
 
 @kept()
 def names_of(data: Data) -> pl.DataFrame:
-    """`mmsi, name` for every ship, also those never under way, and every name; a ship's latest comes last."""
+    """`mmsi, name, imo` for every ship, also those never under way, and every name. Its latest comes last."""
     reports = data.traffic.reports
-    names = reports.select("mmsi", name="name" if "name" in reports.columns else None)
-    changes = (pl.col("mmsi") != pl.col("mmsi").shift()) | pl.col("name").ne_missing(pl.col("name").shift())
-    return names.filter(changes.fill_null(True)).cast(pl.String).unique(keep="last", maintain_order=True)
+    names = reports.select("mmsi", **{x: x if x in reports.columns else None for x in ("name", "imo")})
+    changes = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
+    return names.filter(changes).cast(pl.String).unique(keep="last", maintain_order=True)

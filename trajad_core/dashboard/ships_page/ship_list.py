@@ -7,9 +7,8 @@ import polars as pl
 from trajad_core.dashboard import state
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
 from trajad_core.dashboard.ships_page.search import names_of
-from trajad_core.services.history import search_ships
-from trajad_core.services.opened import workspace
-from trajad_core.services.watched_ships import sightings
+from trajad_core.services import same_ship, watched_ships
+from trajad_core.services.history import search_ships, search_text
 
 MOST_LISTED = 1000
 WATCHED_COLOUR = "#0b6380"
@@ -32,32 +31,34 @@ def open_only_match(wanted: str) -> None:
 
 
 def ship_table(wanted: str) -> None:
-    notes = {ship.mmsi: ship.note for ship in workspace().watch_list.all()}
-    ships = found = search_ships(wanted, MOST_LISTED)
+    watched, found = watched_ships.watched(None), search_ships(wanted, MOST_LISTED)
+    ships = pl.concat([found, _other_watched(watched, wanted)], how="diagonal_relaxed")
+    ships = ships.unique("mmsi", keep="first", maintain_order=True)
     if not wanted:
-        # Also the watched ships that were heard long ago, or never.
-        watched = pl.DataFrame({"mmsi": list(notes)}, {"mmsi": pl.String})
-        watched = watched.join(
-            sightings().unique("mmsi", keep="first"), "mmsi", "left", maintain_order="left"
-        )
-        ships = pl.concat([found, watched], how="diagonal_relaxed").unique("mmsi", keep="first")
         data = state.current_data()
         is_open = pl.col("mmsi").is_in(names_of(data)["mmsi"].to_list() if data else [])
-        order = (pl.col("mmsi").is_in(list(notes)), is_open, "last", "mmsi")
-        ships = ships.sort(order, descending=True, nulls_last=True)
+        # Of a long list most ships never come, and they would bury those that have.
+        typed_in = [ship for ship, its in watched.items() if not all(each.list_name for each in its)]
+        is_first = pl.col("mmsi").is_in(list(watched)) & pl.col("last").is_not_null() | pl.col("mmsi").is_in(
+            typed_in
+        )
+        ships = ships.sort(is_first, is_open, "last", descending=True, nulls_last=True, maintain_order=True)
 
     def describe(ship: dict[str, Any], _: bool) -> TableRow:
-        former = f"formerly {', '.join(ship['former_names'])}" if ship["former_names"] else None
-        about = [ship["ship_type"], ship["flag"], ship["imo"] and f"IMO {ship['imo']}", former]
+        former = [*(ship["former_names"] or ()), *(f"MMSI {mmsi}" for mmsi in ship["former_mmsis"] or ())]
+        about = [ship["ship_type"], ship["flag"], ship["imo"] and f"IMO {ship['imo']}"]
+        about.append(former and f"formerly {', '.join(former)}")
+        entries = watched.get(ship["mmsi"], ())
+        about += [f"listed as {each.note}" if each.list_name else each.note for each in entries if each.note]
         return TableRow(
             [
                 ship_link(ship["name"], ship["mmsi"]),
-                ship["mmsi"],
+                "" if ship["mmsi"].startswith("IMO ") else ship["mmsi"],
                 f"{ship['last']:%d %b %Y %H:%M}" if ship["last"] else "Not yet",
             ],
-            ", ".join(filter(None, [*about, notes.get(ship["mmsi"])])),
-            ["watched"] * (ship["mmsi"] in notes),
-            WATCHED_COLOUR * (ship["mmsi"] in notes),
+            ", ".join(filter(None, about)),
+            watched_ships.badges(entries),
+            WATCHED_COLOUR * bool(entries),
         )
 
     paged_table(
@@ -75,3 +76,20 @@ def ship_table(wanted: str) -> None:
         if wanted
         else "No data set with times holds a ship yet. Load one on the Data page.",
     )
+
+
+def _other_watched(watched: watched_ships.Entries, wanted: str) -> pl.DataFrame:
+    """`mmsi, name, last` of the watched ships whose entries match, also if they were never heard."""
+    heard = watched_ships.sightings().unique("mmsi", keep="first", maintain_order=True).drop("dataset_id")
+    its_mmsis = same_ship.mmsis_of_ships(heard["mmsi"].to_list())
+    have_come = {entry for mmsi in heard["mmsi"] for entry in watched[mmsi]}
+    unheard = dict.fromkeys(each.ids[0] for its in watched.values() for each in its if each not in have_come)
+    heard = heard.filter(pl.col("mmsi").is_in([its[-1] for its in its_mmsis.values()]))
+    ships = pl.concat([heard, pl.DataFrame({"mmsi": list(unheard)}, {"mmsi": pl.String})], how="diagonal")
+    text = search_text(wanted)
+    matching = [
+        ship
+        for ship in ships["mmsi"]
+        if any(text in " ".join([*each.ids, each.note, each.list_name]).upper() for each in watched[ship])
+    ]
+    return ships.filter(pl.col("mmsi").is_in(matching))

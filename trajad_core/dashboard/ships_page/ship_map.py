@@ -82,11 +82,13 @@ def _reports(history: ShipHistory, period: Period) -> tuple[pl.DataFrame, bool]:
     """From every data set that heard the ship in the period, and whether any of those is sparse."""
     heard = history.heard.filter(pl.col("first") < period.end, pl.col("last") >= period.start)
     tracks = [
-        _track(id_, history.mmsi, period, count) for id_, count in heard["dataset_id", "reports"].rows()
+        _track(id_, mmsi, period, count) for id_, mmsi, count in heard["dataset_id", "mmsi", "reports"].rows()
     ]
     none = history.outline.with_columns(mmsi=pl.lit(""), track=0).clear()
     parts = [each.select(TRACK_COLUMNS) for each in (none, *(track.reports for track in tracks))]
-    reports = pl.concat([part.cast({"mmsi": pl.String}) for part in parts], how="vertical_relaxed")
+    reports = pl.concat(
+        [part.with_columns(mmsi=pl.lit(history.mmsi)) for part in parts], how="vertical_relaxed"
+    )
     return reports.unique(["track", "time"]).sort("track", "time"), any(t.summary.sparse for t in tracks)
 
 

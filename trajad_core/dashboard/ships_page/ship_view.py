@@ -5,11 +5,12 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from trajad_core.ais.flags import flag_state
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.track_layers import TRAFFIC_COLOUR
 from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, row_of
 from trajad_core.dashboard.ships_page.log import CASE, MEETING, STAY, VERDICT, VOYAGE
-from trajad_core.dashboard.ships_page.watch_list import watch_button
+from trajad_core.dashboard.ships_page.watch_list import show_why_watched, watch_button
 from trajad_core.dashboard.text import plain
 from trajad_core.services.history import ShipHistory
 from trajad_core.services.opened import workspace
@@ -31,26 +32,36 @@ def show_particulars(history: ShipHistory) -> None:
     ship = history.particulars
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.subheader(plain(ship["name"] or history.mmsi), anchor=False)
-        watch_button(history.mmsi)
+        watch_button(*history.mmsis)
     size = " × ".join(f"{ship[side]:.0f}" for side in ("length", "width") if ship.get(side))
     about = [
         *(f"MMSI {history.mmsi}", ship["imo"] and f"IMO {ship['imo']}", ship["flag"], ship["ship_type"]),
         *(size and f"{size} m", ship["destination"] and f"last bound for {ship['destination']}"),
     ]
     lines = [", ".join(filter(None, about))]
-    former = history.names.filter(pl.col("name").ne_missing(ship["name"])).sort("last", descending=True)
+    earlier = history.identities.head(-1).reverse()
+    lines += [
+        f"Until {last:%d %b %Y %H:%M}: {', '.join(filter(None, [name, f'MMSI {mmsi}', flag_state(mmsi)]))}"
+        for mmsi, name, _, last in earlier.head(MOST_FORMER).rows()
+    ]
+    if len(earlier) > MOST_FORMER:
+        lines.append(f"Before that: MMSI {', '.join(earlier['mmsi'][MOST_FORMER:])}")
+    told = history.identities["name"].drop_nulls().to_list()
+    former = history.names.filter(~pl.col("name").is_in(told)).sort("last", descending=True)
     if len(former):
         names = [f"{name} until {last:%d %b %Y}" for name, _, last in former.head(MOST_FORMER).iter_rows()]
         more = [count_text(len(former) - MOST_FORMER, "other name")] * (len(former) > MOST_FORMER)
         lines.append(f"Called {', '.join([*names, *more])}")
     heard, labels = history.heard, {entry.id: entry.label for entry in workspace().datasets()}
+    data_ids = heard["dataset_id"].unique(maintain_order=True)
     span = time_span(*heard.select(pl.min("first"), pl.max("last")).row(0))
-    lines.append(f"Heard from {span} in {', '.join(labels.get(id_, id_) for id_ in heard['dataset_id'])}")
-    lines += [
-        f"Watched: {each.note}"
-        for each in workspace().watch_list.all(st.session_state["open"]["data"])
-        if each.mmsi == history.mmsi and each.note
-    ]
+    lines.append(f"Heard from {span} in {', '.join(labels.get(id_, id_) for id_ in data_ids)}")
+    if history.strangers:
+        lines.append(
+            f"Its IMO number is also given by MMSI {', '.join(history.strangers[:MOST_FORMER])}"
+            f"{' and more' * (len(history.strangers) > MOST_FORMER)}. They cannot all be one ship"
+        )
+    show_why_watched(history.mmsis)
     st.caption(plain("\n".join(lines)))
     for why in history.unreadable:
         st.warning(plain(why))

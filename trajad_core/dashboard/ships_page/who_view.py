@@ -17,6 +17,7 @@ from trajad_core.dashboard.maps.time_bar import TimeBar, time_bar_of
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
 from trajad_core.dashboard.text import explained, plain
 from trajad_core.errors import TrajadError
+from trajad_core.services import watched_ships
 from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.services.who import who
 from trajad_core.services.zones import current_zones
@@ -173,6 +174,8 @@ def choose(mmsi: str | None) -> None:
 
 
 def who_table(question: PlaceAndTime, found: pl.DataFrame) -> None:
+    watched = watched_ships.watched(st.session_state["open"]["data"])
+
     def describe(ship: dict[str, Any], _: bool) -> TableRow:
         about = ", ".join(filter(None, [ship["name"] and ship["mmsi"], ship["ship_type"], ship["flag"]]))
         if ship["silent"]:
@@ -182,7 +185,7 @@ def who_table(question: PlaceAndTime, found: pl.DataFrame) -> None:
         return TableRow(
             [ship_link(ship["name"], ship["mmsi"]), closest, f"{ship['time']:%d %b %H:%M}", speed],
             about,
-            ["silent"] * ship["silent"],
+            ["silent"] * ship["silent"] + watched_ships.badges(watched.get(ship["mmsi"])),
             layers.css(SILENT if ship["silent"] else HEARD),
             [f"{position_text(ship['lat'], ship['lon'])}, {ship['time']:%d %b %Y %H:%M:%S} UTC"],
         )

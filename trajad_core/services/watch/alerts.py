@@ -124,6 +124,8 @@ def alert_of(dataset_id: str, number: int, logged: dict[str, Any]) -> dict[str, 
     """The columns of `trajad cases`, what has changed and why, a line for a person, and a link."""
     case_id, change = logged["case_id"], logged["change"]
     title = " ".join(f"{change.capitalize()}: {ship_label(logged['name'], logged['mmsi'])}".split())
+    if logged.get("watch_list"):
+        title += f", on {logged['watch_list']}"
     text = f"{title}. {logged['sentence']}"
     # A case is often raised for the very finding that its sentence now tells.
     if change != NEW and logged["reason"].rpartition(": ")[2].partition(" for ")[0] not in text:

@@ -10,6 +10,7 @@ from operator import xor
 import polars as pl
 from pyais import encode_dict
 
+from trajad_core.ais.columns.values import imo_number
 from trajad_core.ais.loading import load
 from trajad_core.samples import SAMPLES
 from trajad_core.services.watch.receivers import Trouble
@@ -51,9 +52,8 @@ def sentences(reports: pl.DataFrame) -> Iterator[tuple[datetime, bytes]]:
         messages = [position | motion]
         if report["mmsi"] not in introduced and report.get("name"):
             introduced.add(report["mmsi"])
-            messages.insert(
-                0, {"type": 5, "shipname": report["name"], "ship_type": report.get("ship_type") or 0}
-            )
+            ship = {"shipname": report["name"], "ship_type": report.get("ship_type") or 0}
+            messages.insert(0, {"type": 5, "imo": int(imo_number(str(report.get("imo"))) or 0)} | ship)
         tag = f"c:{report['time'].timestamp():.0f}"
         tag_block = f"\\{tag}*{reduce(xor, tag.encode()):02X}\\"
         for message in messages:

@@ -94,6 +94,7 @@ class Searcher:
             known
             and known.record is now.record
             and (known.settings, known.zones, known.confirmed) == (now.settings, now.zones, now.confirmed)
+            and known.watched == now.watched
         ):
             self._beside = now
 

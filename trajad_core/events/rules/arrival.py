@@ -1,0 +1,59 @@
+"""A ship on the watch list is heard for the first time, or again after hours."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from trajad_core import ranking
+from trajad_core.ais.steps import changes
+from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene
+from trajad_core.motion.fixes import Stretches
+from trajad_core.words import duration_text
+
+ARRIVAL = "arrival"
+AWAY_S = 6 * HOUR_S  # well within the hours that a feed looks back, so that feeds and files agree
+
+
+def follow(scene: Scene) -> pl.DataFrame:
+    if not (watched := dict(scene.waters.watched)):
+        return pl.DataFrame()
+    fixes = scene.fixes.thinned
+    # A ship may give its IMO number some minutes after its first position. The import has filled that in.
+    ids = fixes.reports.select("mmsi", imo="imo" if "imo" in fixes.reports.columns else None)
+    away_s = np.where(np.roll(scene.silent, 1), np.roll(fixes.step_s, 1), np.nan)
+    at = np.flatnonzero(changes(fixes.ship) | (away_s >= AWAY_S))
+    why = [
+        id_.replace_strict(watched, default=None, return_dtype=pl.String)
+        for id_ in ("IMO " + pl.col("imo"), pl.col("mmsi"))
+    ]
+    return (
+        fixes.spans(Stretches(at, at))
+        .with_columns(
+            ids[fixes.row[at]].cast(pl.String).select(why=pl.coalesce(why)).to_series(),
+            away_s=away_s[at],
+            speed_kn=fixes.take(at).sog,
+            size=1,
+        )
+        .drop_nulls("why")
+    )
+
+
+def wording(arrival: Any) -> str:
+    heard = f"heard again after {duration_text(arrival.away_s)}" if arrival.away_s else "heard"
+    speed = "" if arrival.speed_kn is None else f", making {arrival.speed_kn:.1f} kn"
+    return f"A watched ship has arrived: it was {heard}{speed}. {arrival.why}"
+
+
+RULE = Rule(
+    kind=ARRIVAL,
+    label="Watched ship arrives",
+    colour=(176, 128, 0),
+    meaning="A ship on the watch list is heard for the first time, or again after six hours.",
+    look_back_s=AWAY_S,
+    figures=("away_s", "speed_kn"),
+    measures={ARRIVAL: Measure("arrivals", rarity=ranking.LISTED_FROM)},
+    wording=wording,
+    follow=follow,
+    is_moment=True,
+)
