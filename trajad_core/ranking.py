@@ -43,10 +43,12 @@ ASTRAY_NM = 3.0  # of an odd track: a quarter of an hour. Less is a ship that gi
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
 CARGO_MOVED_M = 3.0  # of draught, unheard: less may be ballast that was pumped at anchor
+DRAGGED_NM = 0.05  # beyond the swinging circle: an anchor watch must ring at once
 CLOSE_TIMES = 1.5  # closer than their mean length: the hulls are then about to touch
 DISABLED_HOURS = 0.5  # not under command: less is mostly an engine that is restarted
 
 # The list
 LISTED_FROM = 2.0  # once in 100 ship-days: a busy strait then gives a case or two a day
 PRESSING_PRIORITY = 3.0  # a feed alerts it at once, and waits with a weaker case until that is over
+DRAGGING_ANCHOR = 3.5  # its rarity is not counted: a gale in which several ships drag excuses none of them
 GRAVER_BY = 1.0  # a stop grows rarer by the hour, and is news again only when it is ten times so

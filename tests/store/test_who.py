@@ -131,7 +131,7 @@ def test_a_ship_has_one_history_across_data_sets():
     assert (history.particulars["name"], history.particulars["flag"]) == ("NOVA (II)", "Poland")
     assert history.heard.select("dataset_id", "reports").rows() == [(march, 240), (other, 12)]
     assert history.voyages["nm"].to_list() == pytest.approx([179 / 6 * 5.196, 11 / 6 * 5.196], rel=1e-3)
-    ((_, start, end, _, lon),) = history.stays.rows()
+    ((start, end, lon),) = history.stays["start", "end", "lon"].rows()
     assert (end, lon) == (lying["time"][-1], out["lon"][-1])
     assert abs(start - lying["time"][0]) <= timedelta(minutes=10)
     track = ship_track(march, "261000001", Period(START, START + timedelta(hours=1)))

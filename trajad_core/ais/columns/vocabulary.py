@@ -54,6 +54,8 @@ _STATUSES: Words = {
     "Under way": ([0], r"under.?way|engine"),
 }
 
+STATUSES = tuple(_STATUSES)
+
 _UNKNOWN = re.compile(
     r"(unknown|undefined|unspecified|not.?(available|defined))( value| \(default\))?|n/?a|nan|null|none"
     r"|<na>|\\n|#[a-z/0]+[!?]?|[-?.]*",

@@ -2,6 +2,7 @@
 
 from trajad_core.events.rule import Rule
 from trajad_core.events.rules import (
+    anchor_watch,
     arrival,
     bad_position,
     close_encounter,
@@ -28,7 +29,7 @@ _MODULES = (
     *(gap, jump, shared_mmsi, loitering, drift, sudden_stop, rendezvous),
     *(interrupted, turned_back, dragging, stopped, close_encounter, status, identity, zone),
     *(bad_position, interference, distress),
-    *(new_mmsi, arrival),
+    *(anchor_watch, new_mmsi, arrival),
 )
 RULES: dict[str, Rule] = {module.RULE.kind: module.RULE for module in _MODULES}
 MEASURES = {name: measure for rule in RULES.values() for name, measure in rule.measures.items()}
