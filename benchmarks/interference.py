@@ -200,6 +200,7 @@ def measured(
         "cases": len(areas),
         "rank": areas["rank"].min(),
         "affected": len(affected),
+        "never_sound": len(set(affected["mmsi"]) - set(reports.filter(~jam.reaches(reports))["mmsi"])),
         "named": len(set(affected["mmsi"]) & {ship for ships in areas["ships"] for ship in ships}),
         "start_off_min": round((areas["start"][0] - began[0]) / MINUTE) if len(areas) else None,
         "artefacts": len(cases.filter(is_hit).join(usual, ["mmsi", "start"], "anti")),
@@ -245,7 +246,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, TRAJAD_HOME=home):
                 results.append(measured(reports, replace(jam, form=form), stopper, usual, asked.feed))
         with pl.Config(
-            tbl_cols=-1, tbl_width_chars=200, tbl_formatting="ASCII_MARKDOWN", tbl_hide_column_data_types=True
+            tbl_cols=-1, tbl_width_chars=220, tbl_formatting="ASCII_MARKDOWN", tbl_hide_column_data_types=True
         ):
             print(f"{path.name}, from {jam.start:%d %b %H:%M}", pl.DataFrame(results), flush=True)
 

@@ -16,6 +16,7 @@ from trajad_core.services.growing import catch_up
 from trajad_core.services.opened import Data, kept
 from trajad_core.services.reviewing import ledger_cases
 from trajad_core.store.period import Period
+from trajad_core.towns import place_texts
 from trajad_core.words import count_text, time_span
 
 SQUARES_ACROSS, SMALLEST_NM = 40, 4.0
@@ -23,10 +24,10 @@ HOUR_S = 3600
 COLOUR = RULES[INTERFERENCE].colour
 # One ship may have a fault of its own, whatever share of the square that is.
 SHADES = {
-    "No bad positions": [120, 170, 150, 25],
-    "One ship": [*COLOUR, 35],
-    "Under half the ships": [*COLOUR, 85],
-    "Half or more": [*COLOUR, 140],
+    "Sound positions": [120, 170, 150, 25],
+    "Bad for one ship": [*COLOUR, 35],
+    "For under half": [*COLOUR, 85],
+    "For half or more": [*COLOUR, 140],
 }
 
 
@@ -81,14 +82,10 @@ def bad_position_layers(data: Data, period: Period | None) -> tuple[list[Layer],
     ]
     if cases.is_empty():
         return layers, "No GNSS interference was found in this time."
-    last, earlier = (
-        cases.row(-1, named=True),
-        f" {count_text(len(cases) - 1, 'earlier case')} too." * (len(cases) > 1),
-    )
-    return (
-        layers,
-        f"GNSS interference, {time_span(last['start'], last['end'])}: {len(last['ships']):,} ships.{earlier}",
-    )
+    last = cases.row(-1, named=True)
+    when, where = time_span(last["start"], last["end"]), place_texts(cases["lat"][-1:], cases["lon"][-1:])[0]
+    earlier = f" {count_text(len(cases) - 1, 'earlier case')} too." * (len(cases) > 1)
+    return layers, f"GNSS interference, {when}: {len(last['ships']):,} ships, {where}.{earlier}"
 
 
 def outline_layers(cases: pl.DataFrame, frame: Frame) -> list[Layer]:

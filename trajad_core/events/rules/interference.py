@@ -5,7 +5,7 @@ import polars as pl
 from scipy.spatial import KDTree
 from scipy.special import gammainc
 
-from trajad_core.ais.bad_positions import FROZEN, LEAPT, LOST, SCATTERED, THROWN
+from trajad_core.ais.bad_positions import FROZEN, LEAPT, SCATTERED, THROWN
 from trajad_core.ais.steps import changes
 from trajad_core.events import crowds
 from trajad_core.events.receivers import SAME_FAULT_S, has_wrong_times
@@ -113,8 +113,8 @@ def _members(crowd: pl.DataFrame, spells: pl.DataFrame) -> pl.DataFrame:
     )
     # A position that may only be frozen is a real stop, unless others froze too.
     is_common = (pl.col("crowd").is_not_null().any() & (pl.n_unique("mmsi") > 2)).over(form)
-    is_shown = pl.col("is_sure") | (pl.col("crowd").is_not_null() & (pl.col("form") != FROZEN))
-    both = both.filter(is_shown | is_common | ((form == LOST) & ~pl.col("is_hint")))
+    is_shown = ~pl.col("is_hint") & (form != FROZEN)
+    both = both.filter(pl.col("is_sure") | is_shown | is_common)
     # A ship that is not seen to leap back is away for as long as it is heard, or until the others are back.
     is_away = pl.col("is_away")
     back_s = pl.col("end_s").filter(~is_away & pl.col("crowd").is_not_null()).max()
@@ -153,8 +153,10 @@ def _turned(spells: pl.DataFrame, start_s: float) -> pl.DataFrame:
         for true, false in ((here, there), (there, here))
     )
     fits = pl.Series(np.minimum(away_nm, back_nm)) < pl.col("off_nm") / 2
+    # One that was first heard meanwhile, and leaps to where the others really are, was false until then.
+    leaps_in = pl.Series(trues.query(there)[0] < trues.query(here)[0]) & (pl.col("heard_since_s") > start_s)
     spells = spells.with_columns(
-        is_back=is_leap & fits & pl.Series(back_nm < away_nm),
+        is_back=is_leap & pl.when(fits).then(pl.Series(back_nm < away_nm)).otherwise(leaps_in),
         is_away=is_leap & fits & pl.Series(back_nm >= away_nm),
     ).filter(~is_leap | ~pl.col("is_hint") | fits)
     is_borne_out = pl.col("is_away") & pl.col("mmsi").is_in(thrown["mmsi"].implode())
