@@ -21,7 +21,7 @@ from trajad_core.events.settings import EventSettings
 from trajad_core.geo import course_deg, distance_nm, moved, offset_nm
 from trajad_core.samples import SAMPLES
 from trajad_core.waters.shore import near_shore
-from trajad_core.waters.zones import read_zones
+from trajad_core.waters.zone_files import read_zones
 
 ROUNDS = 20
 SHIPS_A_ROUND = 5

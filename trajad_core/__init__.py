@@ -71,7 +71,7 @@ class _Moved:
             "batch.scoring": "services.scoring",
             "events.finding": "engine",
             "events.record": "waters.record",
-            "events.zones": "waters.zones",
+            "events.zones": "waters.zone_files",
         }.items()
     }
 

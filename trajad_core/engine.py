@@ -24,7 +24,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-import shapely
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.areas import INTERFERENCE, with_crowds
@@ -64,7 +63,8 @@ from trajad_core.store.work import (
 )
 from trajad_core.waters import Waters as Waters
 from trajad_core.waters.record import TrafficRecord, clearances_of
-from trajad_core.waters.zones import Zone
+from trajad_core.waters.zone_files import read_zones
+from trajad_core.waters.zones import Zone, zones_to_geojson
 
 URGENT = tuple(kind for kind, rule in RULES.items() if rule.look_back_s <= HOUR_S)
 MOVEMENT_RULES = tuple(kind for kind, rule in RULES.items() if rule.is_movement and not rule.compare)
@@ -143,7 +143,13 @@ def search(
         findings = as_findings(events, odd, ships, waters)
         if INTERFERENCE in wanted:  # or else its artefacts would pass for a crowd
             findings = with_crowds(findings, ships, waters, outages)
-    log = EventLog(events, waters.stays.outlines, off, limited, notes + on_clocks + outage_notes(outages))
+    log = EventLog(
+        events,
+        waters.stays.outlines,
+        off,
+        limited,
+        notes + on_clocks + outage_notes(outages) + waters.far_zones(),
+    )
     return Search(findings, waters, log, bool(len(scores) and retrain_advice(scores)))
 
 
@@ -405,7 +411,7 @@ def compare_window(
 
 
 def _waters_to_bytes(waters: Waters) -> bytes:
-    zones = [vars(zone) | {"area": zone.area.wkb_hex} for zone in waters.zones]
+    zones = json.dumps(zones_to_geojson(waters.zones)) if waters.zones else None
     record = waters.record.to_bytes() if waters.record else b""
     return (
         json.dumps([vars(waters.settings), zones, waters.confirmed, waters.watched]).encode() + b"\n" + record
@@ -417,7 +423,7 @@ def _waters_from_bytes(content: bytes) -> Waters:
     settings, zones, confirmed, watched = json.loads(head)
     return Waters(
         EventSettings(**settings),
-        [Zone(**zone | {"area": shapely.from_wkb(zone["area"])}) for zone in zones],
+        read_zones(zones) if zones else (),
         TrafficRecord.from_bytes(record) if record else None,
         list(map(tuple, confirmed)),
         list(map(tuple, watched)),

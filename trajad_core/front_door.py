@@ -29,7 +29,8 @@ from trajad_core.services.reviewing import ledger_cases, standing_cases
 from trajad_core.services.settings import settings_from
 from trajad_core.services.who import who as ships_there
 from trajad_core.tables import geo_frame
-from trajad_core.waters.zones import Zone, read_zones
+from trajad_core.waters.zone_files import read_zones
+from trajad_core.waters.zones import Zone
 
 if TYPE_CHECKING:
     import polars as pl
@@ -165,7 +166,7 @@ def find_events(
     source, **options
         Whatever `read` takes or returns.
     zones
-        Areas or cables to watch: a GIS file, a GeoDataFrame or a shapely geometry.
+        A chart, or areas and cables to watch: a GIS file, a GeoDataFrame, a shape, or a list of these.
     line_width
         Metres, for zone lines without a `width_m`.
     preset
@@ -241,6 +242,7 @@ def who(
     area: Any = None,
     start: str | date | None = None,
     end: str | date | None = None,
+    visits: bool = False,
     **options: Any,
 ) -> GeoDataFrame:
     """A row per ship that was there, nearest first, with the columns of `trajad who` and its position then.
@@ -252,15 +254,18 @@ def who(
     point, within_nm
         Latitude and longitude, and nautical miles round them.
     area
-        Instead of the point: west, south, east and north, a named sea, a polygon file or a shapely geometry.
+        Instead of the point: west, south, east and north, a named sea, or polygons and lines as for `zones`.
     start, end
         UTC unless they say otherwise. A bare date as `end` includes that day.
+    visits
+        A row for each visit or crossing instead, in order of time.
 
     Examples
     --------
     >>> trajad.who(traffic, point=(54.52, 18.67), within_nm=0.5, start="2025-03-14", end="2025-03-14")
     """
-    return geo_frame(ships_there(importing.read(source, **options), point, within_nm, area, start, end))
+    read = importing.read(source, **options)
+    return geo_frame(ships_there(read, point, within_nm, area, start, end, each_visit=visits))
 
 
 def _with_rules(events: EventLog, table: pl.DataFrame | None = None) -> GeoDataFrame:

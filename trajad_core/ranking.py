@@ -29,7 +29,7 @@ ORDINARY_LENGTH_M = 100.0  # a coaster. The stakes grow with the root of the len
 SMALL_CRAFT_M = 30.0  # from a boat that stops and turns as it likes
 LARGE_SHIP_M = 200.0  # to a ship that can close a fairway
 FOR_HAZARD = 1.2  # a tanker or a passenger ship: oil, or many lives
-IN_A_ZONE = 10.0  # the analyst has said that this water matters
+IN_A_ZONE = 10.0  # a cable, a closed area or a lane: the analyst or the chart says that this water matters
 ODD_TRACK = 2.0  # of a ship, not a boat: only about half of the tracks that are so odd also stray so far
 HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordinary reason
 
@@ -38,6 +38,11 @@ HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordi
 WAIT_HOURS = 2.0  # stopped, adrift or beside another ship. Nor is longer odder: ships wait days for orders
 BLOCKING = 4.0  # knots lost times the root of the hours: from 10 kn, a quarter of an hour in a busy lane
 BUSY_SHIPS = 15  # that pass a spot make it a busy lane. Elsewhere a stopped or disabled ship matters less
+BRIEF_IN_A_ZONE = (
+    0.4  # of that full size: a minute on a cable or in a closed area is a case, below hours there
+)
+BRIEF_TOW = 0.7  # gear on the seabed needs no time to do harm
+WRONG_WAY_NM = 5.0  # half an hour against a lane. A mile or so is mostly a corner cut at its end
 RETRACED_NM = 40.0  # three hours of steaming for nothing
 ASTRAY_NM = 3.0  # of an odd track: a quarter of an hour. Less is a ship that gives way
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
@@ -49,6 +54,7 @@ DISABLED_HOURS = 0.5  # not under command: less is mostly an engine that is rest
 
 # The list
 LISTED_FROM = 2.0  # once in 100 ship-days: a busy strait then gives a case or two a day
+CHART_LISTED_FROM = 1.3  # 1 in 20: what more ships do on a cable or in a closed area, the chart has got wrong
 PRESSING_PRIORITY = 3.0  # a feed alerts it at once, and waits with a weaker case until that is over
 DRAGGING_ANCHOR = 3.5  # its rarity is not counted: a gale in which several ships drag excuses none of them
 GRAVER_BY = 1.0  # a stop grows rarer by the hour, and is news again only when it is ten times so

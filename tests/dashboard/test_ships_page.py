@@ -21,7 +21,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.zones import use_zones
-from trajad_core.waters.zones import read_zones
+from trajad_core.waters.zone_files import read_zones
 from trajad_core.words import position_text
 
 ANNA, BO, CLEO = "219000001", "219000002", "219000003"

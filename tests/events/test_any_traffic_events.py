@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scenes import POSITIONS_ONLY, during, log_of, moved, ship
 
 from trajad_core.events.settings import PRESETS
-from trajad_core.waters.zones import read_zones
+from trajad_core.waters.zone_files import read_zones
 
 CABLE = read_zones('{"type": "LineString", "coordinates": [[3, 56.002], [5, 56.002]]}')
 COURSES = st.integers(0, 359)

@@ -30,6 +30,7 @@ def test_command_writes_one_row_for_each_event(tmp_path):
     assert summary["events"] == 2
     assert set(summary["rules_off"]) == {
         "gap",
+        "wrong_way",
         "rendezvous",
         "close_encounter",
         "status",

@@ -18,7 +18,7 @@ from trajad_core.events.settings import PRESETS
 from trajad_core.paths import APP_DIR
 from trajad_core.services import findings, growing, zones
 from trajad_core.services.opened import Data, open_data, workspace
-from trajad_core.waters.zones import read_zones
+from trajad_core.waters.zone_files import read_zones
 
 COUNT_UPLOADERS = """() => new MutationObserver(() => {
   const seen = [...document.querySelectorAll("[data-testid=stFileUploader]")].filter((e) => e.offsetParent);

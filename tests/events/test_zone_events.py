@@ -5,7 +5,7 @@ import pytest
 import shapely
 from scenes import POSITIONS_ONLY, during, found, is_one, lane, log_of, ship
 
-from trajad_core.waters.zones import read_zones
+from trajad_core.waters.zone_files import read_zones
 
 MILE = 1 / 33.5516  # of longitude at 56°N
 BOX = shapely.box(4 + 10 * MILE, 55.95, 4 + 14 * MILE, 56.05)
@@ -110,7 +110,7 @@ def test_no_drag_where_every_ship_slows_or_by_one_that_is_always_slow():
 def test_a_trawler_over_a_cable_is_reported_but_not_as_a_drag():
     trawls = ship(1, [(80, 7, 90), *[(70, 2.5, 90), (70, 2.5, 270)] * 2], north=0.2)
     events = cable_events(trawls, *lane())
-    assert len(events) == 4 and not events["sentence"].str.contains("anchor").any()
+    assert len(events) == 1 and not events["sentence"].str.contains("anchor").any()
 
 
 def test_a_silence_across_a_cable_is_no_drag():

@@ -11,7 +11,8 @@ from test_zone_events import BOX, CABLE, zones
 from trajad_core.errors import TrajadError
 from trajad_core.events.settings import EventSettings
 from trajad_core.waters import Waters
-from trajad_core.waters.zones import read_zones, updated, zones_to_geojson
+from trajad_core.waters.zone_files import read_zones
+from trajad_core.waters.zones import updated, zones_to_geojson
 
 
 def test_zones_survive_being_stored():
@@ -68,7 +69,7 @@ def test_any_format_and_crs_gives_the_same_zones_and_counts_those_without_a_shap
     elif form != "frame":
         source.to_file(source := tmp_path / f"cables.{form}")
     read = read_zones(source)
-    assert [(zone.name, zone.report_entry) for zone in read] == [("NordBalt", False)]
+    assert [(zone.name, zone.role) for zone in read] == [("NordBalt", "cable")]
     assert read.notes == ("Left out 1 zone without a geometry.",)
     # 44.5 km by 1 km, with two round ends
     assert gpd.GeoSeries([read[0].area], crs=4326).to_crs(32631).area[0] == pytest.approx(45.3e6, rel=0.005)
@@ -77,7 +78,7 @@ def test_any_format_and_crs_gives_the_same_zones_and_counts_those_without_a_shap
 
 def test_shapes_and_zones_already_read():
     assert read_zones(BOX) == read_zones(gpd.GeoSeries([BOX])) == read_zones(list(zones(BOX))) == zones(BOX)
-    assert read_zones(shapely.Point(4, 56))[0].report_entry
+    assert read_zones(shapely.Point(4, 56))[0].is_always_closed
 
 
 KML = """<?xml version="1.0" encoding="UTF-8"?>

@@ -18,7 +18,7 @@ from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.status import STILL_LEARNING
 from trajad_core.services.watch.watching import Watch
 from trajad_core.services.zones import use_zones
-from trajad_core.waters.zones import read_zones
+from trajad_core.waters.zone_files import read_zones
 
 DAY_3 = 3 * 1440
 CABLE = {

@@ -9,6 +9,7 @@ from trajad_core.cases.log_entry import log_entries
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
 from trajad_core.events.receivers import WRONG_TIMES
 from trajad_core.events.rules import MEASURES, RULES
+from trajad_core.events.rules.zone import LOGGED
 from trajad_core.ranking import LISTED_FROM as LISTED_FROM
 
 # A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
@@ -57,7 +58,10 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
     )
     area = areas_of(findings)
     cases = _with_repeats_counted(_episodes(findings.filter(area < 0)))
-    cases = cases.with_columns(case_id=_case_id(), sentence=log_entries(cases, timed), outline=None)
+    zone = pl.when(pl.col("zones").list.len() > 0).then(pl.col("zones").list.join("; "))
+    cases = cases.with_columns(
+        case_id=_case_id(), sentence=log_entries(cases, timed), zone=zone, outline=None
+    )
     areas = pl.DataFrame(
         [area_case(findings.filter(area == each)) for each in np.unique(area[area >= 0])], CASES
     )
@@ -114,7 +118,8 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
             pl.col("kind", "mmsi", "other_mmsi", "start", "lat", "lon", "sentence", "set_aside").first(),
             pl.col("name", "other_name", "ship_type", "trajectory_id", "sheltered", "why_rare").first(),
             pl.col("priority").max(),
-            zone=pl.col("in_zone").drop_nulls().first(),
+            pl.col("in_zone").drop_nulls().first(),
+            zones=_zones_named(),
             end=pl.coalesce(pl.col("end").filter(lay_after).first(), pl.col("end").first()),
             sequel=pl.coalesce(
                 pl.col("sentence").filter(lay_after).first(),
@@ -126,6 +131,12 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
             first_event=pl.col("start").filter(own_event).min(),
         )
     )
+
+
+def _zones_named() -> pl.Expr:
+    """Of an episode: first those in which a ship did wrong, by precedence, and then those that it lay in."""
+    wronged = pl.col("zone").filter(STANDS_ALONE)
+    return wronged.append(pl.col("zones").explode()).drop_nulls().unique(maintain_order=True)
 
 
 def _ships_named() -> pl.Expr:
@@ -143,6 +154,7 @@ def _leaders(findings: pl.DataFrame) -> np.ndarray:
     """
     by_ship = (
         findings.with_row_index("row")
+        .filter(pl.col("measure").ne_missing(LOGGED))  # a lawful way through an area is no part of an episode
         .with_columns(end=pl.max_horizontal("end", "waits_until"))  # one wait is one case
         .unpivot(["mmsi", "other_mmsi"], index=["row", "start", "end"], value_name="ship")
         .drop_nulls("ship")
@@ -181,7 +193,7 @@ def _with_repeats_counted(episodes: pl.DataFrame) -> pl.DataFrame:
     habit = (
         (pl.len().over("spot") >= HABIT)
         & pl.col("kind").is_in((*MOVEMENTS, "rendezvous"))
-        & pl.col("zone").is_null()
+        & pl.col("in_zone").is_null()
         & pl.col("sheltered")  # a ship that keeps returning to one spot offshore does not excuse itself
     )
     return episodes.with_columns(
@@ -196,7 +208,7 @@ def _spots(episodes: pl.DataFrame) -> np.ndarray:
     alike = (
         episodes.with_row_index("row")
         .sort("start", maintain_order=True)
-        .group_by("mmsi", "other_mmsi", "kind", "zone", "set_aside")
+        .group_by("mmsi", "other_mmsi", "kind", "in_zone", "set_aside")
         .agg("row")
     )
     points = geo.points_nm(episodes["lat"].to_numpy(), episodes["lon"].to_numpy())

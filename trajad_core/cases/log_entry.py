@@ -1,5 +1,7 @@
 """A case in a watch-keeper's words: what, when and where."""
 
+import re
+
 import polars as pl
 
 from trajad_core.events.rules import RULES
@@ -13,9 +15,12 @@ TIME_AND_DAY = "%H:%M on %-d %b"
 
 
 def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
-    """From the leading finding's columns, and `sequel, count, last_time`."""
+    """From the leading finding's columns, and `sequel, zones, count, last_time`."""
     lat, lon = cases["lat"].to_numpy(), cases["lon"].to_numpy()
     cases = cases.with_columns(
+        other_zones=pl.Series(
+            [_other_zones(*row) for row in cases["zones", "sentence", "sequel"].rows()], dtype=pl.String
+        ),
         position=pl.Series(map(position_text, lat.tolist(), lon.tolist()), dtype=pl.String),
         place=pl.Series(place_texts(lat, lon), dtype=pl.String),
     )
@@ -42,5 +47,14 @@ def log_entries(cases: pl.DataFrame, timed: bool) -> pl.Series:
     last_time = pl.col("last_time").dt.strftime(TIME_AND_DAY)
     times = pl.when(timed, before > 0).then(pl.format("It did so here {} at {}.", how_often, last_time))
     return cases.select(
-        pl.concat_str(entry, sequel, "why_rare", times, separator=" ", ignore_nulls=True)
+        pl.concat_str(entry, sequel, "other_zones", "why_rare", times, separator=" ", ignore_nulls=True)
     ).to_series()
+
+
+def _other_zones(zones: list[str], sentence: str, sequel: str | None) -> str | None:
+    """Those that the case touches, and that its words have not named."""
+    words = f"{sentence} {(sequel or '').partition('. ')[0]}"
+    others = [name for name in zones if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words)]
+    if not others:
+        return None
+    return f"It {'also ' * (len(others) < len(zones))}touched {'; '.join(others)}."

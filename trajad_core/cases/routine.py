@@ -12,13 +12,17 @@ from trajad_core.ais.trajectories import as_times
 from trajad_core.events.rules import RULES
 from trajad_core.events.rules.shared_mmsi import UNSET_IS_ROUTINE
 from trajad_core.events.rules.status import IN_TROUBLE
+from trajad_core.events.rules.zone import IN_LANE
+from trajad_core.geo import distance_nm
 from trajad_core.motion.tracks import Tracks
+from trajad_core.waters import Waters
 
 ODD_TRACK = "odd_track"
 # The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
 MOVEMENTS = (ODD_TRACK, *(kind for kind, rule in RULES.items() if rule.is_movement))
+OF_ZONES = ("zone", "wrong_way")
 FISHING, AT_ANCHOR, WORKS = "fishing", "waiting at anchor", "survey and works"
-HARBOUR_CRAFT = "harbour and patrol craft"
+HARBOUR_CRAFT, IN_PORT = "harbour and patrol craft", "in port"
 TENDERS = ("Tug", "Pilot", "Dredger", "Service")
 BY_STATUS = {
     "Fishing": FISHING,
@@ -32,6 +36,7 @@ BY_TYPE = {
     **dict.fromkeys(("Tug", "Pilot", "Search and rescue", "Law enforcement"), HARBOUR_CRAFT),
     "Leisure": "leisure craft",
 }
+GATHERING_WAY_NM = 1.0  # a ship that leaves an anchorage is still slow this far from where it lay
 BY_PLACE = {"anchorage": AT_ANCHOR, "berth": "berthing"}
 
 
@@ -40,14 +45,14 @@ class Ships(NamedTuple):
 
     particulars: pl.DataFrame  # see `particulars_of`
     statuses: pl.DataFrame  # mmsi, time, status: each change
-    waits: pl.DataFrame  # mmsi, since, until: each time that it lay stopped or adrift
+    waits: pl.DataFrame  # mmsi, since, until, and the last lat, lon: each time that it lay stopped or adrift
 
     @classmethod
     def of(cls, tracks: Tracks) -> Ships:
         return cls(tracks.particulars, _statuses(tracks.traffic.reports), _waits(tracks))
 
 
-def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Series:
+def routines(signs: pl.DataFrame, ships: Ships, waters: Waters, stays: pl.DataFrame) -> pl.Series:
     """The name of each sign's ordinary reason, or null. Signs come as `as_findings` prepares them."""
     lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
     signs = signs.with_columns(status=_status_midway(signs, ships), place=_learnt_place(lat, lon, stays))
@@ -73,10 +78,32 @@ def routines(signs: pl.DataFrame, ships: Ships, stays: pl.DataFrame) -> pl.Serie
     )
     # On an MMSI that many ships send, a silence may lie between one ship and the next.
     unset = pl.when(kind.is_in(("gap", "bad_position"))).then(UNSET_IS_ROUTINE)
+    # On the chart, an anchorage excuses a wait whatever traffic passes, and a port all but a blocked channel.
+    anchorage, port = (_stays_in(signs, ships, waters, role) for role in ("anchorage", "port"))
+    halts = (pl.col("measure") == IN_LANE) | (kind == "sudden_stop")
+    blocks = in_traffic & pl.col("figures").str.contains('"in_channel": 1')
+    by_chart = (
+        pl.when(anchorage, explainable & ~of_the_voyage | halts)
+        .then(pl.lit(AT_ANCHOR))
+        .when(port, explainable & ~blocks.fill_null(False) | halts | (kind == "rendezvous"))
+        .then(pl.lit(IN_PORT))
+    )
     routine = pl.coalesce(
-        "routine", unset, pl.when(explainable).then(reason), tending.then(pl.lit(HARBOUR_CRAFT))
+        "routine", unset, pl.when(explainable).then(reason), tending.then(pl.lit(HARBOUR_CRAFT)), by_chart
     )
     return signs.select(pl.when(~pl.col("is_grave")).then(routine)).to_series()
+
+
+def _stays_in(signs: pl.DataFrame, ships: Ships, waters: Waters, role: str) -> pl.Expr:
+    """Whether each sign begins in a zone of this role, and its ship did not then drift out of it."""
+    if not waters.zones_of(role):
+        return pl.lit(False)
+    waits = ships.waits.select("mmsi", "lat", "lon", waits_until="until").unique(["mmsi", "waits_until"])
+    ends = signs.join(waits, ["mmsi", "waits_until"], "left", suffix="_after", maintain_order="left")
+    start = ends["lat"].to_numpy(), ends["lon"].to_numpy()
+    end = [ends[f"{axis}_after"].fill_null(ends[axis]).to_numpy() for axis in ("lat", "lon")]
+    begins, stays = (waters.zones_at(lat, lon, role).is_not_null().to_numpy() for lat, lon in (start, end))
+    return pl.lit(pl.Series(begins & (stays | (distance_nm(*start, *end) <= GATHERING_WAY_NM))))
 
 
 def waits_until(signs: pl.DataFrame, ships: Ships) -> pl.Series:
@@ -117,4 +144,5 @@ def _statuses(reports: pl.DataFrame) -> pl.DataFrame:
 def _waits(tracks: Tracks) -> pl.DataFrame:
     fixes, waits = tracks.fixes.thinned, tracks.waits
     since, until = (as_times(fixes.time_s[end]) for end in waits)
-    return pl.DataFrame({"mmsi": fixes.mmsi(waits.first), "since": since, "until": until})
+    last_at = {"lat": fixes.lat[waits.last], "lon": fixes.lon[waits.last]}
+    return pl.DataFrame({"mmsi": fixes.mmsi(waits.first), "since": since, "until": until, **last_at})

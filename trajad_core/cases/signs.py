@@ -12,9 +12,10 @@ from trajad_core.ais.speeds import STEERAGE_KN
 from trajad_core.cases.areas import artefacts
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
-from trajad_core.cases.routine import Ships, routines, waits_until
+from trajad_core.cases.routine import OF_ZONES, Ships, routines, waits_until
 from trajad_core.events.log import EVENTS, as_json, conformed, figures_in
 from trajad_core.events.rules import MEASURES
+from trajad_core.events.rules.zone import WATCHED
 from trajad_core.geo import Grid
 from trajad_core.model.model import Run
 from trajad_core.waters import Waters, rarity
@@ -35,7 +36,8 @@ FINDINGS = pl.Schema(
     {
         **EVENTS,
         "other_name": pl.String(),
-        "in_zone": pl.String(),  # its own `zone`, or else the first that holds its position
+        "zones": pl.List(pl.String()),  # its own `zone`, and all that hold its position, the gravest first
+        "in_zone": pl.String(),  # one of those that keeps it in the list: see `_with_zones`
         "stakes": pl.Float64(),
         "sheltered": pl.Boolean(),  # by the shore, and not in a fairway
         "waits_until": EVENTS["end"],  # if the ship lay stopped or adrift, when it was last known to
@@ -83,7 +85,6 @@ def as_findings(
     others = ships.particulars.select(
         other_mmsi="mmsi", other_name="name", other_type="ship_type", other_stakes=_stakes_of_ship()
     )
-    lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
     signs = (
         signs.join(ships.particulars, "mmsi", "left", maintain_order="left")
         .join(others, "other_mmsi", "left", maintain_order="left")
@@ -91,11 +92,11 @@ def as_findings(
             pl.col("ships").fill_null(1),
             pl.col("is_grave", "is_wanted").fill_null(False),
             sheltered=_sheltered(signs, waters),
-            in_zone=signs["zone"].fill_null(waters.zones_at(lat, lon)),
             waits_until=waits_until(signs, ships),
         )
     )
-    for_zone = pl.when(pl.col("in_zone").is_not_null()).then(ranking.IN_A_ZONE).otherwise(1)
+    signs = _with_zones(signs, waters)
+    for_zone = pl.when("zone_matters").then(ranking.IN_A_ZONE).otherwise(1)
     for_harm = pl.when(pl.col("measure").is_in(HARMLESS)).then(ranking.HARMLESS).otherwise(1)
     for_harm = pl.when(kind=ODD_TRACK, is_small=False).then(ranking.ODD_TRACK).otherwise(for_harm)
     for_size = ((pl.col("size") / _full_size()).clip(0, 1) ** ranking.SMALLER_COUNTS_BY).fill_null(1)
@@ -111,7 +112,7 @@ def as_findings(
     of_track = pl.col("rarity") + (times_full / for_waits).log10()
     of_track = pl.min_horizontal(of_track, ranking.RAREST_TRACK + of_track / 100).round(3)
     signs = signs.with_columns(
-        routine=routines(signs, ships, waters.stays.outlines if stays is None else stays),
+        routine=routines(signs, ships, waters, waters.stays.outlines if stays is None else stays),
         stakes=for_ship * for_zone * for_harm,
         in_crowd=False,
         rarity=pl.when(is_odd_track).then(of_track).otherwise("rarity"),
@@ -121,6 +122,42 @@ def as_findings(
     # A track under the default threshold is a finding only if it is rare, in or out of a zone.
     is_rare = pl.col("routine").is_null() & (priority() - for_zone.log10() >= ranking.LISTED_FROM)
     return conformed([signs.filter(pl.col("is_flagged").fill_null(True) | is_rare)], FINDINGS)
+
+
+def _with_zones(signs: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    """A chart has cables and closed areas everywhere, so these matter only to a rule that names them.
+
+    The analyst's own matter to all that happens in them, and no count sets aside what they were drawn for.
+    What a chart forbids is listed however brief it is, unless many ships do it.
+    """
+    own = [zone for zone in waters.zones if not zone.chart]
+    closed = [zone.name for zone in own if zone.is_always_closed]
+    cables = [zone.name for zone in own if zone.role == "cable"]
+    guarded = [zone.name for zone in own if zone.role in ("cable", "restricted")]
+    watched = [zone.name for zone in waters.zones_of(*WATCHED)]
+
+    def first_of(names: list[str]) -> pl.Expr:
+        return (
+            pl.col("zones")
+            .list.filter(pl.element().is_in(pl.Series(names, dtype=pl.String).implode()))
+            .list.first()
+        )
+
+    def is_about(names: list[str]) -> pl.Expr:
+        return pl.col("zone").is_in(pl.Series(names, dtype=pl.String).implode()) & pl.col("routine").is_null()
+
+    there = waters.all_zones_at(signs["lat"].to_numpy(), signs["lon"].to_numpy())
+    zones = pl.concat_list("zone", there).list.drop_nulls().list.unique(maintain_order=True)
+    # What the rules for zones have found is judged by its own zone, and not by those that overlap it.
+    is_seldom = (pl.col("kind") == "zone") & (pl.col("rarity") >= ranking.CHART_LISTED_FROM)
+    by_place = ~pl.col("kind").is_in(OF_ZONES)
+    return signs.with_columns(zones=zones).with_columns(
+        in_zone=pl.when(is_about(guarded) | is_seldom & is_about(watched))
+        .then("zone")
+        .when(by_place)
+        .then(first_of(closed)),
+        zone_matters=is_about(watched) | by_place & first_of(closed + cables).is_not_null(),
+    )
 
 
 def _full_size() -> pl.Expr:

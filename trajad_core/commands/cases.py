@@ -59,7 +59,7 @@ def run(
     from trajad_core.store.work import Batching
     from trajad_core.tables import check_output, is_map
 
-    check_output(output, inputs=[*(files or ()), *filter(None, (zones, model))])
+    check_output(output, inputs=[*(files or ()), *(zones or ()), *filter(None, [model])])
     if name is not None:
         others = (files, model, zones, preset, changes, scheduler, work_folder, part_rows)
         if any(others) or reading.options() != ImportOptions():

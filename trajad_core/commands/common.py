@@ -38,17 +38,18 @@ Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change one threshold, such as gap_minutes=30."),
 ]
-Zones = Annotated[Path | None, Option(help="A GIS file of polygons, or of lines such as cables.")]
+Zones = Annotated[
+    list[Path] | None,
+    Option(help="A GIS file of zones, such as cables or a chart. May be given several times."),
+]
 LineWidth = Annotated[float, Option(help="Metres, for zone lines without a width_m property.")]
 
 
-def zones_in(path: Path | None, line_width_m: float) -> Sequence["Zone"]:
+def zones_in(paths: Sequence[Path] | None, line_width_m: float) -> Sequence["Zone"]:
     """What was left out of the file is said on standard error."""
-    from trajad_core.waters.zones import read_zones
+    from trajad_core.waters.zone_files import read_zones
 
-    if path is None:
-        return ()
-    zones = read_zones(path, line_width_m)
+    zones = read_zones(paths or (), line_width_m)
     for note in zones.notes:
         print(note, file=sys.stderr)
     return zones

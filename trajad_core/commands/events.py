@@ -40,7 +40,7 @@ def run(
     from trajad_core.store.work import Batching
     from trajad_core.tables import check_output
 
-    check_output(output, inputs=[*files, *([zones] if zones else [])])
+    check_output(output, inputs=[*files, *(zones or ())])
     settings = partial(chosen_settings, preset, changes or ())
     settings()  # a wrong option is refused before the files are read
     areas = zones_in(zones, line_width)

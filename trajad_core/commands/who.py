@@ -31,15 +31,18 @@ def run(
     within_nm: Annotated[
         float | None, Option(metavar="R", help="Nautical miles from the point, or round the area.")
     ] = None,
+    visits: Annotated[
+        bool, Option("--visits", help="A row for each visit or crossing, not for each ship.")
+    ] = False,
     scheduler: Scheduler = None,
     work_folder: WorkFolder = None,
     part_rows: PartRows = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the ships that came near a point or into --area, between --start and --end."""
+    """List the ships that came near a point, into --area or over its lines, between --start and --end."""
     import polars as pl
 
-    from trajad_core.services.who import surroundings, who
+    from trajad_core.services.who import VISITS_IN_ORDER, surroundings, who
     from trajad_core.store.archive import opened
     from trajad_core.store.who import NEAREST_FIRST
     from trajad_core.store.work import Batching
@@ -48,7 +51,7 @@ def run(
     check_output(output, inputs=[*files, *([Path(reading.area)] if reading.area else [])])
     # A wrong place or time is refused before the files are read.
     surroundings(point, within_nm, reading.area)
-    reading.options()
+    replace(reading, area=None).options()
     ask = partial(
         who, point=point, within_nm=within_nm, area=reading.area, start=reading.start, end=reading.end
     )
@@ -57,8 +60,8 @@ def run(
     progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
     with naming_options(), opened(files, output, reading.options(), batching, part(progress, 0, 0.9)) as read:
         progress(0.9, "Following each ship")
-        found = pl.concat(ask(each.traffic()) for each in read.parts).sort(NEAREST_FIRST)
+        found = pl.concat(ask(each.traffic(), each_visit=visits) for each in read.parts)
+        found = found.sort(VISITS_IN_ORDER if visits else NEAREST_FIRST)
         read.write([found], output)
-    print_summary(
-        {"ships": len(found), "silent": int(found["silent"].sum()), **read.summary.account()}, as_json
-    )
+    counts = {"ships": found["mmsi"].n_unique(), **({"visits": len(found)} if visits else {})}
+    print_summary({**counts, "silent": int(found["silent"].sum()), **read.summary.account()}, as_json)

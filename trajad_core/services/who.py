@@ -1,24 +1,35 @@
 """Who was here? With the place and the times given as the command line takes them."""
 
 from collections.abc import Sequence
-from datetime import date
+from dataclasses import replace
+from datetime import date, datetime
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 import shapely
 
-from trajad_core.ais.areas import parse_area
+from trajad_core.ais.areas import named_area
+from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.errors import TrajadError
+from trajad_core.geo import METRES_PER_NM
 from trajad_core.services.opened import workspace
 from trajad_core.shapes import cut_at_180
+from trajad_core.store.parts import parts_in
+from trajad_core.store.period import Period
 from trajad_core.store.places import Surroundings
-from trajad_core.store.who import who_was_here
+from trajad_core.store.who import LONGEST_SILENCE, checked_times, who_was_here
+from trajad_core.waters.corridors import widened
+from trajad_core.waters.visits import logged_shape, visits
+from trajad_core.waters.zone_files import read_zones
 from trajad_core.waters.zones import Zone
 
 AnyArea: TypeAlias = str | Path | Sequence[float] | Zone | shapely.Geometry
+VISITS_IN_ORDER = ("time", "mmsi", "zone", "lat")
 
 
 def who(
@@ -28,27 +39,51 @@ def who(
     area: AnyArea | None = None,
     start: str | date | None = None,
     end: str | date | None = None,
+    *,
+    each_visit: bool = False,
 ) -> pl.DataFrame:
-    """In traffic, or in the data set of this id. See `surroundings` and, for the result, `who_was_here`.
+    """In traffic, or in the data set of this id. For the result, see `who_was_here` and `visits`.
 
     Times are UTC unless they say otherwise, and a bare date as `end` includes that day.
     """
     place = surroundings(point, within_nm, area)
     times = ImportOptions(start=str(start) if start else None, end=str(end) if end else None).period
+    if each_visit:
+        zones = _zones(place.shape if area is None else area)
+        return visits_to([_with_distance(zone, place.within_nm) for zone in zones], data, *times)
     if isinstance(data, Traffic):
         return who_was_here(data, place, *times)
     with workspace().using(data) as store:
         return who_was_here(store, place, *times)
 
 
+def visits_to(
+    zones: Sequence[Zone], data: Traffic | str, start: datetime | None = None, end: datetime | None = None
+) -> pl.DataFrame:
+    """Those that touch the period, each whole and with the ship's `flag`."""
+    first, last = checked_times(data.summary if isinstance(data, Traffic) else _summary(data), start, end)
+    if isinstance(data, Traffic):
+        found = visits(data.reports, zones)
+    else:
+        with workspace().using(data) as store:
+            parts = parts_in(store, Period(first - LONGEST_SILENCE, last + LONGEST_SILENCE))
+            found = pl.concat(visits(part.traffic().reports, zones) for part in parts)
+    found = found.filter(pl.col("until") >= first, pl.col("time") <= last)
+    flags = {mmsi: flag_state(mmsi) for mmsi in found["mmsi"].unique()}
+    flag = pl.col("mmsi").replace_strict(flags, default=None, return_dtype=pl.String)
+    return found.with_columns(flag=flag).sort(VISITS_IN_ORDER)
+
+
 def surroundings(
     point: str | Sequence[float] | None, within_nm: float | None, area: AnyArea | None
 ) -> Surroundings:
-    """A point as latitude and longitude with a distance, or an area with or without one."""
+    """A point as latitude and longitude with a distance, or an area or a line with or without one."""
     if (point is None) == (area is None):
         raise TrajadError("Give either a point with a distance, or an area.")
+    if isinstance(area, Zone):
+        return Surroundings(area.area, within_nm or 0)
     if point is None:
-        return Surroundings(_shape(area), within_nm or 0)
+        return Surroundings(shapely.union_all([logged_shape(zone) for zone in _zones(area)]), within_nm or 0)
     try:
         lat, lon = map(float, point.split(",") if isinstance(point, str) else point)
     except ValueError:
@@ -58,12 +93,28 @@ def surroundings(
     return Surroundings.of_point(lat, lon, within_nm or 0)
 
 
-def _shape(area: AnyArea) -> shapely.Geometry:
-    if isinstance(area, Zone):
-        return area.area
-    if isinstance(area, shapely.Geometry):
-        return area
-    box = parse_area(str(area) if isinstance(area, str | Path) else ",".join(map(str, area)))
-    if box.polygon_wkt:
-        return shapely.from_wkt(box.polygon_wkt)
-    return cut_at_180(shapely.box(box.west, box.south, box.east + 360 * (box.east < box.west), box.north))
+def _summary(dataset_id: str) -> Summary:
+    return workspace().store(dataset_id).manifest.summary
+
+
+def _zones(area: AnyArea) -> Sequence[Zone]:
+    if isinstance(area, shapely.Point):
+        return [Zone("The point", area)]
+    if isinstance(area, Zone | shapely.Geometry) or hasattr(area, "to_crs"):
+        return read_zones(area)
+    if isinstance(area, str | Path) and Path(area).is_file():
+        zones = read_zones(Path(area))
+        return [zone for zone in zones if zone.role != "separation"] or [
+            replace(zone, role="cable") for zone in zones
+        ]
+    box = named_area(str(area) if isinstance(area, str | Path) else ",".join(map(str, area)))
+    outline = shapely.box(box.west, box.south, box.east + 360 * (box.east < box.west), box.north)
+    return [Zone("The area", shapely.from_wkt(box.polygon_wkt) if box.polygon_wkt else cut_at_180(outline))]
+
+
+def _with_distance(zone: Zone, within_nm: float) -> Zone:
+    if not within_nm:
+        return zone
+    parts = shapely.get_parts(logged_shape(zone))
+    around = shapely.make_valid(widened(parts, np.full(len(parts), 2 * within_nm * METRES_PER_NM)))
+    return Zone(zone.name, cut_at_180(shapely.union_all(around)))

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
-from trajad_core.waters.zones import MOST_BYTES, MOST_ZONES, Zone, read_zones, updated, zones_to_geojson
+from trajad_core.waters.zone_files import MOST_BYTES, MOST_ZONES, read_zones
+from trajad_core.waters.zones import Zone, updated, zones_to_geojson
 
 _one_change_at_a_time = threading.Lock()
 

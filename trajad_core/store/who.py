@@ -14,6 +14,7 @@ from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.flags import flag_state
 from trajad_core.ais.steps import changes
+from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME, as_times
 from trajad_core.errors import TrajadError
@@ -25,9 +26,9 @@ from trajad_core.store.period import ALL_TIME, Period, in_utc, midnight
 from trajad_core.store.pieces import in_order, joined, read_pieces, read_ships
 from trajad_core.store.places import StraightLines, Surroundings
 from trajad_core.store.store import Store
+from trajad_core.waters.visits import LONGEST_SILENCE_S, SILENT_FROM_S
 
-SILENT_FROM = timedelta(minutes=15)  # five missed reports of the slowest transponder
-LONGEST_SILENCE = timedelta(hours=48)  # a ship that is unheard for longer has been somewhere else
+SILENT_FROM, LONGEST_SILENCE = timedelta(seconds=SILENT_FROM_S), timedelta(seconds=LONGEST_SILENCE_S)
 REPORTS_AT_ONCE = 1_000_000  # about 0.3 GB
 NEAREST_FIRST = ("closest_nm", "time", "mmsi")
 FOUND = pl.Schema(
@@ -45,13 +46,7 @@ def who_was_here(
     `time, sog, lat, lon` are those of the closest approach; in an area, of the first moment inside it.
     `silent` says that the ship was not heard then, for `silent_min`, so that all of these are estimates.
     """
-    start, end = in_utc(start or ALL_TIME.start), in_utc(end or ALL_TIME.end)
-    if end < start:
-        raise TrajadError(
-            f"The period ends ({end:%Y-%m-%d %H:%M}) before it starts ({start:%Y-%m-%d %H:%M})."
-        )
-    if not (data.manifest.summary if isinstance(data, Store) else data.summary).timed:
-        raise TrajadError("This data has no times, so it cannot say who was at a place, or when.")
+    start, end = checked_times(data.manifest.summary if isinstance(data, Store) else data.summary, start, end)
     if isinstance(data, Store):
         found = data.read(lambda manifest: _in_store(data.folder, manifest, place, start, end))
     else:
@@ -63,6 +58,19 @@ def who_was_here(
         pl.col("lat", "lon").round(6),
     )
     return found.with_columns(*rounded, flag=flags).sort(NEAREST_FIRST)
+
+
+def checked_times(
+    summary: Summary, start: datetime | None, end: datetime | None
+) -> tuple[datetime, datetime]:
+    start, end = in_utc(start or ALL_TIME.start), in_utc(end or ALL_TIME.end)
+    if end < start:
+        raise TrajadError(
+            f"The period ends ({end:%Y-%m-%d %H:%M}) before it starts ({start:%Y-%m-%d %H:%M})."
+        )
+    if not summary.timed:
+        raise TrajadError("This data has no times, so it cannot say who was at a place, or when.")
+    return start, end
 
 
 def _in_store(

@@ -20,10 +20,10 @@ from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.berths import FAIRWAY_SHIPS, KnownStops, Stays
 from trajad_core.waters.coverage import Coverage
 from trajad_core.waters.paths import CHANNEL_NM, Paths
-from trajad_core.waters.rarity import Confirmed, without_confirmed
+from trajad_core.waters.rarity import GRIDS, WIDE, Confirmed, without_confirmed
 from trajad_core.waters.record import TABLES, TrafficRecord
 from trajad_core.waters.shore import Fairways, near_shore
-from trajad_core.waters.zones import Zone
+from trajad_core.waters.zones import Zone, far_from
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +104,23 @@ class Waters:
         first = np.full(len(lat), len(self.zones))
         np.minimum.at(first, at[wanted], zone[wanted])
         return pl.Series([*(zone.name for zone in self.zones), None], dtype=pl.String).gather(first)
+
+    def all_zones_at(self, lat: np.ndarray, lon: np.ndarray) -> pl.Series:
+        """The names of all zones that hold each position, the gravest first."""
+        gravity = np.array([zone.gravity for zone in self.zones], int)
+        at, zone = self.zone_areas.query(shapely.points(lon, lat), predicate="intersects")
+        names: list[list[str]] = [[] for _ in lat]
+        for each in np.lexsort((zone, gravity[zone])):
+            if self.zones[zone[each]].role != "separation":
+                names[at[each]].append(self.zones[zone[each]].name)
+        return pl.Series(names, dtype=pl.List(pl.String))
+
+    def far_zones(self) -> list[str]:
+        """A warning, if zones lie far from all traffic."""
+        if not (self.zones and self.record):
+            return []
+        cells = self.learnt("ship_days").filter(grid=GRIDS.index(WIDE))["cell"].unique()
+        return far_from(self.zones, *WIDE.centres(cells.to_numpy()))
 
     def by_shore(self, lat: np.ndarray, lon: np.ndarray, still: np.ndarray | bool = False) -> np.ndarray:
         """Whether each position is near land, and out of the way of passing ships."""

@@ -1,34 +1,33 @@
-"""The analyst's zones: polygons, and lines or points with a width."""
+"""The analyst's zones and the chart: what each is for, and whom it is closed to."""
 
 import json
 import re
-import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
-from trajad_core.errors import TrajadError
-from trajad_core.geo import wrap_deg
-from trajad_core.motion.settings import LINE_WIDTH_M
-from trajad_core.shapes import cut_at_180, unwrapped
-from trajad_core.words import count_text
+from trajad_core import geo
+from trajad_core.waters.seamarks import ALL_SHIPS
+from trajad_core.words import count_text, distance_text
 
-WIDEST_M = 200_000
-MOST_BYTES = 50_000_000
-MOST_ZONES = 10_000
-NARROWEST_CORRIDOR_M = 50  # a bare `width` under this is that of the cable itself, or of the pen that drew it
-NAME_PROPERTIES = ("name", "objnam", "nobjnm", "seamark:name")  # of GIS files, sea charts and OpenStreetMap
-NUMBERED = re.compile(r"Zone \d+")  # the name of a zone that was given none
-# The gravest first. The parts of a separation scheme between and beside its lanes are only drawn.
-ROLES = ("cable", "restricted", "lane", "anchorage", "port", "separation")
-
-# A shape in longitude and latitude, or None, and the properties that came with it.
-Feature = tuple[shapely.Geometry | None, Mapping[str, Any]]
+# The gravest first. What lies between and beside the lanes of a separation scheme is only drawn.
+ROLES = {
+    "cable": "Cable or pipeline",
+    "restricted": "Restricted area",
+    "lane": "Lane",
+    "anchorage": "Anchorage",
+    "port": "Port",
+    "separation": "Separation",
+}
+# The name of a zone that was given none. On a chart it says what the zone is.
+NUMBERED = re.compile(r"(Zone |(?:Cable|Pipeline|Restricted area|Lane|Anchorage|Port|Separation) #)\d+")
+FAR_NM = 50.0  # beyond the range of a shore receiver
 
 
 @dataclass(frozen=True)
@@ -36,57 +35,114 @@ class Zone:
     name: str
     area: shapely.Geometry  # in longitude and latitude, cut at 180°
     role: str = "restricted"  # one of ROLES
+    line: shapely.Geometry | None = None  # if it was drawn as one. A lane runs the way its line does,
+    course_deg: float | None = None  # or on this course
+    # Of a restricted area: ALL_SHIPS, FISHING, ANCHORING, or ship types in lower case.
+    closed_to: tuple[str, ...] = (ALL_SHIPS,)
+    closed_at_times: bool = False  # which are not known, unless one of these two gives them
+    closed_from: datetime | None = None
+    closed_until: datetime | None = None
+    chart: str | None = None  # the kind of chart that it is from; None for the analyst's own
 
     @property
-    def report_entry(self) -> bool:
-        return self.role == "restricted"
+    def has_dates(self) -> bool:
+        return bool(self.closed_from or self.closed_until)
 
+    @property
+    def is_always_closed(self) -> bool:
+        is_closed = self.role == "restricted" and ALL_SHIPS in self.closed_to
+        return is_closed and not (self.closed_at_times or self.has_dates)
 
-class Zones(tuple[Zone, ...]):
-    """The zones of one source. Its `notes` say what was left out, and what was made of a bare `width`."""
+    @property
+    def gravity(self) -> int:
+        """0 for the gravest. An area that is open to most comes after the lanes."""
+        is_mostly_open = self.role == "restricted" and not self.is_always_closed
+        return 2 * list(ROLES).index(self.role) + 3 * is_mostly_open
 
-    notes: tuple[str, ...] = ()
+    @property
+    def has_direction(self) -> bool:
+        return self.role == "lane" and (self.line is not None or self.course_deg is not None)
 
+    @property
+    def meaning(self) -> str:
+        """What it gives, for the analyst."""
+        if self.role != "restricted":
+            wrongs = "Sailing against it or stopping" if self.has_direction else "Stopping"
+            return {
+                "cable": "Slowing, stopping or trawling on it is a case. Crossings are logged.",
+                "lane": f"{wrongs} in it is a case.",
+                "anchorage": "Ships may wait and drift here.",
+                "port": "Calls are logged.",
+                "separation": "It bounds the lanes.",
+            }[self.role]
+        if self.is_always_closed:
+            return "Entering it is a case."
+        if not self.closed_to:
+            return "Entries are logged."
+        whom = "all ships" if ALL_SHIPS in self.closed_to else " and ".join(self.closed_to)
+        if self.closed_at_times and not self.has_dates:
+            return f"Closed to {whom} at times. Entries are logged."
+        dates = {"from": self.closed_from, "until": self.closed_until}
+        when = "".join(f" {word} {time:%d %b %Y %H:%M} UTC" for word, time in dates.items() if time)
+        return f"Closed to {whom}{when}, which is a case. Other entries are logged."
 
-def read_zones(source: Any, line_width_m: float = LINE_WIDTH_M) -> Zones:
-    """One zone for each feature. Its properties may give `name`, `width_m` and `report_entry`.
-
-    `source` is the path or the content of a GIS file in any CRS, a GeoDataFrame or GeoSeries, a shapely
-    geometry in longitude and latitude, or zones that were read before.
-    """
-    if isinstance(source, Zone):
-        return Zones([source])
-    if isinstance(source, tuple | list) and all(isinstance(each, Zone) for each in source):
-        return source if isinstance(source, Zones) else Zones(source)
-    features = _features(source)
-    if not 0 < len(features) <= MOST_ZONES:
-        raise TrajadError(f"The zone file has {len(features):,} features. It needs from 1 to {MOST_ZONES:,}.")
-    drawn = [(shape, given) for shape, given in features if shape is not None and not shape.is_empty]
-    if not drawn:
-        raise TrajadError("The zone file has no valid geometry. A polygon must end where it starts.")
-    notes = []
-    if shapeless := len(features) - len(drawn):
-        notes.append(f"Left out {count_text(shapeless, 'zone')} without a geometry.")
-    zones = Zones(_told_apart(_zones(drawn, line_width_m, notes)))
-    zones.notes = tuple(notes)
-    return zones
+    def courses_at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Which way a lane runs at each of these positions."""
+        if self.course_deg is not None:
+            return np.full(len(lat), self.course_deg)
+        points, part = shapely.get_coordinates(
+            shapely.get_parts(shapely.segmentize(self.line, 0.002)), return_index=True
+        )
+        legs = np.flatnonzero((np.diff(part) == 0) & np.diff(points, axis=0).any(axis=1))
+        start, end = points[legs, ::-1].T, points[legs + 1, ::-1].T
+        _, nearest = KDTree(geo.points_nm(*(start + end) / 2)).query(geo.points_nm(lat, lon))
+        return geo.course_deg(*geo.offset_nm(*start, *end))[nearest]
 
 
 def updated(zones: Sequence[Zone], added: Sequence[Zone]) -> list[Zone]:
     """An added zone replaces those of its name. One that has only a number replaces only its very copy."""
     named = {zone.name for zone in added if not NUMBERED.fullmatch(zone.name)}
+    return together([zone for zone in zones if zone.name not in named], added)
+
+
+def together(*lots: Sequence[Zone]) -> list[Zone]:
+    """Each zone once, as the last lot has it."""
     kept: dict[tuple[str, shapely.Geometry], Zone] = {}
-    for zone in (*(zone for zone in zones if zone.name not in named), *added):
-        key = ("" if NUMBERED.fullmatch(zone.name) else zone.name, zone.area)
+    for zone in (zone for lot in lots for zone in lot):
+        # Two charts may show one lane with other boundaries round it.
+        shape = zone.line if zone.chart and zone.line is not None else zone.area
+        key = ("" if NUMBERED.fullmatch(zone.name) else zone.name, shape)
         kept[key] = replace(zone, name=kept.get(key, zone).name)
-    return _told_apart(list(kept.values()))
+    return told_apart(list(kept.values()))
+
+
+def told_apart(zones: list[Zone]) -> list[Zone]:
+    """Each number once: a zone whose number is taken gets a free one."""
+    taken, seen, numbers = {zone.name for zone in zones}, set[str](), dict[str, count]()
+    apart = []
+    for zone in zones:
+        if zone.name in seen and (numbered := NUMBERED.fullmatch(zone.name)):
+            names = (f"{numbered[1]}{number}" for number in numbers.setdefault(numbered[1], count(1)))
+            zone = replace(zone, name=next(name for name in names if name not in taken))
+        seen.add(zone.name)
+        apart.append(zone)
+    return apart
 
 
 def zones_to_geojson(zones: Sequence[Zone]) -> dict[str, Any]:
+    """`read_zones` gives them back as they are."""
+
+    def properties(zone: Zone) -> dict[str, Any]:
+        given = {name: value for name, value in vars(zone).items() if name not in ("area", "line")}
+        given |= {name: time.isoformat() for name, time in given.items() if isinstance(time, datetime)}
+        given["closed_to"] = ", ".join(zone.closed_to) or "nobody"
+        given["centre_line"] = shapely.to_wkt(zone.line, rounding_precision=-1)
+        return {name: value for name, value in given.items() if value is not None}
+
     features = [
         {
             "type": "Feature",
-            "properties": {"name": zone.name, "role": zone.role},
+            "properties": properties(zone),
             "geometry": json.loads(shapely.to_geojson(zone.area)),
         }
         for zone in zones
@@ -94,169 +150,23 @@ def zones_to_geojson(zones: Sequence[Zone]) -> dict[str, Any]:
     return {"type": "FeatureCollection", "features": features}
 
 
-def _told_apart(zones: list[Zone]) -> list[Zone]:
-    """Each number once: a zone whose number is taken gets a free one."""
-    first_with = {zone.name: place for place, zone in reversed(list(enumerate(zones)))}
-    free = (name for number in count(1) if (name := f"Zone {number}") not in first_with)
-    return [
-        replace(zone, name=next(free))
-        if NUMBERED.fullmatch(zone.name) and first_with[zone.name] != place
-        else zone
-        for place, zone in enumerate(zones)
-    ]
-
-
-def _features(source: Any) -> list[Feature]:
-    if isinstance(source, shapely.Geometry):
-        return [(source, {})]
-    if hasattr(source, "to_crs"):  # GeoPandas
-        source = source.to_crs("EPSG:4326") if source.crs else source
-        attributes = source.drop(columns=source.geometry.name) if source.ndim == 2 else None
-        if attributes is None or attributes.empty:
-            return [(shape, {}) for shape in source.geometry]
-        rows = attributes.astype(object).where(attributes.notna(), None).to_dict("records")
-        return list(zip(source.geometry, rows, strict=True))
-    if isinstance(source, str):
-        source = source.encode() if source.lstrip("\ufeff \t\r\n").startswith(("{", "[")) else Path(source)
-    if not isinstance(source, bytes | Path):
-        raise TrajadError(
-            f"Zones come from a GIS file, a GeoDataFrame or a shape, not a {type(source).__name__}."
-        )
-    if isinstance(source, Path) and not source.is_file():
-        raise TrajadError(f'There is no zone file "{source}".')
-    if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MOST_BYTES:
-        raise TrajadError(f"The zone file is larger than {MOST_BYTES // 10**6} MB. Simplify its shapes.")
-    plain = _plain_geojson(source if isinstance(source, bytes) else source.read_bytes())
-    if plain is not None:
-        return plain
-    if isinstance(source, Path):
-        return _gis_features(source)
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "The zone file")).write_bytes(source)
-        return _gis_features(path)
-
-
-def _plain_geojson(content: bytes) -> list[Feature] | None:
-    """None unless this is GeoJSON without a CRS, as trajad stores zones. That needs no file and no GDAL."""
-    try:
-        document = json.loads(content)
-        features = document["features"] if document["type"] == "FeatureCollection" else [document]
-        features = [each if each["type"] == "Feature" else {"geometry": each} for each in features]
-        if document.get("crs"):
-            return None
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return None
-    texts = np.array([json.dumps(each.get("geometry")) for each in features], object)
-    properties = (given if isinstance(given := each.get("properties"), dict) else {} for each in features)
-    return list(zip(shapely.from_geojson(texts, on_invalid="ignore"), properties, strict=True))
-
-
-def _gis_features(path: Path) -> list[Feature]:
-    from trajad_core.ais.formats.gis import read_features
-
-    read = read_features(path)
-    shapeless: list[Feature] = [(None, {})] * read.without_shape
-    return [*zip(read.shapes, read.attributes.iter_rows(named=True), strict=True), *shapeless]
-
-
-def _zones(features: Sequence[Feature], line_width_m: float, notes: list[str]) -> list[Zone]:
-    properties = [
-        {str(k).lower(): v for k, v in given.items() if v is not None and str(v).strip()}
-        for _, given in features
-    ]
-    names = [
-        next((str(given[key]) for key in NAME_PROPERTIES if key in given), f"Zone {number}")
-        for number, given in enumerate(properties, 1)
-    ]
-    parts, owner = np.array([shape for shape, _ in features]), np.arange(len(features))
-    for _ in range(2):  # a collection may hold multi-part shapes
-        parts, whole = shapely.get_parts(shapely.force_2d(parts), return_index=True)
-        owner = owner[whole]
-    drawn = ~shapely.is_empty(parts)
-    parts, owner = parts[drawn], owner[drawn]
-    bounds = shapely.bounds(parts)
-    for outside in owner[~(np.abs(bounds) <= (360, 90, 360, 90)).all(axis=1)]:
-        raise TrajadError(
-            f'Zone "{names[outside]}" is not in longitude and latitude, and its file names no other CRS. '
-            "Export it with its CRS, or in WGS 84 (EPSG:4326)."
-        )
-    for wide in np.flatnonzero(bounds[:, 2] - bounds[:, 0] > 180):
-        parts[wide] = unwrapped(parts[wide])
-
-    dimensions = shapely.get_dimensions(parts)
-    thin = dimensions < 2
-    notes += _settle_bare_widths([properties[at] for at in np.unique(owner[thin])], line_width_m)
-    widths_m = (_width_m(names[at], properties[at].get("width_m", line_width_m)) for at in owner[thin])
-    parts[thin] = _widened(parts[thin], np.fromiter(widths_m, float))
-    invalid = ~shapely.is_valid(parts)
-    parts[invalid] = shapely.make_valid(parts[invalid], method="structure", keep_collapsed=False)
-
-    # Ships cross a cable all day long, so a line reports entries only when asked to.
-    only_lines = np.bincount(owner, dimensions != 1, len(features)) == 0
-    own_parts = np.split(parts, np.searchsorted(owner, np.arange(1, len(features))))
-    return [_zone(*each) for each in zip(names, own_parts, properties, only_lines, strict=True)]
-
-
-def _zone(name: str, parts: np.ndarray, properties: Mapping[str, Any], is_line: bool) -> Zone:
-    area = parts[0] if len(parts) == 1 else shapely.union_all(parts)
-    if area.is_empty:
-        raise TrajadError(f'Zone "{name}" has no area. Draw it again, or make it a line.')
-    report_entry = str(properties.get("report_entry", not is_line)).lower() not in ("false", "0", "0.0", "no")
-    role = str(properties.get("role", properties.get("seamark:type"))).lower()
-    role = role if role in ROLES else "restricted" if report_entry else "cable"
-    return Zone(name, cut_at_180(area).normalize(), role)
-
-
-def _settle_bare_widths(properties: list[dict[str, Any]], line_width_m: float) -> list[str]:
-    """Make each `width` that can be a corridor's the feature's `width_m`, and say what was done."""
-    used, ignored = list[str](), list[str]()
-    for given in properties:
-        if "width" in given and "width_m" not in given:
-            width = str(given["width"])
-            if re.fullmatch(r"\d+(\.\d*)?", width) and float(width) >= NARROWEST_CORRIDOR_M:
-                given["width_m"] = width
-            (used if "width_m" in given else ignored).append(width.removesuffix(".0"))
-    outcomes = (
-        (used, f"was taken for the corridor in metres, in place of {line_width_m:g} m."),
-        (ignored, f"was not used: the corridor is {line_width_m:g} m. A property width_m sets another."),
-    )
-    return [
-        f'The property "width" of {count_text(len(widths), "zone")} ({widths[0]}{", …" * (len(widths) > 1)}) '
-        + outcome
-        for widths, outcome in outcomes
-        if widths
-    ]
-
-
-def _width_m(name: str, given: Any) -> float:
-    try:
-        if 1 <= float(given) <= WIDEST_M:
-            return float(given)
-    except (TypeError, ValueError):
-        pass
-    raise TrajadError(f'The width of zone "{name}" must be from 1 to {WIDEST_M:,} metres, not {given!r}.')
-
-
-def _widened(shapes: np.ndarray, widths_m: np.ndarray) -> np.ndarray:
-    """The corridor round each line or point, drawn on a map that keeps distances from the shape's middle."""
-    if not len(shapes):
-        return shapes
-    from pyproj import Geod
-
-    earth, shapes = Geod(ellps="WGS84"), shapely.segmentize(shapes, 0.05)
-    middles = shapely.get_coordinates(shapely.centroid(shapes))
-
-    degrees, owner = shapely.get_coordinates(shapes, return_index=True)
-    bearing_deg, _, metres = earth.inv(*middles[owner].T, *degrees.T)
-    bearing = np.radians(bearing_deg)
-    flat = shapely.set_coordinates(
-        shapes, np.column_stack([metres * np.sin(bearing), metres * np.cos(bearing)])
-    )
-    corridors = shapely.buffer(flat, widths_m / 2)
-
-    points_m, owner = shapely.get_coordinates(corridors, return_index=True)
-    middle_lon, middle_lat = middles[owner].T
-    lon, lat, _ = earth.fwd(
-        middle_lon, middle_lat, np.degrees(np.arctan2(*points_m.T)), np.hypot(*points_m.T)
-    )
-    return shapely.set_coordinates(corridors, np.column_stack([middle_lon + wrap_deg(lon - middle_lon), lat]))
+def far_from(zones: Sequence[Zone], lat: np.ndarray, lon: np.ndarray) -> list[str]:
+    """A warning, if zones lie far from all these positions. A chart need only have some part near them."""
+    zones = [zone for zone in zones if zone.role != "separation"]
+    if not (zones and len(lat)):
+        return []
+    traffic, areas = KDTree(geo.points_nm(lat, lon)), np.array([zone.area for zone in zones], object)
+    points, owner = shapely.get_coordinates(shapely.segmentize(areas, 0.25), return_index=True)
+    apart_nm = np.full(len(zones), np.inf)
+    np.minimum.at(apart_nm, owner, traffic.query(geo.points_nm(points[:, 1], points[:, 0]))[0])
+    apart_nm[shapely.STRtree(shapely.points(lon, lat)).query(areas, "intersects")[0]] = 0
+    is_far, is_charted = apart_nm > FAR_NM, np.array([bool(zone.chart) for zone in zones])
+    if not len(far := np.flatnonzero(is_far & (~is_charted | is_far[is_charted].all()))):
+        return []
+    zone = zones[nearest := far[apart_nm[far].argmin()]]
+    along_nm = 2 * geo.EARTH_RADIUS_NM * np.arcsin(apart_nm[nearest] / 2 / geo.EARTH_RADIUS_NM)
+    note = f'The zone "{zone.name}" lies about {distance_text(float(f"{along_nm:.2g}"))} from the data'
+    note += f", and {count_text(len(far) - 1, 'other')} at least as far." if len(far) > 1 else "."
+    middle = zone.area.centroid
+    is_swapped = abs(middle.x) <= 90 and traffic.query(geo.points_nm(middle.x, middle.y))[0] <= FAR_NM
+    return [note + " Its latitude and longitude seem to be swapped." * bool(is_swapped)]

@@ -13,7 +13,8 @@ from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
 from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.services.zones import add_zones, current_zones, put_back, remove_zones
-from trajad_core.waters.zones import MOST_BYTES, WIDEST_M, Zone, read_zones
+from trajad_core.waters.zone_files import MOST_BYTES, WIDEST_M, read_zones
+from trajad_core.waters.zones import Zone
 from trajad_core.words import count_text
 
 
@@ -104,4 +105,4 @@ def _without_sidecars(paths: list[Path]) -> list[Path]:
 
 
 def _key(zone: Zone) -> str:
-    return hashlib.sha256(f"{zone.name}{zone.report_entry}".encode() + zone.area.wkb).hexdigest()[:16]
+    return hashlib.sha256(f"{zone.name}{zone.role}".encode() + zone.area.wkb).hexdigest()[:16]

@@ -77,7 +77,7 @@ def _zones(key: _SameZones, box: coast.Box) -> HostedFile:
                 "rings": rings,
                 "title": zone.name,
                 "subtitle": "Your zone",
-                "detail": "Every entry is an event." if zone.report_entry else "Slowing here is an event.",
+                "detail": zone.meaning,
             }
             for zone in key.zones
             for rings in rings_of(zone.area.simplify(2e-5), Frame(*box))

@@ -22,12 +22,13 @@ from trajad_core.events.rules import (
     stopped,
     sudden_stop,
     turned_back,
+    wrong_way,
     zone,
 )
 
 _MODULES = (
     *(gap, jump, shared_mmsi, loitering, drift, sudden_stop, rendezvous),
-    *(interrupted, turned_back, dragging, stopped, close_encounter, status, identity, zone),
+    *(interrupted, turned_back, dragging, stopped, close_encounter, status, identity, zone, wrong_way),
     *(bad_position, interference, distress),
     *(anchor_watch, new_mmsi, arrival),
 )

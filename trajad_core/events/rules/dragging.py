@@ -74,14 +74,14 @@ def _slow_since(fixes: Fixes, earliest: int, last: int, limit_kn: float) -> int:
 
 
 def _cables_crossed(scene: Scene, spans: Stretches) -> pl.Series:
-    """For each span, the names of the zones that ships may cross, and that it did."""
+    """For each span, the names of the cables that it crossed."""
     fixes, zones = scene.fixes.thinned, scene.waters.zones
     crossed: list[list[str]] = [[] for _ in spans.first]
     if zones and crossed:
         at, owner = spans.fixes()
         lines = shapely.linestrings(fixes.lon[at], fixes.lat[at], indices=owner)
         for span, zone in sorted(zip(*scene.waters.zone_areas.query(lines, "intersects"), strict=True)):
-            if not zones[zone].report_entry:
+            if zones[zone].role == "cable":
                 crossed[span].append(zones[zone].name)
     return pl.Series(crossed, dtype=pl.List(pl.String))
 
