@@ -30,7 +30,7 @@ READY = {
     "Train": f"body:has(.st-key-train) {MAP}",
     "Map": "#real-flagged",
     "Review": ".brief h2",
-    "Events": "[data-testid=stCheckbox]:has-text('Loitering')",
+    "Events": ".trends",
 }
 # Moves the slider and waits for the count, which arrives in the same run as the map's colour rule.
 MOVE = """async (input, [value, event]) => {

@@ -1,63 +1,90 @@
-"""Named events on the map and in a table, with their thresholds and zones."""
+"""The waters: the zones with their logs, what has changed, and the rules' thresholds."""
 
+from datetime import timedelta
+from typing import Any
+
+import polars as pl
 import streamlit as st
 
-from trajad_core.cases.review.matching import verdicts_of_events
 from trajad_core.dashboard import actions, state
-from trajad_core.dashboard.events_page import event_controls, event_layers, event_list
-from trajad_core.dashboard.events_page.zone_editor import zone_editor
-from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, show_map
+from trajad_core.dashboard.events_page import event_controls, zone_list
+from trajad_core.dashboard.events_page.waters_map import waters_map
+from trajad_core.dashboard.events_page.zone_editor import chosen_zone_editor, zone_editor
+from trajad_core.dashboard.maps.basemap import map_and_side_panel
 from trajad_core.dashboard.maps.time_bar import overlaps, time_bar_of
-from trajad_core.dashboard.maps.track_layers import traffic_layers
-from trajad_core.dashboard.ships_page.search import search_box
-from trajad_core.events.log import RATINGS
+from trajad_core.dashboard.paged_table import row_of
+from trajad_core.dashboard.text import plain
+from trajad_core.services import waters
 from trajad_core.services.growing import events_of
-from trajad_core.services.opened import workspace
+from trajad_core.services.zones import far_zones, zones_of
+from trajad_core.waters.trends import against_the_weeks_before
 
 data = state.require_data()
 time_bar = time_bar_of(data)
 period = time_bar.period if time_bar else None
 
 with (toolbar := st.container(horizontal=True, vertical_alignment="center")):
-    event_controls.preset_switch(data)
-    event_controls.threshold_editor(data)
     zone_editor()
+    event_controls.threshold_editor(data)
+    event_controls.preset_switch(data)
     st.space("stretch")
-    wanted = search_box("event_search")
+    zones = [zone for zone in zones_of(data.id) if zone.role != "separation"]
+    names = sorted({zone.name for zone in zones})
+    name = held if (held := state.held(zone_list.CHOSEN)) in names else None
+    st.selectbox(
+        "Zone",
+        names,
+        names.index(name) if name else None,
+        placeholder="Find a zone",
+        label_visibility="collapsed",
+        width=260,
+        **actions.on_edit("waters_zone", name, zone_list.choose_zone),
+    )
+pieces, visit = [zone for zone in zones if zone.name == name], None
 map_panel, side_panel = map_and_side_panel()
 
-with side_panel, st.container(gap=None):
-    with st.spinner("Looking for events"):
-        log = events_of(data)
-    events = event_list.searched(data, log.rated.filter(overlaps(period)), wanted)
-    events = event_list.kind_filter(log, events, bool(wanted))
-with toolbar:
-    actions.table_downloads(events.drop(RATINGS), "events", "download")
+with side_panel:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="waters_title"):
+        if pieces:
+            back: dict[str, Any] = {
+                "icon": ":material/arrow_back:",
+                "type": "tertiary",
+                "help": "Back to the whole water",
+            }
+            st.button("", "whole_water", on_click=zone_list.choose_zone, args=(None,), **back)
+        st.markdown(f"**{plain(name or 'The whole water')}**", width="stretch")
+        if pieces:
+            chosen_zone_editor(pieces)
+        if actions.button("Review its cases", "review_zone"):
+            st.switch_page("pages/review.py", query_params={"in": name} if name else None)
+    for warning in far_zones(data, pieces or zones):
+        st.warning(plain(warning))
+    if pieces:
+        st.caption(pieces[0].meaning)
+    with st.spinner("Looking for cases"):
+        events = events_of(data)
+    if time_bar:
+        with st.spinner("Reading the logs"):
+            logs = waters.logs_of(data)
+            until = min(period.end - timedelta(seconds=1), logs.until) if period else logs.until
+            counts = waters.counts_by_day(data, until)
+        latest, is_its = against_the_weeks_before(counts, until.date()), pl.col("zone").eq_missing(name)
+        days = [day for day in logs.days if day <= until.date()] or [until.date()]
+        logged = {waters.LOGGED_AS.get(zone.role, waters.ENTRIES) for zone in pieces or zones}
+        whats = [waters.SHIPS, *sorted(logged if pieces else logged - {waters.ENTRIES}), waters.CASES]
+        zone_list.show_trends(counts.filter(is_its), latest.filter(is_its), whats, days, until)
+
+        log = logs.visits.filter(overlaps(period, "time", "until"), is_its if pieces else True)
+        with toolbar:
+            actions.table_downloads(log, "visits", "download")
+        if pieces:
+            log = log.with_columns(id=pl.format("{}-{}", "mmsi", "time"))
+            zone_list.log_table(pieces[0], log, (data.id, name, period))
+            visit = row_of(log, st.session_state.get("chosen_visit"))
+        else:
+            zone_list.zone_table(zones, latest, set(logs.visits["zone"]), (data.id, period))
+    else:
+        st.info("Logs and trends need reports with times. Load a file with times on the Data page.")
 
 with map_panel:
-    chosen = event_list.chosen_event(events)
-    tracks, around = event_layers.event_tracks(data, chosen) if chosen else ([], None)
-    markers = event_layers.marker_layer(event_layers.markers_of(events, data.frame))
-    most = event_layers.MOST_MARKERS
-    show_map(
-        data.frame,
-        [*traffic_layers(data, 0.5, period), *event_layers.stay_layers(data, log), *tracks, markers],
-        "event_map",
-        FULL_HEIGHT,
-        look_at=event_list.view(data.id, around),
-        note=f"The map shows {most:,} of {len(events):,} events." if len(events) > most else "",
-        on_click=lambda clicked: event_list.choose(clicked.get("event_id"), look=False),
-        time_bar=time_bar,
-        highlighted=[chosen["mmsi"], chosen["other_mmsi"]] if chosen else [],
-        replay_from=chosen["start"] - event_layers.CONTEXT if chosen else None,
-    )
-
-if len(log.table):
-    empty = "No event matches. Tick more boxes, widen the period, or clear the search."
-elif data.traffic.timed:
-    empty = "No events in this data. Lower a threshold, or add zones to watch."
-else:
-    empty = "Events need times, and this data has none. Load a file with times on the Data page."
-with side_panel:
-    verdicts = verdicts_of_events(events, workspace().verdicts.standing())["verdict"]
-    event_list.event_table(data, events.with_columns(verdicts), (data.id, wanted, period), empty)
+    waters_map(data, events, pieces, visit)

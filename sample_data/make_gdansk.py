@@ -1,4 +1,4 @@
-"""Simulate six weeks of tankers in the Gulf of Gdansk and write gdansk_simulated.parquet.
+"""Simulate six weeks of tankers in the Gulf of Gdansk and write gdansk_simulated.parquet and its ports.
 
     python sample_data/make_gdansk.py
 
@@ -12,8 +12,10 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+import geopandas
 import numpy as np
 import polars as pl
+import shapely
 from scipy.ndimage import gaussian_filter1d
 
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, course_deg, wrap_deg
@@ -48,11 +50,17 @@ FROM_NORTH = [Mark(55.20, 19.10, 2.2)]
 FROM_NORTH_EAST = [Mark(55.05, 19.70, 1.8)]
 ALONG_HEL = [Mark(54.885, 18.10, 0.6), Mark(54.875, 18.48, 0.7)]
 ROUND_HEL = Mark(54.757, 18.972, 0.35)
-# The two traffic separation schemes; ships keep to starboard.
-WEST_IN = [Mark(54.668, 18.935, 0.16), Mark(54.592, 18.877, 0.11), Mark(54.545, 18.806, 0.10)]
-WEST_OUT = [Mark(54.665, 18.962, 0.16), Mark(54.588, 18.900, 0.11), Mark(54.530, 18.812, 0.10)]
-EAST_IN = [Mark(54.610, 19.068, 0.20), Mark(54.452, 18.942, 0.14, 11), Mark(54.428, 18.875, 0.08, 10)]
-EAST_OUT = [Mark(54.606, 19.112, 0.20), Mark(54.438, 18.975, 0.14, 12), Mark(54.424, 18.865, 0.08, 10)]
+# The two traffic separation schemes, on the lines of the chart's lanes.
+WEST_IN = [Mark(54.6693, 18.9403, 0.13), Mark(54.5895, 18.8770, 0.08), Mark(54.5428, 18.8069, 0.08)]
+WEST_OUT = [Mark(54.6640, 18.9597, 0.13), Mark(54.5880, 18.8940, 0.08), Mark(54.5372, 18.8177, 0.08)]
+EAST_IN = [Mark(54.6800, 19.0450, 0.17), Mark(54.6143, 19.0788, 0.16), Mark(54.4481, 18.9413, 0.14, 11)]
+EAST_OUT = [Mark(54.6860, 19.0870, 0.17), Mark(54.6122, 19.1246, 0.16), Mark(54.4372, 18.9800, 0.14, 12)]
+# West, south, east and north of each port's basins.
+PORT_LIMITS = {
+    "Gdansk Northern Port": (18.700, 54.388, 18.740, 54.410),
+    "Gdansk Inner Port": (18.650, 54.380, 18.688, 54.412),
+    "Gdynia": (18.500, 54.522, 18.560, 54.548),
+}
 
 
 @dataclass(frozen=True)
@@ -70,8 +78,8 @@ class Port:
 NORTHERN_PORT = Port(
     "GDANSK NORTHERN PORT",
     0.40,
-    EAST_IN,
-    EAST_OUT,
+    [*EAST_IN, Mark(54.428, 18.875, 0.08, 10)],
+    [*EAST_OUT, Mark(54.424, 18.865, 0.08, 10)],
     anchorage=Mark(54.452, 18.865, 0.40),
     pilot=Mark(54.4165, 18.820, 0.03, 8),
     channel=[Mark(54.4052, 18.756, 0.012, 7), Mark(54.4016, 18.733, 0.01, 4)],
@@ -85,8 +93,8 @@ NORTHERN_PORT = Port(
 INNER_PORT = Port(
     "GDANSK",
     0.33,
-    [*WEST_IN, Mark(54.490, 18.726, 0.10), Mark(54.470, 18.697, 0.10, 11)],
-    [*WEST_OUT, Mark(54.466, 18.708, 0.10, 12)],
+    [*WEST_IN, Mark(54.4774, 18.7087, 0.08), Mark(54.470, 18.697, 0.08, 11)],
+    [*WEST_OUT, Mark(54.4719, 18.7194, 0.08, 12)],
     anchorage=Mark(54.462, 18.645, 0.28),
     pilot=Mark(54.4340, 18.6520, 0.04, 8),
     channel=[
@@ -105,8 +113,8 @@ INNER_PORT = Port(
 GDYNIA = Port(
     "GDYNIA",
     0.27,
-    [*WEST_IN, Mark(54.5385, 18.775, 0.07), Mark(54.538, 18.71, 0.07), Mark(54.5378, 18.670, 0.07, 11)],
-    [*WEST_OUT[:2], Mark(54.5275, 18.808, 0.08), Mark(54.5300, 18.670, 0.08, 12)],
+    [*WEST_IN, Mark(54.5365, 18.770, 0.07), Mark(54.5381, 18.690, 0.07), Mark(54.538, 18.670, 0.07, 11)],
+    [*WEST_OUT, Mark(54.5282, 18.785, 0.07), Mark(54.5300, 18.670, 0.07, 12)],
     anchorage=Mark(54.514, 18.635, 0.28),
     pilot=Mark(54.5348, 18.610, 0.04, 8),
     channel=[Mark(54.5357, 18.566, 0.008, 6), Mark(54.5353, 18.5480, 0.002, 4)],
@@ -248,6 +256,18 @@ def duration_s(legs: list[Leg]) -> float:
     return sum(leg.time_s[-1] for leg in legs)
 
 
+def squares_of(legs: list[Leg], start_s: float) -> set[tuple[int, int, int]]:
+    """Each half minute under way, and the square of 0.12 nm that the ship is then in."""
+    squares: set[tuple[int, int, int]] = set()
+    for leg in legs:
+        if leg.status == 0:
+            ticks = np.arange(start_s // 30, (start_s + leg.time_s[-1]) // 30)
+            at = np.interp(ticks * 30 - start_s, leg.time_s, leg.at) / 0.12
+            squares |= set(map(tuple, np.floor([ticks, at.real, at.imag]).astype(int).T.tolist()))
+        start_s += leg.time_s[-1]
+    return squares
+
+
 class Simulation:
     def __init__(self) -> None:
         words = "AMBER BIRCH CORAL DUNE EIDER FULMAR GANNET HERON IBIS JUNIPER KESTREL LARCH MARLIN NARWHAL"
@@ -261,6 +281,7 @@ class Simulation:
         self.regulars = [self.unused.pop() for _ in range(90)]
         self.free_from_s: dict[object, float] = defaultdict(float)  # by ship and by berth
         self.voyages: list[pl.DataFrame] = []
+        self.taken: set[tuple[int, int, int]] = set()  # see `squares_of`
 
     def log(self, reports: pl.DataFrame, destination: str, laden: bool) -> None:
         draught_m = (pl.col("length") * (0.058 if laden else 0.038)).round(1)
@@ -269,6 +290,17 @@ class Simulation:
                 trajectory_id=len(self.voyages), destination=pl.lit(destination), draught=draught_m
             )
         )
+
+    def keeping_clear(self, legs: list[Leg], start_s: float) -> float:
+        """The first start from this one at which the ship comes near no other under way."""
+        while (squares := squares_of(legs, start_s)) & self.taken:
+            start_s += 300
+        self.take(squares)
+        return start_s
+
+    def take(self, squares: set[tuple[int, int, int]]) -> None:
+        around = list(product((-1, 0, 1), repeat=2))
+        self.taken |= {(tick, x + east, y + north) for tick, x, y in squares for east, north in around}
 
     def call(self, start_s: float, anchors: bool) -> None:
         """In from the sea, perhaps by way of the anchorage, alongside for some hours, and out again."""
@@ -287,10 +319,11 @@ class Simulation:
             voyages = [[sail(ship, [*way_in, *harbour], last_kn=0.7)]]
         start_s = max(start_s, self.free_from_s[berth[-1]] - sum(map(duration_s, voyages)) + 2 * HOUR_S)
         voyages[-1].append(lie(voyages[-1][-1], rng.uniform(9, 24), status=5))
+        departure = sail(ship, [*sea_route(port, inbound=False), *harbour][::-1], first_kn=0.7)
+        start_s = self.keeping_clear([leg for legs in (*voyages, [departure]) for leg in legs], start_s)
         for legs in voyages:
             self.log(report(ship, legs, start_s), port.name, laden=True)
             start_s += duration_s(legs)
-        departure = sail(ship, [*sea_route(port, inbound=False), *harbour][::-1], first_kn=0.7)
         self.log(report(ship, [departure], start_s), "FOR ORDERS", laden=False)
         self.free_from_s[berth[-1]] = start_s
         self.free_from_s[ship] = start_s + 72 * HOUR_S
@@ -307,6 +340,7 @@ class Simulation:
 
         def log(what: str, ship: Ship, legs: list[Leg], day: float) -> None:
             self.log(report(ship, legs, day * 24 * HOUR_S), "FOR ORDERS", laden=True)
+            self.take(squares_of(legs, day * 24 * HOUR_S))
             print(ship.mmsi, ship.name, what)
 
         def inward(port: Port) -> list[Mark]:
@@ -340,7 +374,7 @@ class Simulation:
 
         ship = self.unused.pop()
         zigzag = [Mark(54.72 - 0.04 * n, 19.30 - 0.035 * n + 0.06 * (-1) ** n, 0.1) for n in range(7)]
-        marks = [*FROM_NORTH_EAST, *zigzag, *EAST_IN[1:], *inward(NORTHERN_PORT)]
+        marks = [*FROM_NORTH_EAST, *zigzag, *NORTHERN_PORT.lane_in[2:], *inward(NORTHERN_PORT)]
         log("zigzags east of the lanes", ship, [sail(ship, marks, last_kn=0.7)], 20.2)
 
         ship = self.unused.pop()
@@ -395,7 +429,9 @@ def simulate() -> pl.DataFrame:
     left = TRAJECTORIES - len(gulf.voyages)
     anchoring = 44 + left % 2
     anchors = rng.permutation([True] * anchoring + [False] * ((left - 3 * anchoring) // 2))
-    for start_s, by_anchorage in zip(np.sort(rng.uniform(0, SPAN_S, len(anchors))), anchors, strict=True):
+    starts_s = rng.uniform(0, SPAN_S, len(anchors))
+    starts_s[:11] = JAMMED_FROM_S - rng.uniform(7, 11, 11) * HOUR_S  # so that the ports are busy then
+    for start_s, by_anchorage in zip(np.sort(starts_s), anchors, strict=True):
         gulf.call(start_s, by_anchorage)
     reports = with_interference(pl.concat(gulf.voyages).sort("mmsi", "time_s"))
     return reports.select(
@@ -416,4 +452,7 @@ def simulate() -> pl.DataFrame:
 
 
 if __name__ == "__main__":
+    limits = [shapely.box(*corners) for corners in PORT_LIMITS.values()]
+    ports = geopandas.GeoDataFrame({"name": list(PORT_LIMITS), "role": "port"}, geometry=limits)
+    Path(__file__).with_name("gdansk_ports.geojson").write_text(ports.to_json(drop_id=True) + "\n")
     simulate().write_parquet(Path(__file__).with_name("gdansk_simulated.parquet"), compression_level=19)

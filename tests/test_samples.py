@@ -7,6 +7,7 @@ from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.engine import find_events
 from trajad_core.samples import SAMPLES
+from trajad_core.waters.zone_files import read_zones
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +54,9 @@ def test_no_simulated_track_touches_land(gdansk):
 def test_new_york_is_the_whole_week():
     reports = pl.read_parquet(SAMPLES["new_york"].path)
     assert reports.select("mmsi", pl.col("time").dt.date()).n_unique() == 493
+
+
+def test_the_simulated_ships_keep_to_the_chart_but_for_two(gdansk):
+    events = find_events(gdansk, zones=read_zones(SAMPLES["gdansk"].charts)).rated
+    breaches = events.filter(pl.col("kind").is_in(["zone", "wrong_way"]), pl.col("routine").is_null())
+    assert breaches["kind", "name"].rows() == [("wrong_way", "SIM DUNE WAVE"), ("zone", "SIM CORAL WAVE")]

@@ -63,7 +63,7 @@ from trajad_core.store.work import (
 )
 from trajad_core.waters import Waters as Waters
 from trajad_core.waters.record import TrafficRecord, clearances_of
-from trajad_core.waters.zone_files import read_zones
+from trajad_core.waters.zone_files import zones_from_geojson
 from trajad_core.waters.zones import Zone, zones_to_geojson
 
 URGENT = tuple(kind for kind, rule in RULES.items() if rule.look_back_s <= HOUR_S)
@@ -411,7 +411,7 @@ def compare_window(
 
 
 def _waters_to_bytes(waters: Waters) -> bytes:
-    zones = json.dumps(zones_to_geojson(waters.zones)) if waters.zones else None
+    zones = json.dumps(zones_to_geojson(waters.zones))
     record = waters.record.to_bytes() if waters.record else b""
     return (
         json.dumps([vars(waters.settings), zones, waters.confirmed, waters.watched]).encode() + b"\n" + record
@@ -423,7 +423,7 @@ def _waters_from_bytes(content: bytes) -> Waters:
     settings, zones, confirmed, watched = json.loads(head)
     return Waters(
         EventSettings(**settings),
-        read_zones(zones) if zones else (),
+        zones_from_geojson(zones),
         TrafficRecord.from_bytes(record) if record else None,
         list(map(tuple, confirmed)),
         list(map(tuple, watched)),

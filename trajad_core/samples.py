@@ -11,14 +11,16 @@ class Sample:
     title: str
     origin: str  # one sentence, shown wherever the sample is offered
     path: Path
+    charts: tuple[Path, ...] = ()  # zones that are watched in this data set alone
 
 
 SAMPLES: dict[str, Sample] = {
     "gdansk": Sample(
         "Gulf of Gdansk (simulated)",
-        "Simulated tankers on the gulf's real lanes, anchorages and berths, with a few odd voyages and "
-        "three hours of GNSS interference.",
+        "Simulated tankers with a few odd voyages and three hours of GNSS interference, on the gulf's "
+        "real chart (© OpenStreetMap contributors, ODbL).",
         APP_DIR / "sample_data" / "gdansk_simulated.parquet",
+        tuple(APP_DIR / "sample_data" / name for name in ("gulf_of_gdansk.geojson", "gdansk_ports.geojson")),
     ),
     "new_york": Sample(
         "New York harbour",

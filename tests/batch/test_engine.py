@@ -115,7 +115,7 @@ def test_ships_that_a_rule_cannot_judge_are_counted(part_rows):
         "drift": "Not applied to 1 of 3 ships",
         "sudden_stop": "Not applied to 2 of 3 ships",
     }
-    assert set(found.off) == {"close_encounter", "status", "identity", "new_mmsi", "zone"}
+    assert set(found.off) == {"close_encounter", "status", "identity", "new_mmsi", "zone", "wrong_way"}
 
 
 def test_findings_keep_their_figures(whole):

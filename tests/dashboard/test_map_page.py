@@ -159,7 +159,7 @@ def test_the_pages_with_maps_cope_with_scant_data(app, reports):
     if len(data.trajectories):
         add_model(data)
         assert sent_to(app.run().text_input(key="search").set_value(mmsi).run(), "ranked_table")["chosen"]
-    assert sent_to(app.run().switch_page("pages/events.py").run(), "event_table")["empty"]
+    assert sent_to(app.run().switch_page("pages/events.py").run(), "waters_map")["layers"]
     app.switch_page("pages/ships.py").run().text_input(key="ship_search").set_value(mmsi).run()
     assert not app.exception and not app.error
     assert [heading.value for heading in app.subheader] == [mmsi] * data.traffic.timed
@@ -172,7 +172,7 @@ def test_a_period_without_traffic_shows_empty_pages(app):
     app.run()
     app.session_state["score_map_replay_at_s"] = start.timestamp()
     assert sent_to(app.toggle(key="show_events").set_value(True).run(), "ranked_table")["rows"] == []
-    assert sent_to(app.switch_page("pages/events.py").run(), "event_table")["rows"] == []
+    assert sent_to(app.switch_page("pages/events.py").run(), "zone_table")["rows"] == []
 
 
 def test_a_long_replay_comes_in_parts_that_hold_every_report(monkeypatch):

@@ -9,7 +9,7 @@ from scenes import OPEN_SEA, lane, ship
 
 import trajad_core
 from trajad_core.errors import TrajadError
-from trajad_core.waters.zone_files import read_zones
+from trajad_core.waters.zone_files import read_zones, zones_from_geojson
 from trajad_core.waters.zones import zones_to_geojson
 
 MILE = 1 / 33.5516  # of longitude at 56°N
@@ -156,7 +156,10 @@ def test_a_trawler_on_a_charted_cable_is_one_case_and_a_yacht_is_none():
 
 @pytest.mark.parametrize("role", ["anchorage", "port"])
 def test_an_anchorage_or_a_port_excuses_a_wait(role):
-    waits = ship(1, [(55, 12, 90), (300, 0.6, 90), (60, 12, 90)], north=0.1), *lane(20)
+    legs = [(55, 12, 90), (300, 0.6, 90), (60, 12, 90)]
+    waits = ship(1, legs, north=0.1), *lane(20)
+    neighbours = ship(1, legs, north=0.5), ship(2, legs, north=0.6, start=5)
+    assert cases(*neighbours, zones=chart((box(9, -1, 16, 1), {"role": role}))).empty
     assert ships_of(cases(*waits, zones=None)) == [1]
     assert list(cases(*waits, zones=chart((box(9, -1, 16, 1), {"role": role})))["sentence"]) == []
     drifts_out = cases(*waits, zones=chart((box(9, -1, 12, 1), {"role": role})))
@@ -167,7 +170,8 @@ def test_a_chart_is_stored_as_it_was_read_and_its_buoys_are_counted():
     dated = {"closed_to": "tanker; anchoring", "closed_until": "2025-03-14"}
     buoy = (shapely.Point(4, 56), seamark("buoy_lateral"))
     zones = chart(*SCHEME, (CABLE, seamark("pipeline_submarine")), (box(0, 0, 1, 1), dated), buoy)
-    assert read_zones(json.dumps(zones_to_geojson(zones))) == zones
+    stored = json.dumps(zones_to_geojson(zones))
+    assert read_zones(stored) == tuple(zones_from_geojson(stored)) == zones
     assert zones[-2].name == "Pipeline #1" and "until 15 Mar 2025 00:00" in zones[-1].meaning
     assert zones.notes == ("Left out 1 feature of the chart without a role, such as buoy_lateral.",)
     assert read_zones([zones, chart(SCHEME[0])])[1:] == zones[1:]
@@ -187,7 +191,7 @@ def test_a_zone_far_from_the_data_is_warned_of_and_a_wide_chart_is_not():
     (note,) = notes((swapped, {"name": "Range"}), (CABLE, {}))
     assert note.startswith('The zone "Range" lies about 4,000 nm') and "swapped" in note
     assert notes((far, seamark("anchorage")), *SCHEME) == notes((box(-300, -300, 300, 300), {})) == []
-    assert "200 nm" in notes((far, seamark("anchorage")))[0]
+    assert "190 nm" in notes((far, seamark("anchorage")))[0]
 
 
 def visits(track, area, **options):

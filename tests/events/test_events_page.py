@@ -1,12 +1,13 @@
 import json
+import re
 from dataclasses import replace
 
 import geopandas
 import polars as pl
 import pytest
 import shapely
-from browsing import go, settle, shown, until
-from map_pages import cells_of, chosen_row, exactly, hover, layers_of, places_of, sent_to, type_into
+from browsing import go, save_download, shown, until
+from map_pages import cells_of, layers_of, sent_to, type_into
 from playwright.sync_api import expect
 from scenes import POSITIONS_ONLY, during, lane, moved, ship
 from streamlit.testing.v1 import AppTest
@@ -19,6 +20,7 @@ from trajad_core.paths import APP_DIR
 from trajad_core.services import findings, growing, zones
 from trajad_core.services.opened import Data, open_data, workspace
 from trajad_core.waters.zone_files import read_zones
+from trajad_core.waters.zones import Zone
 
 COUNT_UPLOADERS = """() => new MutationObserver(() => {
   const seen = [...document.querySelectorAll("[data-testid=stFileUploader]")].filter((e) => e.offsetParent);
@@ -40,70 +42,49 @@ def data(home):
     return open_data(workspace().add_dataset(traffic, "North Sea", "Simulated for a test."))
 
 
-def kinds(app):
-    return sorted(cells_of(app, "event_table", 0))
-
-
-def test_page_lists_filters_and_says_which_rules_are_off(app):
-    app.run().switch_page("pages/events.py").run()
-    assert kinds(app) == ["Jump", "Loitering"]
-    assert "no heading" in next(box for box in app.checkbox if box.label == "Drift: off").help
-    app.checkbox(key="show_jump").uncheck().run()
-    assert kinds(app) == ["Loitering"]
-    app.text_input(key="event_search").set_value("nobody").run()
-    assert kinds(app) == []
-
-
-def test_routine_events_are_counted_and_one_click_or_a_search_away(app, data, monkeypatch):
-    log = growing.events_of(data)
-    log = replace(log, rated=log.rated.filter(pl.col("kind").is_in(["jump", "loitering"])))
-    fishing = pl.when(kind="loitering").then(pl.lit("fishing")).otherwise("routine")
-    monkeypatch.setattr(
-        growing, "events_of", lambda _: replace(log, rated=log.rated.with_columns(routine=fishing))
-    )
-    assert kinds(app.run().switch_page("pages/events.py").run()) == ["Jump"]
-    assert "**1**" in app.checkbox(key="show_routine").label
-    assert kinds(app.text_input(key="event_search").set_value("219000001").run()) == ["Loitering"]
-    app.text_input(key="event_search").set_value("")
-    assert kinds(app.checkbox(key="show_routine").check().run()) == ["Jump", "Loitering"]
+def trends(app):
+    (html,) = (each.proto.body for each in app.get("html") if 'class="trends"' in each.proto.body)
+    return re.findall(r'class="trend( stands-out)?"[^>]*><p><b>(.*?)</b> <span>(.*?)<', html)
 
 
 def test_changed_threshold_applies_and_outlives_the_session(app, data):
     app.run().switch_page("pages/events.py").run()
+    assert growing.events_of(data).counts()["loitering"] == 1
     app.number_input(key="event_loitering_minutes").set_value(200).run()
-    assert kinds(app) == ["Jump"]
+    assert findings.event_log(data.id).counts()["loitering"] == 0
     assert workspace().recall(f"event_settings/{data.id}")["loitering_minutes"] == 200
 
 
-def test_either_name_finds_a_meeting_and_its_card_leads_to_both_ships(app):
-    legs = [(30, 10, 90), (60, 0.3, 90), (30, 10, 90)]
-    pair = [
-        ship(n, legs, north=0.03 * n).with_columns(name=pl.lit(name)) for n, name in ((1, "ANNA"), (2, "BO"))
-    ]
-    workspace().remember("data", workspace().add_dataset(load(pl.concat(pair)), "A meeting"))
+def test_a_day_is_set_against_the_same_hours_of_the_days_before(app):
+    """A ship crosses each morning and each evening. On the last morning nine do, and a day is missing."""
+    starts = [1440 * day + minute for day in (0, 1, 2, 4, 5) for minute in (0, 900)]
+    starts += [1440 * 6 + 20 * n for n in range(9)]
+    tracks = [ship(n, [(30, 12, 90)], start=start, every_s=120) for n, start in enumerate(starts)]
+    workspace().remember("data", workspace().add_dataset(load(pl.concat(tracks)), "A week"))
+    link, far = shapely.LineString([(4.1, 55.9), (4.1, 56.1)]), shapely.box(14, 56, 14.1, 56.1)
+    zones.use_zones([Zone("Far", far), replace(read_zones(link)[0], name="Link")])
     app.run().switch_page("pages/events.py").run()
-    for name in ("anna", "bo"):
-        assert "Rendezvous" in kinds(app.text_input(key="event_search").set_value(name).run())
-    meeting = next(row for row in sent_to(app, "event_table")["rows"] if row["cells"][0] == "Rendezvous")
-    app.session_state["chosen_event"] = meeting["id"]
-    card = next(row for row in sent_to(app.run(), "event_table")["rows"] if row["facts"])
-    links = {link["label"]: link["query"] for link in (card["cells"][1], card["links"][1])}
-    assert links == {"ANNA": {"ship": "219000001"}, "BO": {"ship": "219000002"}}
-    assert "other-ship" in layers_of(app, "event_map")
-    assert "The other ship" in dict(sent_to(app, "event_map")["legend"])
+    busy = [(" stands-out", "9 ships", "usually 1"), (" stands-out", "9 crossings", "usually 1")]
+    assert trends(app) == [*busy, ("", "0 cases", "usually 0")]
+    assert cells_of(app, "zone_table", 0) == ["Link", "Far"] and "about 330 nm" in app.warning[0].value
+
+    next(box for box in app.selectbox if box.label == "Zone").set_value("Link").run()
+    assert trends(app)[:2] == busy and not app.warning
+    assert cells_of(app, "log_table", 0) == [str(219_000_018 - n) for n in range(19)]
+    app.session_state["chosen_visit"] = sent_to(app, "log_table")["rows"][0]["id"]
+    assert "visit" in layers_of(app.run(), "waters_map")
+
+    next(box for box in app.selectbox if box.label == "Role").set_value("restricted").run()
+    assert [zone.role for zone in zones.current_zones()] == ["restricted", "restricted"]
+    assert trends(app)[-1][1] == "9 cases"
 
 
 def zone_file(text):
     return {"name": "zones.geojson", "mimeType": "application/geo+json", "buffer": text.encode()}
 
 
-def test_follow_an_event_change_thresholds_and_upload_a_zone(server, page, data):
+def test_change_thresholds_upload_a_zone_and_review_its_cases(server, page, data):
     page.goto(server.start().url + "/events")
-    dot = places_of(page, exactly((230, 159, 0))).mean(axis=0).tolist()
-    hover(page, *dot, "Loitering: 219000001")
-    page.mouse.click(*dot)
-    expect(chosen_row(page)).to_contain_text("MMSI 219000001")
-    places_of(page, exactly((22, 38, 46)), lambda track: len(track) > 150)
 
     # A closed popover sends its old values again with the next click.
     shown(page.get_by_role("button", name="Thresholds")).click()
@@ -111,9 +92,9 @@ def test_follow_an_event_change_thresholds_and_upload_a_zone(server, page, data)
     page.keyboard.press("Escape")
     page.get_by_text("Open sea", exact=True).click()
     until(page, lambda: findings.event_settings(data.id), PRESETS["open_sea"].__eq__)
-    shown(page.locator(".st-key-show_gap label")).click()
-    expect(page.locator(".st-key-show_gap input")).not_to_be_checked()
-    settle(page)
+    shown(page.get_by_role("button", name="Review its cases")).click()
+    shown(page.locator("#listed"))
+    go(page, "Events")
     assert findings.event_settings(data.id) == PRESETS["open_sea"]
 
     # Another tab's change survives this idle one's next clicks and edits.
@@ -136,7 +117,18 @@ def test_follow_an_event_change_thresholds_and_upload_a_zone(server, page, data)
         shown(answer)
     assert page.evaluate("mostUploaders") == 1
     page.keyboard.press("Escape")
-    expect(page.locator(".row").filter(has_text="Entered Zone 1")).to_have_count(1)
+    shown(page.locator(".row").filter(has_text="Zone 1")).click()
+    shown(page.locator(".row").filter(has_text="219000001"))
+    page.get_by_role("button", name="Review its cases").click()
+    expect(page.locator(".tally")).to_contain_text("1 case in Zone 1")
+    page.get_by_text("Back to all cases").click()
+    page.get_by_label("Kind").select_option("jump")
+    page.get_by_label("Cases", exact=True).select_option("Full log")
+    expect(page.locator(".line .name")).to_have_text(["219000002"])
+    page.get_by_text("Export", exact=True).click()
+    page.get_by_text("Its events, a row each").click()
+    _, content = save_download(page.get_by_role("button", name="CSV"))
+    assert pl.read_csv(content)["kind", "mmsi"].rows() == [("jump", 219_000_002)]
     go(page, "Ships")
     expect(page.locator(".map-keys")).to_contain_text("Your zones")
 

@@ -50,15 +50,14 @@ def test_events_planted_in_new_york_are_found(week):
 
 def test_gdansk_sample_raises_only_what_its_readme_lists():
     events = find_events(load([SAMPLES["gdansk"].path])).table
-    # The simulated ships do not give way to each other, so a few of them do pass close.
-    assert len(events.filter(kind="close_encounter")) <= 5
     is_jammed = pl.col("start").dt.strftime("%d %b %H").is_in(["12 May 09", "12 May 11", "12 May 12"])
     is_jammed &= pl.col("kind").is_in(["interference", "jump", "bad_position"])
-    events = events.filter(~pl.col("kind").is_in(["close_encounter", *GRADED]), ~is_jammed)
-    assert events.select("kind", "mmsi", "other_mmsi").rows() == [
+    events = events.filter(~pl.col("kind").is_in(GRADED), ~is_jammed)
+    assert set(events.select("kind", "mmsi", "other_mmsi").rows()) == {
         ("drift", "200534026", None),
         ("status", "200534026", None),
         ("rendezvous", "200534024", "200534025"),
         ("gap", "200534023", None),
-    ]
+    }
+    assert len(events) == 4
     assert events["trajectory_id"].null_count() == 0

@@ -20,7 +20,7 @@ from trajad_core.cases.drawings.sheet import TO_EXPLORE, WIDTH, Sheet
 from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.evidence import evidence_of
 from trajad_core.cases.review.exports import verdict_table
-from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
+from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.cases.review.queue import ALL_TRAJECTORIES, FLAGGED, IS_LISTED, Filter, Queue
 from trajad_core.cases.review.verdicts import Subject
 from trajad_core.services.opened import open_data, workspace
@@ -52,8 +52,6 @@ def test_a_confirmed_event_marks_its_voyage_and_a_dismissed_one_does_not_clear_i
         standing = workspace().verdicts.standing()
         voyages = trajectories.table.hstack(verdicts_of(trajectories, standing)).drop_nulls("verdict")
         assert voyages.select("mmsi", "verdict").rows() == on_voyages
-        events = review.events.hstack(verdicts_of_events(review.events, standing)).drop_nulls("verdict")
-        assert events.select("kind", "verdict").rows() == [("gap", verdict)]
         assert harbour.review(ids).cases.drop_nulls("verdict")["case_id"].to_list() == [gap["case_id"]]
 
 

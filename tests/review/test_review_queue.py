@@ -30,6 +30,8 @@ CASES = pl.DataFrame(
     in_part=pl.col("case_id") == "meeting",
     is_new=pl.col("case_id") == "a2",
     watched=False,
+    kinds=pl.when(mmsi="5").then(["loitering", "zone"]).otherwise(["gap"]),
+    zone=pl.when(case_id="trawl").then(pl.lit("Link; Range")).when(case_id="a1").then(pl.lit("Range 2")),
     withdrawn=pl.lit(None, pl.String),
     on_trial=False,
     flagged=pl.col("score") > 5.5,
@@ -48,6 +50,9 @@ def listed(wanted, cases=CASES):
     ("wanted", "expected"),
     [
         (Filter(), "a1, b1, a2, meeting, judged trawl, judged voyage"),
+        (Filter(kind="zone"), "judged trawl"),
+        (Filter("Full log", kind="zone"), "trawl, judged trawl"),
+        (Filter("Full log", zone="Range"), "trawl"),
         (Filter("All trajectories"), "b1, a2, a1, judged voyage, voyage"),
         (Filter("Flagged trajectories"), "b1, a2"),
         (Filter("New cases"), "a2"),

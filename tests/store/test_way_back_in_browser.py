@@ -86,7 +86,7 @@ def test_removing_all_watched_ships_and_replacing_a_zone_can_be_undone(page, ser
 
     go(page, "Events")
     press(page, "Zones")
-    shown(page.get_by_text("Add polygons, lines or points"))
+    shown(page.get_by_text("Add a chart, or polygons"))
     drop_cable(29)
     shown(page.get_by_text("Watched in every data set: 1 zone."))
     first = current_zones()

@@ -8,7 +8,7 @@ from seas import tracks, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
-from trajad_core.cases.review.matching import verdicts_of, verdicts_of_events
+from trajad_core.cases.review.matching import event_matches, verdicts_of
 from trajad_core.cases.review.verdicts import COLUMNS, Subject
 from trajad_core.workspace.store import Workspace
 
@@ -103,6 +103,6 @@ def test_an_event_keeps_its_verdict_when_thresholds_move_its_ends():
         ["kind", "mmsi", "start", "end"],
         orient="row",
     ).with_columns(other_mmsi=None, zone=None)
-    found = verdicts_of_events(events, verdicts.standing())
-    assert found["verdict"].to_list() == ["bad data", "bad data", None, None]
+    found = event_matches(events, verdicts.standing())
+    assert sorted(found["row", "verdict"].rows()) == [(0, "bad data"), (1, "bad data")]
     assert verdicts_of(tracks(VOYAGE), verdicts.standing())["verdict"].to_list() == [None]

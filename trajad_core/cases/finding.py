@@ -5,7 +5,8 @@ import polars as pl
 
 from trajad_core import geo, ragged, ranking
 from trajad_core.cases.areas import area_case, areas_of
-from trajad_core.cases.log_entry import log_entries
+from trajad_core.cases.log_entry import BETWEEN_ZONES, log_entries
+from trajad_core.cases.routine import OF_ZONES
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
 from trajad_core.events.receivers import WRONG_TIMES
 from trajad_core.events.rules import MEASURES, RULES
@@ -58,7 +59,7 @@ def join_cases(findings: pl.DataFrame, timed: bool = True) -> pl.DataFrame:
     )
     area = areas_of(findings)
     cases = _with_repeats_counted(_episodes(findings.filter(area < 0)))
-    zone = pl.when(pl.col("zones").list.len() > 0).then(pl.col("zones").list.join("; "))
+    zone = pl.when(pl.col("zones").list.len() > 0).then(pl.col("zones").list.join(BETWEEN_ZONES))
     cases = cases.with_columns(
         case_id=_case_id(), sentence=log_entries(cases, timed), zone=zone, outline=None
     )
@@ -108,6 +109,7 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
         & ~kind.is_in(MOVEMENTS)
         & pl.col("other_mmsi").first().is_null()
     )
+    in_a_zone = STANDS_ALONE & kind.is_in(OF_ZONES) & (kind != kind.first())
     with_its_ship = (
         pl.when(pl.col("mmsi") != ship).then(pl.coalesce("name", "mmsi") + ": ").otherwise(pl.lit(""))
     )
@@ -124,6 +126,7 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
             sequel=pl.coalesce(
                 pl.col("sentence").filter(lay_after).first(),
                 (with_its_ship + pl.col("sentence")).filter(met_another).first(),
+                (with_its_ship + pl.col("sentence")).filter(in_a_zone).first(),
             ),
             kinds=kind.unique(maintain_order=True),
             ships=_ships_named(),
@@ -136,7 +139,8 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
 def _zones_named() -> pl.Expr:
     """Of an episode: first those in which a ship did wrong, by precedence, and then those that it lay in."""
     wronged = pl.col("zone").filter(STANDS_ALONE)
-    return wronged.append(pl.col("zones").explode()).drop_nulls().unique(maintain_order=True)
+    lay_in = pl.col("zones").filter(STANDS_ALONE | (pl.int_range(pl.len()) == 0)).explode()
+    return wronged.append(lay_in).drop_nulls().unique(maintain_order=True)
 
 
 def _ships_named() -> pl.Expr:

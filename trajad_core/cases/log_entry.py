@@ -11,6 +11,7 @@ from trajad_core.words import position_text
 OPEN_WITH_DURATION = [kind for kind, rule in RULES.items() if rule.opens_with_duration]
 # These are placed where they were most odd. All others are placed where the ship was at their start.
 PLACED_ON_THE_WAY = ("odd_track", "zone")
+BETWEEN_ZONES = "; "
 TIME_AND_DAY = "%H:%M on %-d %b"
 
 
@@ -57,4 +58,4 @@ def _other_zones(zones: list[str], sentence: str, sequel: str | None) -> str | N
     others = [name for name in zones if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words)]
     if not others:
         return None
-    return f"It {'also ' * (len(others) < len(zones))}touched {'; '.join(others)}."
+    return f"It {'also ' * (len(others) < len(zones))}touched {BETWEEN_ZONES.join(others)}."

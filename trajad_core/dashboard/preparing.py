@@ -9,7 +9,7 @@ from typing import Any
 
 from trajad_core.dashboard.review_page import screen
 from trajad_core.errors import TrajadError
-from trajad_core.services import growing, jobs
+from trajad_core.services import growing, jobs, waters
 from trajad_core.services.opened import open_data
 from trajad_core.store.period import Period
 
@@ -77,6 +77,9 @@ def prepare_pages(data_id: str, period: Period | None, model_id: str | None) -> 
     growing.events_of(data := open_data(data_id, period))
     yield
     screen.warm_up(data, model_id)
+    yield
+    if data.traffic.timed and len(data.traffic.reports):
+        waters.logs_of(data)
 
 
 PREPARER = IdleWorker(prepare_pages)

@@ -45,6 +45,10 @@ class Scene(Tracks):
         at = np.flatnonzero(lingering)
         still = thinned.step_kn[at] < MOORED_KN
         lingering[at] = ~self.waters.sheltered(thinned.lat[at], thinned.lon[at], still)
+        if self.waters.zones_of("anchorage", "port"):
+            at = np.flatnonzero(lingering)
+            charted = self.waters.zones_at(thinned.lat[at], thinned.lon[at], "anchorage", "port")
+            lingering[at] = charted.is_null().to_numpy()
         return lingering
 
 

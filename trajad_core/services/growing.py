@@ -29,7 +29,7 @@ from trajad_core.services import findings, refreshing, watched_ships
 from trajad_core.services.findings import LAST_SEARCH, SEARCHED, WATCHED, ledger_of
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.watch.health import health_of
-from trajad_core.services.zones import current_zones
+from trajad_core.services.zones import zones_digest, zones_of
 from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import DAY, Period, midnight
@@ -124,7 +124,7 @@ def waters_beside(dataset_id: str, period: Period) -> engine.Waters:
     days = tuple((day, str(reports[day.isoformat()])) for day in sorted(beside[:NEAREST_DAYS]))
     record = _record_of_days(dataset_id, days, settings)
     return engine.Waters(
-        settings, current_zones(), record, _confirmed_anomalies(dataset_id), _watched(dataset_id)
+        settings, zones_of(dataset_id), record, _confirmed_anomalies(dataset_id), _watched(dataset_id)
     )
 
 
@@ -158,7 +158,7 @@ def _search_changed_days(
     reports, searched = findings.reports_by_day(manifest), ledger.note(SEARCHED)
     if manifest.days_deleted and reports:  # the cases of days that are no longer kept stay as they are
         searched = {day: its for day, its in searched.items() if day >= min(reports)}
-    rules = _digest(workspace().recall(f"event_settings/{dataset_id}"), workspace().recall("zones_digest"))
+    rules = _digest(workspace().recall(f"event_settings/{dataset_id}"), zones_digest(dataset_id))
     model = refreshing.watch_model(dataset_id)
     choice = model and model.choice
 
@@ -204,7 +204,9 @@ def _search_arrivals(dataset_id: str, manifest: Manifest, is_fed: bool) -> None:
     if not (span := manifest.span(manifest.traffic_days)):
         ledger.set_note(WATCHED, digest)
         return
-    waters = engine.Waters(findings.event_settings(dataset_id), current_zones(), watched=_watched(dataset_id))
+    waters = engine.Waters(
+        findings.event_settings(dataset_id), zones_of(dataset_id), watched=_watched(dataset_id)
+    )
     with workspace().using(dataset_id) as store:
         traffic = store.open(None, [ship for ship, _ in waters.watched], MOST_WATCHED_REPORTS)
     found = engine.search(engine.parts_of(traffic), waters, None, kinds=[ARRIVAL], learn=False)

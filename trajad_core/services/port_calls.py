@@ -9,7 +9,7 @@ import shapely
 
 from trajad_core.services.findings import event_log, event_settings
 from trajad_core.services.history import ShipHistory, ship_track
-from trajad_core.services.zones import current_zones
+from trajad_core.services.zones import zones_of
 from trajad_core.store.period import Period
 from trajad_core.towns import port_name
 from trajad_core.waters import Waters
@@ -42,7 +42,7 @@ def last_port_call(history: ShipHistory, dataset_id: str, before: datetime) -> P
     places = pl.concat([moments(history.stays, "start", "", "stay"), *ends])
     places = places.filter(pl.col("time") < before - JUST_BEFORE).sort("time", descending=True)
     lat, lon, settings = places["lat"].to_numpy(), places["lon"].to_numpy(), event_settings(dataset_id)
-    waters, learnt = Waters(settings, current_zones()), event_log(dataset_id).stays
+    waters, learnt = Waters(settings, zones_of(dataset_id)), event_log(dataset_id).stays
 
     def in_learnt(kind: str) -> np.ndarray:
         outlines = [shapely.Polygon(each) for each in learnt.filter(kind=kind)["outline"].to_list()]

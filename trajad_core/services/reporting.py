@@ -16,6 +16,7 @@ from trajad_core.model.model import Model
 from trajad_core.services.findings import event_settings
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.reviewing import review_of
+from trajad_core.waters.zones import ROLES
 
 
 def make_report(
@@ -68,9 +69,19 @@ def _settings(data: Data, review: Review, model_id: str | None) -> dict[str, dic
             for group, its in GROUPS.items()
             if summary.timed
         },
-        "Zones": {"names": ", ".join(zone.name for zone in review.zones)} if review.zones else {},
+        "Zones": {label: ", ".join(names) for label, names in _zone_names(review).items() if names},
     }
     return {heading: values for heading, values in sections.items() if values}
+
+
+def _zone_names(review: Review) -> dict[str, list[str]]:
+    """By role. A chart has hundreds, so those are counted."""
+    names = {}
+    for role, label in ROLES.items():
+        zones = [zone for zone in review.zones if zone.role == role != "separation"]
+        names[label] = list(dict.fromkeys(zone.name for zone in zones if not zone.chart))
+        names[label] += [f"{count:,} from a chart"] if (count := sum(bool(x.chart) for x in zones)) else []
+    return names
 
 
 def _model_settings(model: Model, model_id: str) -> dict[str, Any]:

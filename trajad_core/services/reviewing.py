@@ -25,7 +25,7 @@ from trajad_core.services.opened import Data, kept, open_run, workspace
 from trajad_core.services.port_calls import last_port_call
 from trajad_core.services.refreshing import watch_model
 from trajad_core.services.watch.health import health_of
-from trajad_core.services.zones import current_zones
+from trajad_core.services.zones import zones_of
 from trajad_core.store.period import Period
 from trajad_core.store.recent import cleaned
 
@@ -119,7 +119,7 @@ def _review(
         _ledger_cases(stands),
         findings.event_log(data.id).table,
         stands.standing,
-        current_zones(),
+        zones_of(data.id),
         (detector, dict(tuned or ())) if detector else None,
         is_trial,
         data.id,
@@ -131,7 +131,7 @@ def _review(
 
 
 def _past_of_ship(dataset_id: str, case: Case) -> ShipPast:
-    return _past(dataset_id, case["mmsi"], case["start"], current_zones(), same_ship.revisions())
+    return _past(dataset_id, case["mmsi"], case["start"], zones_of(dataset_id), same_ship.revisions())
 
 
 @lru_cache(maxsize=128)

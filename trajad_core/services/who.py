@@ -68,7 +68,11 @@ def visits_to(
         with workspace().using(data) as store:
             parts = parts_in(store, Period(first - LONGEST_SILENCE, last + LONGEST_SILENCE))
             found = pl.concat(visits(part.traffic().reports, zones) for part in parts)
-    found = found.filter(pl.col("until") >= first, pl.col("time") <= last)
+    return with_flags(found.filter(pl.col("until") >= first, pl.col("time") <= last))
+
+
+def with_flags(found: pl.DataFrame) -> pl.DataFrame:
+    """Visits, in order."""
     flags = {mmsi: flag_state(mmsi) for mmsi in found["mmsi"].unique()}
     flag = pl.col("mmsi").replace_strict(flags, default=None, return_dtype=pl.String)
     return found.with_columns(flag=flag).sort(VISITS_IN_ORDER)

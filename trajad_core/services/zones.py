@@ -1,15 +1,17 @@
-"""The analyst's zones, which are kept for the whole workspace."""
+"""The analyst's zones, which are kept for the whole workspace, and the chart that comes with a sample."""
 
 import hashlib
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from pathlib import Path
 
 from trajad_core.errors import TrajadError
-from trajad_core.services.opened import workspace
+from trajad_core.samples import SAMPLES
+from trajad_core.services.opened import Data, workspace
 from trajad_core.waters.zone_files import MOST_BYTES, MOST_ZONES, read_zones
-from trajad_core.waters.zones import Zone, updated, zones_to_geojson
+from trajad_core.waters.zones import Zone, far_from, told_apart, updated, zones_to_geojson
 
 _one_change_at_a_time = threading.Lock()
 
@@ -17,6 +19,33 @@ _one_change_at_a_time = threading.Lock()
 def current_zones() -> tuple[Zone, ...]:
     digest = workspace().recall("zones_digest")
     return _zones(digest) if digest else ()
+
+
+def zones_of(dataset_id: str | None) -> tuple[Zone, ...]:
+    """All that are watched in a data set. It is the same object until they change."""
+    charts = _charts_of(dataset_id)
+    return _with_charts(charts, workspace().recall("zones_digest")) if charts else current_zones()
+
+
+def zones_digest(dataset_id: str) -> str | None:
+    """Differs whenever `zones_of` does."""
+    digest = workspace().recall("zones_digest")
+    return f"{digest} and its chart" if _charts_of(dataset_id) else digest
+
+
+def far_zones(data: Data, zones: Sequence[Zone]) -> list[str]:
+    """A warning, if some lie far from the open data."""
+    reports = data.traffic.reports.select("lat", "lon")
+    return far_from(zones, *reports.gather_every(1 + len(reports) // 20_000).to_numpy().T)
+
+
+def change_zones(zones: Sequence[Zone], change: Callable[[Zone], Zone]) -> None:
+    """As they are now, after other tabs' changes. One of a sample's chart becomes the analyst's."""
+    with _one_change_at_a_time:
+        wanted, current = {zone.area: zone for zone in zones}, current_zones()
+        names, held = {zone.name for zone in zones}, {zone.area for zone in current}
+        from_chart = [zone for area, zone in wanted.items() if area not in held]
+        use_zones([change(x) if x.area in wanted and x.name in names else x for x in (*current, *from_chart)])
 
 
 def add_zones(added: Sequence[Zone]) -> list[Zone]:
@@ -55,3 +84,15 @@ def use_zones(zones: Sequence[Zone]) -> None:
 @lru_cache(maxsize=1)
 def _zones(digest: str) -> tuple[Zone, ...]:
     return read_zones(workspace().recall("zones"))
+
+
+def _charts_of(dataset_id: str | None) -> tuple[Path, ...]:
+    samples = (sample for key, sample in SAMPLES.items() if workspace().recall(f"sample/{key}") == dataset_id)
+    return next((sample.charts for sample in samples), ()) if dataset_id else ()
+
+
+@lru_cache(maxsize=1)
+def _with_charts(charts: tuple[Path, ...], digest: str | None) -> tuple[Zone, ...]:
+    own = _zones(digest) if digest else ()
+    shapes = {shape for zone in own for shape in (zone.area, zone.line)} - {None}
+    return tuple(told_apart([*own, *(x for x in read_zones(charts) if not shapes & {x.area, x.line})]))

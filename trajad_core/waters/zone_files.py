@@ -73,6 +73,12 @@ def read_zones(source: Any, line_width_m: float = LINE_WIDTH_M, role: str | None
     return zones
 
 
+def zones_from_geojson(content: str) -> list[Zone]:
+    """The reverse of `zones_to_geojson`, for any number of zones."""
+    features = _plain_geojson(content.encode()) or []
+    return _with_areas(_as_drawn(features, None, []), features, LINE_WIDTH_M, []) if features else []
+
+
 def _features(source: Any) -> list[Feature]:
     if isinstance(source, shapely.Geometry):
         return [(source, {})]
@@ -177,7 +183,8 @@ def _as_drawn(features: Sequence[Any], usual_role: str | None, notes: list[str])
         what = "Pipeline" if "pipeline" in seamark + said else "Cable" if role == "cable" else ROLES[role]
         numbers[what] += 1
         unnamed = f"{what} #{numbers[what]}" if is_charted or said else f"Zone {place}"
-        zone = Zone(next((str(given[key]) for key in NAME_PROPERTIES if key in given), unnamed), shape, role)
+        name = next((str(given[key]) for key in NAME_PROPERTIES if key in given), unnamed)
+        zone = Zone(name.replace("; ", ", "), shape, role)  # a case lists its zones with semicolons
         if is_charted:
             zone = replace(zone, chart=seamarks.chart_of(given))
         if is_charted and seamarks.ROLE_OF_TYPE.get(seamark) == "restricted":

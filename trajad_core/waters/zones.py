@@ -130,7 +130,7 @@ def told_apart(zones: list[Zone]) -> list[Zone]:
 
 
 def zones_to_geojson(zones: Sequence[Zone]) -> dict[str, Any]:
-    """`read_zones` gives them back as they are."""
+    """`zones_from_geojson` gives them back as they are."""
 
     def properties(zone: Zone) -> dict[str, Any]:
         given = {name: value for name, value in vars(zone).items() if name not in ("area", "line")}

@@ -10,7 +10,10 @@ from trajad_core.ais.trajectories import Trajectories
 from trajad_core.cases.drawings.sheet import HEIGHT, WIDTH, Detail, Sheet, path_data, whole
 from trajad_core.cases.review.casebook import Review
 from trajad_core.geo import wrap_deg
+from trajad_core.towns import CREDIT as TOWNS_CREDIT
 from trajad_core.towns import towns
+from trajad_core.waters.symbols import credit_for, symbols_of
+from trajad_core.waters.zones import Zone
 from trajad_core.words import position_text
 
 Label = tuple[str, list[int]]  # the text, and its x and y
@@ -19,6 +22,7 @@ MOST_TRAFFIC_FIXES = 30_000
 TRAFFIC_COATS = 5
 MOST_TOWNS_TRIED = 300
 MOST_ZONE_NAMES = 12
+LEAST_NAMED = WIDTH * HEIGHT / 2000  # a smaller zone would be hidden by its own name
 LABEL_ROOM = (WIDTH / 5, HEIGHT / 6)  # no other name comes this near
 GRATICULE_STEPS_MIN = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 5400)
 
@@ -27,7 +31,9 @@ GRATICULE_STEPS_MIN = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 12
 class Backdrop:
     sheet: Sheet
     land: str
-    zones: str
+    zones: str  # what is tinted
+    zone_lines: str
+    credit: str
     traffic: list[str]
     towns: list[Label]
     zone_names: list[Label]
@@ -40,17 +46,22 @@ def draw_backdrop(review: Review, sheet: Sheet, detail: Detail, own_row: int | N
     rows = np.flatnonzero(review.normal)
     if len(rows):
         rows = rows[book.routes.crossing(*sheet.degrees(0.5))[rows] & (rows != own_row)]
-    land, zones = (
-        path_data(sheet.areas(areas, detail.reach), detail.box, detail.tolerance)
-        for areas in (shapely.get_parts(book.land), [zone.area for zone in review.zones])
+    near = _zones_near(review, sheet, detail.reach)
+    tinted = [zone.area for zone in near if symbols_of(zone).is_tinted]
+    lines = [line for zone in near for line in symbols_of(zone).lines]
+    land, zones, zone_lines = (
+        path_data(sheet.areas(shapes, detail.reach), detail.box, detail.tolerance)
+        for shapes in (shapely.get_parts(book.land), tinted, lines)
     )
     return Backdrop(
         sheet,
         land,
         zones,
+        zone_lines,
+        f"{credit_for(near)}. {TOWNS_CREDIT}",
         _traffic(sheet, book.trajectories, rows, detail),
         _towns(sheet),
-        _zone_names(review, sheet) if zones else [],
+        _zone_names(near, sheet),
         *_graticule(sheet, detail),
     )
 
@@ -75,15 +86,21 @@ def _towns(sheet: Sheet) -> list[Label]:
     return _spaced([(name, whole(*at)) for name, at in zip(near["name"], places, strict=True)])
 
 
-def _zone_names(review: Review, sheet: Sheet) -> list[Label]:
+def _zones_near(review: Review, sheet: Sheet, reach: float) -> list[Zone]:
+    west, south, east, north = sheet.degrees(reach)
+    areas = shapely.STRtree([zone.area for zone in review.zones])
+    _, near = areas.query([shapely.box(west + turn, south, east + turn, north) for turn in (-360, 0, 360)])
+    return [review.zones[at] for at in np.unique(near)]
+
+
+def _zone_names(zones: list[Zone], sheet: Sheet) -> list[Label]:
+    """The gravest first. Arrows name a lane well enough."""
     in_view = shapely.box(-WIDTH / 2, -HEIGHT / 2, WIDTH / 2, HEIGHT / 2)
-    _, south, _, north = sheet.degrees(0.5)
     labels: list[Label] = []
-    bounds = shapely.bounds([zone.area for zone in review.zones])
-    for at in np.flatnonzero((bounds[:, 1] < north) & (bounds[:, 3] > south))[: 10 * MOST_ZONE_NAMES]:
-        zone = review.zones[at]
+    named = (zone for zone in zones if zone.role not in ("lane", "separation"))
+    for zone in sorted(named, key=lambda zone: zone.gravity)[: 10 * MOST_ZONE_NAMES]:
         pieces = shapely.clip_by_rect(sheet.areas([zone.area], 0.5), *in_view.bounds)
-        if len(pieces) and (areas := shapely.area(pieces)).max() > 0:
+        if len(pieces) and (areas := shapely.area(pieces)).max() > LEAST_NAMED:
             labels.append((zone.name, whole(*pieces[areas.argmax()].point_on_surface().coords[0])))
     return _spaced(labels)[:MOST_ZONE_NAMES]
 

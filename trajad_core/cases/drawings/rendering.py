@@ -7,7 +7,6 @@ from typing import Any
 
 import jinja2
 
-from trajad_core import coast, towns
 from trajad_core.ais.flags import flag_state
 from trajad_core.cases.drawings import case_charts, sheet
 from trajad_core.cases.review.verdicts import kind_label
@@ -83,7 +82,6 @@ def _environment() -> jinja2.Environment:
         "name_in": _name_in,
         "MAP": sheet,
         "CHART": case_charts,
-        "CREDIT": f"{coast.CREDIT}. {towns.CREDIT}",
         "count_text": count_text,
     }
     return environment

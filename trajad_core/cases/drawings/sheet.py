@@ -111,7 +111,7 @@ class Sheet:
         return joined(x, y, (np.diff(trajectories.owner) == 0) & ~far_side)
 
     def areas(self, areas: Any, reach: float) -> np.ndarray:
-        """The part of some polygons that is on the sheet, on whichever side of 180° they are given."""
+        """The part of some shapes that is on the sheet, on whichever side of 180° they are given."""
         west, south, east, north = self.degrees(1.01 * reach)
         pieces = []
         for turn in (-360, 0, 360):

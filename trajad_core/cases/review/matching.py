@@ -45,11 +45,6 @@ def verdicts_of(trajectories: Trajectories, standing: pl.DataFrame) -> pl.DataFr
     return _one_each(pl.concat([_in_force(own), during]), len(trajectories))
 
 
-def verdicts_of_events(events: pl.DataFrame, standing: pl.DataFrame) -> pl.DataFrame:
-    """The same for a table of events, as `EventLog.table` is."""
-    return _one_each(_in_force(event_matches(events, standing)), len(events))
-
-
 def verdicts_of_cases(cases: pl.DataFrame, standing: pl.DataFrame, dataset_id: str) -> pl.DataFrame:
     """The same for all the cases of a data set's ledger, and `author`, `verdict_ids` and `in_part`.
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import polars as pl
 
+from trajad_core.cases.log_entry import BETWEEN_ZONES
 from trajad_core.cases.review.verdicts import ANOMALY, UNSURE
 
 UNREVIEWED = "to review"
@@ -19,7 +20,8 @@ IS_LISTED = IS_STANDING | IS_REVIEWED | (IS_WITHDRAWN & pl.col("is_new")) | pl.c
 IS_STILL_OPEN = IS_STANDING & (~IS_REVIEWED | (pl.col("verdict") == UNSURE))
 IS_SET_ASIDE = pl.col("set_aside").is_not_null() & ~IS_LISTED
 CASES, NEW, SET_ASIDE, ALL_TRAJECTORIES = "Cases", "New cases", "Set aside", "All trajectories"
-FLAGGED, HANDOVER, STILL_OPEN = "Flagged trajectories", "Handover", "Still open"
+FLAGGED, HANDOVER, STILL_OPEN, FULL_LOG = "Flagged trajectories", "Handover", "Still open", "Full log"
+ZONES_TOUCHED = pl.col("zone").str.split(BETWEEN_ZONES)
 SHOWS_ITS_TRAJECTORY = pl.col("trajectory_ids").list.contains(pl.col("trajectory_id")).fill_null(False)
 HOLDS_A_TRAJECTORY = pl.col("row").is_not_null() & SHOWS_ITS_TRAJECTORY
 SCOPES = {
@@ -28,6 +30,7 @@ SCOPES = {
     HANDOVER: IS_LISTED & pl.col("is_handed_over"),  # a column for this scope alone, as it differs by analyst
     STILL_OPEN: IS_STILL_OPEN,
     SET_ASIDE: IS_SET_ASIDE,
+    FULL_LOG: pl.col("is_case") & (IS_LISTED | ~IS_WITHDRAWN),  # every event is in one of these
     FLAGGED: HOLDS_A_TRAJECTORY & pl.col("flagged"),
     ALL_TRAJECTORIES: HOLDS_A_TRAJECTORY,
 }
@@ -43,6 +46,8 @@ class Filter:
     first_day: date | None = None  # UTC; both days are included
     last_day: date | None = None
     incident: str | None = None
+    kind: str | None = None  # of any of a case's findings
+    zone: str | None = None
 
     def passes_ship_and_period(self) -> pl.Expr:
         wanted = pl.col("case_id").is_not_null()
@@ -56,11 +61,16 @@ class Filter:
             wanted &= pl.col("ship_type").fill_null(NO_TYPE).is_in(self.ship_types)
         if self.incident:
             wanted &= pl.col("incident").eq_missing(self.incident)
+        if self.zone:
+            wanted &= ZONES_TOUCHED.list.contains(self.zone).fill_null(False)
         if self.first_day:
             wanted &= pl.col("end").dt.date() >= self.first_day
         if self.last_day:
             wanted &= pl.col("start").dt.date() <= self.last_day
         return wanted
+
+    def passes_kind(self) -> pl.Expr:
+        return pl.col("kinds").list.contains(self.kind) if self.kind else pl.lit(True)
 
     def passes_scope(self) -> pl.Expr:
         if self.scope == SET_ASIDE and self.set_aside:
@@ -79,6 +89,7 @@ class Queue:
 
     ordered: pl.DataFrame  # all cases, with `in_scope` and `listed`, which also obeys the verdict filter
     set_aside: dict[str, int]  # of the ships and days that the filter asks for, most first
+    kinds: dict[str, int]  # how many the scope holds of each, whichever kind the filter asks for
 
     @classmethod
     def of(cls, cases: pl.DataFrame, wanted: Filter) -> Self:
@@ -86,11 +97,14 @@ class Queue:
         if wanted.scope in (FLAGGED, ALL_TRAJECTORIES):
             cases = cases.sort("score", descending=True, nulls_last=True, maintain_order=True)
         asked_for = wanted.passes_ship_and_period()
+        kinds = cases.filter(asked_for, wanted.passes_scope())["kinds"].explode(empty_as_null=False)
+        asked_for &= wanted.passes_kind()
         in_scope = asked_for & wanted.passes_scope()
         names = cases.filter(asked_for, IS_SET_ASIDE, "is_case").group_by("set_aside").len()
         return cls(
             cases.with_columns(in_scope=in_scope, listed=in_scope & wanted.passes_verdict()),
             dict(names.sort("len", "set_aside", descending=[True, False]).rows()),
+            dict(kinds.drop_nulls().value_counts().rows()),
         )
 
     @property

@@ -1,21 +1,29 @@
-"""Adding and removing the analyst's zones."""
+"""Adding, changing and removing the analyst's zones."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from trajad_core.dashboard import actions
+from trajad_core.dashboard.events_page.zone_list import choose_zone
 from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
 from trajad_core.motion.settings import LINE_WIDTH_M
-from trajad_core.services.zones import add_zones, current_zones, put_back, remove_zones
-from trajad_core.waters.zone_files import MOST_BYTES, WIDEST_M, read_zones
-from trajad_core.waters.zones import Zone
+from trajad_core.services.zones import add_zones, change_zones, current_zones, put_back, remove_zones
+from trajad_core.store.period import in_utc
+from trajad_core.waters.zone_files import CLOSED_TO, MOST_BYTES, WIDEST_M, read_zones
+from trajad_core.waters.zones import ROLES, Zone
 from trajad_core.words import count_text
+
+CHOSEN_ROLES = [role for role in ROLES if role != "separation"]
+DATES = datetime(2000, 1, 1), datetime(2100, 1, 1)
 
 
 def zone_editor() -> None:
@@ -27,15 +35,16 @@ def zone_editor() -> None:
                 key="zone_width",
                 help="The whole corridor along a cable or pipeline. A feature's `width_m` overrides it.",
             )
-            st.toggle(
-                "Report entries into areas",
-                True,
-                key="zone_entries",
-                help="Off for areas that ships may cross: only slowing and stopping are then reported. "
-                "That always holds for a line, unless its `report_entry` property is true.",
+            st.selectbox(
+                "Role, unless the file gives one",
+                ["", *CHOSEN_ROLES],
+                format_func=lambda role: ROLES.get(role, "By its shape"),
+                key="zone_role",
+                help="A property `role` or a chart's own tags come first. By its shape, a line is a cable "
+                "and anything else a restricted area. A lane runs the way its line is drawn.",
             )
         drop_box(
-            "Add polygons, lines or points from a GIS file",
+            "Add a chart, or polygons, lines and points from a GIS file",
             "zones",
             _take,
             accept_multiple_files=True,
@@ -50,20 +59,58 @@ def zone_editor() -> None:
         _offer_undo()
         if zones := current_zones():
             st.caption(f"Watched in every data set: {count_text(len(zones), 'zone')}.")
-            actions.removable({zone: zone.name for zone in zones}, "zone", _key, _remove)
+            actions.removable(
+                {zone: zone.name for zone in sorted(zones, key=lambda zone: zone.gravity)},
+                "zone",
+                _key,
+                _remove,
+            )
+
+
+def chosen_zone_editor(pieces: Sequence[Zone]) -> None:
+    """For the zones of one name. Each edit applies at once."""
+    zone = pieces[0]
+
+    def saved(field: str, shown: Any, read: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
+        def save(value: Any) -> None:
+            change_zones(pieces, lambda each: replace(each, **{field: read(value)}))
+            if field == "name":
+                choose_zone(read(value))
+
+        return actions.on_edit(f"zone_{field}_{_key(zone)}", shown, save, is_shared=True)
+
+    with st.popover("Edit", key="zone_edit"), st.container(width=400):
+        st.text_input("Name", zone.name, **saved("name", zone.name, lambda name: name.strip() or zone.name))
+        role = CHOSEN_ROLES.index(zone.role)
+        st.selectbox("Role", CHOSEN_ROLES, role, ROLES.__getitem__, **saved("role", zone.role))
+        if zone.role == "restricted":
+            whom = list(zone.closed_to)
+            st.multiselect(
+                "Closed to", CLOSED_TO, whom, placeholder="Nobody", **saved("closed_to", whom, tuple)
+            )
+            at_times = zone.closed_at_times
+            st.toggle("Only at times", at_times, **saved("closed_at_times", at_times))
+            for field, label in (
+                ("closed_from", "Closed from (UTC)"),
+                ("closed_until", "Closed until (UTC)"),
+            ):
+                time = getattr(zone, field) and getattr(zone, field).replace(tzinfo=None)
+                st.datetime_input(label, time, *DATES, **saved(field, time, lambda new: new and in_utc(new)))
+        elif zone.role == "lane":
+            hint = "The way its line is drawn" if zone.line else "Needed to find ships that sail against it"
+            course = saved("course_deg", zone.course_deg)
+            st.number_input("Course (°)", 0.0, 360.0, zone.course_deg, 1.0, "%g", placeholder=hint, **course)
 
 
 def _take(files: list[UploadedFile]) -> None:
     try:
         with Uploads(files).as_files() as paths:
-            read = [read_zones(path, st.session_state["zone_width"]) for path in _without_sidecars(paths)]
-        added = [zone for zones in read for zone in zones]
-        if not st.session_state["zone_entries"]:
-            added = [replace(zone, role="cable") for zone in added]
+            settings = st.session_state["zone_width"], st.session_state["zone_role"]
+            added = read_zones(_without_sidecars(paths), *settings)
         earlier = set(current_zones())
         if replaced := add_zones(added):
             _losses().append((replaced, [zone for zone in current_zones() if zone not in earlier]))
-        st.session_state["zone_notes"] = [note for zones in read for note in zones.notes]
+        st.session_state["zone_notes"] = added.notes
     except TrajadError as error:
         st.session_state["zone_error"] = str(error)
 
@@ -105,4 +152,4 @@ def _without_sidecars(paths: list[Path]) -> list[Path]:
 
 
 def _key(zone: Zone) -> str:
-    return hashlib.sha256(f"{zone.name}{zone.role}".encode() + zone.area.wkb).hexdigest()[:16]
+    return hashlib.sha256(zone.name.encode() + zone.area.wkb).hexdigest()[:16]

@@ -11,10 +11,9 @@ import streamlit as st
 from trajad_core.ais.steps import silent_after_s
 from trajad_core.ais.trajectories import as_times
 from trajad_core.dashboard import actions, state
-from trajad_core.dashboard.events_page import event_list
-from trajad_core.dashboard.events_page.event_layers import overlay
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.map_page.bad_positions import bad_position_layers
+from trajad_core.dashboard.map_page.event_layers import overlay
 from trajad_core.dashboard.map_page.ranking import Ranking
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
 from trajad_core.dashboard.maps.diagnostic_layers import area_layer, surprise_layer
@@ -78,7 +77,7 @@ def map_options() -> MapOptions:
         toggle(
             "Random tracks", "show_random", "The simulated tracks that the threshold is calibrated against."
         ),
-        toggle("Events", "show_events", "Gaps, jumps, loitering and the other named events, unless routine."),
+        toggle("Events", "show_events", "Those of the cases that Review lists. A click opens the case."),
         toggle(
             "GNSS",
             "show_gnss",
@@ -108,9 +107,7 @@ def score_map(
 ) -> None:
     """`chosen` is the ranked table's row."""
     if event_id := st.session_state.pop("clicked_event", None):
-        event_list.choose(event_id)
-        state.hold(event_search="")
-        st.switch_page("pages/events.py")
+        st.switch_page("pages/review.py", query_params={"case": event_id})
     period = time_bar.period if time_bar else None
     layers, note = _scored_layers(data, ranking, threshold, period)
     layers.insert(0, area_layer(ranking.run.model.space.scaling.area, data.frame))

@@ -1,22 +1,31 @@
 """What lies under every map: land, the analyst's zones, and the names of towns."""
 
 from functools import lru_cache
+from typing import Any
 
+import numpy as np
 import polars as pl
 import shapely
 import streamlit as st
 
 from trajad_core import coast
 from trajad_core.dashboard.hosting import HostedFile
-from trajad_core.dashboard.maps.layers import Layer, css, hosted_rows, layer, polygon_layer, rings_of
-from trajad_core.events.rules import RULES
+from trajad_core.dashboard.maps.layers import (
+    Layer,
+    css,
+    hosted_rows,
+    layer,
+    line_layer,
+    polygon_layer,
+    rings_of,
+)
 from trajad_core.map_frame import Frame
-from trajad_core.services.zones import current_zones
+from trajad_core.services.zones import zones_of
 from trajad_core.towns import towns
-from trajad_core.waters.zones import Zone
+from trajad_core.waters.symbols import MAGENTA, symbols_of
+from trajad_core.waters.zones import ROLES, Zone
 
 LAND, SHORE = [222, 219, 208], [176, 172, 158]
-ZONE_COLOUR = RULES["zone"].colour
 TOWNS_NEARBY, TOWNS_ELSEWHERE = 3000, 1500
 
 
@@ -30,11 +39,19 @@ def land_layers(frame: Frame) -> list[Layer]:
     ]
 
 
+def open_zones() -> tuple[Zone, ...]:
+    return zones_of(st.session_state.get("open", {}).get("data"))
+
+
 def zone_layers(frame: Frame) -> list[Layer]:
-    if not (zones := current_zones()):
+    if not (zones := open_zones()):
         return []
-    areas = _zones(_SameZones(zones), coast.rounded_out(frame.coast_box))
-    return [polygon_layer("zones", areas, ZONE_COLOUR, legend={"Your zones": css(ZONE_COLOUR, 0.3)})]
+    areas, lines = _zones(_SameZones(zones), coast.rounded_out(frame.coast_box))
+    legend = {"Chart" if any(zone.chart for zone in zones) else "Your zones": css(MAGENTA, 0.45)}
+    return [
+        polygon_layer("zones", areas, MAGENTA, getFillColor="@@=colour", stroked=False, legend=legend),
+        line_layer("zone-lines", lines, [*MAGENTA, 170], 1, keptInReplay=True),
+    ]
 
 
 def town_names(frame: Frame) -> HostedFile:
@@ -70,19 +87,23 @@ class _SameZones:
 
 
 @lru_cache(maxsize=2)
-def _zones(key: _SameZones, box: coast.Box) -> HostedFile:
-    return HostedFile.json(
-        [
-            {
-                "rings": rings,
-                "title": zone.name,
-                "subtitle": "Your zone",
-                "detail": zone.meaning,
-            }
-            for zone in key.zones
-            for rings in rings_of(zone.area.simplify(2e-5), Frame(*box))
-        ]
-    )
+def _zones(key: _SameZones, box: coast.Box) -> tuple[HostedFile, HostedFile]:
+    """The areas, which can be pointed at, and the lines."""
+    frame, areas, lines = Frame(*box), [], []
+    for zone in sorted(key.zones, key=lambda zone: -zone.area.area):  # so that none hides a smaller one
+        symbols = symbols_of(zone)
+        about: dict[str, Any] = {"colour": [*MAGENTA, 45 if symbols.is_tinted else 1]}
+        if zone.role != "separation":
+            texts = {"title": zone.name, "subtitle": ROLES[zone.role], "detail": zone.meaning}
+            about |= {"zone": zone.name, **texts}
+        if symbols.is_tinted or zone.role != "separation":
+            areas += [{"rings": rings, **about} for rings in rings_of(zone.area.simplify(2e-5), frame)]
+        lines += symbols.lines
+    points, line = shapely.get_coordinates(shapely.get_parts(np.array(lines, object)), return_index=True)
+    first_lon = points[np.searchsorted(line, line), 0]
+    points[:, 0] += frame.unwrap(first_lon) - first_lon
+    paths = pl.DataFrame({"line": line.repeat(2), "path": points.round(5).ravel()})
+    return HostedFile.json(areas), hosted_rows(paths.group_by("line", maintain_order=True).all().drop("line"))
 
 
 @lru_cache(maxsize=4)

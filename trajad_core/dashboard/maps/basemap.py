@@ -11,7 +11,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from trajad_core import coast, towns
+from trajad_core import towns
 from trajad_core.dashboard import ASSETS
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps import backdrop
@@ -20,6 +20,7 @@ from trajad_core.dashboard.maps.mounting import mount
 from trajad_core.dashboard.maps.tiles import tiles_in_use
 from trajad_core.dashboard.maps.time_bar import TimeBar
 from trajad_core.map_frame import Frame
+from trajad_core.waters.symbols import credit_for
 
 FULL_HEIGHT = "var(--full-height)"  # see map_pages.css
 
@@ -59,7 +60,7 @@ def show_map(
     """
     layers, tiles = [*backdrop.zone_layers(frame), *layers], tiles_in_use()
     entries = {label: look for each in layers for label, look in each.get("legend", {}).items()}
-    credit = [coast.CREDIT, tiles["credit"] if tiles else towns.CREDIT]
+    credit = [credit_for(backdrop.open_zones()), tiles["credit"] if tiles else towns.CREDIT]
     replay_key = f"{key}_replay_at_s"
     spec = {
         "deck": _deck_gl().url("deck.gl"),

@@ -10,10 +10,12 @@ import streamlit as st
 
 from trajad_core.cases.drawings.rendering import TEMPLATES
 from trajad_core.cases.review.queue import SCOPES, UNREVIEWED
-from trajad_core.cases.review.verdicts import LONGEST_INCIDENT, LONGEST_NOTE, VERDICTS
+from trajad_core.cases.review.verdicts import LONGEST_INCIDENT, LONGEST_NOTE, VERDICTS, kind_label
+from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.dashboard import state
 from trajad_core.dashboard.review_page.exporting import CHOICES, FORMATS
 from trajad_core.dashboard.sign_in import signed_in
+from trajad_core.events.rules import RULES
 from trajad_core.services.opened import workspace
 from trajad_core.services.reviewing import review_of
 
@@ -38,8 +40,9 @@ def show_desk(opened: dict[str, Any]) -> None:
     workspace_key = hashlib.sha256(bytes(workspace().folder.resolve())).hexdigest()[:12]
     if analyst := signed_in():  # and two analysts at one desk
         workspace_key += f"/{analyst.name}"
+    links = {"linked": st.query_params.get("case"), "zone": st.query_params.get("in")}
     desk = st.components.v2.component("review_desk", **_sources())(
-        data={"opened": opened, "workspace": workspace_key, "linked": st.query_params.get("case")},
+        data={"opened": opened, "workspace": workspace_key} | links,
         key="desk",
         on_shows_change=_follow,
         on_ship_change=lambda: None,
@@ -52,6 +55,7 @@ def _follow() -> None:
     """The address reopens the open case, and the Map page marks its trajectory."""
     if shows := st.session_state.get("desk", {}).get("shows"):
         state.set_in_url("case", shows.get("id"))
+        state.set_in_url("in", None)
         state.set_in_url("ship", None)  # left there by a visit to the Ships page
         if shows.get("id") and shows["trajectory_id"] != st.session_state["open"]["trajectory"]:
             st.session_state.pop("looked_up", None)  # or the Map page would still be looking at another ship
@@ -65,6 +69,7 @@ def _sources() -> dict[str, Any]:
 
     html = jinja2.Template(joined(BROWSER / "desk.html"), autoescape=True).render(
         scopes=SCOPES,
+        kinds=sorted(((kind, kind_label(kind)) for kind in (*RULES, ODD_TRACK)), key=lambda each: each[1]),
         unreviewed=UNREVIEWED,
         verdicts=VERDICTS,
         longest_note=LONGEST_NOTE,

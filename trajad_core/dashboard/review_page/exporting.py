@@ -13,9 +13,10 @@ from trajad_core.dashboard.review_page.view import DeskView, one_of
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.services.reporting import make_report
+from trajad_core.tables import table_bytes
 
-AS_FILTERED = "The list as filtered"
-CHOICES = ("All cases", "Reviewed", "Confirmed anomalies", AS_FILTERED, "This case")
+AS_FILTERED, ITS_EVENTS = "The list as filtered", "Its events, a row each"
+CHOICES = ("All cases", "Reviewed", "Confirmed anomalies", AS_FILTERED, ITS_EVENTS, "This case")
 FORMATS = {"html": "HTML report", "csv": "CSV", "geojson": "GeoJSON", "gpkg": "GeoPackage"}
 
 
@@ -46,6 +47,7 @@ def choices_of(review: Review, queue: Queue, case: Case | None) -> dict[str, pl.
         cases.filter(IS_REVIEWED),
         cases.filter(verdict=ANOMALY),
         queue.listed,
+        queue.listed,
         cases.filter(case_id=case["case_id"]) if case else cases.clear(),
     )
     return dict(zip(CHOICES, chosen, strict=True))
@@ -62,4 +64,8 @@ def export(asked: Export) -> bytes:
         return make_report(data, view.model_id, view.detector, case_ids=case_ids, **words).encode()
     if cases.is_empty():
         raise TrajadError(f'"{asked.choice}" holds no case.')
+    if asked.choice == ITS_EVENTS:
+        its = pl.col("event_id").is_in(cases["event_ids"].explode(empty_as_null=False).implode())
+        events = review.events.filter(its)
+        return table_bytes(events.filter(kind=kind) if (kind := view.filter.kind) else events, asked.format)
     return export_cases(review, cases, asked.format, workspace().dataset(data.id).label)

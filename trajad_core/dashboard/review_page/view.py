@@ -46,7 +46,7 @@ class DeskView:
             tuple(map(str, asked["ship_types"])),
             first_day,
             last_day,
-            text_or_none(asked.get("incident")),
+            *(text_or_none(asked.get(name)) for name in ("incident", "kind", "zone")),
         )
         return cls(
             data_id=str(sent["data_id"]),

@@ -20,7 +20,7 @@ from trajad_core.errors import TrajadError
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.services.who import who
-from trajad_core.services.zones import current_zones
+from trajad_core.services.zones import zones_of
 from trajad_core.store.period import Period
 from trajad_core.store.places import FARTHEST_NM
 from trajad_core.towns import place_texts
@@ -86,7 +86,7 @@ def ask(all_time: TimeBar) -> PlaceAndTime | None:
     def zone_chosen(name: str | None) -> None:
         state.hold(zone=name or "", position="", within_nm="0")
 
-    zones = list(dict.fromkeys(zone.name for zone in current_zones()))
+    zones = list(dict.fromkeys(zone.name for zone in _zones()))
     position, zone = state.held("position"), _whole_zone(state.held("zone"))
     within_nm = _within_nm(state.held("within_nm"))
     if position and not within_nm:
@@ -128,9 +128,13 @@ def _within_nm(text: str) -> float:
     return USUAL_WITHIN_NM
 
 
+def _zones() -> list[Zone]:
+    return [zone for zone in zones_of(st.session_state["open"]["data"]) if zone.role != "separation"]
+
+
 def _whole_zone(name: str) -> Zone | None:
     """Several features may share a name, as the pieces of a cable do."""
-    areas = [zone.area for zone in current_zones() if zone.name == name]
+    areas = [zone.area for zone in _zones() if zone.name == name]
     return Zone(name, shapely.union_all(areas)) if areas else None
 
 

@@ -15,7 +15,7 @@ from trajad_core.motion.fixes import Stretches
 from trajad_core.waters.visits import touches
 from trajad_core.words import distance_text, duration_text
 
-AGAINST_DEG = 130  # off the lane's course. A ship that crosses at right angles is set by the current too
+AGAINST_DEG = 140  # off the lane's course. A ship that crosses at right angles is set by the current too
 LEAST_NM = 1.0  # less is a turn at the lane's end, or a report out of order
 ROUNDED_TO_DEG = 0.01  # so a rounded position shows its lane only this far from the edge
 BETWEEN_LANES_S = 45 * 60  # to pass a junction or a precautionary area
@@ -103,7 +103,7 @@ RULE = Rule(
     label="Against the lane",
     colour=(190, 40, 150),
     meaning="A ship sails against a lane of the chart.",
-    look_back_s=HOUR_S,
+    look_back_s=3 * HOUR_S,
     figures=("against_s", "against_nm", "course_deg", "lane_deg"),
     measures={"against the lane": Measure("miles", ranking.WRONG_WAY_NM)},
     wording=wording,

@@ -10,6 +10,8 @@ const NO_FILTER = {
   first_day: "",
   last_day: "",
   incident: "",
+  kind: "",
+  zone: "",
 };
 const CHANGE_OF_PAGE_MS = 3000;
 const POLL_MS = 2500;
@@ -27,7 +29,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector(".desk");
   root.desk ??= new Desk(root, data.workspace);
   root.desk.tellStreamlit = setTriggerValue;
-  root.desk.open(data.opened, data.linked);
+  root.desk.open(data.opened, data.linked, data.zone);
 }
 
 class Desk {
@@ -61,7 +63,7 @@ class Desk {
     return [...this.root.querySelectorAll(selector)];
   }
 
-  open(opened, linked) {
+  open(opened, linked, zone) {
     const before = this.opened;
     if (JSON.stringify(opened) === JSON.stringify(before)) return;
     this.opened = opened;
@@ -69,7 +71,8 @@ class Desk {
     if (opened.data_id === before?.data_id) return this.refresh();
     this.actions.saveNote();
     this.kept = new Stored(sessionStorage, `trajad/${this.workspace}/${opened.data_id}/`);
-    this.filter = this.kept.get("filter") ?? NO_FILTER;
+    if (!before && zone !== null) this.kept.set("filter", { ...NO_FILTER, zone }); // from the Events page
+    this.filter = { ...NO_FILTER, ...this.kept.get("filter") };
     this.exporter.reset();
     for (const [name, value] of Object.entries(this.kept.get("cover") ?? {}))
       this.exporter.elements[name].value = value;
@@ -229,7 +232,8 @@ class Desk {
     const [url, id] = [new URL(location), this.case?.id ?? null];
     if (!this.screen.slots || this.isLeaving) return;
     this.kept.set("case", id);
-    if (id === linkedCase()) return;
+    if (id === linkedCase() && !url.searchParams.has("in")) return;
+    url.searchParams.delete("in"); // or a reload would undo the filters that are chosen later
     id ? url.searchParams.set("case", id) : url.searchParams.delete("case");
     history.replaceState(history.state, "", url);
     this.rerun();
@@ -284,6 +288,11 @@ class Desk {
     });
     for (const count of this.all("[data-count]"))
       count.textContent = counted(this.screen.export_counts?.[count.dataset.count] ?? 0, "case");
+    for (const option of this.all('[name="kind"] [data-label]')) {
+      const count = this.screen.kind_counts?.[option.value] ?? 0;
+      option.textContent = `${option.dataset.label} (${count.toLocaleString("en")})`;
+      option.hidden = !count && !option.selected;
+    }
     const { ship_types = [], first_day, last_day } = this.filter;
     this.find(".filters summary").classList.toggle(
       "active",
