@@ -72,6 +72,7 @@ def test_a_watched_ship_that_returns_under_a_new_mmsi_is_alerted(first_day, list
     assert (alert["change"], alert["mmsi"], alert["watch_list"]) == ("new", NEW, list_name or None)
     assert alert["title"] == f"New: SHIP 2 ({NEW})" + ", on OFAC" * bool(list_name)
     assert "A watched ship has arrived" in alert["text"]
+    assert f"last given by SHIP 1 ({OLD})" in alert["text"]
     workspace().watch_list.remove_all(workspace().watch_list.all())
     assert (standing_cases(first_day).is_empty(), len(alerts(first_day))) == (True, 1)
 
@@ -85,9 +86,7 @@ def test_a_feed_alerts_an_arrival_at_once_and_only_once():
         sender.send(nmea(reports.filter(pl.col("time") >= at(110))))
         sender.send(None)
         running.thread.join()
-    assert [(each["change"], "list OFAC" in each["text"]) for each in alerts(running.dataset_id)] == [
-        ("new", True)
-    ]
+    assert [(each["change"], each["watch_list"]) for each in alerts(running.dataset_id)] == [("new", "OFAC")]
 
 
 def test_a_later_edition_of_a_list_tells_which_ships_it_lacks():

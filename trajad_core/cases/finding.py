@@ -10,6 +10,7 @@ from trajad_core.cases.routine import OF_ZONES
 from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
 from trajad_core.events.receivers import WRONG_TIMES
 from trajad_core.events.rules import MEASURES, RULES
+from trajad_core.events.rules.arrival import ARRIVAL
 from trajad_core.events.rules.zone import LOGGED
 from trajad_core.ranking import LISTED_FROM as LISTED_FROM
 
@@ -99,9 +100,8 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
     kind, ship = pl.col("kind"), pl.col("mmsi").first()
     own_event = (pl.col("mmsi") == ship) & (kind != ODD_TRACK)
     # A collision or a grounding is over in a minute, but the episode lasts as long as the ship lies there.
-    lay_after = (
-        own_event & kind.is_in(STOPS) & kind.first().is_in(MOMENTS) & (pl.col("end") > pl.col("end").first())
-    )
+    is_over_at_once = kind.first().is_in(MOMENTS) & ~pl.col("measure").first().is_in([*LEADING, ARRIVAL])
+    lay_after = own_event & kind.is_in(STOPS) & is_over_at_once & (pl.col("end") > pl.col("end").first())
     # The leading finding may not name the ship that a lesser one brings into the case.
     met_another = (
         STANDS_ALONE

@@ -1,6 +1,7 @@
 """Reading a data set's ledger, with what the analyst has said about ships. `growing` fills it."""
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -83,10 +84,14 @@ def held_until(ledger: Ledger) -> datetime | None:
     return datetime.fromtimestamp(time_s, UTC) if (time_s := ledger.note(HELD_UNTIL_S)) else None
 
 
-def word_on(dataset_id: str) -> AnalystsWord:
-    """What the analyst has said that holds in this data set."""
-    mutes = workspace().mutes.all(dataset_id)
-    ships = {ship: its for ship, its in watched(dataset_id).items() if not ship.startswith("IMO ")}
+def word_on(dataset_id: str, just_heard: Collection[tuple[str, str]] = ()) -> AnalystsWord:
+    """What the analyst has said that holds in this data set.
+
+    A feed gives the MMSIs and IMO numbers that it has `just_heard`, as the data set may not know them yet.
+    """
+    mutes, entries = workspace().mutes.all(dataset_id), watched(dataset_id)
+    ships = {mmsi: entries[f"IMO {imo}"] for mmsi, imo in just_heard if f"IMO {imo}" in entries}
+    ships |= {ship: its for ship, its in entries.items() if not ship.startswith("IMO ")}
     return AnalystsWord(
         watched=tuple(ships),
         watch_lists=tuple((ship, name) for ship, its in ships.items() for name in list_names(its)),

@@ -43,7 +43,7 @@ LEAD_UP = timedelta(hours=12)  # a ship is judged against this much of its own p
 # where reports are few and a month costs little.
 LEAST_CONTEXT_DAYS, MOST_CONTEXT_DAYS, CHEAP_CONTEXT_REPORTS = 2, 30, 1_000_000
 REPORTS_AT_ONCE = 60_000_000  # what a kill can cost: the engine's memory does not depend on it
-MOST_WATCHED_REPORTS = 3_000_000  # more are thinned, to look for arrivals
+MOST_WATCHED_REPORTS = 1_000_000  # more are thinned, to look for arrivals
 NEAREST_DAYS = 28  # show the places, so that a day costs the same in a year's data as in a month's
 
 _searching: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -209,7 +209,7 @@ def _search_arrivals(dataset_id: str, manifest: Manifest, is_fed: bool) -> None:
     )
     with workspace().using(dataset_id) as store:
         traffic = store.open(None, [ship for ship, _ in waters.watched], MOST_WATCHED_REPORTS)
-    found = engine.search(engine.parts_of(traffic), waters, None, kinds=[ARRIVAL], learn=False)
+    found = engine.search(engine.parts_of(traffic), waters, None, kinds=[ARRIVAL])
     start = span[0] + LEAD_UP if manifest.days_deleted else EVER
     end = span[1] - changes.PROVISIONAL_FOR if is_fed else NEVER  # the last hours are the feed's to alert
     update = Update(found.findings, changes.OTHER_SHIPS_WATCHED, start, end, [ARRIVAL], news_from=NEVER)

@@ -77,7 +77,7 @@ def _drags(
     if not len(left):
         return pl.DataFrame()
 
-    drags, there, waters = Stretches(left, last), fixes.take(left), scene.waters
+    drags, there, waters = Stretches(left, last), fixes.take((anchored + left) // 2), scene.waters
     seconds, lay_s, moved_nm = (
         fixes.seconds(drags),
         fixes.seconds(Stretches(anchored, left)),
@@ -235,7 +235,7 @@ def wording(drag: Any) -> str:
 RULE = Rule(
     kind="anchor_watch",
     label="Dragging at anchor",
-    colour=(170, 20, 60),
+    colour=(222, 60, 150),
     meaning="A ship at anchor leaves its swinging circle without getting under way.",
     look_back_s=12 * HOUR_S,
     figures=(

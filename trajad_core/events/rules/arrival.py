@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
+from trajad_core.ais.imo import is_imo
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene
 from trajad_core.motion.fixes import Stretches
-from trajad_core.words import duration_text
+from trajad_core.waters import Waters
+from trajad_core.words import duration_text, ship_label
 
 ARRIVAL = "arrival"
 AWAY_S = 6 * HOUR_S  # well within the hours that a feed looks back, so that feeds and files agree
@@ -30,7 +32,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     return (
         fixes.spans(Stretches(at, at))
         .with_columns(
-            ids[fixes.row[at]].cast(pl.String).select(why=pl.coalesce(why)).to_series(),
+            *ids[fixes.row[at]].cast(pl.String).select("imo", why=pl.coalesce(why)),
             away_s=away_s[at],
             speed_kn=fixes.take(at).sog,
             size=1,
@@ -39,10 +41,28 @@ def follow(scene: Scene) -> pl.DataFrame:
     )
 
 
+def conclude(arrivals: pl.DataFrame, waters: Waters) -> pl.DataFrame:
+    """With the MMSI and name that last gave the same IMO number, if that MMSI was another."""
+    known = waters.learnt("identities").sort("last_s", "mmsi")
+    names = known.filter(field="name").group_by("mmsi").agg(old_name=pl.last("value"))
+    numbers = known.filter(is_imo(pl.col("value")), field="imo").join(
+        names, "mmsi", "left", maintain_order="left"
+    )
+    numbers = numbers.select("old_name", "first_s", "last_s", imo="value", old_mmsi="mmsi")
+    earlier = arrivals.select("mmsi", "imo", "start_s").join(numbers, "imo", maintain_order="right")
+    earlier = earlier.filter(pl.col("first_s") < pl.col("start_s")).unique(["mmsi", "start_s"], keep="last")
+    earlier = earlier.filter(pl.col("old_mmsi") != pl.col("mmsi"), pl.col("last_s") <= pl.col("start_s"))
+    return arrivals.join(earlier["mmsi", "start_s", "old_mmsi", "old_name"], ["mmsi", "start_s"], "left")
+
+
 def wording(arrival: Any) -> str:
-    heard = f"heard again after {duration_text(arrival.away_s)}" if arrival.away_s else "heard"
     speed = "" if arrival.speed_kn is None else f", making {arrival.speed_kn:.1f} kn"
-    return f"A watched ship has arrived: it was {heard}{speed}. {arrival.why}"
+    away = f", after {duration_text(arrival.away_s)} unheard" if arrival.away_s else ""
+    old = (
+        arrival.old_mmsi
+        and f" Its IMO number was last given by {ship_label(arrival.old_name, arrival.old_mmsi)}."
+    )
+    return f"A watched ship has arrived{speed}{away}. {arrival.why}{old or ''}"
 
 
 RULE = Rule(
@@ -55,5 +75,6 @@ RULE = Rule(
     measures={ARRIVAL: Measure("arrivals", rarity=ranking.LISTED_FROM)},
     wording=wording,
     follow=follow,
+    conclude=conclude,
     is_moment=True,
 )

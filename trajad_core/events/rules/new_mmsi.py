@@ -61,10 +61,10 @@ def conclude(spells: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     return changed.with_columns(
         other_mmsi="mmsi_old",
         other_name="name_old",
-        start_s=pl.min_horizontal("end_s_old", "start_s"),
+        # Between voyages it is placed at the return, or it would join all that the ship did before it left.
+        start_s=pl.when(on_passage).then(pl.min_horizontal("end_s_old", "start_s")).otherwise("start_s"),
         end_s=pl.max_horizontal("end_s_old", "start_s"),
-        lat="to_lat_old",
-        lon="to_lon_old",
+        **{axis: pl.when(on_passage).then(f"to_{axis}_old").otherwise(axis) for axis in ("lat", "lon")},
         on_passage=on_passage,
         measure=pl.when(on_passage).then(pl.lit("new MMSI")).otherwise(pl.lit("reflagged")),
         routine=pl.when(~on_passage).then(pl.lit(REFLAGGED)),

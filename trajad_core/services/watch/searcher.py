@@ -48,6 +48,7 @@ class Searcher:
         self._since: datetime | None = None  # the earliest report that no full search has seen
         self._batches = self._urgent_batches = 0  # how many have come, and had at the last urgent search
         self._read_s = time.monotonic()
+        self._imo_numbers: list[tuple[str, str]] = []  # by MMSI, of the last hours
         self._beside: engine.Waters | None = None  # what earlier days have shown
         self._learnt: tuple[engine.Waters, datetime, engine.Waters] | None = None  # from that, when, and what
 
@@ -107,6 +108,8 @@ class Searcher:
         try:
             read_s, window = time.monotonic(), self._up_to(clock, LAST_HOURS)
             traffic = self._rows.traffic(window)
+            if beside.watched and "imo" in traffic.reports.columns:
+                self._imo_numbers = traffic.reports["mmsi", "imo"].unique().rows()
             learnt, (model_id, model) = self._learnt, refreshing.opened_model(self._dataset_id)
             is_crowded, parts = len(traffic.reports) >= ALWAYS_IN_FULL_BELOW, engine.parts_of(traffic)
             if learnt and is_crowded and learnt[0] is beside and abs(clock - learnt[1]) < IN_FULL_EVERY:
@@ -146,7 +149,7 @@ class Searcher:
         news_from = findings.held_until(ledger) or EVER
         end = self._up_to(clock, LAST_HOUR).end
         update = Update(found.findings, MORE_REPORTS, end=end, news_from=news_from, clock=clock, **scope)
-        self._count(ledger.update(update, findings.word_on(self._dataset_id)))
+        self._count(ledger.update(update, findings.word_on(self._dataset_id, self._imo_numbers)))
 
     def _count(self, new_cases: int) -> None:
         with self._lock:
