@@ -9,7 +9,7 @@ from trajad_core.ais.loading import load
 from trajad_core.cases.review.evidence import evidence_of
 from trajad_core.services import growing, watched_ships
 from trajad_core.services.findings import ledger_of
-from trajad_core.services.history import search_ships, ship_history
+from trajad_core.services.history import mmsis_numbered, search_ships, ship_history
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.port_calls import last_port_call
 from trajad_core.services.reviewing import review_of, standing_cases
@@ -107,6 +107,7 @@ def test_one_ship_has_one_history_also_if_it_goes_back_to_an_mmsi(first_day):
         assert history.voyages["mmsi"].cast(int).to_list() == [OLD, NEW, OLD, NEW]
     for text in ("IMO 9074729", "imo9074729", f"MMSI {OLD}", "ship 1"):
         assert search_ships(text)["mmsi", "former_mmsis"].rows() == [(str(NEW), [str(OLD)])]
+    assert mmsis_numbered("IMO 9074729") == mmsis_numbered(str(OLD)) == (str(NEW), str(OLD))
 
 
 def test_a_stranger_with_the_same_imo_number_is_neither_joined_nor_watched(first_day):

@@ -82,10 +82,11 @@ def routines(signs: pl.DataFrame, ships: Ships, waters: Waters, stays: pl.DataFr
     anchorage, port = (_stays_in(signs, ships, waters, role) for role in ("anchorage", "port"))
     halts = (pl.col("measure") == IN_LANE) | (kind == "sudden_stop")
     blocks = in_traffic & pl.col("figures").str.contains('"in_channel": 1')
+    meets = (kind == "rendezvous") & ~(anchorage & (pl.col("measure") == "transfer"))
     by_chart = (
         pl.when(anchorage, explainable & ~of_the_voyage | halts)
         .then(pl.lit(AT_ANCHOR))
-        .when(port, explainable & ~blocks.fill_null(False) | halts | (kind == "rendezvous"))
+        .when(port, explainable & ~blocks.fill_null(False) | halts | meets)
         .then(pl.lit(IN_PORT))
     )
     routine = pl.coalesce(

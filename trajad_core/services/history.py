@@ -12,7 +12,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
-from trajad_core.services.same_ship import mmsis_of_ships, strangers_to
+from trajad_core.services.same_ship import identities, mmsis_of_ships, revisions, strangers_to
 from trajad_core.store import ships
 from trajad_core.store.history import hours_of_ships, stays_in, voyages_in
 from trajad_core.store.period import ALL_TIME, Period
@@ -51,6 +51,14 @@ def search_text(typed: str) -> str:
     return re.sub(
         r"^(IMO|MMSI)(\W*(NO|NR|NUMBER))?\W*(?=\d+\W*$)|(?<=\d),$", "", " ".join(typed.upper().split())
     )
+
+
+def mmsis_numbered(typed: str) -> tuple[str, ...]:
+    """Of the ships that have given this whole IMO number or MMSI, all MMSIs."""
+    if not re.fullmatch(r"\d{7}|\d{9}", number := search_text(typed)):
+        return ()
+    given = identities(revisions()).filter(pl.col("field").is_in(["mmsi", "imo"]), value=number)["mmsi"]
+    return tuple(sorted({mmsi for its in mmsis_of_ships(set(given)).values() for mmsi in its}))
 
 
 def search_ships(text: str, most: int = MOST_FOUND) -> pl.DataFrame:
@@ -132,9 +140,9 @@ def ship_history(mmsi: str, open_dataset_id: str | None = None) -> ShipHistory |
         return None
     register = ships.merged(*registers)
     heard, voyages, stays, outline = map(pl.concat, tables.values())
-    identities = heard.group_by("mmsi").agg(pl.min("first"), pl.max("last")).join(_latest(register), "mmsi")
-    identities = identities.select("mmsi", "name", "first", "last").sort("last", "mmsi")
-    register = ships.merged(register.with_columns(mmsi=pl.lit(latest := identities["mmsi"][-1])))
+    used = heard.group_by("mmsi").agg(pl.min("first"), pl.max("last")).join(_latest(register), "mmsi")
+    used = used.select("mmsi", "name", "first", "last").sort("last", "mmsi")
+    register = ships.merged(register.with_columns(mmsi=pl.lit(latest := used["mmsi"][-1])))
     values = register.filter(pl.col("field") != "mmsi").drop("mmsi")
     # What a list of ships gave has no time of its own.
     values = values.with_columns(pl.col("first", "last").clip(heard.select(pl.min("first")).item()))
@@ -142,7 +150,7 @@ def ship_history(mmsi: str, open_dataset_id: str | None = None) -> ShipHistory |
         latest,
         _latest(register).drop("mmsi").row(0, named=True) | {"flag": flag_state(latest)},
         values.sort("first", "field"),
-        identities,
+        used,
         strangers_to(latest),
         heard.sort("first"),
         voyages.sort("start"),

@@ -41,22 +41,24 @@ class Filter:
     scope: str = CASES
     set_aside: str | None = None  # in that scope, only those set aside under this name
     verdict: str | None = None  # one of VERDICTS, UNREVIEWED, or None for any
-    ship: str = ""  # part of an MMSI or of a name, of any ship in a case
+    ship: str = ""  # part of an MMSI, a name or a watch list's name, of any ship in a case
     ship_types: tuple[str, ...] = ()
     first_day: date | None = None  # UTC; both days are included
     last_day: date | None = None
     incident: str | None = None
     kind: str | None = None  # of any of a case's findings
     zone: str | None = None
+    mmsis: tuple[str, ...] = ()  # that `ship` means too, as an IMO number does
 
     def passes_ship_and_period(self) -> pl.Expr:
         wanted = pl.col("case_id").is_not_null()
         if ship := self.ship.strip().lower():
-            names = ("name", "other_name")
+            names = ("name", "other_name", pl.selectors.by_name("watch_list", require_all=False))
             known_as = pl.concat_str(
                 *names, pl.col("ships").list.join("\n"), separator="\n", ignore_nulls=True
             )
-            wanted &= known_as.str.to_lowercase().str.contains(ship, literal=True)
+            is_meant = pl.col("ships").list.eval(pl.element().is_in(list(self.mmsis))).list.any()
+            wanted &= known_as.str.to_lowercase().str.contains(ship, literal=True) | is_meant
         if self.ship_types:
             wanted &= pl.col("ship_type").fill_null(NO_TYPE).is_in(self.ship_types)
         if self.incident:

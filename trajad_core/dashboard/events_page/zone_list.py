@@ -10,6 +10,7 @@ import streamlit as st
 from trajad_core.dashboard import state
 from trajad_core.dashboard.maps.layers import css
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link, where_text
+from trajad_core.services import watched_ships
 from trajad_core.services.waters import CALLS, CASES, CROSSINGS, ENTRIES, LOGGED_AS, SHIPS
 from trajad_core.waters.symbols import MAGENTA
 from trajad_core.waters.trends import DAYS_BEFORE, FEWEST_DAYS
@@ -134,6 +135,8 @@ def log_table(zone: Zone, log: pl.DataFrame, listing: Any) -> None:
         TableColumn("sog", "Speed", "4.5em") if what == CROSSINGS else TableColumn("until", left, "7em"),
     ]
 
+    watched = watched_ships.watched(st.session_state["open"]["data"])
+
     def describe(visit: dict[str, Any], is_chosen: bool) -> TableRow:
         speed = "" if visit["sog"] is None else f"{visit['sog']:.1f} kn"
         until = f"{visit['until']:%d %b %H:%M}"
@@ -153,7 +156,7 @@ def log_table(zone: Zone, log: pl.DataFrame, listing: Any) -> None:
         return TableRow(
             [ship_link(visit["name"], visit["mmsi"]), f"{visit['time']:%d %b %H:%M}", last],
             detail[:1].upper() + detail[1:],
-            ["silent"] * visit["silent"],
+            ["silent"] * visit["silent"] + watched_ships.badges(watched.get(visit["mmsi"])),
             css(MAGENTA),
             [f"MMSI {visit['mmsi']}, {where_text(visit['lat'], visit['lon'])}"] if is_chosen else [],
         )

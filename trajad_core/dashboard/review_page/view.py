@@ -11,6 +11,7 @@ from trajad_core.cases.drawings.sheet import Sheet
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.queue import HANDOVER, SCOPES, Filter, Queue
 from trajad_core.services.handover import Handover, last_looked_s
+from trajad_core.services.history import mmsis_numbered
 from trajad_core.services.opened import Data, open_data
 from trajad_core.services.reviewing import review_of
 from trajad_core.store.period import Period
@@ -46,7 +47,8 @@ class DeskView:
             tuple(map(str, asked["ship_types"])),
             first_day,
             last_day,
-            *(text_or_none(asked.get(name)) for name in ("incident", "kind", "zone")),
+            **{name: text_or_none(asked.get(name)) for name in ("incident", "kind", "zone")},
+            mmsis=mmsis_numbered(str(asked["ship"])),
         )
         return cls(
             data_id=str(sent["data_id"]),

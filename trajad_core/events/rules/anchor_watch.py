@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import shapely
 
 from trajad_core import geo, ranking
 from trajad_core.ais.columns.vocabulary import STATUSES
@@ -184,28 +185,27 @@ def conclude(drags: pl.DataFrame, waters: Waters) -> pl.DataFrame:
 
 def _on_the_chart(drag: dict[str, Any], waters: Waters) -> tuple[str | float | None, ...]:
     """The first cable that it reached and the next on its line, with their distances, and the shore's."""
-    lat, lon, to_lat, to_lon = (drag[name] for name in ("lat", "lon", "to_lat", "to_lon"))
-
-    def line(lat: float, lon: float, course_deg: float, nm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return geo.moved(lat, lon, nm * np.sin(np.radians(course_deg)), nm * np.cos(np.radians(course_deg)))
-
-    def first_cable(cables: pl.Series, nm: np.ndarray) -> tuple[str | None, float | None]:
-        at = cables.is_not_null().arg_true()
-        return (cables[at[0]], float(nm[at[0]])) if len(at) else (None, None)
-
-    gone_nm, ahead_nm = np.arange(0, drag["moved_nm"], STEP_NM), np.arange(0, LOOK_AHEAD_NM, STEP_NM)
-    gone = line(lat, lon, float(geo.course_deg(*geo.offset_nm(lat, lon, to_lat, to_lon))), gone_nm)
-    ahead = line(to_lat, to_lon, drag["course_deg"], ahead_nm)
-    crossed, cables = first_cable(waters.zones_at(*gone, "cable"), gone_nm), waters.zones_at(*ahead, "cable")
-    is_land = land_around(*ahead, 0)[0]
+    ahead_nm, course = np.arange(0, LOOK_AHEAD_NM, STEP_NM), np.radians(drag["course_deg"])
+    lat, lon = geo.moved(drag["to_lat"], drag["to_lon"], ahead_nm * np.sin(course), ahead_nm * np.cos(course))
+    is_land = land_around(lat, lon, 0)[0]
     # Rivers and some harbours are land to the coastline, which then says nothing.
-    shore_nm = float(ahead_nm[is_land.argmax()]) if is_land.any() and not is_land[0] else None
-    cables = cables.replace(crossed[0], None) if crossed[0] else cables
-    return (
-        *crossed,
-        *first_cable(cables.head(round(shore_nm / STEP_NM)) if shore_nm else cables, ahead_nm),
-        shore_nm,
-    )
+    shore = int(is_land.argmax()) if is_land.any() and not is_land[0] else -1
+    crossed = _cables_between(drag["lat"], drag["lon"], lat[0], lon[0], waters)
+    ahead = _cables_between(lat[0], lon[0], lat[shore], lon[shore], waters)
+    ahead = [each for each in ahead if each[0] not in dict(crossed)]
+    return *[*crossed, (None, None)][0], *[*ahead, (None, None)][0], ahead_nm[shore] if shore > 0 else None
+
+
+def _cables_between(
+    lat: float, lon: float, to_lat: float, to_lon: float, waters: Waters
+) -> list[tuple[str, float]]:
+    """Their names and distances, nearest first. That of one with a corridor is to its line."""
+    way = shapely.LineString([(lon, lat), (lon + float(geo.wrap_deg(to_lon - lon)), to_lat)])
+    cables = []
+    for zone in (waters.zones[at] for at in waters.zone_areas.query(way)):
+        if zone.role == "cable" and len(met := shapely.get_coordinates(way & (zone.line or zone.area))):
+            cables.append((zone.name, float(geo.distance_nm(lat, lon, met[:, 1], met[:, 0]).min())))
+    return sorted(cables, key=lambda cable: cable[::-1])
 
 
 def wording(drag: Any) -> str:

@@ -50,7 +50,9 @@ def conclude(spells: pl.DataFrame, waters: Waters) -> pl.DataFrame:
 
     def in_port(*names: str) -> np.ndarray:
         lat, lon, sog, is_moored = (changed[name].to_numpy() for name in names)
-        return is_moored | (sog < STOPPED_KN) & (waters.by_shore(lat, lon, True) | waters.at_berth(lat, lon))
+        ashore = waters.by_shore(lat, lon, True) | waters.at_berth(lat, lon)
+        ashore |= waters.zones_at(lat, lon, "port").is_not_null().to_numpy()
+        return is_moored | ashore & (sog < STOPPED_KN)
 
     was_in_port = in_port("lat", "lon", "sog", "moored") | in_port(
         "to_lat_old", "to_lon_old", "to_sog_old", "to_moored_old"
