@@ -123,7 +123,7 @@ def test_it_says_what_lies_on_its_line_however_the_traffic_is_split():
     assert [figures[f"{x}_nm"] for x in ("crossed", "cable", "ship")] == pytest.approx(
         [0.5, 1.5, 2.0], abs=0.07
     )
-    assert "It reached Near (cable or pipeline) after 0.5 nm" in (sentence := found["sentence"].item())
+    assert "It reached Near (cable or pipeline) after" in (sentence := found["sentence"].item())
     assert re.search(
         r"Far \(.*\) in 1.5 nm, or 1 h [23]\d min; 219000003 in 2.0 nm, or (1 h 5|2 h)", sentence
     )

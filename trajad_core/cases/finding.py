@@ -100,7 +100,8 @@ def _episodes(findings: pl.DataFrame) -> pl.DataFrame:
     kind, ship = pl.col("kind"), pl.col("mmsi").first()
     own_event = (pl.col("mmsi") == ship) & (kind != ODD_TRACK)
     # A collision or a grounding is over in a minute, but the episode lasts as long as the ship lies there.
-    is_over_at_once = kind.first().is_in(MOMENTS) & ~pl.col("measure").first().is_in([*LEADING, ARRIVAL])
+    tells_it_all = pl.col("measure").first().is_in([*LEADING, ARRIVAL]).fill_null(False)
+    is_over_at_once = kind.first().is_in(MOMENTS) & ~tells_it_all
     lay_after = own_event & kind.is_in(STOPS) & is_over_at_once & (pl.col("end") > pl.col("end").first())
     # The leading finding may not name the ship that a lesser one brings into the case.
     met_another = (
