@@ -57,7 +57,6 @@ def mended(steps: Steps) -> Mended:
             ship = _Ship(fixes, chain[own], limit_kn[first])
             for each in chains[np.argsort(sizes, kind="stable")][np.sort(sizes) >= FEWEST_FIXES]:
                 ship.mend(each)
-            ship.mend_the_rest()
             ship.mend_by_neighbours()
             result.shift_ms[at[own]], result.is_late[at[own]] = ship.time_ms - fixes.time_ms, ship.is_late
     return result
@@ -122,7 +121,6 @@ class _Ship:
     def __init__(self, fixes: Steps, chain: np.ndarray, limit_kn: float) -> None:
         self.fixes, self.chain, self.limit_kn = fixes, chain.copy(), limit_kn
         self.time_ms, self.is_late = fixes.time_ms.copy(), np.zeros(len(chain), bool)
-        self.mended: tuple[int, int] | None = None  # the last chain that was, and by how many ms
 
     def _steps(self, at: np.ndarray, time_ms: np.ndarray) -> Steps:
         at = at[np.argsort(time_ms[at], kind="stable")]
@@ -156,7 +154,6 @@ class _Ship:
             places = self.fixes.lat + 1j * self.fixes.lon
             if not self.fixes.coarse.any():
                 self.is_late |= moved & np.isin(places, places[both[~moved[both]]])
-            self.mended = other, int((shifted - self.time_ms)[moved.argmax()])
             self.time_ms, self.chain[own] = shifted, other
         elif beside:
             # Bursts bear the time of their delivery. A second ship in the same lane keeps a steady pace.
@@ -165,24 +162,10 @@ class _Ship:
             if is_on_track.mean() >= MOST and (is_paced.mean() < MOST or len(bursts) == 2):
                 self.is_late[own] = odd.extent_nm(np.array([0, len(own)]))[0] > 2 * ON_TRACK_NM
 
-    def mend_the_rest(self) -> None:
-        """Once the delay is known, it also settles lone fixes, and those from before the others began."""
-        if not self.mended:
-            return
-        main, delay_ms = self.mended
-        for chain in np.setdiff1d(self.chain[~self.is_late], main)[:MOST_CHAINS]:
-            own, theirs = (np.flatnonzero((self.chain == each) & ~self.is_late) for each in (chain, main))
-            both = np.append(own, theirs)
-            tried = [self.time_ms + (self.chain == chain) * by_ms for by_ms in (0, -delay_ms, delay_ms)]
-            # Far enough from the others, any fix is within reach.
-            flaws = [(self._flaws(both, time_ms, 0)[0], np.ptp(time_ms[both])) for time_ms in tried]
-            if min(flaws)[0] < flaws[0][0]:
-                self.time_ms, self.chain[own] = tried[flaws.index(min(flaws))], main
-
     def mend_by_neighbours(self) -> None:
         """Chains mix the clocks if the delay is only a few reports long. The smoothest result stands."""
         at, given_ms, tried = np.flatnonzero(~self.is_late), self.fixes.time_ms, [self.time_ms]
-        for time_ms in (self.time_ms, given_ms)[: 2 if self.mended else 1]:
+        for time_ms in (self.time_ms, given_ms)[: 1 + (self.time_ms != given_ms).any()]:
             for _ in range(MOST_CLOCKS):
                 at, better_ms = at[np.argsort(time_ms[at], kind="stable")], time_ms.copy()
                 before = self._steps(at, time_ms)
