@@ -173,13 +173,15 @@ def test_scatter_is_interference_at_any_rate_and_no_wrong_clock(every_s, scatter
     assert "scattered" in case["sentence"] and len(case["ships"]) >= 0.7 * len(affected)
 
 
-@pytest.mark.parametrize("status", ["Under way", "At anchor"])
-def test_a_queue_that_forms_in_a_lane_is_one_case(status):
+@pytest.mark.parametrize(
+    ("status", "until_min"), [("Under way", 2000), ("At anchor", 2000), ("Under way", 1100)]
+)
+def test_a_queue_that_forms_in_a_lane_is_one_case(status, until_min):
     def legs(n):
         wait = [(120 - 2 * (n - 48), 12, 90), (10, 5, 90), (400 - 15 * (n - 48), 0.2, 0), (10, 5, 90)]
         return [*wait, (120, 12, 90)] if 48 <= n < 62 else [(240, 12, 90)]
 
-    reports = lane(62, legs=legs, every_s=180)
+    reports = lane(62, legs=legs, every_s=180).filter(during(-1, until_min))
     says = pl.when(pl.col("sog") < 1).then(pl.lit(status)).otherwise(pl.lit("Under way"))
     (case,) = listed(reports.with_columns(status=says)).to_dicts()
     assert (case["mmsi"], len(case["ships"])) == (None, 14)

@@ -31,6 +31,8 @@ DID = {
     "gap": "fell silent",
     "interrupted": "broke off their passage",
 }
+HALTS = ("stopped", "drift", "loitering", "interrupted")
+QUEUE_NM = 3.0  # ships that wait keep a mile or two apart
 LOOKS_S = (HOUR_S, 6 * HOUR_S)  # a strait that is closed at once, and a queue that grows ship by ship
 WITHIN_NM = 1.5 * ranking.SQUARES_NM[0]  # the wide waters in which precedents are counted
 LEAST_SHIPS = 6  # five have fallen silent at one spot by chance, in an ordinary day of the Suez Canal
@@ -62,16 +64,20 @@ def with_crowds(findings: pl.DataFrame, ships: Ships, waters: Waters, outages: p
         ships.particulars.select(pl.col("first_heard", "last_heard").dt.epoch("s")).to_numpy().T
     )
     begins_s = heard_s[0, 0]
+    deeds = _deeds(findings, ships, np.append(outages["end_s"], begins_s))
     crowded = [
         _below_its_cause(crowd, findings)
-        for its in _deeds(findings, ships, np.append(outages["end_s"], begins_s)).partition_by("measure")
+        for its in deeds.partition_by("measure")
         if its["mmsi"].n_unique() >= LEAST_SHIPS and len(crowd := _crowd_among(its, heard_s, waters))
     ]
+    crowded += [_latecomers(crowd, deeds) for crowd in crowded]
     jammed = findings.filter(kind=INTERFERENCE).with_columns(
         rarity=ranking.AREA, why_rare=pl.lit(None, pl.String)
     )
     marks = pl.concat(each.select("row", "rarity", "why_rare") for each in (jammed, *crowded))
-    marks = marks.with_columns(stakes=1.0, routine=pl.lit(None, pl.String), in_crowd=True)
+    marks = marks.unique("row", keep="first").with_columns(
+        stakes=1.0, routine=pl.lit(None, pl.String), in_crowd=True
+    )
     return findings.update(marks, "row", include_nulls=True).drop("row")
 
 
@@ -155,13 +161,27 @@ def _crowd_among(deeds: pl.DataFrame, heard_s: np.ndarray, waters: Waters) -> pl
         ),
         how="cross",
     )
-    apart_nm = geo.distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "lat_right", "lon_right")))
-    pairs = pairs.filter(apart_nm < WITHIN_NM, pl.col("start_s").is_between("since_s", "until_s")).unique(
-        "row", keep="first"
-    )
+    pairs = pairs.filter(
+        _apart_nm(pairs) < WITHIN_NM, pl.col("start_s").is_between("since_s", "until_s")
+    ).unique("row", keep="first")
     deeds = pl.concat([deeds, pairs], how="diagonal")
     why = [_usually(*each) for each in deeds.select("a_day", "days").rows()]
     return deeds.with_columns(why_rare=pl.Series(why, dtype=pl.String))
+
+
+def _latecomers(crowd: pl.DataFrame, deeds: pl.DataFrame) -> pl.DataFrame:
+    """Ships that halt beside others of a queue. The last to come have waited too briefly to be alike."""
+    is_a_halt = pl.col("kind").is_in(HALTS)
+    waiting = crowd.filter(is_a_halt).select("start_s", "end_s", "lat", "lon", "rarity", "why_rare")
+    pairs = deeds.filter(is_a_halt, ~pl.col("mmsi").is_in(crowd["mmsi"].implode()))
+    pairs = pairs.select("row", "start_s", "lat", "lon").join_where(
+        waiting, pl.col("start_s") > pl.col("start_s_right"), pl.col("start_s") < pl.col("end_s")
+    )
+    return pairs.filter(_apart_nm(pairs) < QUEUE_NM).sort("row", "rarity", "why_rare")
+
+
+def _apart_nm(pairs: pl.DataFrame) -> np.ndarray:
+    return geo.distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "lat_right", "lon_right")))
 
 
 def _ship_seconds(heard_s: np.ndarray, until_s: np.ndarray) -> np.ndarray:
@@ -217,8 +237,7 @@ def _below_its_cause(crowd: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFram
     heads = crowd.group_by("crowd").agg(pl.first("start", "lat", "lon"))
     pairs = heads.join(stops.filter(pl.col("routine").is_null()), how="cross")
     pairs = pairs.filter(pl.col("start").is_between(pl.col("start_right"), pl.col("end")))
-    apart_nm = geo.distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "lat_right", "lon_right")))
-    causes = pairs.filter(apart_nm < CAUSE_NM).group_by("crowd").agg(cause=pl.max("priority"))
+    causes = pairs.filter(_apart_nm(pairs) < CAUSE_NM).group_by("crowd").agg(cause=pl.max("priority"))
     below = (pl.col("cause") - 0.01).clip(ranking.LISTED_FROM, ranking.AREA).round(3)
     return crowd.join(causes, "crowd", "left").with_columns(rarity=below.fill_null(ranking.AREA))
 
