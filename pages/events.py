@@ -66,7 +66,7 @@ with side_panel:
     if time_bar:
         with st.spinner("Reading the logs"):
             logs = waters.logs_of(data)
-            until = min(period.end - timedelta(seconds=1), logs.until) if period else logs.until
+            until = min(period.end - timedelta(seconds=1), logs.until) if period else logs.last_to_judge
             counts = waters.counts_by_day(data, until)
         latest, is_its = against_the_weeks_before(counts, until.date()), pl.col("zone").eq_missing(name)
         days = [day for day in logs.days if day <= until.date()] or [until.date()]
@@ -82,7 +82,7 @@ with side_panel:
             zone_list.log_table(pieces[0], log, (data.id, name, period))
             visit = row_of(log, st.session_state.get("chosen_visit"))
         else:
-            zone_list.zone_table(zones, latest, set(logs.visits["zone"]), (data.id, period))
+            zone_list.zone_table(zones, latest, log["zone"], (data.id, period))
     else:
         st.info("Logs and trends need reports with times. Load a file with times on the Data page.")
 

@@ -221,7 +221,14 @@ def sea_route(port: Port, inbound: bool) -> list[Mark]:
     way = ways[rng.choice(len(ways), p=shares)]
     if inbound:
         return [*way, *port.lane_in]
-    return [*(mark._replace(lat=mark.lat + 0.012, lon=mark.lon + 0.025) for mark in way), *port.lane_out]
+    way = [*FROM_WEST, ROUND_HEL] if way is ALONG_HEL else way
+    return [*map(to_starboard, way), *port.lane_out]
+
+
+def to_starboard(mark: Mark) -> Mark:
+    """For an outbound ship, which keeps clear of the stream that comes in by this mark."""
+    north, east = (0.07, 0) if mark in FROM_WEST else (-0.05, 0.2) if mark.lat > 55 else (0.015, 0.05)
+    return mark._replace(lat=mark.lat + north, lon=mark.lon + east)
 
 
 def report(ship: Ship, legs: list[Leg], start_s: float, jitter_m: float = 3) -> pl.DataFrame:

@@ -2,12 +2,15 @@
 
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 import shapely
 from scenes import OPEN_SEA, lane, ship
+from typer.testing import CliRunner
 
 import trajad_core
+from trajad_core.cli import app
 from trajad_core.errors import TrajadError
 from trajad_core.waters.zone_files import read_zones, zones_from_geojson
 from trajad_core.waters.zones import zones_to_geojson
@@ -220,3 +223,27 @@ def test_a_port_logs_calls_with_arrival_and_departure_but_no_ship_that_sails_thr
         assert (call.at, call.minutes, call.stopped_min) == pytest.approx((50, 610, 600), abs=1)
         assert call.seen_entering and call.seen_leaving
     assert not visits(calls.head(200), port)["seen_leaving"].item()
+
+
+def test_zones_of_one_name_but_two_roles_are_told_apart():
+    roles = ("port", "anchorage", "port")
+    zones = chart(*((box(n, 0, n + 1, 1), {"name": "Hel", "role": role}) for n, role in enumerate(roles)))
+    assert [zone.name for zone in zones] == ["Hel", "Hel (anchorage)", "Hel"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_command_logs_as_many_crossings_as_the_tracks_change_sides(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    tracks = [
+        ship(n, [(20, 15, course) for course in rng.uniform(0, 360, 8)], east=11.01, every_s=300)
+        for n in range(12)
+    ]
+    pl.concat(tracks).write_csv(tmp_path / "day.csv")
+    (tmp_path / "line.geojson").write_text(shapely.to_geojson(line((11, -99), (11, 99))))
+    files = [tmp_path / "day.csv", "--area", tmp_path / "line.geojson", "--output", tmp_path / "out.csv"]
+    split = ["--part-rows", "100"] * (seed == 0)
+    assert CliRunner().invoke(app, ["who", *map(str, files), "--visits", *split]).exit_code == 0
+    found = pl.read_csv(tmp_path / "out.csv")
+    for track in tracks:
+        east_nm = (track["lon"].to_numpy() - OPEN_SEA[1]) / MILE - 11
+        assert (found["mmsi"] == track["mmsi"][0]).sum() == np.count_nonzero(np.diff(east_nm > 0))

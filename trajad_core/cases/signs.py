@@ -150,6 +150,8 @@ def _with_zones(signs: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     zones = pl.concat_list("zone", there).list.drop_nulls().list.unique(maintain_order=True)
     # What the rules for zones have found is judged by its own zone, and not by those that overlap it.
     is_seldom = (pl.col("kind") == "zone") & (pl.col("rarity") >= ranking.CHART_LISTED_FROM)
+    that_day = ("zone", "measure", "routine", pl.col("start").dt.date())
+    is_seldom &= pl.col("mmsi").n_unique().over(that_day) <= ranking.CHART_FEW_SHIPS
     by_place = ~pl.col("kind").is_in(OF_ZONES)
     return signs.with_columns(zones=zones).with_columns(
         in_zone=pl.when(is_about(guarded) | is_seldom & is_about(watched))

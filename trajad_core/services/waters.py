@@ -12,12 +12,13 @@ from trajad_core.services.reviewing import ledger_cases
 from trajad_core.services.who import with_flags
 from trajad_core.services.zones import zones_digest, zones_of
 from trajad_core.store.parts import parts_in
-from trajad_core.store.period import Period
+from trajad_core.store.period import DAY, Period, midnight
 from trajad_core.waters import trends
 from trajad_core.waters.visits import VISITS, visits
 
 SHIPS, CALLS, CROSSINGS, ENTRIES, CASES = "ships", "calls", "crossings", "visits", "cases"
 LOGGED_AS = {"port": CALLS, "cable": CROSSINGS}  # and ENTRIES for the other roles
+YOUNG_HOURS = 6
 MOST_REPORTS = 20_000_000  # that are read for the weeks before the open days: some seconds' work
 
 
@@ -27,6 +28,12 @@ class Logs:
     heard: pl.DataFrame  # mmsi, time: each ship's first report of each day
     days: list[date]  # with reports. A day without any was not listened to, and is not a quiet one
     until: datetime  # the last report
+
+    @property
+    def last_to_judge(self) -> datetime:
+        """The first hours of a day say little, so until they are over it is the end of the day before."""
+        is_young = self.until.hour < YOUNG_HOURS and len(self.days) > 1
+        return midnight(self.days[-2]) + DAY - timedelta(seconds=1) if is_young else self.until
 
 
 def logs_of(data: Data) -> Logs:

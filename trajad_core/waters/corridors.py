@@ -9,7 +9,7 @@ LANE_SIDE_NM = 0.5  # to each side of a lane's line, where the chart shows no bo
 WIDEST_SIDE_NM = 3.0  # the widest lanes are 5 nm across
 LOPSIDED = 3  # a boundary that is more times as far as the other side's belongs to something else
 KEPT_CLEAR = 0.1  # of the way to a boundary: a ship on the separation line is in neither lane
-MEASURED_AT = np.linspace(0.1, 0.9, 9)  # shares of a lane's length
+MEASURED_AT = np.linspace(0.1, 0.9, 5)  # shares of a lane's length
 
 
 def widened(shapes: np.ndarray, widths_m: np.ndarray) -> np.ndarray:
@@ -71,8 +71,10 @@ def _room(starts: np.ndarray, ends: np.ndarray, lanes: np.ndarray, boundaries: n
     """By lane, how far each of its rays runs to a boundary or halfway to another lane; or else infinite."""
     rays, others = shapely.linestrings(np.stack([starts, ends], axis=1)), np.append(lanes, boundaries)
     ray, other = shapely.STRtree(others).query(rays, "intersects")
+    is_another = other != ray // len(MEASURED_AT)
+    ray, other = ray[is_another], other[is_another]
     apart = shapely.distance(shapely.points(starts[ray]), shapely.intersection(rays[ray], others[other]))
-    is_beside = apart > 1e-7  # not the lane itself, nor a copy of it
+    is_beside = apart > 1e-7  # not a copy of the lane
     room = np.full(len(rays), np.inf)
     np.minimum.at(room, ray[is_beside], np.where(other < len(lanes), apart / 2, apart)[is_beside])
     return room.reshape(len(lanes), -1)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-OSM, ENC = "OpenStreetMap", "S-57"
+OSM, ENC = CHARTS = "OpenStreetMap", "S-57"
 ALL_SHIPS, FISHING, ANCHORING = "all", "fishing", "anchoring"  # what an area may be closed to
 
 ROLE_OF_TYPE = {

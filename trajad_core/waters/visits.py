@@ -124,7 +124,7 @@ def visits(reports: pl.DataFrame, zones: Sequence[Zone]) -> pl.DataFrame:
     shapely.prepare(shapes)
     is_port = np.array([zone.role == "port" for zone in zones])
     found = pl.concat(
-        _logged(fixes, shapes, _stays(fixes, lot, is_port))
+        _logged(fixes, shapes, _stays(fixes, shapes, lot, is_port))
         for lot in touches(fixes, shapes, LONGEST_SILENCE_S)
     )
     sailed_through = pl.col("seen_entering") & pl.col("seen_leaving") | pl.col("silent")
@@ -146,7 +146,7 @@ def logged_shape(zone: Zone) -> shapely.Geometry:
     return zone.line if zone.role == "cable" and zone.line is not None else zone.area
 
 
-def _stays(fixes: Fixes, touched: pl.DataFrame, is_port: np.ndarray) -> pl.DataFrame:
+def _stays(fixes: Fixes, shapes: np.ndarray, touched: pl.DataFrame, is_port: np.ndarray) -> pl.DataFrame:
     """For each visit, its `first` and `last` touch."""
     zone, fix, inside = (touched[name].to_numpy() for name in ("zone", "fix", "inside"))
     next_fix = np.roll(fix, -1)
@@ -154,12 +154,17 @@ def _stays(fixes: Fixes, touched: pl.DataFrame, is_port: np.ndarray) -> pl.DataF
     in_a_row = is_same & (next_fix == fix + 1) & inside & np.roll(inside, -1)
     # A ship that lies in port may switch its AIS off for as long as it likes.
     goes_on = in_a_row & ((fixes.step_s[fix] <= LONGEST_SILENCE_S) | is_port[zone])
-    away, owner = Stretches(fix + 1, next_fix).where(left := is_same & ~in_a_row).fixes()
-    farthest_nm = np.zeros(left.sum())
-    np.maximum.at(farthest_nm, owner, fixes.miles(Stretches((fix + ~inside)[left][owner], away)))
-    goes_on[left] = (farthest_nm <= WAVERING_NM) & (
-        fixes.seconds(Stretches(fix, next_fix))[left] <= 24 * 3600
+    left = np.flatnonzero(is_same & ~in_a_row)
+    share, crossed = np.zeros(len(left)), ~inside[left]
+    share[crossed] = shares_inside(fixes, fix[left[crossed]], shapes[zone[left[crossed]]])[1]
+    lat, lon = (_between(axis, fix[left], share) for axis in (fixes.lat, fixes.lon))
+    away, owner = Stretches(fix[left] + 1, next_fix[left]).fixes()
+    farthest_nm = np.zeros(len(left))
+    np.maximum.at(
+        farthest_nm, owner, geo.distance_nm(lat[owner], lon[owner], fixes.lat[away], fixes.lon[away])
     )
+    away_s = fixes.seconds(Stretches(fix[left], next_fix[left]))
+    goes_on[left] = (farthest_nm <= WAVERING_NM) & (away_s <= LONGEST_SILENCE_S)
     steps = touched.with_columns(
         visit=np.cumsum(~np.roll(goes_on, 1)),
         stopped_s=np.where(in_a_row & goes_on & (fixes.step_kn[fix] < STOPPED_KN), fixes.step_s[fix], 0),
@@ -187,18 +192,15 @@ def _logged(fixes: Fixes, shapes: np.ndarray, stays: pl.DataFrame) -> pl.DataFra
     share[entering] = shares_inside(fixes, step[entering], shape[entering])[0]
     last_share[leaving] = shares_inside(fixes, last[leaving], shape[leaving])[1]
 
-    def between(values: np.ndarray, at: np.ndarray, share: np.ndarray) -> np.ndarray:
-        return values[at] + share * (values[at + (share > 0)] - values[at])
-
     silent = ~begins_inside & ~ends_inside & (fixes.step_s[step] > SILENT_FROM_S)
-    reported_kn, to = between(fixes.sog, step, share), step + entering
+    reported_kn, to = _between(fixes.sog, step, share), step + entering
     way = geo.offset_nm(fixes.lat[step], fixes.lon[step], fixes.lat[to], fixes.lon[to])
     return stays.with_columns(
         *fixes.cited(first).drop("lat", "lon"),
-        time=as_times(np.rint(between(fixes.time_s, step, share))),
-        until=as_times(np.rint(between(fixes.time_s, last, last_share))),
-        lat=between(fixes.lat, step, share),
-        lon=between(fixes.lon, step, share),
+        time=as_times(np.rint(_between(fixes.time_s, step, share))),
+        until=as_times(np.rint(_between(fixes.time_s, last, last_share))),
+        lat=_between(fixes.lat, step, share),
+        lon=_between(fixes.lon, step, share),
         sog=np.where(entering & (silent | np.isnan(reported_kn)), fixes.step_kn[step], reported_kn),
         course_deg=np.where(entering & (fixes.step_kn[step] > MOVING_KN), geo.course_deg(*way), np.nan),
         seen_entering=entering,
@@ -206,3 +208,8 @@ def _logged(fixes: Fixes, shapes: np.ndarray, stays: pl.DataFrame) -> pl.DataFra
         silent=silent,
         silent_min=np.where(silent, fixes.step_s[step] / 60, np.nan),
     )
+
+
+def _between(values: np.ndarray, at: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """This share of the way from each of these fixes to the next."""
+    return values[at] + share * (values[at + (share > 0)] - values[at])

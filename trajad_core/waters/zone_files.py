@@ -169,9 +169,9 @@ def _as_drawn(features: Sequence[Any], usual_role: str | None, notes: list[str])
         if role not in ROLES:
             unknown += [said] * bool(said)
             role = None if "report_entry" in given else seamarks.ROLE_OF_TYPE.get(seamark, usual_role)
-        # Ships cross a cable all day long, so a line reports entries only when asked to.
-        is_line = bool((shapely.get_dimensions(shapely.get_parts(shape)) == 1).all())
-        role = role or ("restricted" if _is_yes(given.get("report_entry", not is_line)) else "cable")
+        if not role:  # ships cross a cable all day long, so a line reports entries only when asked to
+            is_line = bool((shapely.get_dimensions(shapely.get_parts(shape)) == 1).all())
+            role = "restricted" if _is_yes(given.get("report_entry", not is_line)) else "cable"
 
         # OpenStreetMap has no polygons: an area may come as a line that ends where it starts.
         is_area = role in ("anchorage", "port") or seamark.endswith(("_area", "_farm", "separation_zone"))
@@ -184,9 +184,8 @@ def _as_drawn(features: Sequence[Any], usual_role: str | None, notes: list[str])
         numbers[what] += 1
         unnamed = f"{what} #{numbers[what]}" if is_charted or said else f"Zone {place}"
         name = next((str(given[key]) for key in NAME_PROPERTIES if key in given), unnamed)
-        zone = Zone(name.replace("; ", ", "), shape, role)  # a case lists its zones with semicolons
-        if is_charted:
-            zone = replace(zone, chart=seamarks.chart_of(given))
+        name = name.replace("; ", ", ")  # a case lists its zones with semicolons
+        zone = Zone(name, shape, role, chart=seamarks.chart_of(given) if is_charted else None)
         if is_charted and seamarks.ROLE_OF_TYPE.get(seamark) == "restricted":
             at_times = seamarks.is_closed_at_times(given)
             zone = replace(zone, closed_to=seamarks.closed_to(given), closed_at_times=at_times)
@@ -228,8 +227,8 @@ def _with_properties(zone: Zone, given: Mapping[str, Any]) -> Zone:
         "closed_until": ("closed_until", last_moment, a_time),
         "centre_line": ("line", shapely.from_wkt, "a line as WKT"),
     }
-    if given.get("chart") in (seamarks.OSM, seamarks.ENC):
-        zone = replace(zone, chart=given["chart"])
+    if any(key.startswith("closed_") for key in given):  # the analyst's word, unless trajad has stored it
+        zone = replace(zone, chart=given["chart"] if given.get("chart") in seamarks.CHARTS else None)
     for key, (field, read, wanted) in readers.items():
         if key in given and (key != "orient" or zone.chart):
             try:

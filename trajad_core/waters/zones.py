@@ -112,18 +112,22 @@ def together(*lots: Sequence[Zone]) -> list[Zone]:
         # Two charts may show one lane with other boundaries round it.
         shape = zone.line if zone.chart and zone.line is not None else zone.area
         key = ("" if NUMBERED.fullmatch(zone.name) else zone.name, shape)
-        kept[key] = replace(zone, name=kept.get(key, zone).name)
+        earlier = kept.setdefault(key, zone)
+        if earlier is not zone:
+            kept[key] = replace(zone, name=earlier.name)
     return told_apart(list(kept.values()))
 
 
 def told_apart(zones: list[Zone]) -> list[Zone]:
-    """Each number once: a zone whose number is taken gets a free one."""
+    """A zone whose number is taken gets a free one. Zones of one name are pieces of one, so of one role."""
     taken, seen, numbers = {zone.name for zone in zones}, set[str](), dict[str, count]()
-    apart = []
+    apart, role_of = [], dict[str, str]()
     for zone in zones:
         if zone.name in seen and (numbered := NUMBERED.fullmatch(zone.name)):
             names = (f"{numbered[1]}{number}" for number in numbers.setdefault(numbered[1], count(1)))
             zone = replace(zone, name=next(name for name in names if name not in taken))
+        if zone.role != "separation" and role_of.setdefault(zone.name, zone.role) != zone.role:
+            zone = replace(zone, name=f"{zone.name} ({zone.role})")
         seen.add(zone.name)
         apart.append(zone)
     return apart

@@ -73,7 +73,9 @@ def chosen_zone_editor(pieces: Sequence[Zone]) -> None:
 
     def saved(field: str, shown: Any, read: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
         def save(value: Any) -> None:
-            change_zones(pieces, lambda each: replace(each, **{field: read(value)}))
+            # What the analyst has decided is trusted more than a chart.
+            trust: dict[str, Any] = {} if field in ("name", "course_deg") else {"chart": None}
+            change_zones(pieces, lambda each: replace(each, **{field: read(value)}, **trust))
             if field == "name":
                 choose_zone(read(value))
 

@@ -79,24 +79,24 @@ def show_trends(
     )
 
 
-def zone_table(zones: Sequence[Zone], latest: pl.DataFrame, is_visited: set[str], listing: Any) -> None:
-    """Those whose day stands out come first, and those that no ship has come to last."""
+def zone_table(zones: Sequence[Zone], latest: pl.DataFrame, visited: pl.Series, listing: Any) -> None:
+    """Those whose day stands out come first, and then the busiest. `visited` has the zone of each visit."""
     counts: dict[str, dict[str, Any]] = {zone.name: {} for zone in zones}
     for count in latest.filter(pl.col("zone").is_in(list(counts))).iter_rows(named=True):
         counts[count["zone"]][count["what"]] = count
-    by_name = {zone.name: zone for zone in zones}
+    by_name, in_all = {zone.name: zone for zone in zones}, dict(visited.value_counts().rows())
     rows = pl.DataFrame(
         [
             (
                 *(name, name, *(its.get(what, {}).get("now", 0) for what in (SHIPS, CASES))),
                 max((abs(count["change"]) for count in its.values() if count["stands_out"]), default=0.0),
-                name in is_visited,
+                in_all.get(name, 0),
             )
             for name, its in counts.items()
         ],
-        {"id": str, "name": str, "ships": int, "cases": int, "change": float, "is_visited": bool},
+        {"id": str, "name": str, "ships": int, "cases": int, "change": float, "in_all": int},
         orient="row",
-    ).sort("change", "cases", "ships", "is_visited", descending=True, maintain_order=True)
+    ).sort("change", "cases", "ships", "in_all", descending=True, maintain_order=True)
 
     def describe(row: dict[str, Any], _: bool) -> TableRow:
         zone, its = by_name[row["name"]], counts[row["name"]]
@@ -105,7 +105,8 @@ def zone_table(zones: Sequence[Zone], latest: pl.DataFrame, is_visited: set[str]
         changes = sorted({"more" if x["change"] > 0 else "fewer" for x in told if x["stands_out"]})
         return TableRow(
             [zone.name, f"{row['ships']:,}", f"{row['cases']:,}"],
-            f"{ROLES[zone.role]}: {'; '.join(figures) or 'no ship has come'}.",
+            f"{ROLES[zone.role]}: {'; '.join(figures) or 'no ship has come'}."
+            + f" {row['in_all']:,} in its log." * bool(row["in_all"]),
             [f"{change} than usual" for change in changes],
             css(STANDS_OUT) if changes else "",
         )
