@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from datetime import date
 
 import geopandas
 import polars as pl
@@ -19,6 +20,8 @@ from trajad_core.events.settings import PRESETS
 from trajad_core.paths import APP_DIR
 from trajad_core.services import findings, growing, zones
 from trajad_core.services.opened import Data, open_data, workspace
+from trajad_core.services.waters import logs_of
+from trajad_core.store.period import Period
 from trajad_core.waters.zone_files import read_zones
 from trajad_core.waters.zones import Zone
 
@@ -67,6 +70,9 @@ def test_a_day_is_set_against_the_same_hours_of_the_days_before(app):
     busy = [(" stands-out", "9 ships", "usually 1"), (" stands-out", "9 crossings", "usually 1")]
     assert trends(app) == [*busy, ("", "0 cases", "usually 0")]
     assert cells_of(app, "zone_table", 0) == ["Link", "Far"] and "about 330 nm" in app.warning[0].value
+
+    last_day = open_data(workspace().recall("data"), Period.of_days(date(2024, 6, 21), date(2024, 6, 21)))
+    assert len(last_day.trajectories) == 9 and len(logs_of(last_day).visits) == 19
 
     next(box for box in app.selectbox if box.label == "Zone").set_value("Link").run()
     assert trends(app)[:2] == busy and not app.warning

@@ -73,8 +73,10 @@ class Surroundings:
         nm = np.where(shapely.intersects_xy(self._flat, *self._in_miles(lines.lat, lines.lon).T), 0, np.inf)
         outside = np.flatnonzero(nm)
         drawn = self._drawn(lines.take(outside))
-        near = shapely.dwithin(self._flat, drawn, self.within_nm)
-        nm[outside[near]] = shapely.distance(self._flat, drawn[near])
+        nm[outside[meets := shapely.intersects(self._flat, drawn)]] = 0
+        if self.within_nm:
+            near = ~meets & shapely.dwithin(self._flat, drawn, self.within_nm)
+            nm[outside[near]] = shapely.length(shapely.shortest_line(self._flat, drawn[near]))
         return nm
 
     def nearest_share(self, lines: StraightLines) -> np.ndarray:
@@ -84,10 +86,13 @@ class Surroundings:
             step = np.array(geo.offset_nm(self.shape.y, self.shape.x, lines.to_lat, lines.to_lon)) - start
             return np.clip(-(start * step).sum(axis=0) / np.maximum((step * step).sum(axis=0), 1e-18), 0, 1)
         drawn, starts = self._drawn(lines), self._in_miles(lines.lat, lines.lon)
-        inside = shapely.intersection(drawn, self._flat)
-        to_entry = shapely.shortest_line(inside, shapely.points(starts))
-        to_nearest = np.where(shapely.is_empty(inside), shapely.shortest_line(drawn, self._flat), to_entry)
-        along_nm = shapely.distance(shapely.get_point(to_nearest, 0), shapely.points(starts))
+        nearest = shapely.get_point(shapely.shortest_line(self._flat, drawn), 1)
+        along_nm = shapely.distance(nearest, shapely.points(starts))
+        # A chart has hundreds of parts, of which a line enters few.
+        parts = shapely.get_parts(self._flat)
+        line, part = shapely.STRtree(parts).query(drawn, "intersects")
+        inside = shapely.intersection(drawn[line], parts[part])
+        np.fmin.at(along_nm, line, shapely.distance(inside, shapely.points(starts[line])))
         return np.minimum(along_nm / np.maximum(shapely.length(drawn), 1e-9), 1)
 
     @cached_property

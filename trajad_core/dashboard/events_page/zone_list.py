@@ -23,6 +23,7 @@ ZONE_COLUMNS = [
     TableColumn("name", "Zone", "minmax(0, 1fr)"),
     TableColumn("ships", "Ships", "3.2em"),
     TableColumn("cases", "Cases", "3.4em"),
+    TableColumn("in_all", "In log", "3.6em"),
 ]
 
 
@@ -104,9 +105,8 @@ def zone_table(zones: Sequence[Zone], latest: pl.DataFrame, visited: pl.Series, 
         figures = [", ".join(filter(None, (count_text(x["now"], x["what"][:-1]), _usually(x)))) for x in told]
         changes = sorted({"more" if x["change"] > 0 else "fewer" for x in told if x["stands_out"]})
         return TableRow(
-            [zone.name, f"{row['ships']:,}", f"{row['cases']:,}"],
-            f"{ROLES[zone.role]}: {'; '.join(figures) or 'no ship has come'}."
-            + f" {row['in_all']:,} in its log." * bool(row["in_all"]),
+            [zone.name, f"{row['ships']:,}", f"{row['cases']:,}", f"{row['in_all']:,}"],
+            f"{ROLES[zone.role]}: {'; '.join(figures) or 'no ship has come'}.",
             [f"{change} than usual" for change in changes],
             css(STANDS_OUT) if changes else "",
         )
@@ -140,9 +140,9 @@ def log_table(zone: Zone, log: pl.DataFrame, listing: Any) -> None:
 
     def describe(visit: dict[str, Any], is_chosen: bool) -> TableRow:
         speed = "" if visit["sog"] is None else f"{visit['sog']:.1f} kn"
-        until = f"{visit['until']:%d %b %H:%M}"
+        since, until = (f"{visit[end]:%d %b %H:%M}" for end in ("time", "until"))
         about = [visit["ship_type"], visit["flag"]]
-        if visit["minutes"] >= 1:
+        if visit["minutes"] >= 1 and visit["seen_entering"] and visit["seen_leaving"]:
             about.append(f"{duration_text(60 * visit['minutes'])} there")
         if visit["stopped_min"] >= 1:
             about.append(f"{duration_text(60 * visit['stopped_min'])} stopped")
@@ -150,12 +150,12 @@ def log_table(zone: Zone, log: pl.DataFrame, listing: Any) -> None:
             about.append(f"course {round(visit['course_deg']) % 360:03d}°")
         if visit["silent"]:
             about.append(f"an estimate, as it was not heard for {duration_text(60 * visit['silent_min'])}")
-        about += ["first heard inside"] * (not visit["seen_entering"])
+        about += [f"first heard inside at {since}"] * (not visit["seen_entering"])
         about += [f"last heard inside at {until}"] * (not visit["seen_leaving"])
         last = speed if what == CROSSINGS else until if visit["seen_leaving"] else ""
         detail = ", ".join(filter(None, about))
         return TableRow(
-            [ship_link(visit["name"], visit["mmsi"]), f"{visit['time']:%d %b %H:%M}", last],
+            [ship_link(visit["name"], visit["mmsi"]), since * visit["seen_entering"], last],
             detail[:1].upper() + detail[1:],
             ["silent"] * visit["silent"] + watched_ships.badges(watched.get(visit["mmsi"])),
             css(MAGENTA),
