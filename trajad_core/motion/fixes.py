@@ -176,6 +176,11 @@ class Fixes:
     def sog(self) -> np.ndarray:
         return self.numbers("sog")
 
+    @computed_once
+    def heading_deg(self) -> np.ndarray:
+        """Without a heading, the course."""
+        return np.where(np.isfinite(given := self.numbers("heading")), given, self.numbers("cog"))
+
     def intervals_s(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The ship's median wait round each report (NaN if it has few), and one that it often reaches."""
         at = self.at_rows(rows)[:, None]
@@ -201,11 +206,18 @@ class Fixes:
         """
         if not len(at):
             return at
-        clock_ms, ends = self._clock_ms, np.flatnonzero(self.step_s > longest_step_s)
+        if longest_step_s not in self._spell_ends:
+            self._spell_ends[longest_step_s] = np.flatnonzero(self.step_s > longest_step_s)
+        clock_ms, ends = self._clock_ms, self._spell_ends[longest_step_s]
         spell, wanted_ms = np.searchsorted(ends, at), clock_ms[at] + np.rint(np.multiply(seconds, 1000))
         found = np.searchsorted(clock_ms, wanted_ms).clip(max=len(self) - 1)
         found -= np.less(seconds, 0) & (clock_ms[found] > wanted_ms)
         return found.clip(np.append(-1, ends)[spell] + 1, ends[spell])
+
+    @computed_once
+    def _spell_ends(self) -> dict[float, np.ndarray]:
+        """By a step's length, the fixes that a longer one follows."""
+        return {}
 
     @computed_once
     def _clock_ms(self) -> np.ndarray:

@@ -63,7 +63,7 @@ def _keels(
     fore, aft = np.reshape([(0.5, AERIAL_SHARES[1]), (0.5, 1 - AERIAL_SHARES[0])], (2, 2, 1, 1))
     ahead_m = np.where(is_given, given, fore) * length_m - half_m
     astern_m = np.where(is_given, 1 - given, aft) * length_m - half_m
-    return np.array([aerial + forward * ahead_m, aerial - forward * astern_m]), half_m
+    return np.array([aerial + forward * ahead_m, aerial - forward * astern_m], np.complex64), half_m
 
 
 def _apart_m(line: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -72,14 +72,15 @@ def _apart_m(line: np.ndarray, other: np.ndarray) -> np.ndarray:
     for (bow, stern), ends in ((line, other), (other, line)):
         length_m = np.abs(bow - stern)
         # Turned so that this line runs from 0 to its length along the real axis.
-        turned = (ends - stern) * np.exp(-1j * np.angle(bow - stern))
+        forward = np.where(length_m > 0, (bow - stern) * length_m.clip(1e-6) ** -1, 1)
+        turned = (ends - stern) * forward.conj()
         nearest_m.append(np.abs(turned - turned.real.clip(0, length_m)).min(axis=0))
         is_crossed &= turned[0].imag * turned[1].imag < 0
     return np.where(is_crossed, 0, np.minimum(*nearest_m))
 
 
 def _at_moments(fixes: Fixes, at: np.ndarray, moment_s: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Latitude, longitude and heading of each ship at its row of moments. Without a heading, its course."""
+    """Latitude, longitude and heading of each ship at its row of moments."""
     moments, near = moment_s.ravel(), np.repeat(at, moment_s.shape[1])
     found = fixes.reach(near, moments - fixes.time_s[near], LYING_S)
     before = np.maximum(found - ((fixes.time_s[found] > moments) & (fixes.step_s[found - 1] <= LYING_S)), 0)
@@ -95,10 +96,7 @@ def _at_moments(fixes: Fixes, at: np.ndarray, moment_s: np.ndarray) -> tuple[np.
     lat, lon = Resampler(step, following, share).positions(fixes.lat, fixes.lon)
     is_placed = (since_s >= 0) & (is_heard | is_reckoned | (is_still & (since_s <= LYING_S)))
 
-    def heading_deg(ends: Fixes) -> np.ndarray:
-        return np.where(np.isfinite(given := ends.numbers("heading")), given, ends.numbers("cog"))
-
-    from_deg, to_deg = (heading_deg(fixes.take(end)) for end in (step, following))
+    from_deg, to_deg = fixes.heading_deg[step], fixes.heading_deg[following]
     turned_deg = np.nan_to_num(wrap_deg(to_deg - from_deg)) * share.clip(0, 1)
     placed = (np.where(is_placed, lat, np.nan), lon, np.nan_to_num(from_deg) + turned_deg)
     return tuple(each.reshape(moment_s.shape) for each in placed)

@@ -58,7 +58,8 @@ class CleanedPart(NamedTuple):
 
     def reports(self) -> pl.LazyFrame:
         paths = [piece.path for piece in self._pieces("reports")]
-        return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        reports = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        return reports.cast({pl.Categorical: pl.String})
 
     def _pieces(self, name: str) -> list[Piece]:
         return [piece for run in runs_of(self.folder, name) for piece in run]

@@ -54,8 +54,13 @@ def in_order(rows: pl.DataFrame, key: str = "mmsi") -> pl.DataFrame:
     return rows.sort(key, maintain_order=True)
 
 
-def write_pieces(rows: pl.DataFrame, folder: Path, prefix: str, key: str = "mmsi") -> list[Piece]:
-    """Write rows that are in order of key. All the rows of one key go in one piece."""
+def write_pieces(
+    rows: pl.DataFrame, folder: Path, prefix: str, key: str = "mmsi", *, to_keep: bool = True
+) -> list[Piece]:
+    """Write rows that are in order of key. All the rows of one key go in one piece.
+
+    Those that are not `to_keep` only pass from step to step, and are written in half the time.
+    """
     if rows.is_empty():
         return []
     ends = np.array([len(rows)])
@@ -66,9 +71,13 @@ def write_pieces(rows: pl.DataFrame, folder: Path, prefix: str, key: str = "mmsi
     (folder / prefix).parent.mkdir(exist_ok=True)
 
     def write(part: pl.DataFrame) -> Piece:
-        # As plain text: a Categorical's dictionary is shared with whatever else the process has loaded.
-        plain = part.cast({pl.Categorical: pl.String}).rechunk()
-        plain.write_parquet(buffer := io.BytesIO(), compression_level=1, row_group_size=ROW_GROUP_ROWS)
+        buffer = io.BytesIO()
+        if to_keep:  # as plain text, which every program reads alike
+            plain = part.cast({pl.Categorical: pl.String}).rechunk()
+            plain.write_parquet(buffer, compression_level=1, row_group_size=ROW_GROUP_ROWS)
+        else:
+            plain = part.cast({key: pl.String} if part[key].dtype == pl.Categorical else {}).rechunk()
+            plain.write_parquet(buffer, compression="lz4", statistics=False)
         content = buffer.getvalue()
         name = f"{prefix}-{len(content):x}-{checksum(content)}.parquet"
         _write_once(folder / name, content)

@@ -346,7 +346,7 @@ def _finish(program: str, step: Callable[..., Any], folder: Path, *arguments: An
 def write_run(rows: pl.DataFrame, key: str, folder: Path, name: str) -> None:
     """Add rows, sorted by key, to a step's table of this name. Rows of one key stay in their order."""
     runs = _runs_in(folder, name)
-    runs.append(write_pieces(in_order(rows, key), folder, f"{name}-{len(runs)}", key))
+    runs.append(write_pieces(in_order(rows, key), folder, f"{name}-{len(runs)}", key, to_keep=False))
     (folder / f"{name}.json").write_text(json.dumps(runs), encoding="utf-8")
 
 
