@@ -37,7 +37,7 @@ class StraightLines(NamedTuple):
 
 @dataclass(frozen=True)
 class Surroundings:
-    """A point or an area, in longitude and latitude and cut at 180°, and all within a distance of it."""
+    """A point, areas or lines, in longitude and latitude and cut at 180°, and all within a distance of it."""
 
     shape: shapely.Geometry
     within_nm: float
@@ -70,12 +70,12 @@ class Surroundings:
         """How near each line comes. Beyond `within_nm` it may be given as infinite."""
         if isinstance(self.shape, shapely.Point):
             return geo.distance_nm(self.shape.y, self.shape.x, *lines.point(self.nearest_share(lines)))
-        nm = np.where(shapely.intersects_xy(self._flat, *self._in_miles(lines.lat, lines.lon).T), 0, np.inf)
+        nm = np.where(shapely.intersects_xy(self._areas, *self._in_miles(lines.lat, lines.lon).T), 0, np.inf)
         outside = np.flatnonzero(nm)
         drawn = self._drawn(lines.take(outside))
-        nm[outside[meets := shapely.intersects(self._flat, drawn)]] = 0
+        nm[outside[shapely.STRtree(drawn).query(shapely.get_parts(self._flat), "intersects")[1]]] = 0
         if self.within_nm:
-            near = ~meets & shapely.dwithin(self._flat, drawn, self.within_nm)
+            near = (nm[outside] > 0) & shapely.dwithin(self._flat, drawn, self.within_nm)
             nm[outside[near]] = shapely.length(shapely.shortest_line(self._flat, drawn[near]))
         return nm
 
@@ -107,6 +107,13 @@ class Surroundings:
         turns = shapely.union_all([translate(self.shape, turn) for turn in (-360, 0, 360)])
         shapely.prepare(flat := scale(turns, *self._miles_per_degree, origin=(0, 0)))
         return flat
+
+    @cached_property
+    def _areas(self) -> shapely.Geometry:
+        """Its polygons alone, for which a test of a point is quick."""
+        parts = shapely.get_parts(self._flat)
+        shapely.prepare(areas := shapely.MultiPolygon(list(parts[shapely.get_dimensions(parts) == 2])))
+        return areas
 
     def _in_miles(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         return np.column_stack([lon, lat]) * self._miles_per_degree
