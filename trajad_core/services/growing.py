@@ -209,6 +209,8 @@ def _search_arrivals(dataset_id: str, manifest: Manifest, is_fed: bool) -> None:
     )
     with workspace().using(dataset_id) as store:
         traffic = store.open(None, [ship for ship, _ in waters.watched], MOST_WATCHED_REPORTS)
+        if not is_fed and store.manifest.revision != manifest.revision:
+            return  # what has come meanwhile is news, so the next search must see it first
     found = engine.search(engine.parts_of(traffic), waters, None, kinds=[ARRIVAL])
     start = span[0] + LEAD_UP if manifest.days_deleted else EVER
     end = span[1] - changes.PROVISIONAL_FOR if is_fed else NEVER  # the last hours are the feed's to alert
