@@ -182,6 +182,12 @@ def test_a_mute_covers_a_ship_but_not_its_collision_with_another():
         ]
 
 
+def test_a_grounding_comes_before_a_watched_ship():
+    events = event(1, "sudden_stop", rarity=5, is_grave=True), event(2, rarity=7), event(3, rarity=1)
+    cases = ranked(*events, word=AnalystsWord(watched=[mmsi(3)]))
+    assert cases["mmsi"].to_list() == [mmsi(1), mmsi(3), mmsi(2)]
+
+
 def test_a_watched_ship_comes_first_also_as_the_second_of_two():
     cases = ranked(
         event(1, rarity=7),

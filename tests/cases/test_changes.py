@@ -63,6 +63,12 @@ def test_a_ship_that_stops_and_then_collides_is_alerted_again_under_the_same_id(
     ]
 
 
+def test_a_sudden_stop_keeps_its_case_when_it_is_told_as_a_stop_before_a_collision(watch):
+    assert watch.finds(event(1, "sudden_stop", -1, 0)) == [("new", 1, "sudden_stop")]
+    collision = event(1, "close_encounter", 45, 46, rarity=7, other=2)
+    assert watch.finds(STOP, collision) == [("raised", 1, "close_encounter")]
+
+
 def test_only_a_further_ship_zone_or_kind_or_ten_times_the_priority_raises_a_case(watch):
     watch.finds(STOP)
     assert watch.finds(STOP, event(1, "drift", 5, 30, rarity=3.9)) == []

@@ -229,8 +229,10 @@ def _continued(episodes: pl.DataFrame, before: pl.DataFrame) -> tuple[dict[int, 
     then = findings_in(before).with_columns(ship=_SHIP).join(standing, "case_id")
     same_kind = pl.col("kind") == pl.col("kind_now")
     overlap = pl.min_horizontal("end", "end_now") - pl.max_horizontal("start", "start_now")
-    # Another kind counts only where the two lead: a stop may come to be told as an interrupted passage.
-    retold = pl.col("leads") & pl.col("leads_now")
+    # What led a case may come to be told as another kind: a stop as an interrupted passage, for one. That
+    # must lead now, or be the same stop beneath something graver.
+    is_a_stop = pl.col("kind", "kind_now").is_in((*STOPS, "sudden_stop"))
+    retold = pl.col("leads") & (pl.col("leads_now") | pl.all_horizontal(is_a_stop))
     pairs = (
         then.join(now, "ship", suffix="_now")
         .filter(overlap >= -SHIFT, same_kind | retold)

@@ -46,8 +46,10 @@ class AnalystsWord:
 def ranked(cases: pl.DataFrame, word: AnalystsWord | None = None, timed: bool = True) -> pl.DataFrame:
     """Cases with `watched` and `rank`, most important first. Those set aside come last, without a rank."""
     cases, listed = with_word(cases, word or AnalystsWord()), pl.col("set_aside").is_null()
+    # A watched ship's arrival must not stand above a collision, a grounding or a distress call.
+    is_grave = pl.col("findings").list.eval(pl.element().struct["is_grave"]).list.any()
     cases = cases.sort(
-        listed, "watched", "priority", "start", "case_id", descending=[*[True] * 3, False, False]
+        *(listed, is_grave, "watched", "priority", "start", "case_id"), descending=[*[True] * 4, False, False]
     )
     return cases.with_columns(
         pl.when(timed).then(pl.col("start", "end")),
