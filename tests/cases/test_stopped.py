@@ -34,6 +34,11 @@ def test_a_blocked_canal_is_one_case_led_by_the_ship_that_blocks_it():
     ) in cases["sentence"][0]
 
 
+def test_a_ship_that_came_to_its_stop_out_of_hearing_has_lost_its_way_all_the_same():
+    blocking = ship(1, [(140, 8, 90), (600, 0, 90)], start=700, **CANAL).filter(~during(730, 840))
+    assert stops(*convoy(), blocking, columns=POSITIONS_ONLY)["mmsi"].to_list() == [mmsi(1)]
+
+
 def test_a_quay_beside_the_channel_is_not_in_it():
     def lying(north_nm):
         return ship(1, [(90, 8, 90), (600, 0, 90)], north=north_nm, start=700, **CANAL)

@@ -108,9 +108,10 @@ def _crawls(scene: Scene, halts: Stretches) -> Stretches:
 
 
 def _came_at_kn(fixes: Fixes, first: np.ndarray) -> np.ndarray:
-    """The speed made good before the ship began to lose its way, or as it did. 0 if it was not heard."""
+    """The speed made good before the ship began to lose its way, or as it did, also unheard."""
     slowing, sailing = (fixes.reach(first, -times * APPROACH_S, 2 * APPROACH_S) for times in (1, 2))
-    return np.maximum(fixes.knots(Stretches(sailing, slowing)), fixes.knots(Stretches(slowing, first)))
+    unheard = np.where(slowing == first, np.maximum(first - 1, 0), slowing)
+    return np.maximum(fixes.knots(Stretches(sailing, slowing)), fixes.knots(Stretches(unheard, first)))
 
 
 def _stops_that_day(fixes: Fixes, first: np.ndarray, counts: np.ndarray) -> np.ndarray:
