@@ -15,8 +15,9 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.events.settings import EventSettings
 from trajad_core.motion.anchoring import at_rest
 from trajad_core.motion.tracks import Tracks
+from trajad_core.units import HOUR_S
 
-KIND, HOUR_S = "anchor_watch", 3600
+KIND = "anchor_watch"
 LAY_S, MOST_STAYS = (3 * HOUR_S, 10 * HOUR_S), 150
 SPEEDS_KN, AFTER_MIN = (0.5, 1.0, 2.0), (15, 30, 60, 120)
 

@@ -28,8 +28,9 @@ from trajad_core.ais.trajectories import as_times
 from trajad_core.services import findings
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.health import health_of
+from trajad_core.units import DAY_S, HOUR_S
 
-START_S, HOUR_S, DAY_S = 1_735_689_600, 3600, 86_400  # 2025-01-01
+START_S = 1_735_689_600  # 2025-01-01
 CENTRE = (56.0, 3.0)  # open North Sea
 EVERY_S, IN_A_LINE, LINE_NM = 36, 25, 150
 COLLISION, GROUNDING, STOP = "collision", "grounding", "stop in a lane"

@@ -32,7 +32,7 @@ from trajad_core.cases.signs import FINDINGS, as_findings, odd_tracks, with_rari
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import NEEDS, EventLog, conformed, events_of, in_order, off_and_limited
 from trajad_core.events.receivers import outage_notes, outages_in, with_outages, with_wrong_times
-from trajad_core.events.rule import HOUR_S, Need, Rule, Scene
+from trajad_core.events.rule import Need, Rule, Scene
 from trajad_core.events.rules import RULES
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.model import file
@@ -61,6 +61,7 @@ from trajad_core.store.work import (
     write_run,
     write_tables,
 )
+from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters as Waters
 from trajad_core.waters.record import TrafficRecord, clearances_of
 from trajad_core.waters.zone_files import zones_from_geojson

@@ -6,7 +6,6 @@ Each form gives stretches of time, and a ship's stretches that follow closely ar
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from trajad_core.ais.cleaning.clocks import passed_at
 from trajad_core.ais.cleaning.tracks import CLOCK_SLACK_S, MAX_SPEED_KN, impossible
 from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import SHORTEST_SILENCE_S, Steps, changes, runs
+from trajad_core.memo import computed_once
 
 # The forms. Where a spell has several, the first names it.
 CIRCLE, TOO_FAST, SCATTERED, THROWN, FROZEN, LOST, LEAPT = FORMS = (
@@ -72,7 +72,7 @@ class BadPositions:
             self.stretches = every.cast(STRETCHES).with_columns(pl.col("is_hint").fill_null(False))
             self.stretches = self.stretches.sort("ship", "is_hint", "start_s", "form")
 
-    @cached_property
+    @computed_once
     def spells(self) -> pl.DataFrame:
         """As STRETCHES, with `mmsi` in place of `ship`, and the reports that were `lost` in any form."""
         since_s = pl.col("start_s") - pl.col("end_s").cum_max().shift().over("ship", "is_hint")
@@ -111,7 +111,7 @@ class BadPositions:
         pairs = spans.join(lost, "mmsi").select("span", shared_s=shared_s.clip(0))
         return np.bincount(pairs["span"].to_numpy(), pairs["shared_s"].to_numpy(), len(spans))
 
-    @cached_property
+    @computed_once
     def misplaced(self) -> np.ndarray:
         """By row of the reports: those that are surely not where the ship was."""
         sure, reports = self.stretches.filter("is_sure"), self._reports
@@ -170,7 +170,7 @@ class _Fixes:
         before, after = kept[(after - 1).clip(0)], kept[after.clip(max=len(kept) - 1)]
         return self.row[np.where(self.ship[before] == self.ship[at], before, after)]
 
-    @cached_property
+    @computed_once
     def _kept(self) -> np.ndarray:
         return np.flatnonzero(self.row >= 0)
 
@@ -180,7 +180,7 @@ class _Fixes:
         away_nm = self.steps.between(first[ragged.owners(offsets)], at)
         return np.maximum.reduceat(away_nm, offsets[:-1]) if len(at) else away_nm
 
-    @cached_property
+    @computed_once
     def leaps(self) -> np.ndarray:
         """The steps that no ship can make, or that are far off what this one does before and after."""
         at = np.flatnonzero((self.nm > LEAP_NM) & (self.kn > SWERVE_KN))
@@ -221,7 +221,7 @@ class _Fixes:
             found[asked] = ~np.isnan(passed_at(path, self.lat[at], self.lon[at])).all(axis=1)
         return found
 
-    @cached_property
+    @computed_once
     def excursions(self) -> tuple[np.ndarray, np.ndarray]:
         """The first and the last fix between each leap away and the leap back."""
         away, back = self.leaps[:-1], self.leaps[1:]

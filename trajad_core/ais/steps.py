@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from trajad_core import geo, ragged
+from trajad_core.memo import computed_once
 
 # Publishers round positions to whole minutes of arc, two decimals or three, and long-range messages to
 # tenths of a minute. Such a ship seems to weave, stand still and hop.
@@ -62,19 +62,19 @@ class Steps:
         values[self.first] = 0
         return values
 
-    @cached_property
+    @computed_once
     def seconds(self) -> np.ndarray:
         return self._from_previous(np.diff(self.time_ms) / 1000)
 
-    @cached_property
+    @computed_once
     def nm(self) -> np.ndarray:
         return self._from_previous(self.between(np.s_[:-1], np.s_[1:]))
 
-    @cached_property
+    @computed_once
     def kn(self) -> np.ndarray:
         return self.nm / np.maximum(self.seconds, 1) * 3600
 
-    @cached_property
+    @computed_once
     def silent(self) -> np.ndarray:
         """The steps that last far longer than one beside them."""
         beside_s = np.minimum(np.roll(self.seconds, 1), np.roll(self.seconds, -1))
@@ -83,7 +83,7 @@ class Steps:
         )
         return self.seconds > np.maximum(SHORTEST_SILENCE_S, USUAL_WAITS * beside_s)
 
-    @cached_property
+    @computed_once
     def rounding_deg(self) -> np.ndarray:
         """For each fix, the widest of ROUNDINGS_DEG that fits all positions of its track, or 0."""
         offsets = runs(self.first)
@@ -101,16 +101,16 @@ class Steps:
         rounded[rounded] = np.logical_and.reduceat(fits(at), chosen[:-1])
         return rounded
 
-    @cached_property
+    @computed_once
     def coarse(self) -> np.ndarray:
         return self.rounding_deg >= COARSE_DEG
 
-    @cached_property
+    @computed_once
     def hop_nm(self) -> np.ndarray:
         """How far coarse rounding alone can move a ship in each step: across a cell, corner to corner."""
         return self.coarse * self.rounding_deg * (np.sqrt(2) * geo.NM_PER_DEGREE)
 
-    @cached_property
+    @computed_once
     def sure_nm(self) -> np.ndarray:
         """The part of each step that rounding cannot explain."""
         return np.maximum(self.nm - self.hop_nm, 0) if self.coarse.any() else self.nm
@@ -126,7 +126,7 @@ class Steps:
         """Miles between any fixes."""
         return geo.distance_nm(self.lat[start], self.lon[start], self.lat[end], self.lon[end])
 
-    @cached_property
+    @computed_once
     def unwrapped_lon(self) -> np.ndarray:
         """Longitudes that run on past 180°."""
         laps = np.rint(self._from_previous(np.diff(self.lon)) / 360)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME, Trajectories
+from trajad_core.memo import computed_once
 from trajad_core.words import count_text
 
 FIX_SCHEMA = pl.Schema({"mmsi": pl.Categorical(), "time": UTC_TIME, "lat": pl.Float64(), "lon": pl.Float64()})
@@ -72,11 +72,11 @@ class Traffic:
             return np.full(len(self.reports), of_most)
         return self.reports[DERIVED_COLUMNS[field]].fill_null(of_most).to_numpy()
 
-    @cached_property
+    @computed_once
     def bad_positions(self) -> BadPositions:
         return BadPositions(self.reports, self.bad_fixes, self.timed)
 
-    @cached_property
+    @computed_once
     def trajectories(self) -> Trajectories:
         return Trajectories.from_reports(self.reports, self.summary).with_false(self.false_trajectories())
 

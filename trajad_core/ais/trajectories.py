@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -15,6 +14,7 @@ from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps
 from trajad_core.ais.summary import Summary
+from trajad_core.memo import computed_once
 
 UTC_TIME = pl.Datetime("ms", "UTC")
 FIX_ARRAYS = ("time_s", "lat", "lon", "sog_kn", "cog_deg")
@@ -93,7 +93,7 @@ class Trajectories:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    @cached_property
+    @computed_once
     def owner(self) -> np.ndarray:
         """The table row of each fix."""
         return ragged.owners(self.offsets)

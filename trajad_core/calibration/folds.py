@@ -13,10 +13,10 @@ from trajad_core.detectors.contract import Detector, Findings
 from trajad_core.errors import TrajadError
 from trajad_core.features.views import Features
 from trajad_core.progress import Progress, part, silent
+from trajad_core.units import DAY_S
 
 FOLDS = 5
 FEWEST_TO_FIT = 2
-DAY_S = 86_400
 
 
 def fold_of(trajectories: Trajectories, folds: int = FOLDS) -> np.ndarray:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+
+from trajad_core.memo import computed_once
 
 REVIEW_SHARE = 0.02  # of the traffic: where our own detectors' threshold starts
 
@@ -26,7 +27,7 @@ class Calibration:
     random: np.ndarray
     manoeuvres: dict[str, np.ndarray]  # simulated, planted in training trajectories
 
-    @cached_property
+    @computed_once
     def _rising(self) -> np.ndarray:
         return np.sort(self.real)
 

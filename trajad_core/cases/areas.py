@@ -15,9 +15,9 @@ from trajad_core import geo, ranking
 from trajad_core.ais import bad_positions as forms
 from trajad_core.cases.routine import AT_ANCHOR, MOVEMENTS, Ships
 from trajad_core.events import crowds
-from trajad_core.events.rule import HOUR_S
 from trajad_core.events.rules import MEASURES
 from trajad_core.towns import place_texts
+from trajad_core.units import DAY_S, HOUR_S
 from trajad_core.waters import Waters, rarity
 from trajad_core.words import count_text, distance_text, duration_text, position_text
 
@@ -131,18 +131,18 @@ def _crowd_among(deeds: pl.DataFrame, heard_s: np.ndarray, waters: Waters) -> pl
     )
     is_odd |= other_days > 0
     is_odd &= together >= TIMES_USUAL * a_day
-    in_a_day, alarms = crowds.look_back(deeds, WITHIN_NM, rarity.DAY_S), []
+    in_a_day, alarms = crowds.look_back(deeds, WITHIN_NM, DAY_S), []
     # Where no other day is known, a quiet one is presumed, or a short recording could show no crowd.
     # Not for gaps: ships fall silent all day at the edge of any receiver's reach.
-    presumed_s = (other_days == 0) * (deeds["kind"][0] != "gap") * rarity.DAY_S
+    presumed_s = (other_days == 0) * (deeds["kind"][0] != "gap") * DAY_S
     for look in looks:
         took_s = np.maximum(start_s - look.since_s, HOUR_S)
         # An hour in which half as many ships were heard shows half as much.
         until_now, until_then, until_yesterday = (
-            _ship_seconds(heard_s, start_s - s) for s in (0, took_s, rarity.DAY_S)
+            _ship_seconds(heard_s, start_s - s) for s in (0, took_s, DAY_S)
         )
         quiet_s = took_s * (until_then - until_yesterday) / np.maximum(until_now - until_then, 1)
-        quiet_s = quiet_s.clip(1, rarity.DAY_S) + other_days * rarity.DAY_S
+        quiet_s = quiet_s.clip(1, DAY_S) + other_days * DAY_S
         earlier = (in_a_day.ships - look.ships).clip(0) + a_day * other_days
         # That so many of all that are known fall in this time, if the rate were the same throughout.
         chance = betainc(look.ships, earlier + 1, took_s / (took_s + quiet_s + presumed_s))
@@ -199,11 +199,11 @@ def _on_other_days(deeds: pl.DataFrame, waters: Waters) -> tuple[np.ndarray, flo
         return np.zeros(len(deeds)), 0
     start_s = deeds["start_s"].to_numpy()
     first, last = (
-        (time_s // rarity.DAY_S) for time_s in (start_s.min() - max(LOOKS_S), start_s.max() + max(LOOKS_S))
+        (time_s // DAY_S) for time_s in (start_s.min() - max(LOOKS_S), start_s.max() + max(LOOKS_S))
     )
-    day_s = np.array([(day - date(1970, 1, 1)).days for day in record.days]) * rarity.DAY_S
-    day_s = day_s[(day_s < first * rarity.DAY_S) | (day_s > last * rarity.DAY_S)]
-    days = ((day_s + rarity.DAY_S).clip(max=record.ends_s) - day_s.clip(record.begins_s)).sum() / rarity.DAY_S
+    day_s = np.array([(day - date(1970, 1, 1)).days for day in record.days]) * DAY_S
+    day_s = day_s[(day_s < first * DAY_S) | (day_s > last * DAY_S)]
+    days = ((day_s + DAY_S).clip(max=record.ends_s) - day_s.clip(record.begins_s)).sum() / DAY_S
     if days < 0.5:
         return np.zeros(len(deeds)), 0
     others = waters.learnt("precedents").filter((pl.col("first_day") < first) | (pl.col("last_day") > last))

@@ -7,7 +7,6 @@ import hmac
 import json
 import secrets
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Self
 from urllib.parse import quote
 from weakref import WeakValueDictionary
@@ -16,6 +15,8 @@ import streamlit as st
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
+
+from trajad_core.memo import computed_once
 
 _SECRET = secrets.token_bytes(32)
 # A file is on offer for as long as a tab or a cache holds it.
@@ -38,7 +39,7 @@ class HostedFile:
         st.session_state.setdefault("hosted_files", {})[slot] = _by_token.setdefault(self._token, self)
         return f"files/{self._token}"
 
-    @cached_property
+    @computed_once
     def _token(self) -> str:
         """Nobody can guess it, even from the content. On loopback the URL is the only permission."""
         if self.download_name:

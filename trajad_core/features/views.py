@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from trajad_core.features import diagnostic_points
 from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Points, Scaling
 from trajad_core.features.representations import represent
+from trajad_core.memo import computed_once
 
 View = TypeVar("View")
 MOST_TO_CLUSTER = 5000  # trajectories whose points a clustering DPD samples from
@@ -54,7 +54,7 @@ class Features:
     def __len__(self) -> int:
         return len(self.trajectories)
 
-    @cached_property
+    @computed_once
     def space(self) -> Space:
         if self._space is None:
             raise TrajadError(
@@ -63,11 +63,11 @@ class Features:
             )
         return self._space
 
-    @cached_property
+    @computed_once
     def points(self) -> Points:
         return self.space.scaling.points(self.trajectories, self.space.encoding.dims)
 
-    @cached_property
+    @computed_once
     def vectors(self) -> np.ndarray:
         encoding = self.space.encoding
         return represent(self.points, self.space.diagnostic, encoding.representation, encoding.sigma)
@@ -90,18 +90,18 @@ class _Subset(Features):
     def __len__(self) -> int:
         return len(self._rows)
 
-    @cached_property
+    @computed_once
     def space(self) -> Space:
         return self._whole.space
 
-    @cached_property
-    def trajectories(self) -> Trajectories:  # type: ignore[override]
+    @computed_once
+    def trajectories(self) -> Trajectories:
         return self._whole.trajectories.take(self._rows)
 
-    @cached_property
+    @computed_once
     def points(self) -> Points:
         return self._whole.points.take(self._rows)
 
-    @cached_property
+    @computed_once
     def vectors(self) -> np.ndarray:
         return self._whole.vectors[self._rows]

@@ -11,10 +11,10 @@ from trajad_core.calibration.random_tracks import RandomRoutes
 from trajad_core.detectors.contract import SHIP_KEY
 from trajad_core.features.points import Scaling
 from trajad_core.model.tracks import packed, unpacked
+from trajad_core.units import DAY_S
 
 HABITS = "detector/habits/0/"
 STEPS_PER_PROBE = 3
-DAY_S = 86_400
 
 
 def upgraded(

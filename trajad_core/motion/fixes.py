@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
-from threading import RLock
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,28 +17,12 @@ from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps, changes
 from trajad_core.ais.threads import in_threads
 from trajad_core.geo import distance_nm, points_nm
+from trajad_core.memo import computed_once
 
 THIN_S = 120  # over two minutes, a GPS error of metres no longer reads as speed
 BLOCK = 65_536  # fixes whose working arrays stay in the cache
 INTERVALS = 20  # the reports on each side of a fix that set the ship's own rate
 CITED = ("mmsi", "name", "ship_type", "trajectory_id", "lat", "lon")  # what an event takes from a report
-Value = TypeVar("Value")
-
-
-class computed_once(Generic[Value]):
-    """As `cached_property`, for rules that run side by side: a thread that asks meanwhile waits."""
-
-    def __init__(self, work: Callable[[Any], Value]) -> None:
-        self._work, self.__doc__ = work, work.__doc__
-
-    def __get__(self, holder: Any, _: type | None = None) -> Value:
-        if holder is None:  # asked of the class, as `help` does
-            return cast(Value, self)
-        known, name = vars(holder), self._work.__name__
-        with known.setdefault(f"_{name}_lock", RLock()):
-            if name not in known:
-                known[name] = self._work(holder)
-        return known[name]
 
 
 def groups(count: int, one: np.ndarray, other: np.ndarray) -> np.ndarray:

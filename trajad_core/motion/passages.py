@@ -6,7 +6,6 @@ Velocities are complex numbers in knots, north + east·i, so that the angle of o
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -15,11 +14,12 @@ from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
 from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.steps import changes
+from trajad_core.memo import computed_once
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.ships import OWN_SHARE
 from trajad_core.motion.tracks import Tracks
+from trajad_core.units import HOUR_S
 
-HOUR_S = 3600
 EVERY_S = 300  # a merchant ship needs several times this long for a loop or a stop
 PASSAGE_KN = 4.0  # a ship adrift in a strong current makes less
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
@@ -58,17 +58,17 @@ class Passage:
         number = np.cumsum(np.roll(fixes.step_s > NEW_PASSAGE_S, 1))
         return cls(fixes, number, heard, seconds / 2, tracked, reported)
 
-    @cached_property
+    @computed_once
     def clock_s(self) -> np.ndarray:
         """Time that runs only while a ship is heard, and leaps a year from one passage to the next."""
         return _clock_s(self.heard_s, self.number)
 
-    @cached_property
+    @computed_once
     def passage_kn(self) -> np.ndarray:
         """The higher of the ship's speeds under way before and after each fix."""
         return np.fmax(*np.abs(self.medians))
 
-    @cached_property
+    @computed_once
     def held(self) -> np.ndarray:
         """The velocity that the ship would have at each fix if it carried on; NaN if it never makes way.
 
@@ -84,7 +84,7 @@ class Passage:
         knots = np.clip(np.abs(self.reported), *np.sort(np.abs([before, after]), axis=0))
         return knots * np.exp(1j * course)
 
-    @cached_property
+    @computed_once
     def departure(self) -> np.ndarray:
         """0 on passage, 1 stopped or 60° off course, 2 going back.
 
@@ -105,7 +105,7 @@ class Passage:
         running = np.append(0, np.cumsum(per_second * self.heard_s))
         return running[stretches.last + 1] - running[stretches.first]
 
-    @cached_property
+    @computed_once
     def medians(self) -> tuple[np.ndarray, np.ndarray]:
         """Of the velocity in the hours under way before each fix, and in those after it."""
         return self._median_under_way(1), self._median_under_way(-1)

@@ -9,8 +9,9 @@ import polars as pl
 
 from trajad_core.ais.rounding import may_be_rounded
 from trajad_core.ais.traffic import Traffic
+from trajad_core.memo import computed_once
 from trajad_core.motion.encounters import passings_of
-from trajad_core.motion.fixes import Fixes, Stretches, computed_once
+from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.ships import particulars_of
 from trajad_core.motion.stops import BriskStops, stopped_steps, stops_in

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, wraps
+from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,6 +12,7 @@ from trajad_core import paths
 from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.map_frame import Frame
+from trajad_core.memo import Results, computed_once
 from trajad_core.model.model import Run
 from trajad_core.services.watch.health import health_of
 from trajad_core.store.opening import open_traffic
@@ -26,24 +27,6 @@ MOST_HELD, MOST_REPORTS_HELD = 8, 5 * REPORTS_OPENED  # periods in memory at onc
 FEED_STOPPED_AFTER_S = 60  # rows that have waited this long with none after them were left by a kill
 LONGEST_BEHIND_S = 60  # see `_is_current`
 Work = TypeVar("Work", bound=Callable[..., Any])
-
-
-class Results:
-    """The latest results of some work. Threads that want the same one wait for the first, and share it."""
-
-    def __init__(self, most: int) -> None:
-        self._lock = threading.Lock()
-        self._slot: Callable[..., tuple[threading.Lock, list]] = lru_cache(most)(
-            lambda *key: (threading.Lock(), [])
-        )
-
-    def get(self, key: tuple, work: Callable[[], Any]) -> Any:
-        with self._lock:
-            lock, result = self._slot(*key)
-        with lock:
-            if not result:
-                result.append(work())
-            return result[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +47,14 @@ class Data:
     def trajectories(self) -> Trajectories:
         return self.traffic.trajectories
 
-    @cached_property
+    @computed_once
     def frame(self) -> Frame:
         """Where a map of this data opens."""
         reports = self.traffic.reports
         some = reports.select("lat", "lon").gather_every(1 + len(reports) // 100_000)
         return Frame.around(some["lat"].to_numpy(), some["lon"].to_numpy(), trim=0.002)
 
-    @cached_property
+    @computed_once
     def rows(self) -> dict[str, int]:
         """Trajectory id -> table row."""
         return {id_: row for row, id_ in enumerate(self.trajectories.table["trajectory_id"])}

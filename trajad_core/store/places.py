@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from shapely.affinity import scale, translate
 
 from trajad_core import geo
 from trajad_core.errors import TrajadError
+from trajad_core.memo import computed_once
 
 FARTHEST_NM = 1000
 
@@ -95,20 +95,20 @@ class Surroundings:
         np.fmin.at(along_nm, line, shapely.distance(inside, shapely.points(starts[line])))
         return np.minimum(along_nm / np.maximum(shapely.length(drawn), 1e-9), 1)
 
-    @cached_property
+    @computed_once
     def _miles_per_degree(self) -> np.ndarray:
         """East and north, at the area's middle latitude."""
         _, south, _, north = self.shape.bounds
         return geo.NM_PER_DEGREE * np.array([math.cos(math.radians((south + north) / 2)), 1])
 
-    @cached_property
+    @computed_once
     def _flat(self) -> shapely.Geometry:
         """The area in miles, with copies a turn of the globe to each side for lines near 180°."""
         turns = shapely.union_all([translate(self.shape, turn) for turn in (-360, 0, 360)])
         shapely.prepare(flat := scale(turns, *self._miles_per_degree, origin=(0, 0)))
         return flat
 
-    @cached_property
+    @computed_once
     def _areas(self) -> shapely.Geometry:
         """Its polygons alone, for which a test of a point is quick."""
         parts = shapely.get_parts(self._flat)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from trajad_core.ais.trajectories import Trajectories
 from trajad_core.calibration.thresholds import Calibration, flagged
 from trajad_core.detectors import catalogue
 from trajad_core.features.choices import DPDS, REPRESENTATIONS
+from trajad_core.memo import computed_once
 from trajad_core.model.settings import Settings
 from trajad_core.study import paper, plan
 from trajad_core.study.cell import Measure, Outcome
@@ -68,7 +68,7 @@ class StudyResults:
         left_out = "" if self.trajectories.timed else " The data has no times, so 4D is left out."
         return f"{mode}: {len(self.outcomes):,} settings tried on {which} trajectories.{left_out}"
 
-    @cached_property
+    @computed_once
     def selection_tables(self) -> list[StudyTable]:
         """Tables 1 to 5. Of the draws and σ that share a place, the best stands for them."""
         tables = []
@@ -84,7 +84,7 @@ class StudyResults:
             tables.append(StudyTable(number, f"{dims}D, K={k}", dims, entries))
         return tables
 
-    @cached_property
+    @computed_once
     def comparison_tables(self) -> list[StudyTable]:
         """Tables 6 and 7. A detector that reads no representation is the same under every K."""
         tables = []
@@ -109,7 +109,7 @@ class StudyResults:
     def tables(self) -> list[StudyTable]:
         return self.selection_tables + self.comparison_tables
 
-    @cached_property
+    @computed_once
     def finalists(self) -> list[Settings]:
         """The settings of phase 4 that ran: most manoeuvres caught first, then fewest held-out alarms."""
         ran = {

@@ -12,14 +12,15 @@ from scipy.spatial import KDTree
 
 from trajad_core.ais.steps import changes
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
-from trajad_core.motion.fixes import Fixes, Stretches, computed_once, groups
+from trajad_core.memo import computed_once
+from trajad_core.motion.fixes import Fixes, Stretches, groups
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.stops import PASSING_KN, STRAY_S, BriskStops
 from trajad_core.motion.tracks import Tracks
+from trajad_core.units import HOUR_S
 from trajad_core.waters.paths import Paths
 from trajad_core.waters.shore import near_shore
 
-HOUR_S = 3600
 AT_ANCHOR_NM = 110 / METRES_PER_NM  # scatter within an hour: a swing round the anchor, or a poor GPS
 ALONGSIDE_NM = 15 / METRES_PER_NM
 SPOT_GRID = Grid(0.1)  # a ship's rests in one cell are one spot

@@ -10,7 +10,8 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core.geo import Grid, course_deg, moved, offset_nm, points_nm
-from trajad_core.motion.fixes import Fixes, computed_once
+from trajad_core.memo import computed_once
+from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.stops import PASSING_KN
 
 SAMPLE_GRID = Grid(0.5)

@@ -26,10 +26,10 @@ from trajad_core.ais.steps import changes
 from trajad_core.geo import METRES_PER_NM, Grid
 from trajad_core.motion.stops import is_haul, table_of
 from trajad_core.motion.tracks import Tracks
+from trajad_core.units import DAY_S
 from trajad_core.waters.shore import land_around, near_shore
 from trajad_core.words import count_text
 
-DAY_S = 24 * 3600
 WIDE, NEAR = GRIDS = tuple(Grid(square_nm) for square_nm in ranking.SQUARES_NM)
 # The record holds the hours for which any ship lay slow, slowed or went unheard at a place, also where no
 # rule makes an event of it, as in an anchorage. They are precedents for a finding that `is_like` them.

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from trajad_core.calibration.manoeuvres.voyage import Voyage
+from trajad_core.units import HOUR_S, MINUTE_S
 
-MINUTE_S = 60.0
-HOUR_S = 3600.0
 Alter = Callable[[Voyage, Generator], Voyage | None]
 
 

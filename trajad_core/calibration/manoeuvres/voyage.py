@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
+
+from trajad_core.memo import computed_once
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +17,7 @@ class Voyage:
     place_nm: np.ndarray
     odd_s: tuple[float, float] = (0.0, 0.0)
 
-    @cached_property
+    @computed_once
     def sailed_nm(self) -> np.ndarray:
         return np.concatenate([[0.0], np.cumsum(np.abs(np.diff(self.place_nm)))])
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.detectors.habits import Habits
 from trajad_core.features.views import Features
+from trajad_core.memo import computed_once
 from trajad_core.model import drift
 from trajad_core.model.model import Model, Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES
@@ -49,18 +49,18 @@ class Casebook:
     def trajectories(self) -> Trajectories:
         return self.traffic.trajectories
 
-    @cached_property
+    @computed_once
     def routes(self) -> Routes:
         return self.known_routes or Routes.of(self.trajectories)
 
-    @cached_property
+    @computed_once
     def extent(self) -> dict[str, Any]:
         """The `first` and `last` time of the traffic, and how many `ships` and `reports` it has."""
         time = pl.col("time")
         figures = {"first": time.min(), "last": time.max(), "ships": pl.col("mmsi").n_unique()}
         return self.traffic.reports.select(**figures, reports=pl.len()).row(0, named=True)
 
-    @cached_property
+    @computed_once
     def habits(self) -> Habits | None:
         """What ships usually do where: the model's own knowledge, or else learnt from this traffic."""
         for folded in self.run.model.detectors.values() if self.run else ():
@@ -98,13 +98,13 @@ class Review:
     casebook_round: Callable[[Case], Casebook] | None = None  # for a case that the open traffic does not hold
     past_of_ship: Callable[[Case], ShipPast] = lambda case: ShipPast()
 
-    @cached_property
+    @computed_once
     def model(self) -> Model | None:
         """The run's model, set to the detector and the thresholds in force."""
         model = self.book.run.model if self.book.run else None
         return model.with_tuning(*self.tuning) if model and self.tuning else model
 
-    @cached_property
+    @computed_once
     def scores(self) -> dict[str, pl.DataFrame]:
         """Each detector's scores, with what it flags."""
         if not ((run := self.book.run) and self.model):
@@ -114,7 +114,7 @@ class Review:
             for name, scores in run.scores.items()
         }
 
-    @cached_property
+    @computed_once
     def voyages(self) -> pl.DataFrame:
         """Every trajectory in order: its `row`, ship and span, and the chosen detector's opinion."""
         table = self.book.trajectories.table
@@ -126,7 +126,7 @@ class Review:
             .with_row_index("row")
         )
 
-    @cached_property
+    @computed_once
     def cases(self) -> pl.DataFrame:
         """The period's cases in rank order, then every other trajectory, oddest first, with verdicts.
 
@@ -136,7 +136,7 @@ class Review:
         """
         return self._lines if self.shown is None else self._lines.filter(self.shown | ~pl.col("is_case"))
 
-    @cached_property
+    @computed_once
     def _lines(self) -> pl.DataFrame:
         finding, is_odd_track = pl.element().struct, pl.element().struct["kind"] == ODD_TRACK
         found = self.found.with_columns(
@@ -210,7 +210,7 @@ class Review:
             )
         )
 
-    @cached_property
+    @computed_once
     def incidents(self) -> dict[str, int]:
         """How many of the period's cases each label joins."""
         return dict(self.cases["incident"].drop_nulls().value_counts().sort("incident").rows())
@@ -222,7 +222,7 @@ class Review:
             return []
         return [*filter(None, [drift.retrain_advice(self.scores[self.model.chosen])]), *self.model.notes]
 
-    @cached_property
+    @computed_once
     def normal(self) -> np.ndarray:
         """For each trajectory, whether it is judged normal or, without a verdict, is not flagged."""
         verdicts = verdicts_of(self.book.trajectories, self.standing)["verdict"]

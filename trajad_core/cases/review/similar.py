@@ -1,7 +1,6 @@
 """The voyages that run the same way as a given one and stay near it, by Hausdorff distance."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.spatial.distance import directed_hausdorff
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.geo import NM_PER_DEGREE, offset_nm, wrap_deg
+from trajad_core.memo import computed_once
 
 POINTS = 64  # per route, evenly spaced along it, so that nothing depends on how often a ship reports
 FINE_POINTS = 2000  # for the shortlist: POINTS cut the corners of a ferry's day of crossings
@@ -47,7 +47,7 @@ class Routes:
         )
         return cls(lat, np.unwrap(lon, period=360))
 
-    @cached_property
+    @computed_once
     def boxes(self) -> np.ndarray:
         """West, south, east and north of each route."""
         return np.column_stack([self.lon.min(1), self.lat.min(1), self.lon.max(1), self.lat.max(1)])

@@ -17,10 +17,10 @@ from trajad_core.services.opened import Data, kept
 from trajad_core.services.reviewing import ledger_cases
 from trajad_core.store.period import Period
 from trajad_core.towns import place_texts
+from trajad_core.units import HOUR_S
 from trajad_core.words import count_text, time_span
 
 SQUARES_ACROSS, SMALLEST_NM = 40, 4.0
-HOUR_S = 3600
 COLOUR = RULES[INTERFERENCE].colour
 # One ship may have a fault of its own, whatever share of the square that is.
 SHADES = {

@@ -1,13 +1,13 @@
 """One detector's scores in the order and on the scale that the Map page shows them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from trajad_core.calibration.thresholds import Calibration
 from trajad_core.features.area import MOSTLY_OUTSIDE
+from trajad_core.memo import computed_once
 from trajad_core.model.model import Run
 from trajad_core.services.opened import Data, kept
 from trajad_core.study.advice import NEAR_CHANCE
@@ -55,7 +55,7 @@ class Ranking:
     def calibration(self) -> Calibration:
         return self.run.model.calibrations[self.detector]
 
-    @cached_property
+    @computed_once
     def is_weak(self) -> bool:
         """By the measure that Compare recommends on, so that the two pages never disagree."""
         planted = list(self.calibration.manoeuvres.values())
@@ -65,7 +65,7 @@ class Ranking:
             np.mean(self.calibration.p_value(np.concatenate(planted)) <= REVIEWED_SHARE) <= NEAR_CHANCE
         )
 
-    @cached_property
+    @computed_once
     def histograms(self) -> dict[str, list[int]]:
         """Real and random scores, counted along the axis."""
         scores = {

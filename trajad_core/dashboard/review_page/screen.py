@@ -40,11 +40,11 @@ from trajad_core.services.refreshing import model_id_of, refresh_note
 from trajad_core.services.reviewing import review_of
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.status import STILL_LEARNING
+from trajad_core.units import DAY_S, HOUR_S
 from trajad_core.words import time_span
 from trajad_core.workspace import analysts
 
 LISTED_AT_ONCE = 100
-HOUR_S, DAY_S = 3600, 86_400
 Screen = dict[str, Any]  # JSON for desk.js
 
 

@@ -21,8 +21,8 @@ from trajad_core.ais.trajectories import Trajectories
 from trajad_core.detectors.contract import SHIP_KEY, UNFINISHED
 from trajad_core.detectors.fixes import between, durations_s, intervals_s, rounded, thinned
 from trajad_core.detectors.habits.runs import Runs, batches_of, grouped, mixed
+from trajad_core.units import DAY_S, MINUTE_S
 
-MINUTE_S, DAY_S = 60.0, 86_400
 STEPS_PER_PROBE = 3  # a manoeuvre lasts ten minutes or more, and so spans several probes
 STEPS_PER_VOYAGE = 500  # on voyages of days, a step of a minute would only add noise and work
 MOST_STEPS_PER_REPORT = 10  # bounds the work

@@ -12,18 +12,12 @@ from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
 from trajad_core.detectors.contract import Findings
 from trajad_core.detectors.fixes import durations_s, first_fix_from, thinned
 from trajad_core.detectors.habits.cues import Comparison, Usual
-from trajad_core.detectors.habits.motion import (
-    DAY_S,
-    MINUTE_S,
-    NEAR_NM,
-    STEPS_PER_PROBE,
-    longest_wait_s,
-    margin_kn,
-)
+from trajad_core.detectors.habits.motion import NEAR_NM, STEPS_PER_PROBE, longest_wait_s, margin_kn
 from trajad_core.detectors.habits.network import Judgement
 from trajad_core.detectors.habits.reasons import Stretch, sign_and_reason
 from trajad_core.detectors.habits.runs import Runs
 from trajad_core.detectors.habits.witnesses import FAR_NM
+from trajad_core.units import DAY_S, MINUTE_S
 
 FEWEST_FIXES = 5
 LATE_STAMP_S = 180.0  # satellite time stamps are off by up to this

@@ -13,8 +13,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from trajad_core import geo
-from trajad_core.detectors.habits.motion import MINUTE_S, NEAR_NM, STEPS_PER_PROBE, Motion
+from trajad_core.detectors.habits.motion import NEAR_NM, STEPS_PER_PROBE, Motion
 from trajad_core.detectors.habits.runs import find, mixed, times_seen
+from trajad_core.units import MINUTE_S
 
 WITNESSES = 10  # enough for a usual speed and its spread; each one costs a search
 OTHER_DAYS = 4  # a ship's own route is normal once it has sailed it on so many other days

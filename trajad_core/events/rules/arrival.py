@@ -8,8 +8,9 @@ import polars as pl
 from trajad_core import ranking
 from trajad_core.ais.imo import is_imo
 from trajad_core.ais.steps import changes
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene
+from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.motion.fixes import Stretches
+from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.words import duration_text, ship_label
 

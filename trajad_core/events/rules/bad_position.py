@@ -7,8 +7,9 @@ import polars as pl
 
 from trajad_core import ranking
 from trajad_core.ais import bad_positions as forms
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene
+from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import distance_nm
+from trajad_core.units import HOUR_S
 from trajad_core.words import distance_text, duration_text, position_text
 
 # A spell's form is the figure of that name, which counts its fixes. Any may have `lost` reports too.

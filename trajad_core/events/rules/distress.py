@@ -7,9 +7,10 @@ import polars as pl
 
 from trajad_core.ais.columns.vocabulary import BEACON_ACTIVE
 from trajad_core.ais.flags import BEACON, BEACONS
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene
+from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import course_deg, offset_nm
 from trajad_core.motion.fixes import Stretches
+from trajad_core.units import HOUR_S
 from trajad_core.words import distance_text, duration_text, position_text, ship_label
 
 SAME_CALL_S = 6 * HOUR_S  # an aerial at the waterline is heard only now and then

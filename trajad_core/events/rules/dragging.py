@@ -11,9 +11,10 @@ import polars as pl
 import shapely
 
 from trajad_core import ranking
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import PASSAGE_KN
+from trajad_core.units import HOUR_S
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text
 

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, giving, wait_hours
+from trajad_core.events.rule import Measure, Need, Rule, Scene, giving, wait_hours
 from trajad_core.geo import METRES_PER_NM, wrap_deg
 from trajad_core.motion.fixes import THIN_S, Fixes, Stretches
 from trajad_core.motion.settings import Setting
+from trajad_core.units import HOUR_S
 from trajad_core.waters.rarity import WAIT
 from trajad_core.words import distance_text, duration_text
 

@@ -10,11 +10,12 @@ from trajad_core import ranking
 from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.ais.steps import changes
-from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene
+from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.geo import distance_nm, points_nm
 from trajad_core.motion.draughts import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import SILENCES, Setting
+from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.waters.rarity import SILENCE
 from trajad_core.waters.shore import near_shore

@@ -7,8 +7,9 @@ import polars as pl
 
 from trajad_core.ais.flags import UNSET
 from trajad_core.ais.imo import is_imo
-from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, giving
+from trajad_core.events.rule import Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
+from trajad_core.units import HOUR_S
 from trajad_core.waters.record import identities_of, merged_identities
 
 NAME_LETTERS = 20  # an AIS message holds no more, and some feeds cut a name sooner

@@ -9,10 +9,11 @@ from trajad_core.ais.bad_positions import FROZEN, LEAPT, SCATTERED, THROWN
 from trajad_core.ais.steps import changes
 from trajad_core.events import crowds
 from trajad_core.events.receivers import SAME_FAULT_S, has_wrong_times
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene
+from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.events.rules.bad_position import FIGURES, spells_of, wording
 from trajad_core.geo import points_nm
 from trajad_core.motion.settings import Setting
+from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 
 AT_ONCE_S = 15 * 60

@@ -7,17 +7,10 @@ import polars as pl
 
 from trajad_core import ranking
 from trajad_core.ais.motion import HALF_WINDOW_S
-from trajad_core.events.rule import (
-    HOUR_S,
-    Measure,
-    Rule,
-    Scene,
-    needs_what_ships_did,
-    unheard_text,
-    wait_hours,
-)
+from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did, unheard_text, wait_hours
 from trajad_core.motion.fixes import THIN_S, Stretches
 from trajad_core.motion.settings import Setting
+from trajad_core.units import HOUR_S
 from trajad_core.waters.rarity import WAIT
 from trajad_core.words import distance_text, duration_text
 

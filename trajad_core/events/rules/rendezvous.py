@@ -11,17 +11,17 @@ from scipy.spatial import KDTree
 
 from trajad_core import ranking
 from trajad_core.ais.steps import changes
-from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene, heard_every
+from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, points_nm
 from trajad_core.motion.draughts import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.fixes import CITED, Fixes, Stretches
 from trajad_core.motion.settings import Setting, Thresholds
+from trajad_core.units import DAY_S, HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.waters.rarity import BERTHED, WAIT
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import distance_text, duration_text, ship_label
 
-DAY_S = 24 * HOUR_S
 TICKS = 15  # ships are compared this often within the shortest rendezvous
 CROWD = 12  # this many slow ships together are a fleet, a regatta or a queue, and have countless pairs
 SAME_GROUP_S = 30 * 60  # ships join and leave a group within this of each other

@@ -11,9 +11,10 @@ import polars as pl
 
 from trajad_core import ranking
 from trajad_core.ais.speeds import MOVING_KN, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did, unheard_text
+from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did, unheard_text
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.stops import APPROACH_S, PASSING_KN, is_haul, table_of
+from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import KnownStops
 from trajad_core.waters.paths import CHANNEL_NM, LANE_NM

@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.events.rule import HOUR_S, Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Stretches
 from trajad_core.motion.passages import PASSAGE_KN
+from trajad_core.units import HOUR_S
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import distance_text, duration_text
 

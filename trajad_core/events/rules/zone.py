@@ -11,11 +11,12 @@ import polars as pl
 from trajad_core import ranking
 from trajad_core.ais.speeds import MOVING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes, runs, spread
-from trajad_core.events.rule import HOUR_S, Measure, Need, Rule, Scene
+from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import OWN_SLOT_S, OWN_SLOTS, cruising_kn
 from trajad_core.motion.settings import Setting
 from trajad_core.motion.ships import SMALL_CRAFT, WORKING_KN
+from trajad_core.units import HOUR_S
 from trajad_core.waters.seamarks import ALL_SHIPS, ANCHORING, FISHING
 from trajad_core.waters.visits import shares_inside, touches
 from trajad_core.waters.zones import Zone
