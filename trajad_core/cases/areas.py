@@ -133,8 +133,11 @@ def _crowd_among(deeds: pl.DataFrame, heard_s: np.ndarray, waters: Waters) -> pl
     is_odd &= together >= TIMES_USUAL * a_day
     in_a_day, alarms = crowds.look_back(deeds, WITHIN_NM, DAY_S), []
     # Where no other day is known, a quiet one is presumed, or a short recording could show no crowd.
-    # Not for gaps: ships fall silent all day at the edge of any receiver's reach.
-    presumed_s = (other_days == 0) * (deeds["kind"][0] != "gap") * DAY_S
+    # Not for gaps: ships fall silent all day at the edge of any receiver's reach. Nor for ships that halt
+    # in turn, as for a pilot: in a queue they lie together.
+    ended = np.searchsorted(np.sort(deeds["end_s"]), start_s)
+    is_queue = (np.arange(1, len(deeds) + 1) - ended >= LEAST_SHIPS) & (deeds["kind"][0] in HALTS)
+    presumed_s = (other_days == 0) * (is_queue | (deeds["kind"][0] == "turned_back")) * DAY_S
     for look in looks:
         took_s = np.maximum(start_s - look.since_s, HOUR_S)
         # An hour in which half as many ships were heard shows half as much.
