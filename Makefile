@@ -3,8 +3,12 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 # pip would compile on one core, and the libraries' own tests too.
 COMPILE := -$(BIN)/python -m compileall -qq -j 0 -x '/(tests?|testing/_internal)/' .venv/lib
+# Something of each stage from a file to a verdict, in under a minute.
+QUICK := tests/ais/test_frames.py tests/features tests/detectors/test_methods.py tests/model/test_model_file.py \
+	tests/events/test_jump_events.py tests/events/test_close_encounters.py tests/cases/test_case_list.py \
+	tests/cases/test_changes.py tests/workspace/test_verdict_matching.py
 
-.PHONY: run test bench
+.PHONY: run test quick bench
 
 run: .venv/installed
 	$(BIN)/trajad
@@ -14,7 +18,11 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -qq trajad_core
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(QUICK)
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks

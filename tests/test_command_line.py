@@ -6,7 +6,8 @@ import zipfile
 
 import polars as pl
 import pytest
-from seas import OFF_LANE, lane_traffic, voyage
+from seas import OFF_LANE, lane_traffic
+from simulated import voyage
 
 from trajad_core import cli
 from trajad_core.model import file

@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 import shapely
 from commanding import trajad_command
-from seas import OFF_LANE, lane_traffic, voyage
-from voyages import sail
+from seas import OFF_LANE, lane_traffic
+from simulated import sail, voyage
 
 import trajad_core as trajad
 from trajad_core.paths import APP_DIR

@@ -8,7 +8,7 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from voyages import sail
+from simulated import sail
 
 from trajad_core.tables import FORMATS, table_bytes, write_table
 

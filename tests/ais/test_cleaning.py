@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from voyages import START, moved, plain, sail, sizes
+from simulated import START, moved, sail
+from voyages import plain, sizes
 
 from trajad_core.ais.areas import parse_area
 from trajad_core.ais.cleaning import reports as cleaning

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from events.scenes import DAWN, during, ship
+from simulated import DAWN, during, ship
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import streamlit as st
 from seas import lane_traffic
-from voyages import moved, sail
+from simulated import moved, sail
 
 from trajad_core.dashboard.data_page import importing, overview, server_paths
 from trajad_core.errors import TrajadError

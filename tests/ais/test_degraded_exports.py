@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from voyages import plain, sail, sizes
+from simulated import sail
+from voyages import plain, sizes
 
 from trajad_core.ais.loading import load
 from trajad_core.errors import TrajadError

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
+from simulated import START, sail
 from test_nmea import base_station, checked, loaded, position, sentences, tagged, times
-from voyages import START, plain, sail
+from voyages import plain
 
 from trajad_core.ais.feed import FeedReader
 from trajad_core.ais.loading import Rows, assemble, joined

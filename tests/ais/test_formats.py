@@ -15,7 +15,8 @@ import pyais
 import pyarrow as pa
 import pytest
 import shapely
-from voyages import START, plain, sail, sizes
+from simulated import START, sail
+from voyages import plain, sizes
 
 from trajad_core.ais.areas import parse_area
 from trajad_core.ais.formats import archives, json_text, text

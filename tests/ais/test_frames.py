@@ -7,8 +7,9 @@ import geopandas as gpd
 import pandas as pd
 import polars as pl
 import pytest
+from simulated import sail
+from voyages import plain
 
-from tests.voyages import plain, sail
 from trajad_core.ais.loading import load
 from trajad_core.errors import TrajadError
 

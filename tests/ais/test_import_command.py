@@ -5,8 +5,9 @@ import sys
 import geopandas as gpd
 import polars as pl
 import pytest
+from simulated import sail
 from typer.testing import CliRunner
-from voyages import plain, sail
+from voyages import plain
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation

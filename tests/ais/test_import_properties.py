@@ -5,7 +5,8 @@ import numpy as np
 import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
-from voyages import moved, plain, sail
+from simulated import moved, sail
+from voyages import plain
 
 from trajad_core.ais.loading import load
 from trajad_core.tables import write_table

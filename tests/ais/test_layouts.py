@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
-from voyages import plain, sail
+from simulated import sail
+from voyages import plain
 
 from trajad_core.ais.columns.names import meaning_of
 from trajad_core.ais.formats import text

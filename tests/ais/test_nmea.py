@@ -9,8 +9,9 @@ from operator import xor
 import polars as pl
 import pyais
 import pytest
+from simulated import START, sail
+from voyages import plain
 
-from tests.voyages import START, plain, sail
 from trajad_core.ais.feed import FeedReader
 from trajad_core.ais.formats.nmea.decoder import Decoder
 from trajad_core.ais.formats.nmea.sentences import split_lines

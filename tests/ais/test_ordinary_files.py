@@ -8,9 +8,10 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
+from simulated import sail
+from voyages import plain, sizes
 
 from tests.ais.test_formats import AS_TEXT, CSV, FEATURES, RECORDS, REPORTS, assert_same, points, zipped
-from tests.voyages import plain, sail, sizes
 from trajad_core.ais.formats import json_text, text
 from trajad_core.ais.formats.gis import read_features
 from trajad_core.ais.loading import load

@@ -4,9 +4,9 @@ import math
 
 import polars as pl
 import pytest
+from simulated import sail
 
 from tests.commanding import trajad_command
-from tests.voyages import sail
 from trajad_core.ais.loading import load, read_rows
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError

@@ -1,46 +1,27 @@
 """Small folders of daily files, in which things happen across midnight."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from functools import partial
 
-import numpy as np
 import polars as pl
+import simulated
+from simulated import moved
 from typer.testing import CliRunner
 
 from trajad_core.cli import app
 
 MIDNIGHT = datetime(2024, 6, 15, tzinfo=UTC)
-NORTH_SEA = (56.0, 4.0)
 CABLE = '{"type": "LineString", "coordinates": [[4.3, 55.9], [4.3, 56.1]]}'
 
 
-def ship(number, legs, start=0.0, east=0.0, north=0.0, every_s=60):
-    """Legs are (minutes, knots, course[, heading]). `start` is minutes after MIDNIGHT, the rest miles."""
-    seconds = [round(leg[0] * 60) for leg in legs]
-    knots, course, heading = (np.repeat([float(leg[n]) for leg in legs], seconds) for n in (1, 2, -1))
-    at = np.arange(0, len(knots), every_s)
-    noise = np.random.default_rng(number).normal(0, 0.002, (2, len(at)))
-    x = east + np.cumsum(knots * np.sin(np.radians(course)))[at] / 3600 + noise[0]
-    y = north + np.cumsum(knots * np.cos(np.radians(course)))[at] / 3600 + noise[1]
-    return pl.DataFrame(
-        {
-            "mmsi": 219_000_000 + number,
-            "time": [MIDNIGHT + timedelta(minutes=start, seconds=int(s)) for s in at],
-            "lat": (NORTH_SEA[0] + y / 60).round(6),
-            "lon": (NORTH_SEA[1] + x / 60 / np.cos(np.radians(NORTH_SEA[0]))).round(6),
-            "sog": knots[at],
-            "cog": course[at],
-            "heading": heading[at],
-        }
-    )
+during = partial(simulated.during, dawn=MIDNIGHT)
 
 
-def during(first, last):
-    return pl.col("time").is_between(*(MIDNIGHT + timedelta(minutes=m) for m in (first, last)), "none")
-
-
-def moved(track, when, north_nm):
-    return track.with_columns(lat=pl.col("lat") + pl.when(when).then(north_nm / 60).otherwise(0))
+def ship(number, legs, start=0.0, every_s=60, **where):
+    """`start` is minutes after MIDNIGHT. Positions are as fine as AIS gives them."""
+    track = simulated.ship(number, legs, start=start, every_s=every_s, noise_m=3.704, dawn=MIDNIGHT, **where)
+    return track.with_columns(pl.col("lat", "lon").round(6))
 
 
 def lane(count=40, every_min=90, first_min=-1500):

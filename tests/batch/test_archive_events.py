@@ -4,9 +4,10 @@ from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
-from archives import CABLE, MIDNIGHT, both_ways, daily, during, eventful, moved, ship
+from archives import CABLE, MIDNIGHT, both_ways, daily, during, eventful, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from simulated import moved
 
 from trajad_core.samples import SAMPLES
 from trajad_core.store import work

@@ -7,9 +7,10 @@ import geopandas
 import numpy as np
 import polars as pl
 import pytest
-from archives import MIDNIGHT, both_ways, daily, during, lane, moved, ship, trajad
+from archives import MIDNIGHT, both_ways, daily, during, lane, ship, trajad
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from simulated import moved
 
 from trajad_core.errors import TrajadError
 from trajad_core.store import archive, work
@@ -20,7 +21,7 @@ def messy(rng):
     ships = []
     for _ in range(rng.integers(2, 7)):
         legs = [(rng.integers(5, 200), rng.choice([0, 0.7, 12]), rng.integers(360)) for _ in range(3)]
-        one = ship(int(rng.integers(1, 5)), legs, float(rng.integers(-300, 0)), rng.choice([0, 40]), 0, 180)
+        one = ship(int(rng.integers(1, 5)), legs, float(rng.integers(-300, 0)), 180, east=rng.choice([0, 40]))
         one = moved(one, pl.Series(rng.random(len(one)) < 0.02), 80)
         one = one.with_columns(
             lat=pl.when(pl.Series(rng.random(len(one)) > 0.05)).then("lat"),

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from events.scenes import DAWN, OPEN_SEA, during, moved, ship
 from polars.testing import assert_frame_equal
+from simulated import DAWN, OPEN_SEA, during, moved, ship
 
 from benchmarks.interference import FORMS, Interference, fed, with_a_stop
 from trajad_core import find_cases

@@ -19,9 +19,9 @@ from cases.waters import (
     through_traffic,
     traffic_of,
 )
-from events.scenes import OPEN_SEA, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from simulated import OPEN_SEA, ship
 
 from trajad_core.cases.listing import AnalystsWord
 from trajad_core.engine import find_events

@@ -5,9 +5,9 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from cases.waters import event, findings, minutes, mmsi
-from events.scenes import DAWN
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from simulated import DAWN
 
 from trajad_core.cases.changes import FEWER_REPORTS, MORE_REPORTS, UNFOLDING, Update, findings_in
 from trajad_core.cases.finding import join_cases

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 from cases.waters import MID_OCEAN, cases_in, listed, mmsi, ocean_voyage, through_traffic, traffic_of
-from events.scenes import DAWN, POSITIONS_ONLY, during, ship
+from events.scenes import POSITIONS_ONLY
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from simulated import DAWN, during, ship
 
 from trajad_core.engine import Waters, parts_of, record_of, search
 from trajad_core.events.settings import EventSettings

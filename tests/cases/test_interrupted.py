@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 from cases.waters import MID_OCEAN, cases_in, listed, minutes, mmsi, ocean_voyage, through_traffic
-from events.scenes import POSITIONS_ONLY, during, ship
+from events.scenes import POSITIONS_ONLY
+from simulated import during, ship
 
 LOOP = [(5, 12, 90 + 30 * n) for n in range(1, 12)]
 

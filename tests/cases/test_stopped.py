@@ -3,7 +3,8 @@
 import polars as pl
 import pytest
 from cases.waters import DESERT, cases_in, find_cases, listed, minutes, mmsi, through_traffic, traffic_of
-from events.scenes import POSITIONS_ONLY, during, ship
+from events.scenes import POSITIONS_ONLY
+from simulated import during, ship
 
 from trajad_core.engine import find_events, record_of
 

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 from cases.waters import cases_in, minutes, mmsi, ocean_voyage, through_traffic
-from events.scenes import POSITIONS_ONLY, during, ship
+from events.scenes import POSITIONS_ONLY
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import Geod
+from simulated import during, ship
 
 from trajad_core.cases.listing import AnalystsWord
 

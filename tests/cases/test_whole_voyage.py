@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 import shapely
 from cases.waters import DESERT, MID_OCEAN, cases_in, listed, minutes, mmsi, through_traffic, traffic_of
-from events.scenes import POSITIONS_ONLY, during, moved, ship
+from events.scenes import POSITIONS_ONLY
+from simulated import during, moved, ship
 from trajad_core.events.zones import Zone
 
 from trajad_core.engine import find_events

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import polars as pl
-from events.scenes import DAWN, OPEN_SEA, ship
+from simulated import DAWN, OPEN_SEA, ship
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.finding import join_cases

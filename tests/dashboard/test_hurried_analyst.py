@@ -10,7 +10,8 @@ import pytest
 from browsing import Server, SlowLink, go, save_download, settle, shown, until
 from map_pages import type_into
 from playwright.sync_api import expect
-from seas import OFF_LANE, lane_traffic, voyage
+from seas import OFF_LANE, lane_traffic
+from simulated import voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.features.choices import PAPER_BEST, Encoding

@@ -12,7 +12,8 @@ from browsing import guard, settle, shown, until
 from map_pages import chosen_row, exactly, hover, places_of, type_into
 from PIL import Image
 from playwright.sync_api import expect
-from seas import HOME, lane_traffic, voyage
+from seas import lane_traffic
+from simulated import HOME, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.features.choices import Encoding

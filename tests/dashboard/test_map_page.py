@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 from map_pages import cells_of, layers_of, sent_to
-from seas import DAY_S, FIRST_DAY_S, OFF_LANE, lane_traffic, voyage
+from seas import OFF_LANE, lane_traffic
+from simulated import DAY_S, FIRST_DAY_S, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import as_times

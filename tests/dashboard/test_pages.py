@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 import streamlit as st
-from seas import OFF_LANE, lane_traffic, voyage
+from seas import OFF_LANE, lane_traffic
+from simulated import voyage
 from streamlit.testing.v1 import AppTest
 
 from trajad_core.ais.loading import load

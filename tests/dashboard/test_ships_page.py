@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as some
 from map_pages import cells_of, sent_to, type_into
 from playwright.sync_api import expect
-from seas import DAY_S, FIRST_DAY_S, voyage
+from simulated import DAY_S, FIRST_DAY_S, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import Subject

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from seas import LANES, OFF_LANE, lane_traffic, tracks, voyage
+from seas import LANES, OFF_LANE, lane_traffic, tracks
+from simulated import voyage
 
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.features.choices import Encoding

@@ -1,48 +1,14 @@
 """Tracks whose events can be read off their description."""
 
-from datetime import UTC, datetime, timedelta
-
-import numpy as np
 import polars as pl
+from simulated import DAWN, ship
 
 from trajad_core.ais.loading import load
 from trajad_core.engine import find_events
 
-DAWN = datetime(2024, 6, 15, 4, tzinfo=UTC)
-OPEN_SEA = (56.0, 4.0)  # the middle of the North Sea
 # They go with most other events, so `found` gives them only when asked.
 GRADED = ("interrupted", "stopped", "turned_back", "dragging")
 POSITIONS_ONLY = ["mmsi", "time", "lat", "lon"]
-
-
-def ship(mmsi, legs, east=0.0, north=0.0, start=0.0, every_s=30, noise_m=3, origin=OPEN_SEA, dawn=DAWN):
-    """Legs are (minutes, knots, course[, heading]). `east` and `north` are miles, `start` is minutes."""
-    seconds = [round(leg[0] * 60) for leg in legs]
-    knots, course, heading = (np.repeat([float(leg[n]) for leg in legs], seconds) for n in (1, 2, -1))
-    x = east + np.cumsum(knots * np.sin(np.radians(course))) / 3600
-    y = north + np.cumsum(knots * np.cos(np.radians(course))) / 3600
-    at = np.arange(0, len(x), every_s)
-    noise = np.random.default_rng(mmsi).normal(0, noise_m / 1852, (2, len(at)))
-    lon = origin[1] + (x[at] + noise[0]) / 60 / np.cos(np.radians(origin[0]))
-    return pl.DataFrame(
-        {
-            "mmsi": 219_000_000 + mmsi,
-            "time": [dawn + timedelta(minutes=start, seconds=int(s)) for s in at],
-            "lat": origin[0] + (y[at] + noise[1]) / 60,
-            "lon": (lon + 180) % 360 - 180,
-            "sog": knots[at],
-            "cog": course[at],
-            "heading": heading[at],
-        }
-    )
-
-
-def during(first, last, dawn=DAWN):
-    return pl.col("time").is_between(dawn + timedelta(minutes=first), dawn + timedelta(minutes=last), "none")
-
-
-def moved(track, when, north_nm):
-    return track.with_columns(lat=pl.col("lat") + pl.when(when).then(north_nm / 60).otherwise(0))
 
 
 def lane(count=6, minutes=240, **where):

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import polars as pl
-from scenes import ship
+from simulated import ship
 
 
 def test_a_rule_is_one_file_and_one_line_in_a_list(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from scenes import DAWN, OPEN_SEA
+from simulated import DAWN, OPEN_SEA
 
 from trajad_core import geo
 from trajad_core.ais.loading import load

@@ -1,7 +1,8 @@
 import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import POSITIONS_ONLY, during, log_of, moved, ship
+from scenes import POSITIONS_ONLY, log_of
+from simulated import during, moved, ship
 
 from trajad_core.events.settings import PRESETS
 from trajad_core.waters.zone_files import read_zones

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from scenes import OPEN_SEA, lane, ship
+from scenes import lane
+from simulated import OPEN_SEA, ship
 from typer.testing import CliRunner
 
 import trajad_core

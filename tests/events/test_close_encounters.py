@@ -2,7 +2,8 @@ import json
 
 import polars as pl
 import pytest
-from scenes import POSITIONS_ONLY, during, found, is_one, log_of, ship
+from scenes import POSITIONS_ONLY, found, is_one, log_of
+from simulated import during, ship
 
 BY_THE_BEACH = (54.8335, 18.1)
 

@@ -2,7 +2,8 @@
 
 import polars as pl
 import pytest
-from scenes import during, found, is_one, log_of, ship
+from scenes import found, is_one, log_of
+from simulated import during, ship
 
 UNDER_WAY, NOT_UNDER_COMMAND, MOORED, AGROUND = 0, 2, 5, 6
 

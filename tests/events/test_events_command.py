@@ -4,7 +4,8 @@ from importlib import import_module
 import polars as pl
 import pytest
 import typer
-from scenes import log_of, ship
+from scenes import log_of
+from simulated import ship
 from typer.testing import CliRunner
 
 from trajad_core.commands.events import run

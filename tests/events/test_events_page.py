@@ -10,7 +10,8 @@ import shapely
 from browsing import go, save_download, shown, until
 from map_pages import cells_of, layers_of, sent_to, type_into
 from playwright.sync_api import expect
-from scenes import POSITIONS_ONLY, during, lane, moved, ship
+from scenes import POSITIONS_ONLY, lane
+from simulated import during, moved, ship
 from streamlit.testing.v1 import AppTest
 
 from trajad_core import engine

@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
-from scenes import POSITIONS_ONLY, during, found, is_one, lane, log_of, ship
+from scenes import POSITIONS_ONLY, found, is_one, lane, log_of
+from simulated import during, ship
 
 from trajad_core.events.settings import PRESETS
 

@@ -1,7 +1,8 @@
 from datetime import timedelta
 
 import polars as pl
-from scenes import during, found, is_one, lane, log_of, moved, ship
+from scenes import found, is_one, lane, log_of
+from simulated import during, moved, ship
 
 EASTBOUND = [(240, 12, 90)]
 

@@ -2,7 +2,8 @@
 
 import polars as pl
 import pytest
-from scenes import OPEN_SEA, POSITIONS_ONLY, during, found, is_one, log_of, ship
+from scenes import POSITIONS_ONLY, found, is_one, log_of
+from simulated import OPEN_SEA, during, ship
 
 
 def test_drift_beam_on():

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
-from scenes import GRADED, POSITIONS_ONLY, during, log_of, moved, ship
+from scenes import GRADED, POSITIONS_ONLY, log_of
+from simulated import during, moved, ship
 
 from trajad_core.ais.loading import load
 from trajad_core.engine import find_events

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from scenes import lane, ship
+from scenes import lane
+from simulated import ship
 
 from trajad_core.ais.loading import load
 from trajad_core.engine import find_events, record_of

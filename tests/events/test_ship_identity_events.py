@@ -2,7 +2,8 @@
 
 import polars as pl
 import pytest
-from scenes import during, lane, log_of, ship
+from scenes import lane, log_of
+from simulated import during, ship
 
 from trajad_core.ais.imo import is_imo
 from trajad_core.ais.loading import load

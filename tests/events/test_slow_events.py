@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import POSITIONS_ONLY, during, found, is_one, lane, log_of, ship
+from scenes import POSITIONS_ONLY, found, is_one, lane, log_of
+from simulated import during, ship
 
 from trajad_core.events.settings import PRESETS
 

@@ -8,7 +8,8 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scenes import DAWN, during, log_of, ship
+from scenes import log_of
+from simulated import DAWN, during, ship
 
 from trajad_core.waters.zones import Zone
 

@@ -3,7 +3,8 @@ import json
 import polars as pl
 import pytest
 import shapely
-from scenes import POSITIONS_ONLY, during, found, is_one, lane, log_of, ship
+from scenes import POSITIONS_ONLY, found, is_one, lane, log_of
+from simulated import during, ship
 
 from trajad_core.waters.zone_files import read_zones
 

@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from seas import LANES, lane_traffic, tracks, voyage
+from seas import LANES, lane_traffic, tracks
+from simulated import voyage
 
 from trajad_core import ragged
 from trajad_core.ais.lines import lines_of

@@ -1,7 +1,8 @@
 import numpy as np
 import polars as pl
 import pytest
-from seas import OFF_LANE, lane_traffic, tracks, voyage
+from seas import OFF_LANE, lane_traffic, tracks
+from simulated import voyage
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import LocalOutlierFactor

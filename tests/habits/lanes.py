@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from simulated import reports
 
 from trajad_core.ais.trajectories import Trajectories, as_times
 from trajad_core.detectors.habits import Habits
@@ -38,18 +39,9 @@ def at_sea(voyages, lat=55.0, lon=15.0, every_s=60.0, stretch=1.0, timed=True):
         time_s = np.linspace(passed_s[0], passed_s[-1], max(round(np.ptp(passed_s) / every_s[i]), 1) + 1)
         noise_nm = np.random.default_rng([int(ship), int(passed_s[0])]).normal(0, 0.002, (2, len(time_s)))
         east, north = [np.interp(time_s, passed_s, axis * stretch) for axis in points.T] + noise_nm
+        track = reports(ship, as_times(time_s), east, north, (lat, lon), sog=0.0, cog=0.0)
         frames.append(
-            pl.DataFrame(
-                {
-                    "trajectory_id": f"{ship}-{i}",
-                    "mmsi": ship,
-                    "time": as_times(time_s),
-                    "lat": lat + north / 60,
-                    "lon": (lon + east / 60 / np.cos(np.radians(lat + north / 60)) + 180) % 360 - 180,
-                    "sog": 0.0,
-                    "cog": 0.0,
-                }
-            ).with_columns(ship_type=pl.lit(ship_type, pl.String))
+            track.with_columns(trajectory_id=pl.lit(f"{ship}-{i}"), ship_type=pl.lit(ship_type, pl.String))
         )
     return Trajectories.from_fixes(pl.concat(frames), timed).with_derived_motion()
 

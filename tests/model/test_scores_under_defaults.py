@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from seas import lane_traffic, tracks, voyage
+from seas import lane_traffic, tracks
+from simulated import voyage
 
 from trajad_core import coast
 from trajad_core.ais.loading import load

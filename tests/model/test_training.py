@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from seas import OFF_LANE, lane_traffic, tracks, voyage
+from seas import OFF_LANE, lane_traffic, tracks
+from simulated import voyage
 
 from trajad_core.calibration.folds import Folded, fold_of
 from trajad_core.calibration.random_tracks import random_trajectories

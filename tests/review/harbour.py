@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 import polars as pl
-from seas import OFF_LANE, lane_traffic, voyage
+from seas import OFF_LANE, lane_traffic
+from simulated import voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.model.settings import Settings

@@ -3,7 +3,8 @@ import json
 import harbour
 import polars as pl
 import pytest
-from seas import lane_traffic, voyage
+from seas import lane_traffic
+from simulated import voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation

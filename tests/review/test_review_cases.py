@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from seas import FIRST_DAY_S, lane_traffic, voyage
+from seas import lane_traffic
+from simulated import FIRST_DAY_S, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.drawings.backdrop import draw_backdrop

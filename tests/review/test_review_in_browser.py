@@ -11,7 +11,8 @@ import pytest
 from browsing import Server, go, save_download, settle, shown, until
 from harbour import AWKWARD
 from playwright.sync_api import expect
-from seas import LANES, lane_traffic, voyage
+from seas import LANES, lane_traffic
+from simulated import voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.services import watched_ships

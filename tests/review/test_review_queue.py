@@ -3,7 +3,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-from seas import FIRST_DAY_S
+from simulated import FIRST_DAY_S
 
 from trajad_core.ais.trajectories import as_times
 from trajad_core.cases.review.queue import Filter, Queue

@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 from browsing import settle, shown
 from playwright.sync_api import expect
-from seas import OFF_LANE, lane_traffic, voyage
+from seas import OFF_LANE, lane_traffic
+from simulated import voyage
 from typer.testing import CliRunner
 
 from trajad_core import cli

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from seas import lane_traffic, tracks, voyage
+from seas import lane_traffic, tracks
+from simulated import voyage
 
 from trajad_core.calibration.thresholds import Calibration
 from trajad_core.errors import TrajadError

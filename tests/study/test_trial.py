@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from seas import OFF_LANE, lane_traffic, tracks, voyage
+from seas import OFF_LANE, lane_traffic, tracks
+from simulated import voyage
 from sklearn.cluster import DBSCAN
 
 from trajad_core.detectors import catalogue

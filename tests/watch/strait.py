@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
-from voyages import START, sail
+from simulated import START, sail
 
 from trajad_core.ais.options import ImportOptions
 from trajad_core.services.watch.replay import sentences

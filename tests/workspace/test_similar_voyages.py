@@ -3,7 +3,8 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from seas import HOME, tracks, voyage
+from seas import tracks
+from simulated import HOME, voyage
 
 from trajad_core.cases.review.similar import Routes, similar_voyages
 

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from seas import tracks, voyage
+from seas import tracks
+from simulated import voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation

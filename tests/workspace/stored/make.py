@@ -29,7 +29,8 @@ HERE = Path(__file__).parent
 
 def make():
     sys.path.insert(0, str(HERE.parents[1]))
-    from seas import OFF_LANE, lane_traffic, voyage
+    from seas import OFF_LANE, lane_traffic
+    from simulated import voyage
 
     versions = (database.FORMAT_VERSION, model_file.FORMAT_VERSION, manifest.FORMAT_VERSION)
     folder = HERE / "workspace{}-model{}-data{}".format(*versions)
