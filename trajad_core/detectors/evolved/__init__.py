@@ -1,4 +1,4 @@
-"""Recurrent networks found by evolution, after the outline of AEEO. docs/study.md says how ours differs."""
+"""Recurrent networks found by evolution, after the outline of AEEO. docs/methods.md says how ours differ."""
 
 from trajad_core.detectors.evolved.detector import EvolvedLstm, EvolvedRnn
 
