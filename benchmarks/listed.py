@@ -26,7 +26,7 @@ from trajad_core.model.training import train
 from trajad_core.services import importing
 from trajad_core.waters import rarity
 
-ROUNDS = 20
+ROUNDS = 12
 
 
 def is_listed(findings: pl.DataFrame, spans: pl.DataFrame) -> pl.Series:
