@@ -17,7 +17,6 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 CHROMIUM_FLAGS = [
     "--use-angle=swiftshader",
     "--enable-unsafe-swiftshader",
-    "--disable-gpu-compositing",  # without a GPU, only the maps need the slow one that stands in for it
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",

@@ -65,4 +65,4 @@ def during(first, last, dawn=DAWN):
 def moved(track, when, north_nm):
     """`when` is an expression, a mask, or the numbers of some rows."""
     when = when if isinstance(when, pl.Expr | pl.Series) else pl.int_range(pl.len()).is_in(list(when))
-    return track.with_columns(pl.col("lat") + when * north_nm / 60)
+    return track.with_columns(pl.col("lat") + pl.when(when).then(north_nm / 60).otherwise(0))

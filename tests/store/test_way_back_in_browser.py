@@ -59,7 +59,10 @@ def test_wrong_dates_are_asked_about_and_their_file_is_taken_out(page, server, d
     store = workspace().store(data_id)
     flip(store.folder / store.manifest.pieces("hours")[0].path, random.Random(0))
     press(page, "Check and repair")
-    shown(page.get_by_role("dialog").get_by_text("No report was lost"))
+    # Work in the background may meet the file first, and mend it.
+    dialog = page.get_by_role("dialog")
+    shown(dialog.get_by_text("No report was lost").or_(dialog.get_by_text("Every file is sound")))
+    assert "No report was lost" in workspace().store(data_id).manifest.damage[-1]
     page.keyboard.press("Escape")
     expect(page.get_by_text("Are those dates right?")).to_have_count(0)
     assert workspace().dataset(data_id).counts["reports"] == 3 * 144

@@ -124,6 +124,7 @@ class Desk {
     this.note.leave();
     if (move.case_ids?.length || move.move === "next") this.root.dataset.mode = "case"; // so that T works at once
     this.root.ariaBusy = "true";
+    this.find('[data-do="close-up"]').disabled = true; // the next case would undo it
     if (this.moves.push(move) > 1) return;
     while (this.moves.length) {
       try {
@@ -135,6 +136,7 @@ class Desk {
       }
     }
     this.root.ariaBusy = "false";
+    this.find('[data-do="close-up"]').disabled = false;
     this.root.dataset.mode = this.case ? "case" : this.screen.slots ? "brief" : "none";
     if (this.case) this.note.enter(this.case);
     if (!this.note.isBeingWritten) this.actions.saveNote();
