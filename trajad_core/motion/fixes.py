@@ -16,7 +16,7 @@ from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps, changes
 from trajad_core.ais.threads import in_threads
-from trajad_core.geo import distance_nm, points_nm
+from trajad_core.geo import course_deg, distance_nm, offset_nm, points_nm
 from trajad_core.memo import computed_once
 
 THIN_S = 120  # over two minutes, a GPS error of metres no longer reads as speed
@@ -233,6 +233,11 @@ class Fixes:
 
     def knots(self, stretches: Stretches) -> np.ndarray:
         return self.miles(stretches) * 3600 / np.maximum(self.seconds(stretches), 1)
+
+    def courses_deg(self, stretches: Stretches) -> np.ndarray:
+        """Made good, from each stretch's first fix to its last."""
+        first, last = stretches
+        return course_deg(*offset_nm(self.lat[first], self.lon[first], self.lat[last], self.lon[last]))
 
     def numbers(self, column: str) -> np.ndarray:
         """A reported number at each fix, NaN where it is missing."""

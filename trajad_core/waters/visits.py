@@ -193,8 +193,8 @@ def _logged(fixes: Fixes, shapes: np.ndarray, stays: pl.DataFrame) -> pl.DataFra
     last_share[leaving] = shares_inside(fixes, last[leaving], shape[leaving])[1]
 
     silent = ~begins_inside & ~ends_inside & (fixes.step_s[step] > SILENT_FROM_S)
-    reported_kn, to = _between(fixes.sog, step, share), step + entering
-    way = geo.offset_nm(fixes.lat[step], fixes.lon[step], fixes.lat[to], fixes.lon[to])
+    reported_kn = _between(fixes.sog, step, share)
+    way_deg = fixes.courses_deg(Stretches(step, step + entering))
     return stays.with_columns(
         *fixes.cited(first).drop("lat", "lon"),
         time=as_times(np.rint(_between(fixes.time_s, step, share))),
@@ -202,7 +202,7 @@ def _logged(fixes: Fixes, shapes: np.ndarray, stays: pl.DataFrame) -> pl.DataFra
         lat=_between(fixes.lat, step, share),
         lon=_between(fixes.lon, step, share),
         sog=np.where(entering & (silent | np.isnan(reported_kn)), fixes.step_kn[step], reported_kn),
-        course_deg=np.where(entering & (fixes.step_kn[step] > MOVING_KN), geo.course_deg(*way), np.nan),
+        course_deg=np.where(entering & (fixes.step_kn[step] > MOVING_KN), way_deg, np.nan),
         seen_entering=entering,
         seen_leaving=leaving,
         silent=silent,

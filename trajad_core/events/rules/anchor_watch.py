@@ -58,7 +58,7 @@ def _drags(
         fixes.says("status", "At anchor"),
         fixes.says("status", "Not under command", "Aground"),
     )
-    course_deg = _course_deg(fixes, Stretches(step := np.arange(len(fixes)), np.roll(step, -1)))
+    course_deg = fixes.courses_deg(Stretches(step := np.arange(len(fixes)), np.roll(step, -1)))
     off_deg = np.abs(geo.wrap_deg(fixes.numbers("heading") - course_deg))
     knots = np.fmax(fixes.step_kn, np.roll(np.where(scene.speeds_derived[fixes.row], 0, fixes.sog), -1))
     most_kn = np.where(at_anchor | ~np.isnan(off_deg), UNDER_POWER_KN, UNSURE_KN)
@@ -121,7 +121,7 @@ def _drags(
             lay_s=lay_s,
             moved_nm=moved_nm,
             speed_kn=fixes.knots(line),
-            course_deg=_course_deg(fixes, line),
+            course_deg=fixes.courses_deg(line),
             declared=is_declared,
             brought_up=rests[last],
             got_under_way=under_way[last],
@@ -131,13 +131,6 @@ def _drags(
             size=moved_nm,
         )
         .filter(is_drag)
-    )
-
-
-def _course_deg(fixes: Fixes, stretches: Stretches) -> np.ndarray:
-    first, last = stretches
-    return geo.course_deg(
-        *geo.offset_nm(fixes.lat[first], fixes.lon[first], fixes.lat[last], fixes.lon[last])
     )
 
 

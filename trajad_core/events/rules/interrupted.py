@@ -177,9 +177,7 @@ def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> di
 
 def _made_good(fixes: Fixes, span: Stretches) -> tuple[float, float]:
     """The speed and the course."""
-    first, last = span
-    east, north = geo.offset_nm(fixes.lat[first], fixes.lon[first], fixes.lat[last], fixes.lon[last])
-    return float(fixes.knots(span)), float(geo.course_deg(east, north))
+    return float(fixes.knots(span)), float(fixes.courses_deg(span))
 
 
 def wording(episode: Any) -> str:
