@@ -11,6 +11,7 @@ import shapely
 from polars.testing import assert_frame_equal
 from simulated import DAWN, OPEN_SEA, during, moved, ship
 
+from benchmarks.archive import casualties
 from benchmarks.interference import FORMS, Interference, fed, with_a_stop
 from trajad_core import find_cases
 from trajad_core.ais.loading import load
@@ -101,6 +102,12 @@ def test_one_wild_fix_of_each_ship_at_once_is_interference_but_not_of_three():
         return listed(moved(reports, is_hit, 15))["kinds"].to_list()
 
     assert (wild(3), wild(7)) == ([], [["interference"]])
+
+
+def test_three_ships_that_stop_dead_together_and_say_so_are_not_frozen():
+    reports = casualties(0).with_columns(pl.col("mmsi").cast(pl.String))
+    kinds = searched(reports).events.table["kind"].to_list()
+    assert kinds.count("sudden_stop") == 3 and "interference" not in kinds
 
 
 def test_a_ship_without_a_position_is_heard_and_static_rows_are_no_jamming():
