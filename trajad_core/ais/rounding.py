@@ -6,14 +6,16 @@ from trajad_core import geo
 from trajad_core.ais.steps import ROUNDINGS_DEG, Steps, runs, spread
 
 SMOOTHING_S = (240, 120, 120, 60, 60, 60, 30, 15)  # the short passes take out the kinks that clipping leaves
+AT_ONCE = 65_536  # positions, whose working arrays stay in the cache
 
 
 def may_be_rounded(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """Whether each position, taken alone, is a rounded one. A precise one seldom falls on the grid."""
     rounded = np.zeros(len(lat), bool)
     for cell_deg in ROUNDINGS_DEG[-2:]:  # the wider grids lie on these
-        at = np.flatnonzero(_on_a_line(lat, cell_deg))
-        rounded[at] |= _on_a_line(lon[at], cell_deg)
+        for start in range(0, len(lat), AT_ONCE):
+            at = start + np.flatnonzero(_on_a_line(lat[start : start + AT_ONCE], cell_deg))
+            rounded[at] |= _on_a_line(lon[at], cell_deg)
     return rounded
 
 

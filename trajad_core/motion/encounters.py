@@ -99,8 +99,9 @@ def _approach(
 
 
 @compiled
-def _east_deg(lon: float, to_lon: float) -> float:
-    return to_lon - lon - 360 * np.rint((to_lon - lon) / 360)
+def turn_deg(from_deg: float, to_deg: float) -> float:
+    """From one heading or longitude to another, the short way round."""
+    return to_deg - from_deg - 360 * np.rint((to_deg - from_deg) / 360)
 
 
 @compiled
@@ -123,7 +124,7 @@ def _nearest(
             north_nm = (lat[other] - lat[one]) * NM_PER_DEGREE
             if tick[other] != tick[one] or north_nm > SEARCH_NM:
                 break
-            east_nm = _east_deg(lon[one], lon[other]) * nm_per_lon
+            east_nm = turn_deg(lon[one], lon[other]) * nm_per_lon
             east_gain, north_gain = east_kn[other] - east_kn[one], north_kn[other] - north_kn[one]
             in_company = east_gain**2 + north_gain**2 < STOPPED_KN**2
             if abs(east_nm) > SEARCH_NM or in_company or ship[one] == ship[other]:
@@ -186,13 +187,13 @@ def _closest(
             if min(own, its) < 0 or (own != one and its != other):  # one of the two must really be heard
                 continue
             east_nm, north_nm = (
-                _east_deg(lon[own], lon[its]) * nm_per_lon,
+                turn_deg(lon[own], lon[its]) * nm_per_lon,
                 (lat[its] - lat[own]) * NM_PER_DEGREE,
             )
             east_kn = north_kn = 0.0
             for step, sign in ((its, 1.0), (own, -1.0)):
                 per_hour = sign * 3600 / max(step_s[step], 1.0)
-                east = _east_deg(lon[step], lon[step + 1]) * nm_per_lon * per_hour
+                east = turn_deg(lon[step], lon[step + 1]) * nm_per_lon * per_hour
                 north = (lat[step + 1] - lat[step]) * NM_PER_DEGREE * per_hour
                 hours = (moment_s - time_s[step]) / 3600
                 east_nm, north_nm = east_nm + east * hours, north_nm + north * hours

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
-from trajad_core.geo import METRES_PER_NM, distance_nm, offset_nm, points_nm, wrap_deg
-from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S
+from trajad_core.compiling import compiled
+from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, distance_nm, points_nm
+from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S, turn_deg
 from trajad_core.motion.fixes import Fixes
 
 AROUND_S = np.arange(-120.0, 121.0, 4.0)  # a long ship takes two minutes to pass
@@ -25,15 +25,15 @@ def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.n
     `hull_gap_m` takes an aerial of unknown place to be amidships, and `least_gap_m` to be wherever it brings
     the hulls closest. `gap_s` is when, and the gap is infinite if they are never heard together.
     """
+    columns = fixes.time_s, fixes.step_s, fixes.lat, fixes.lon, fixes.sog, fixes.heading_deg
     tables = [pl.DataFrame(schema=dict.fromkeys(("hull_gap_m", "least_gap_m", "gap_s"), pl.Float64))]
     for start in range(0, len(fix), PAIRS_AT_ONCE):
         some = np.s_[start : start + PAIRS_AT_ONCE]
         moment_s = np.rint(time_s[some])[:, None] + AROUND_S
-        origin = fixes.lat[fix[some], None], fixes.lon[fix[some], None]
-        (one, one_m), (other, other_m) = (
-            _keels(fixes, at[some], moment_s, origin) for at in (fix, other_fix)
-        )
-        likely_m, least_m = np.nan_to_num(_apart_m(one, other) - one_m - other_m, nan=np.inf).clip(0)
+        origin = fixes.lat[fix[some]], fixes.lon[fix[some]]
+        (one, one_m), (other, other_m) = (_keels(fixes, at[some]) for at in (fix, other_fix))
+        places = (_places(*columns, at[some], moment_s, *origin) for at in (fix, other_fix))
+        likely_m, least_m = (_keels_apart_m(*places, one, other) - one_m - other_m).clip(0)
         first = np.argmax(likely_m <= likely_m.min(axis=1, keepdims=True) + AS_CLOSE_M, axis=1)
         when_s = moment_s[np.arange(len(first)), first]
         tables.append(
@@ -42,64 +42,91 @@ def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.n
     return pl.concat(tables)
 
 
-def _keels(
-    fixes: Fixes, at: np.ndarray, moment_s: np.ndarray, origin: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """A hull is all within half its width of a line. Gives the likely and the longest lines, and that half.
+def _keels(fixes: Fixes, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A hull is all within half its width of a line, its keel. Gives the keels, and that half.
 
-    A line is its two ends, as north + east·i in metres from the origin. They are NaN at a moment when the
-    ship's place is not known.
+    A keel is the metres ahead and astern of the aerial: the likely ones, and then the longest.
     """
     ship = fixes.take(at)
-    length_m = np.nan_to_num(ship.numbers("length"), nan=UNKNOWN_LENGTH_M)[:, None]
-    width_m = ship.numbers("width")[:, None]
+    length_m = np.nan_to_num(ship.numbers("length"), nan=UNKNOWN_LENGTH_M).astype(float)
+    width_m = ship.numbers("width")
     half_m = np.where(width_m > 0, width_m, length_m / LENGTHS_PER_WIDTH).clip(max=length_m) / 2
-    given = ship.numbers("to_bow")[:, None] / length_m
-    is_given = given <= 1
-
-    lat, lon, heading_deg = _at_moments(fixes, at, moment_s)
-    east_nm, north_nm = offset_nm(*origin, lat, lon)
-    aerial, forward = (north_nm + 1j * east_nm) * METRES_PER_NM, np.exp(1j * np.radians(heading_deg))
-    fore, aft = np.reshape([(0.5, AERIAL_SHARES[1]), (0.5, 1 - AERIAL_SHARES[0])], (2, 2, 1, 1))
-    ahead_m = np.where(is_given, given, fore) * length_m - half_m
-    astern_m = np.where(is_given, 1 - given, aft) * length_m - half_m
-    return np.array([aerial + forward * ahead_m, aerial - forward * astern_m], np.complex64), half_m
+    to_bow = ship.numbers("to_bow") / length_m
+    guessed = np.array([(0.5, 0.5), (AERIAL_SHARES[1], 1 - AERIAL_SHARES[0])])[..., None]
+    return np.where(to_bow <= 1, [to_bow, 1 - to_bow], guessed) * length_m - half_m, half_m[:, None]
 
 
-def _apart_m(line: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The least distance between lines: 0 if they cross, and else from an end of one to the other."""
-    nearest_m, is_crossed = [], True
-    for (bow, stern), ends in ((line, other), (other, line)):
-        length_m = np.abs(bow - stern)
-        # Turned so that this line runs from 0 to its length along the real axis.
-        forward = np.where(length_m > 0, (bow - stern) * length_m.clip(1e-6) ** -1, 1)
-        turned = (ends - stern) * forward.conj()
-        nearest_m.append(np.abs(turned - turned.real.clip(0, length_m)).min(axis=0))
-        is_crossed &= turned[0].imag * turned[1].imag < 0
-    return np.where(is_crossed, 0, np.minimum(*nearest_m))
+@compiled
+def _places(
+    time_s: np.ndarray,
+    step_s: np.ndarray,
+    lat: np.ndarray,
+    lon: np.ndarray,
+    sog: np.ndarray,
+    heading_deg: np.ndarray,
+    near: np.ndarray,
+    moment_s: np.ndarray,
+    origin_lat: np.ndarray,
+    origin_lon: np.ndarray,
+) -> np.ndarray:
+    """At each ship's row of moments: its aerial in metres from the origin, and the way that its bow points.
+
+    Both are north + east·i, and NaN at a moment when its place is not known.
+    """
+    places = np.full((2, *moment_s.shape), np.nan, np.complex128)
+    for ship, fix in enumerate(near):
+        shrink = np.cos(np.radians(origin_lat[ship]))
+        while fix > 0 and time_s[fix] > moment_s[ship, 0] and step_s[fix - 1] <= LYING_S:
+            fix -= 1
+        for column, then_s in enumerate(moment_s[ship]):
+            while step_s[fix] <= LYING_S and time_s[fix + 1] <= then_s:
+                fix += 1
+            since_s, is_still = then_s - time_s[fix], sog[fix] < STOPPED_KN
+            if since_s < 0:
+                continue
+            if step_s[fix] <= LONGEST_STEP_S:
+                step, following = fix, fix + 1
+            elif is_still and since_s <= LYING_S:
+                step, following = fix, fix
+            elif since_s <= RECKONED_S and step_s[fix - 1] <= LONGEST_STEP_S:
+                step, following = fix - 1, fix  # a ship that sinks sends no more, so its step is carried on
+            else:
+                continue
+            share = (then_s - time_s[step]) / max(step_s[step], 1)
+            north = lat[step] - origin_lat[ship] + share * (lat[following] - lat[step])
+            east = turn_deg(origin_lon[ship], lon[step]) + share * turn_deg(lon[step], lon[following])
+            turned_deg = turn_deg(heading_deg[step], heading_deg[following]) * min(share, 1)
+            bow_deg = np.nan_to_num(heading_deg[step]) + np.nan_to_num(turned_deg)
+            places[0, ship, column] = complex(north, east * shrink) * NM_PER_DEGREE * METRES_PER_NM
+            places[1, ship, column] = np.exp(1j * np.radians(bow_deg))
+    return places
 
 
-def _at_moments(fixes: Fixes, at: np.ndarray, moment_s: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Latitude, longitude and heading of each ship at its row of moments."""
-    moments, near = moment_s.ravel(), np.repeat(at, moment_s.shape[1])
-    found = fixes.reach(near, moments - fixes.time_s[near], LYING_S)
-    before = np.maximum(found - ((fixes.time_s[found] > moments) & (fixes.step_s[found - 1] <= LYING_S)), 0)
-    since_s, is_still = moments - fixes.time_s[before], fixes.sog[before] < STOPPED_KN
-    is_heard = fixes.step_s[before] <= LONGEST_STEP_S
-    # A ship that sinks sends no more, so its last step is carried on for a moment.
-    is_reckoned = (
-        ~is_heard & ~is_still & (since_s <= RECKONED_S) & (fixes.step_s[before - 1] <= LONGEST_STEP_S)
-    )
-    step = before - is_reckoned
-    following = step + (is_heard | is_reckoned)
-    share = (moments - fixes.time_s[step]) / np.maximum(fixes.step_s[step], 1)
-    lat, lon = Resampler(step, following, share).positions(fixes.lat, fixes.lon)
-    is_placed = (since_s >= 0) & (is_heard | is_reckoned | (is_still & (since_s <= LYING_S)))
+@compiled
+def _keels_apart_m(one: np.ndarray, other: np.ndarray, keel: np.ndarray, other_keel: np.ndarray) -> np.ndarray:
+    """From two ships' `_places` and `_keels`: how far apart the likely keels lie, and the longest."""
+    apart_m = np.full(one.shape, np.inf)
+    for guess, pair, moment in np.ndindex(one.shape):
+        between = other[0, pair, moment] - one[0, pair, moment]
+        if not np.isnan(between):
+            own, its = one[1, pair, moment], other[1, pair, moment]
+            own_m = keel[guess, 0, pair], keel[guess, 1, pair]
+            its_m = other_keel[guess, 0, pair], other_keel[guess, 1, pair]
+            to_its_m, is_across = _to_ends_m(own_m, between * own.conjugate(), its * own.conjugate(), its_m)
+            to_own_m, is_crossed = _to_ends_m(its_m, -between * its.conjugate(), own * its.conjugate(), own_m)
+            apart_m[guess, pair, moment] = 0 if is_across and is_crossed else min(to_its_m, to_own_m)
+    return apart_m
 
-    from_deg, to_deg = fixes.heading_deg[step], fixes.heading_deg[following]
-    turned_deg = np.nan_to_num(wrap_deg(to_deg - from_deg)) * share.clip(0, 1)
-    placed = (np.where(is_placed, lat, np.nan), lon, np.nan_to_num(from_deg) + turned_deg)
-    return tuple(each.reshape(moment_s.shape) for each in placed)
+
+@compiled
+def _to_ends_m(
+    keel_m: tuple[float, float], aerial: complex, bow: complex, other_m: tuple[float, float]
+) -> tuple[float, bool]:
+    """From a keel on the real axis to the nearer end of another, and whether those lie on both its sides."""
+    fore, aft = aerial + bow * other_m[0], aerial - bow * other_m[1]
+    to_fore = fore.imag**2 + max(fore.real - keel_m[0], -keel_m[1] - fore.real, 0) ** 2
+    to_aft = aft.imag**2 + max(aft.real - keel_m[0], -keel_m[1] - aft.real, 0) ** 2
+    return np.sqrt(min(to_fore, to_aft)), fore.imag * aft.imag < 0
 
 
 def runs_at_ships_at_rest(fixes: Fixes) -> pl.DataFrame:

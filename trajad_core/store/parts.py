@@ -90,22 +90,21 @@ def _groups(reports: np.ndarray, part_rows: int | None) -> np.ndarray:
 
 def sample(parts: Sequence[Part], most_reports: int, seed: int = 0) -> Trajectories:
     """Whole trajectories at random, and all of them if they fit. The draw does not depend on the parts."""
-    held, below, false_ids = pl.DataFrame(), np.inf, []
+    held, drawn, false_ids = list[pl.DataFrame](), pl.DataFrame(), []
     for each in parts:
         traffic = each.traffic()
         if len(parts) == 1 and traffic.reports["trajectory_id"].count() <= most_reports:
             return traffic.trajectories
         false_ids += traffic.false_trajectories()
-        ids = traffic.reports["trajectory_id"].drop_nulls().unique()
-        draws = pl.DataFrame({"trajectory_id": ids, "draw": np.array([_draw(seed, name) for name in ids])})
-        drawn = traffic.reports.join(
-            draws.filter(pl.col("draw") < below), "trajectory_id", maintain_order="left"
-        )
-        held = joined([held, drawn])
-        if len(held) > most_reports:
-            below = np.partition(held["draw"].to_numpy(), most_reports)[most_reports]
-            held = held.filter(pl.col("draw") < below).rechunk()
-    return Trajectories.from_reports(held.rechunk(), traffic.summary).with_false(false_ids)
+        counts = traffic.reports["trajectory_id"].drop_nulls().value_counts()
+        draws = pl.Series("draw", [_draw(seed, name) for name in counts["trajectory_id"]], pl.Float64)
+        drawn = joined([drawn, counts.with_columns(draws)]).sort("draw")
+        fits = pl.col("count").cast(pl.Int64).cum_sum() <= most_reports
+        is_drawn = pl.col("trajectory_id").is_in(drawn.filter(fits)["trajectory_id"].implode())
+        held.append(traffic.reports.filter(is_drawn))
+        if each is parts[-1] or sum(map(len, held)) > 2 * most_reports:  # later ones push earlier ones out
+            held = [reports.filter(is_drawn) for reports in held]
+    return Trajectories.from_reports(joined(held).rechunk(), traffic.summary).with_false(false_ids)
 
 
 def _draw(seed: int, trajectory_id: str) -> float:

@@ -54,7 +54,9 @@ def needs(scene: Scene) -> list[Need]:
 def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     """The passings that are close for the size of the ships, with what each did before and after."""
     fixes = scene.precise_fixes
-    passings = _with_hulls(fixes, scene.passings.with_columns(is_at_rest=False))
+    # Hulls may move a passing's time into the window, or out of it.
+    may_own = pl.any_horizontal(scene.owns(pl.col("time_s") + by_s) for by_s in (-WAY_S, 0, WAY_S))
+    passings = _with_hulls(fixes, scene.passings.filter(may_own).with_columns(is_at_rest=False))
     rammings = _with_hulls(fixes, runs_at_ships_at_rest(fixes).with_columns(is_at_rest=True))
     # Spoofed ships all land on one spot, and none of them is there.
     is_false = scene.misplaced[fixes.row[rammings["fix", "other_fix"].to_numpy()]].any(axis=1)
