@@ -17,12 +17,9 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks import traffic
 from benchmarks.measuring import SIZES, best_of, print_table
-from tests.browsing import CHROMIUM_FLAGS, Server
+from tests.browsing import CHROMIUM_FLAGS, NO_PAINT, Server
 
 PATIENCE_S = 120
-# Without a GPU, painting takes both cores for up to a second. After the first map, WebGL draws nothing.
-NO_PAINT = """for (const draw of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
-  WebGL2RenderingContext.prototype["draw" + draw] = () => {}; null"""
 MAP = ".map-scale:not(:empty)"
 AT_REST = "[data-test-script-state=notRunning]"
 READY = {

@@ -16,13 +16,17 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 CHROMIUM_FLAGS = [
     "--use-angle=swiftshader",
+    "--disable-gpu-compositing",  # on an emulated GPU, it costs more than all else that a page does
     "--enable-unsafe-swiftshader",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
-
+# Without a GPU, painting a map takes both cores for up to a second. After this script, WebGL draws nothing.
+NO_PAINT = """for (const draw of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
+  WebGL2RenderingContext.prototype["draw" + draw] = () => {}; null"""
 
 # Only a failing test waits this long, so it can allow for a very busy machine.
 PATIENCE_S = int(os.environ.get("TEST_PATIENCE_S", 120))
@@ -159,14 +163,17 @@ def leaves_loopback(url):
 
 
 def guard(context):
-    """Block every request that would leave loopback. Returns the list of those, and of script errors."""
+    """The list of all requests that would leave loopback, and of script errors.
+
+    CHROMIUM_FLAGS make those requests fail. To route them would pass every request through this process.
+    """
     problems = []
 
-    def block(route):
-        problems.append(route.request.url)
-        route.abort()
+    def note(request):
+        if leaves_loopback(request.url):
+            problems.append(request.url)
 
-    context.route(leaves_loopback, block)
-    context.route_web_socket(leaves_loopback, lambda route: problems.append(route.url))
+    context.on("request", note)
+    context.on("page", lambda page: page.on("websocket", note))
     context.on("weberror", lambda error: problems.append(str(error.error)))
     return problems

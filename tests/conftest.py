@@ -3,7 +3,7 @@ import shutil
 import time
 
 import pytest
-from browsing import CHROMIUM_FLAGS, FORBID_REWRITING, PATIENCE_S, Server, guard
+from browsing import CHROMIUM_FLAGS, FORBID_REWRITING, NO_PAINT, PATIENCE_S, Server, guard
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 from streamlit.runtime.pages_manager import PagesManager
@@ -48,12 +48,14 @@ def server(home):
 
 
 @pytest.fixture
-def page(chromium):
+def page(chromium, request):
     """A 1440×900 tab. The test fails on any request that would leave loopback, or any script error."""
     context = chromium.new_context(viewport={"width": 1440, "height": 900})
     context.set_default_timeout(PATIENCE_S * 1000)
     expect.set_options(timeout=PATIENCE_S * 1000)
     problems = guard(context)
+    if not request.node.get_closest_marker("painted"):
+        context.add_init_script(NO_PAINT)
     yield context.new_page()
     context.close()
     assert problems == []

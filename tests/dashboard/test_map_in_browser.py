@@ -68,6 +68,7 @@ def tile_server():
         server.shutdown()
 
 
+@pytest.mark.painted
 def test_first_visit_shows_the_scored_sample_and_says_where(server, page):
     page.set_viewport_size({"width": 1366, "height": 768})
     page.goto(server.start().url)
@@ -87,6 +88,7 @@ def test_first_visit_shows_the_scored_sample_and_says_where(server, page):
     expect(page.locator(".map-position")).to_have_text(re.compile(r"^54°31\.\d′N 018°3[12]\.\d′E$"))
 
 
+@pytest.mark.painted
 def test_tune_zoom_click_and_replay(server, page):
     model_id = train_on_lanes(40, ("dbscan",))
     page.goto(server.start().url)
@@ -186,6 +188,7 @@ def test_a_long_drag_saves_nothing_until_it_ends(server, page):
     until(page, lambda: workspace().tuning(model_id), lambda tuning: tuning != saved)
 
 
+@pytest.mark.painted
 def test_the_table_covers_all_rows_and_tabs_keep_their_own_detector(server, page, tile_server):
     model_id = train_on_lanes(70, ("dbscan", "som"))
     page.goto(server.start().url + "/?detector=som")
