@@ -216,7 +216,7 @@ def _follow(scene: Scene, asked: _Asked, model: Model | Run | None, progress: Pr
             unfinished = (trajectories.table["end"] > clock - STILL_SAILING).to_numpy() if clock else None
             run = _model_of(model).assess(trajectories, part(progress, 0.6, 1), unfinished)
         tables |= {
-            ODD_TRACK: odd_tracks(run),
+            ODD_TRACK: _with_zones_touched(odd_tracks(run), scene),
             "scores": run.scores[run.model.chosen]["outside_share", "p_value"],
         }
     return tables
@@ -232,7 +232,20 @@ def _follow_by(rule: Rule, scene: Scene) -> tuple[pl.DataFrame, list[Need]]:
     )
     judged = mmsis.filter(np.all([np.ones(len(mmsis), bool), *(need.met for need in needs)], axis=0))
     rows = rule.follow(scene) if rule.follow and len(judged) else pl.DataFrame()
-    return rows.filter(pl.col("mmsi").is_in(judged.implode())) if len(rows) else rows, needs
+    rows = rows.filter(pl.col("mmsi").is_in(judged.implode())) if len(rows) else rows
+    return _with_zones_touched(rows, scene) if rule.is_movement else rows, needs
+
+
+def _with_zones_touched(movements: pl.DataFrame, scene: Scene) -> pl.DataFrame:
+    """With the `zones` that each ship sailed through meanwhile. Odd tracks have times, and rules seconds."""
+    if movements.is_empty() or not scene.waters.zones:
+        return movements
+    start_s, end_s = (
+        (movements[end].dt.epoch("ms") / 1000 if end in movements else movements[f"{end}_s"]).to_numpy()
+        for end in ("start", "end")
+    )
+    stretches = scene.fixes.during(movements["mmsi"], start_s, end_s)
+    return movements.with_columns(zones=scene.waters.zones_along(scene.fixes, stretches))
 
 
 def _compare(scene: Scene, followed: Mapping[str, pl.DataFrame], new_days: list[date]) -> Tables:

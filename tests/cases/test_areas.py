@@ -110,6 +110,11 @@ def test_three_ships_that_stop_dead_together_and_say_so_are_not_frozen():
     assert kinds.count("sudden_stop") == 3 and "interference" not in kinds
 
 
+def test_ships_that_give_no_speed_and_freeze_until_they_are_lost_are_frozen():
+    reports = casualties(0).select(pl.col("mmsi").cast(pl.String), "time", "lat", "lon")
+    assert searched(reports).events.table["kind"].to_list().count("interference") == 3
+
+
 def test_a_ship_without_a_position_is_heard_and_static_rows_are_no_jamming():
     reports = lane()
     is_lost = during(300, 360) & (pl.col("mmsi") == "219000012")

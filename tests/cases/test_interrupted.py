@@ -33,6 +33,12 @@ def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, column
     assert minutes(cases["end"][0]) == pytest.approx(360 + sum(leg[0] for leg in legs), abs=11)
 
 
+def test_a_turn_for_a_pilots_lee_is_no_turn_round():
+    cases = cases_in(ocean_voyage((6, 12, 320), (60, 12, 40), (60, 12, 140)))
+    findings = cases["findings"].explode().struct.unnest().filter(kind="interrupted")
+    assert findings["measure"].to_list() == ["deviation"]
+
+
 def test_a_turn_back_counts_only_if_it_was_heard():
     voyage = ocean_voyage((400, 12, 270), hours_after=0)
     assert listed(cases_in(voyage))["sentence"][0].startswith("Turned back, with no call")

@@ -248,3 +248,11 @@ def test_the_command_logs_as_many_crossings_as_the_tracks_change_sides(seed, tmp
     for track in tracks:
         east_nm = (track["lon"].to_numpy() - OPEN_SEA[1]) / MILE - 11
         assert (found["mmsi"] == track["mmsi"][0]).sum() == np.count_nonzero(np.diff(east_nm > 0))
+
+
+def test_a_case_names_the_cable_that_its_ship_crossed_at_speed_and_none_beyond():
+    loop = [(5, 12, 90 + 30 * n) for n in range(1, 12)]  # from 72 nm east, 3.7 nm to the south
+    voyage = ship(1, [(360, 12, 90), *loop, (360, 12, 90)])
+    cables = {"Crossed": line((60, -2), (80, -2)), "Before": line((50, -1), (50, 1))}
+    found = cases(voyage, zones=chart(*((shape, {"name": name}) for name, shape in cables.items())))
+    assert found["zone"].to_list() == ["Crossed"] and "It touched Crossed." in found["sentence"].item()

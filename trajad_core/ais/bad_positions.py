@@ -385,7 +385,8 @@ def _frozen(fixes: _Fixes) -> pl.DataFrame:
     is_open = (after == last) | fixes.steps.silent[after]
     is_likely = is_open & is_abrupt & (fixes.error_nm[first] == NOISE_NM)
     # A ship that itself reports no way may well have stopped: so do those that collide or ground.
-    is_likely &= ~(fixes.reported("sog", last) < MOVING_KN).fill_null(False).to_numpy()
+    is_own_word = ~fixes.reported("sog_derived", last).cast(pl.Boolean).fill_null(False)
+    is_likely &= ~((fixes.reported("sog", last) < MOVING_KN) & is_own_word).fill_null(False).to_numpy()
     is_hint = catches_up | (is_open & (np.maximum(came_kn, fixes.kn[given]) > MOVING_KN))
     # Ships that are thrown to one spot stand still there too.
     found = (is_sure | is_likely | is_hint) & ~np.isin(given, fixes.leaps) & ~np.isin(given - 1, fixes.leaps)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo, ragged, ranking
+from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.cases.areas import area_case, areas_of
 from trajad_core.cases.log_entry import BETWEEN_ZONES, log_entries
 from trajad_core.cases.routine import OF_ZONES
@@ -39,7 +40,6 @@ LEADING = [name for name, measure in MEASURES.items() if measure.leads]
 COMMON, MINOR, OWN_HABIT = "common here", "minor", "the ship's own habit"
 SAME_EPISODE_S = 30 * 60  # rules differ by about this much on when a manoeuvre begins
 SAME_EPISODE_NM = 5.0
-DRIFT_KN = 2.0  # two findings of one long drift may be placed at its two ends
 # A ship that comes back to a spot misses it by about this much: by the shore, and in open water.
 SHELTERED_SPOT_NM, OPEN_SPOT_NM = 0.3, 1.0
 STANDS_ALONE = pl.col("set_aside").is_null()
@@ -175,7 +175,8 @@ def _leaders(findings: pl.DataFrame) -> np.ndarray:
     other = later[one] + ragged.places(offsets)
 
     hours = (end_s - start_s) / 3600
-    reach_nm = SAME_EPISODE_NM + DRIFT_KN * np.maximum(hours[one], hours[other])
+    # Two findings of one long drift may be placed at its two ends.
+    reach_nm = SAME_EPISODE_NM + UNDER_WAY_KN * np.maximum(hours[one], hours[other])
     first, second = np.minimum(row[one], row[other]), np.maximum(row[one], row[other])
     lat, lon = findings["lat"].to_numpy(), findings["lon"].to_numpy()
     near = geo.distance_nm(lat[first], lon[first], lat[second], lon[second]) <= reach_nm

@@ -9,6 +9,7 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.trajectories import as_times
+from trajad_core.events.log import figure
 from trajad_core.events.rules import RULES
 from trajad_core.events.rules.shared_mmsi import UNSET_IS_ROUTINE
 from trajad_core.events.rules.status import IN_TROUBLE
@@ -81,7 +82,7 @@ def routines(signs: pl.DataFrame, ships: Ships, waters: Waters, stays: pl.DataFr
     # On the chart, an anchorage excuses a wait whatever traffic passes, and a port all but a blocked channel.
     anchorage, port = (_stays_in(signs, ships, waters, role) for role in ("anchorage", "port"))
     halts = (pl.col("measure") == IN_LANE) | (kind == "sudden_stop")
-    blocks = in_traffic & pl.col("figures").str.contains('"in_channel": 1')
+    blocks = in_traffic & (figure("in_channel") == 1)
     meets = (kind == "rendezvous") & ~(anchorage & (pl.col("measure") == "transfer"))
     by_chart = (
         pl.when(anchorage, explainable & ~of_the_voyage | halts)

@@ -13,7 +13,7 @@ from trajad_core.cases.areas import artefacts
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
 from trajad_core.cases.routine import OF_ZONES, Ships, routines, waits_until
-from trajad_core.events.log import EVENTS, as_json, conformed, figures_in
+from trajad_core.events.log import EVENTS, as_json, conformed, figure, figures_in
 from trajad_core.events.rules import MEASURES
 from trajad_core.events.rules.zone import WATCHED
 from trajad_core.geo import Grid
@@ -36,8 +36,7 @@ FINDINGS = pl.Schema(
     {
         **EVENTS,
         "other_name": pl.String(),
-        "zones": pl.List(pl.String()),  # its own `zone`, and all that hold its position, the gravest first
-        "in_zone": pl.String(),  # one of those that keeps it in the list: see `_with_zones`
+        "in_zone": pl.String(),  # one of its zones that keeps it in the list: see `_with_zones`
         "stakes": pl.Float64(),
         "sheltered": pl.Boolean(),  # by the shore, and not in a fairway
         "waits_until": EVENTS["end"],  # if the ship lay stopped or adrift, when it was last known to
@@ -138,7 +137,7 @@ def _with_zones(signs: pl.DataFrame, waters: Waters) -> pl.DataFrame:
 
     def first_of(names: list[str]) -> pl.Expr:
         return (
-            pl.col("zones")
+            pl.col("lies_in")
             .list.filter(pl.element().is_in(pl.Series(names, dtype=pl.String).implode()))
             .list.first()
         )
@@ -147,13 +146,14 @@ def _with_zones(signs: pl.DataFrame, waters: Waters) -> pl.DataFrame:
         return pl.col("zone").is_in(pl.Series(names, dtype=pl.String).implode()) & pl.col("routine").is_null()
 
     there = waters.all_zones_at(signs["lat"].to_numpy(), signs["lon"].to_numpy())
-    zones = pl.concat_list("zone", there).list.drop_nulls().list.unique(maintain_order=True)
+    zones = pl.concat_list("zone", pl.col("zones").fill_null([]), there)
     # What the rules for zones have found is judged by its own zone, and not by those that overlap it.
     is_seldom = (pl.col("kind") == "zone") & (pl.col("rarity") >= ranking.CHART_LISTED_FROM)
     that_day = ("zone", "measure", "routine", pl.col("start").dt.date())
     is_seldom &= pl.col("mmsi").n_unique().over(that_day) <= ranking.CHART_FEW_SHIPS
     by_place = ~pl.col("kind").is_in(OF_ZONES)
-    return signs.with_columns(zones=zones).with_columns(
+    return signs.with_columns(lies_in=pl.concat_list("zone", there)).with_columns(
+        zones=zones.list.drop_nulls().list.unique(maintain_order=True),
         in_zone=pl.when(is_about(guarded) | is_seldom & is_about(watched))
         .then("zone")
         .when(by_place)
@@ -214,8 +214,8 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
     measured = [
         name for name in figures.columns if run.trajectories.timed or not name.endswith(("_s", "_kn"))
     ]
-    has_slowed = _figure("mean_kn") < ranking.SLOWED_TO * _figure("cruise_kn")
-    has_slowed |= (pl.col("sign") == "slowing") & (_figure("low_kn") > STEERAGE_KN)
+    has_slowed = figure("mean_kn") < ranking.SLOWED_TO * figure("cruise_kn")
+    has_slowed |= (pl.col("sign") == "slowing") & (figure("low_kn") > STEERAGE_KN)
     one_in = (1 / pl.col("p_value")).round_sig_figs(1)
     return odd.select(
         "mmsi",
@@ -240,21 +240,17 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
     )
 
 
-def _figure(name: str) -> pl.Expr:
-    return pl.col("figures").str.json_path_match(f"$.{name}").cast(pl.Float64)
-
-
 def _miles_astray(timed: bool) -> pl.Expr:
     """The most of the miles that a stretch lost or gained, strayed, or ran against the traffic."""
-    at_own_speed = _figure("cruise_kn") * _figure("duration_s") / 3600 if timed else _figure("sailed_nm")
-    against = -(_figure("course_deg") - _figure("flow_deg")).radians().cos()
+    at_own_speed = figure("cruise_kn") * figure("duration_s") / 3600 if timed else figure("sailed_nm")
+    against = -(figure("course_deg") - figure("flow_deg")).radians().cos()
     # A ship may come from a quiet berth, or be bound for one.
     is_on_the_way = (pl.col("odd_start") > pl.col("start")) & (pl.col("odd_end") < pl.col("end"))
-    aside_nm = (_figure("sailed_nm") ** 2 - _figure("made_good_nm") ** 2).clip(0).sqrt() / 2  # as a dog-leg
+    aside_nm = (figure("sailed_nm") ** 2 - figure("made_good_nm") ** 2).clip(0).sqrt() / 2  # as a dog-leg
     astray = pl.max_horizontal(
-        (at_own_speed - _figure("made_good_nm")).abs(),
-        pl.when(is_on_the_way).then(2 * pl.max_horizontal(_figure("off_routes_nm"), aside_nm)),  # and back
-        pl.when(pl.col("sign") == "direction").then(against * _figure("sailed_nm")),
+        (at_own_speed - figure("made_good_nm")).abs(),
+        pl.when(is_on_the_way).then(2 * pl.max_horizontal(figure("off_routes_nm"), aside_nm)),  # and back
+        pl.when(pl.col("sign") == "direction").then(against * figure("sailed_nm")),
     )
     return astray.fill_null(ranking.ASTRAY_NM / 2).round(4)  # the paper's detectors measure nothing
 

@@ -28,10 +28,11 @@ EVENTS = pl.Schema(
         "rarity": pl.Float64(),  # once in ten to the power of this many ship-days
         "why_rare": pl.String(),  # that count, in words
         "routine": pl.String(),  # null, or the name of the ordinary reason for it
+        "zones": pl.List(pl.String()),  # that it touched, the gravest first
     }
 )
 # The columns that only the ranking of cases reads.
-RATINGS = ("measure", "size", "is_grave", "is_like", "rarity", "why_rare", "routine")
+RATINGS = ("measure", "size", "is_grave", "is_like", "rarity", "why_rare", "routine", "zones")
 # For each `Need` of each rule: how many ships it takes, how many `met` it, and of how many.
 NEEDS = pl.Schema(
     {"kind": pl.String(), "why": pl.String(), **dict.fromkeys(("least", "met", "ships"), pl.Int64())}
@@ -69,6 +70,11 @@ def as_json(figures: pl.DataFrame) -> pl.Series:
         {name: x for name, x in row.items() if x is not None} for row in figures.iter_rows(named=True)
     )
     return pl.Series(map(json.dumps, measured), dtype=pl.String)
+
+
+def figure(name: str) -> pl.Expr:
+    """One of each finding's `figures`, or null."""
+    return pl.col("figures").str.json_path_match(f"$.{name}").cast(pl.Float64)
 
 
 def events_of(rule: Rule, rows: pl.DataFrame) -> pl.DataFrame:

@@ -176,6 +176,16 @@ class Fixes:
         )
         return np.where(count >= 4, median_s, np.nan), long_s
 
+    def during(self, mmsi: pl.Series, start_s: np.ndarray, end_s: np.ndarray) -> Stretches:
+        """For each of these ships, the fixes of its first track from one time to the other, at least one."""
+        ship = mmsi.replace_strict(self.mmsi_of_ships, np.arange(len(self.mmsi_of_ships))).to_numpy()
+        track = self.track[np.searchsorted(self.ship, ship)]
+        # Each track's times are offset, so that one sorted search never pairs two ships.
+        offset_s, clock_s = track * 1e10, self.track * 1e10 + self.time_s
+        first = np.searchsorted(clock_s, offset_s + start_s)
+        first = np.minimum(first, np.searchsorted(self.track, track, "right") - 1)
+        return Stretches(first, np.maximum(np.searchsorted(clock_s, offset_s + end_s, "right") - 1, first))
+
     def ships_with(self, marked: np.ndarray, least: int = 1) -> np.ndarray:
         """By ship number, whether at least so many of its fixes are marked."""
         firsts = np.searchsorted(self.ship, np.arange(len(self.mmsi_of_ships) + 1, dtype=self.ship.dtype))

@@ -4,19 +4,20 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
+from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.compiling import compiled
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, distance_nm, points_nm
 from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S, turn_deg
 from trajad_core.motion.fixes import Fixes
+from trajad_core.ranking import ORDINARY_LENGTH_M
 
 AROUND_S = np.arange(-120.0, 121.0, 4.0)  # a long ship takes two minutes to pass
 PAIRS_AT_ONCE = 2000
-UNKNOWN_LENGTH_M, LENGTHS_PER_WIDTH = 100.0, 6.5
+LENGTHS_PER_WIDTH = 6.5
 AERIAL_SHARES = (0.1, 0.9)  # of its length from the bow: where the aerial can be on a ship that does not say
 AS_CLOSE_M = 15.0  # ships that have collided lie together: they met when they first were about this close
 LYING_S = 900.0  # a ship at rest reports every three minutes, and is still there after a few are lost
-STRIKING_KN, STRIKING_M = 5.0, 50.0  # slower or smaller ships go alongside others every day
+STRIKING_M = 50.0  # smaller ships go alongside others every day
 
 
 def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
@@ -48,7 +49,7 @@ def _keels(fixes: Fixes, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     A keel is the metres ahead and astern of the aerial: the likely ones, and then the longest.
     """
     ship = fixes.take(at)
-    length_m = np.nan_to_num(ship.numbers("length"), nan=UNKNOWN_LENGTH_M).astype(float)
+    length_m = np.nan_to_num(ship.numbers("length"), nan=ORDINARY_LENGTH_M).astype(float)
     width_m = ship.numbers("width")
     half_m = np.where(width_m > 0, width_m, length_m / LENGTHS_PER_WIDTH).clip(max=length_m) / 2
     to_bow = ship.numbers("to_bow") / length_m
@@ -103,7 +104,9 @@ def _places(
 
 
 @compiled
-def _keels_apart_m(one: np.ndarray, other: np.ndarray, keel: np.ndarray, other_keel: np.ndarray) -> np.ndarray:
+def _keels_apart_m(
+    one: np.ndarray, other: np.ndarray, keel: np.ndarray, other_keel: np.ndarray
+) -> np.ndarray:
     """From two ships' `_places` and `_keels`: how far apart the likely keels lie, and the longest."""
     apart_m = np.full(one.shape, np.inf)
     for guess, pair, moment in np.ndindex(one.shape):
@@ -137,7 +140,7 @@ def runs_at_ships_at_rest(fixes: Fixes) -> pl.DataFrame:
     thinned = fixes.thinned
     knots, is_heard = thinned.step_kn, thinned.step_s <= 2 * LONGEST_STEP_S
     slows = np.flatnonzero(
-        ((knots > STRIKING_KN) & is_heard)[:-2] & (knots[2:] < knots[:-2] / 2) & is_heard[1:-1]
+        ((knots > PASSING_KN) & is_heard)[:-2] & (knots[2:] < knots[:-2] / 2) & is_heard[1:-1]
     )
     slows = slows[thinned.take(slows).numbers("length") >= STRIKING_M] + 1
     lying = (

@@ -12,7 +12,7 @@ import polars as pl
 
 from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
-from trajad_core.ais.speeds import UNDER_WAY_KN
+from trajad_core.ais.speeds import UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.memo import computed_once
 from trajad_core.motion.fixes import Fixes, Stretches
@@ -21,7 +21,6 @@ from trajad_core.motion.tracks import Tracks
 from trajad_core.units import HOUR_S
 
 EVERY_S = 300  # a merchant ship needs several times this long for a loop or a stop
-PASSAGE_KN = 4.0  # a ship adrift in a strong current makes less
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
 MEDIAN_EVERY_S = 900  # more values would change it little, and it is the dearest step
 NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
@@ -113,7 +112,7 @@ class Passage:
     def _median_under_way(self, direction: int) -> np.ndarray:
         """The median velocity in the hours under way before each fix, or with -1 after it."""
         velocity, heard_s, number = (each[::direction] for each in (self.reported, self.heard_s, self.number))
-        at = np.flatnonzero((np.abs(velocity) > PASSAGE_KN) & (heard_s > 0))
+        at = np.flatnonzero((np.abs(velocity) > UNDER_POWER_KN) & (heard_s > 0))
         clock_s = _clock_s(heard_s[at], number[at] * direction).astype(np.int64)
         sampled = changes(self.fixes.time_s[::direction][at] // MEDIAN_EVERY_S) | changes(number[at])
         at, clock_s = at[sampled], clock_s[sampled]

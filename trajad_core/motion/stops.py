@@ -7,19 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.speeds import STEERAGE_KN
+from trajad_core.ais.speeds import PASSING_KN, STEERAGE_KN, UNDER_POWER_KN
 from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.ranking import ORDINARY_LENGTH_M
 
 LEAST_S = 4 * 60  # a ferry's call at a landing
+LASTING_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
 SAME_STOP_NM = 0.2  # a ship that moves less in between, heard or not, has not left
 STRAY_S = 6 * 60  # too short to leave and come back
 LONGEST_SILENCE_S = 24 * 3600  # boats switch off overnight at their berth
-UNDER_POWER_KN = 4.0  # a position that stands still at a higher reported speed is a frozen receiver
 APPROACH_S = 30 * 60  # a large ship needs about half of it to lose its way
-PASSING_KN = 5.0  # a slower ship is manoeuvring or fishing
 LONGEST_HAUL_S = 2 * 3600  # a ship that comes slowly and stays longer has anchored
 DERIVE_OVER_S = 15  # over less, the GPS error alone is a knot
 STOP_LENGTHS = 3  # a ship takes more of its own lengths to stop from manoeuvring speed

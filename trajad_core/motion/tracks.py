@@ -14,10 +14,9 @@ from trajad_core.motion.encounters import passings_of
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.ships import particulars_of
-from trajad_core.motion.stops import BriskStops, stopped_steps, stops_in
+from trajad_core.motion.stops import LONGEST_SILENCE_S, BriskStops, stopped_steps, stops_in
 from trajad_core.ranking import WAIT_HOURS
 
-BACK_WITHIN_S = 24 * 3600
 LONG_WAITS = 3  # where reception is patchy, a silence must be this many times the longer waits around it
 BURST_S = 20 * 60  # a short burst of engine to hold position does not end a slow spell
 BURST_TIMES_SLOW = 2.5
@@ -131,7 +130,9 @@ class Tracks:
         breaks = spells.breaks()
         sailed_nm = breaks.total(thinned.step_nm)
         break_s, heard_s = thinned.seconds(breaks), breaks.total(np.where(self.heard, thinned.step_s, 0))
-        drifted = (sailed_nm * 3600 < slow_kn * break_s) & (heard_s <= BURST_S) & (break_s <= BACK_WITHIN_S)
+        drifted = (
+            (sailed_nm * 3600 < slow_kn * break_s) & (heard_s <= BURST_S) & (break_s <= LONGEST_SILENCE_S)
+        )
         spells = spells.joined(drifted)
         # A ship that waits for long steams back upwind now and then, for less time than it drifts.
         lasted_s = thinned.seconds(spells)

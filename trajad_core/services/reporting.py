@@ -78,7 +78,7 @@ def _zone_names(review: Review) -> dict[str, list[str]]:
     """By role. A chart has hundreds, so those are counted."""
     names = {}
     for role, label in ROLES.items():
-        zones = [zone for zone in review.zones if zone.role == role != "separation"]
+        zones = [zone for zone in review.zones if zone.role == role and not zone.is_only_drawn]
         names[label] = list(dict.fromkeys(zone.name for zone in zones if not zone.chart))
         names[label] += [f"{count:,} from a chart"] if (count := sum(bool(x.chart) for x in zones)) else []
     return names

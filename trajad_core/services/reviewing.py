@@ -57,13 +57,13 @@ class _AsItStands:
 
 def ledger_cases(dataset_id: str) -> pl.DataFrame:
     """Every case in the ledger, ranked, with its verdict, and whether it `is_new` or `provisional`."""
-    return _ledger_cases(_AsItStands.now(dataset_id))
+    return _ledger_cases(_AsItStands.now(dataset_id)).with_columns(is_case=True)
 
 
 def standing_cases(dataset_id: str, set_aside: bool = False, progress: Progress = silent) -> pl.DataFrame:
     """As Review lists them, in the columns of `trajad cases` and `verdict, note, author, watch_list`."""
     growing.catch_up(dataset_id, progress=progress)
-    cases = ledger_cases(dataset_id).with_columns(pl.col("lat", "lon").round(6), is_case=True)
+    cases = ledger_cases(dataset_id).with_columns(pl.col("lat", "lon").round(6))
     if not workspace().store(dataset_id).manifest.summary.timed:
         cases = cases.with_columns(pl.when(False).then(pl.col("start", "end")))
     columns = (*EXPORTED, "verdict", "note", "author", "watch_list")

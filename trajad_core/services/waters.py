@@ -74,7 +74,7 @@ def counts_by_day(data: Data, until: datetime) -> pl.DataFrame:
         logs_of(data),
         {zone.name: LOGGED_AS.get(zone.role, ENTRIES) for zone in zones_of(data.id)},
     )
-    cases = ledger_cases(data.id).with_columns(is_case=True).filter(IS_STANDING)
+    cases = ledger_cases(data.id).filter(IS_STANDING)
     cases = cases.select(zone=ZONES_TOUCHED, what=pl.lit(CASES), id="case_id", time="start", until="start")
     logged = logs.visits.with_columns(
         what=pl.col("zone").replace_strict(logged_as, default=None, return_dtype=pl.String),

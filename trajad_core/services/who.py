@@ -108,7 +108,7 @@ def _zones(area: AnyArea) -> Sequence[Zone]:
         return read_zones(area)
     if isinstance(area, str | Path) and Path(area).is_file():
         zones = read_zones(Path(area))
-        return [zone for zone in zones if zone.role != "separation"] or [
+        return [zone for zone in zones if not zone.is_only_drawn] or [
             replace(zone, role="cable") for zone in zones
         ]
     box = named_area(str(area) if isinstance(area, str | Path) else ",".join(map(str, area)))

@@ -15,6 +15,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import as_times
 from trajad_core.geo import points_nm
 from trajad_core.memo import computed_once
+from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.tracks import Tracks
 from trajad_core.waters.berths import FAIRWAY_SHIPS, KnownStops, Stays
@@ -23,6 +24,7 @@ from trajad_core.waters.paths import CHANNEL_NM, Paths
 from trajad_core.waters.rarity import GRIDS, WIDE, Confirmed, without_confirmed
 from trajad_core.waters.record import TABLES, TrafficRecord
 from trajad_core.waters.shore import Fairways, near_shore
+from trajad_core.waters.visits import touches
 from trajad_core.waters.zones import Zone, far_from
 
 
@@ -107,12 +109,28 @@ class Waters:
 
     def all_zones_at(self, lat: np.ndarray, lon: np.ndarray) -> pl.Series:
         """The names of all zones that hold each position, the gravest first."""
-        gravity = np.array([zone.gravity for zone in self.zones], int)
-        at, zone = self.zone_areas.query(shapely.points(lon, lat), predicate="intersects")
-        names: list[list[str]] = [[] for _ in lat]
+        return self._names(len(lat), *self.zone_areas.query(shapely.points(lon, lat), predicate="intersects"))
+
+    def zones_along(self, fixes: Fixes, stretches: Stretches, *roles: str) -> pl.Series:
+        """The same for the zones that each stretch of track touches. A silence is no track."""
+        at, owner = stretches.fixes()
+        wanted = np.flatnonzero([not roles or zone.role in roles for zone in self.zones])
+        if not (len(at) and len(wanted)):
+            return self._names(len(stretches.first), at[:0], at[:0])
+        apart = replace(fixes.take(at), track=owner)
+        found = pl.concat(
+            touches(apart, self.zone_areas.geometries[wanted], self.settings.bridge_minutes * 60)
+        )
+        pairs = np.unique([owner[found["fix"]], wanted[found["zone"]]], axis=1)
+        return self._names(len(stretches.first), *pairs)
+
+    def _names(self, count: int, row: np.ndarray, zone: np.ndarray) -> pl.Series:
+        """For each of so many rows, the names of the zones that are paired with it."""
+        gravity = np.array([each.gravity for each in self.zones], int)
+        names: list[list[str]] = [[] for _ in range(count)]
         for each in np.lexsort((zone, gravity[zone])):
-            if self.zones[zone[each]].role != "separation":
-                names[at[each]].append(self.zones[zone[each]].name)
+            if not self.zones[zone[each]].is_only_drawn:
+                names[row[each]].append(self.zones[zone[each]].name)
         return pl.Series(names, dtype=pl.List(pl.String))
 
     def far_zones(self) -> list[str]:

@@ -40,7 +40,7 @@ def credit_for(zones: Sequence[Zone]) -> str:
 def symbols_of(zone: Zone) -> Symbols:
     """Only water that ships keep out of is tinted, so that the tracks stay clear."""
     outline = shapely.boundary(zone.area)
-    if zone.role == "separation":
+    if zone.is_only_drawn:
         return Symbols(zone.line is None, _dashes(zone.line) if zone.line else [])
     if zone.role == "cable" or zone.is_always_closed:
         return Symbols(True, [zone.line or outline])

@@ -116,7 +116,7 @@ def shares_inside(fixes: Fixes, steps: np.ndarray, shapes: np.ndarray) -> np.nda
 
 def visits(reports: pl.DataFrame, zones: Sequence[Zone]) -> pl.DataFrame:
     """As VISITS, in order of time. A cable counts where its line is crossed, and a port only calls."""
-    zones = [zone for zone in zones if zone.role != "separation"]
+    zones = [zone for zone in zones if not zone.is_only_drawn]
     if reports.is_empty() or not zones:
         return VISITS.to_frame()
     fixes = Fixes.of(reports)

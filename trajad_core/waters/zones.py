@@ -45,6 +45,11 @@ class Zone:
     chart: str | None = None  # the kind of chart that it is from; None for the analyst's own
 
     @property
+    def is_only_drawn(self) -> bool:
+        """It bounds the lanes: no case names it, and it has no log."""
+        return self.role == "separation"
+
+    @property
     def has_dates(self) -> bool:
         return bool(self.closed_from or self.closed_until)
 
@@ -126,7 +131,7 @@ def told_apart(zones: list[Zone]) -> list[Zone]:
         if zone.name in seen and (numbered := NUMBERED.fullmatch(zone.name)):
             names = (f"{numbered[1]}{number}" for number in numbers.setdefault(numbered[1], count(1)))
             zone = replace(zone, name=next(name for name in names if name not in taken))
-        if zone.role != "separation" and role_of.setdefault(zone.name, zone.role) != zone.role:
+        if not zone.is_only_drawn and role_of.setdefault(zone.name, zone.role) != zone.role:
             zone = replace(zone, name=f"{zone.name} ({zone.role})")
         seen.add(zone.name)
         apart.append(zone)
@@ -156,7 +161,7 @@ def zones_to_geojson(zones: Sequence[Zone]) -> dict[str, Any]:
 
 def far_from(zones: Sequence[Zone], lat: np.ndarray, lon: np.ndarray) -> list[str]:
     """A warning, if zones lie far from all these positions. A chart need only have some part near them."""
-    zones = [zone for zone in zones if zone.role != "separation"]
+    zones = [zone for zone in zones if not zone.is_only_drawn]
     if not (zones and len(lat)):
         return []
     traffic, areas = KDTree(geo.points_nm(lat, lon)), np.array([zone.area for zone in zones], object)

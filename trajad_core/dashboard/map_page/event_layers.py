@@ -37,7 +37,7 @@ def overlay(data: Data, period: Period | None) -> list[Layer]:
     """Layers that add the events of Review's cases to any map. A clicked marker has an `event_id`."""
     with st.spinner("Looking for events"):
         log = events_of(data)
-    cases = ledger_cases(data.id).with_columns(is_case=True).filter(IS_STANDING)
+    cases = ledger_cases(data.id).filter(IS_STANDING)
     listed = findings_in(cases).filter(pl.col("set_aside").is_null() | pl.col("leads"))["event_id"]
     markers, legend = _markers_in(data, log, period, tuple(listed.drop_nulls()))
     return [

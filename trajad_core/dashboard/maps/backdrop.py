@@ -93,10 +93,10 @@ def _zones(key: _SameZones, box: coast.Box) -> tuple[HostedFile, HostedFile]:
     for zone in sorted(key.zones, key=lambda zone: -zone.area.area):  # so that none hides a smaller one
         symbols = symbols_of(zone)
         about: dict[str, Any] = {"colour": [*MAGENTA, 45 if symbols.is_tinted else 1]}
-        if zone.role != "separation":
+        if not zone.is_only_drawn:
             texts = {"title": zone.name, "subtitle": ROLES[zone.role], "detail": zone.meaning}
             about |= {"zone": zone.name, **texts}
-        if symbols.is_tinted or zone.role != "separation":
+        if symbols.is_tinted or not zone.is_only_drawn:
             areas += [{"rings": rings, **about} for rings in rings_of(zone.area.simplify(2e-5), frame)]
         lines += symbols.lines
     points, line = shapely.get_coordinates(shapely.get_parts(np.array(lines, object)), return_index=True)

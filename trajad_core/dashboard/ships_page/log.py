@@ -67,7 +67,7 @@ def _findings(history: ShipHistory) -> pl.DataFrame:
     if st.session_state["open"]["data"] in history.heard["dataset_id"] and (data := state.current_data()):
         catch_up(data.id, data)
     for dataset_id in history.heard["dataset_id"].unique(maintain_order=True):
-        cases = ledger_cases(dataset_id).with_columns(is_case=True)
+        cases = ledger_cases(dataset_id)
         cases = cases.filter(IS_STANDING, pl.col("ships").list.eval(pl.element().is_in(mmsis)).list.any())
         meetings = event_log(dataset_id).table.drop_nulls("other_mmsi")
         meetings = meetings.filter(is_it != is_its_partner)

@@ -129,7 +129,7 @@ def _within_nm(text: str) -> float:
 
 
 def _zones() -> list[Zone]:
-    return [zone for zone in zones_of(st.session_state["open"]["data"]) if zone.role != "separation"]
+    return [zone for zone in zones_of(st.session_state["open"]["data"]) if not zone.is_only_drawn]
 
 
 def _whole_zone(name: str) -> Zone | None:

@@ -8,7 +8,7 @@ import shapely
 
 from trajad_core import geo, ranking
 from trajad_core.ais.columns.vocabulary import STATUSES
-from trajad_core.ais.speeds import STEERAGE_KN
+from trajad_core.ais.speeds import STEERAGE_KN, UNDER_POWER_KN
 from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.anchoring import OUTSIDE_M, Departures, at_rest, departures, reach_m
@@ -18,7 +18,6 @@ from trajad_core.waters import Waters
 from trajad_core.waters.shore import land_around
 from trajad_core.words import distance_text, duration_text, ship_label
 
-UNDER_POWER_KN = 4.0  # not even a gale takes a ship faster with its anchor down
 # A ship under power moves this near to its heading, or in a cross current that near.
 # One that drags goes sideways or astern.
 AHEAD_DEG, SET_DEG, MOSTLY = 12, 30, 2 / 3

@@ -8,14 +8,16 @@ import polars as pl
 from trajad_core import ranking
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.resampling import Resampler
-from trajad_core.ais.speeds import STOPPED_KN
+from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.hulls import LYING_S, STRIKING_KN, UNKNOWN_LENGTH_M, hull_gaps, runs_at_ships_at_rest
+from trajad_core.motion.hulls import LYING_S, hull_gaps, runs_at_ships_at_rest
+from trajad_core.ranking import ORDINARY_LENGTH_M, SLOWED_TO
 from trajad_core.waters import Waters
-from trajad_core.waters.shore import near_shore
+from trajad_core.waters.paths import LANE_NM
+from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text, ship_label
 
 # Going alongside other ships is their work.
@@ -23,7 +25,6 @@ ASSISTING = ("Tug", "Pilot", "Search and rescue", "Law enforcement", "Service")
 SMALL_CRAFT_M = 25.0  # two such boats turn in their own length
 # Close is the two ships' mean length between their aerials, and a margin for errors; or that between hulls.
 MARGIN_M, FARTHEST_M = 25.0, 250.0
-ALONGSIDE_KN = 2.0  # ships that match speeds like this mean to be close
 SAME_COURSE_DEG = 20.0
 THERE_NM = 2.0  # other passings this near show how close ships pass there
 NEAREST_PASSINGS = 200
@@ -31,10 +32,8 @@ PASSINGS_AT_ONCE = 500  # each is held with all those neighbours
 FEW_PASSINGS = 10
 CLOSE_SHARE = 0.1  # the distance that ships keep is the one that only this share of passings come within
 FAR_CLOSER = 3.0  # times closer than that
-CHANNEL_M = 900.0  # with land this near, ships have no room to keep apart
-LANE_NM, NARROW_NM, NARROW_SHARE = 0.5, 0.12, 0.8  # nor where this share of those near keep to one line
+NARROW_NM, NARROW_SHARE = 0.12, 0.8  # a channel at sea: this share of the ships near keep to one line
 AFTERMATH_S = 120.0  # a collision shows in the speed within this
-SLOWED_TO = 0.6  # of the speed before: more than an engine takes off a ship in that time
 APPROACH_S = 240.0
 WAY_S, DIRECT = 600.0, 0.6  # a ship that makes good less than this share of its way is not on passage
 STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
@@ -60,7 +59,7 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     rammings = _with_hulls(fixes, runs_at_ships_at_rest(fixes).with_columns(is_at_rest=True))
     # Spoofed ships all land on one spot, and none of them is there.
     is_false = scene.misplaced[fixes.row[rammings["fix", "other_fix"].to_numpy()]].any(axis=1)
-    rammings = rammings.filter(HULLS_MEET, fixes.sog[rammings["fix"]] >= STRIKING_KN, ~is_false)
+    rammings = rammings.filter(HULLS_MEET, fixes.sog[rammings["fix"]] >= PASSING_KN, ~is_false)
     pair = fixes.track[rammings["fix"]].astype(np.int64) << 32 | fixes.track[rammings["other_fix"]]
     is_again = pl.col("time_s").diff().over("pair") <= WAY_S  # one run may show in two steps
     rammings = rammings.with_columns(pair=pair).sort("pair", "time_s").filter(~is_again.fill_null(False))
@@ -83,7 +82,7 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     closing_kn = sum((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in ("east_kn", "north_kn")) ** 0.5
     return passings.with_columns(doubt_m=doubt_m, may_touch=may_touch, closeness=closeness).filter(
         (pl.col("closeness") <= 1) | pl.col("may_touch"),
-        closing_kn >= ALONGSIDE_KN,
+        closing_kn >= UNDER_WAY_KN,
         ~pl.any_horizontal("assists", "other_assists"),
         pl.max_horizontal("length_m", "other_length_m") >= SMALL_CRAFT_M,
     )
@@ -141,7 +140,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "reported_s": there.time_s,
         "lat": lat,
         "lon": lon,
-        "length_m": np.where(length_m > 0, length_m, UNKNOWN_LENGTH_M),
+        "length_m": np.where(length_m > 0, length_m, ORDINARY_LENGTH_M),
         "typed": there.says("ship_type", *SHIP_TYPES),
         "assists": there.says("ship_type", *ASSISTING) | there.says("status", "Towing"),
         "east_kn": east_kn,
@@ -193,7 +192,7 @@ def _unusual(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     # Ships in a line slow down together, and a ship that berths stops close to the next.
     close = close.with_columns(collided & ~((overtaking | pl.col("is_at_rest")) & pl.col("ashore")))
     is_alongside = overtaking & (
-        (pl.col("speed_then_kn") - pl.col("other_speed_then_kn")).abs() < ALONGSIDE_KN
+        (pl.col("speed_then_kn") - pl.col("other_speed_then_kn")).abs() < UNDER_WAY_KN
     )
     close = close.filter(collided | ((pl.col("closeness") <= 1) & ~pl.col("is_at_rest") & ~is_alongside))
     far_closer = pl.col("apart_nm") * FAR_CLOSER <= pl.col("kept_nm")

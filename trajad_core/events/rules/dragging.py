@@ -8,22 +8,20 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import shapely
 
 from trajad_core import ranking
-from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.ais.speeds import UNDER_POWER_KN
+from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.passages import PASSAGE_KN
+from trajad_core.motion.stops import APPROACH_S
 from trajad_core.units import HOUR_S
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text
 
 STOP_S = (10 * 60, 6 * HOUR_S)  # it takes longer to weigh an anchor, and a longer stop is a wait
-EASING_S = 30 * 60  # to lose or gather way
 HELD_S = 2 * HOUR_S  # the speeds before and after are taken over this long, of which half must be heard
 FASTER = 1.15  # wind and tide change a ship's speed by less in a few hours
 STRAIGHT = 0.8  # on passage a ship makes good this share of its way, across the stop too
-LOOK_BACK_S = 12 * HOUR_S
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -34,15 +32,15 @@ def follow(scene: Scene) -> pl.DataFrame:
     def reach(at: np.ndarray, seconds: float) -> np.ndarray:
         return fixes.reach(at, seconds, STOP_S[1])
 
-    before = Stretches(reach(stops.first, -EASING_S - HELD_S), reach(stops.first, -EASING_S))
-    after = Stretches(reach(stops.last, EASING_S), reach(stops.last, EASING_S + HELD_S))
+    before = Stretches(reach(stops.first, -APPROACH_S - HELD_S), reach(stops.first, -APPROACH_S))
+    after = Stretches(reach(stops.last, APPROACH_S), reach(stops.last, APPROACH_S + HELD_S))
     before_kn, after_kn = fixes.knots(before), fixes.knots(after)
     # Across a silence at the stop, the ship may have been anywhere.
     whole = Stretches(before.first, after.last)
     sailed_nm = whole.total(fixes.step_nm) - stops.total(fixes.step_nm)
     found = np.flatnonzero(
         (np.minimum(fixes.seconds(before), fixes.seconds(after)) >= HELD_S / 2)
-        & (before_kn > PASSAGE_KN)
+        & (before_kn > UNDER_POWER_KN)
         & (after_kn > FASTER * before_kn)
         & (fixes.miles(whole) >= STRAIGHT * sailed_nm)
     )
@@ -57,9 +55,9 @@ def follow(scene: Scene) -> pl.DataFrame:
         slow_kn=fixes.knots(slow),
         stopped_s=fixes.seconds(stops),
         after_kn=after_kn[found],
-        cables=_cables_crossed(scene, Stretches(slow.first, stops.last)),
+        cables=scene.waters.zones_along(fixes, Stretches(slow.first, stops.last), "cable"),
     )
-    return rows.filter(pl.col("slow_s") >= HELD_S / 2, pl.col("slow_kn") > PASSAGE_KN).with_columns(
+    return rows.filter(pl.col("slow_s") >= HELD_S / 2, pl.col("slow_kn") > UNDER_POWER_KN).with_columns(
         size=1 - pl.col("slow_kn") / pl.col("after_kn"),
         zone=pl.col("cables").list.first(),
         cables=pl.col("cables").list.join(", "),
@@ -70,21 +68,8 @@ def _slow_since(fixes: Fixes, earliest: int, last: int, limit_kn: float) -> int:
     """The fix from which the ship fell farthest behind one at the limit, while it kept under way."""
     steps = slice(earliest, last)
     behind_nm = limit_kn * fixes.step_s[steps] / HOUR_S - fixes.step_nm[steps]
-    behind_nm[fixes.step_kn[steps] < PASSAGE_KN / 2] = -np.inf
+    behind_nm[fixes.step_kn[steps] < UNDER_POWER_KN / 2] = -np.inf
     return last - int(np.argmax(np.append(0, np.cumsum(behind_nm[::-1]))))
-
-
-def _cables_crossed(scene: Scene, spans: Stretches) -> pl.Series:
-    """For each span, the names of the cables that it crossed."""
-    fixes, zones = scene.fixes.thinned, scene.waters.zones
-    crossed: list[list[str]] = [[] for _ in spans.first]
-    if zones and crossed:
-        at, owner = spans.fixes()
-        lines = shapely.linestrings(fixes.lon[at], fixes.lat[at], indices=owner)
-        for span, zone in sorted(zip(*scene.waters.zone_areas.query(lines, "intersects"), strict=True)):
-            if zones[zone].role == "cable":
-                crossed[span].append(zones[zone].name)
-    return pl.Series(crossed, dtype=pl.List(pl.String))
 
 
 def wording(drag: Any) -> str:

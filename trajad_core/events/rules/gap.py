@@ -8,13 +8,14 @@ from scipy.spatial import KDTree
 
 from trajad_core import ranking
 from trajad_core.ais.cleaning.tracks import impossible
-from trajad_core.ais.speeds import MOVING_KN
+from trajad_core.ais.speeds import MOVING_KN, PASSING_KN
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.geo import distance_nm, points_nm
 from trajad_core.motion.draughts import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import SILENCES, Setting
+from trajad_core.motion.stops import APPROACH_S
 from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.waters.rarity import SILENCE
@@ -22,14 +23,12 @@ from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
 
 UNSURE_REACH = 0.4  # where few have passed, only a witness within this share of the reach shows coverage
-BERTHING_KN = 5.0
 OVERNIGHT_HOURS = 6
 MOMENTS = 5  # how often during a silence to listen for other ships
 SHARES = (np.arange(MOMENTS) + 0.5) / MOMENTS  # of the way through it
 MOST_WITNESSES = 32
 TOGETHER_S = 300
 GLIMPSE_S = 300  # heard for no longer than this, a ship is still in the same gap
-USUAL_OVER_S = 30 * 60
 ROADS_M = 4000
 TRANSFER_S = 2 * HOUR_S  # no ship comes alongside, pumps a metre of draught and leaves in less
 SETTINGS = (
@@ -76,8 +75,8 @@ def follow(scene: Scene) -> pl.DataFrame:
 def _usual_kn(scene: Scene, silences: np.ndarray) -> np.ndarray:
     """Of the speeds that the ship made good before and after each silence, the nearest to that across it."""
     fixes, longest_s = scene.fixes.thinned, scene.settings.bridge_minutes * 60
-    before = fixes.knots(Stretches(fixes.reach(silences, -USUAL_OVER_S, longest_s), silences))
-    after = fixes.knots(Stretches(silences + 1, fixes.reach(silences + 1, USUAL_OVER_S, longest_s)))
+    before = fixes.knots(Stretches(fixes.reach(silences, -APPROACH_S, longest_s), silences))
+    after = fixes.knots(Stretches(silences + 1, fixes.reach(silences + 1, APPROACH_S, longest_s)))
     return np.clip(fixes.step_kn[silences], np.minimum(before, after), np.maximum(before, after))
 
 
@@ -106,7 +105,7 @@ def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
 
     # Boats also switch off on their way in, still in the fairway, and on again only after casting off.
     paused, overnight = fixes.step_kn[at] < arrived_kn / 3, hours > OVERNIGHT_HOURS
-    went_off_there = stopped | (paused & ((arrived_kn < BERTHING_KN) | (moved_nm < 1) | overnight))
+    went_off_there = stopped | (paused & ((arrived_kn < PASSING_KN) | (moved_nm < 1) | overnight))
     came_on_there = paused & (moved_nm < np.where(overnight, 5, 1))
     lay_there = stopped | (moved_nm < 0.5)
     for end, ask in ((at, went_off_there), (at + 1, came_on_there)):

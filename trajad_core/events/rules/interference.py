@@ -5,7 +5,7 @@ import polars as pl
 from scipy.spatial import KDTree
 from scipy.special import gammainc
 
-from trajad_core.ais.bad_positions import FROZEN, LEAPT, SCATTERED, THROWN
+from trajad_core.ais.bad_positions import LEAPT, SCATTERED, THROWN
 from trajad_core.ais.steps import changes
 from trajad_core.events import crowds
 from trajad_core.events.receivers import SAME_FAULT_S, has_wrong_times
@@ -112,10 +112,9 @@ def _members(crowd: pl.DataFrame, spells: pl.DataFrame) -> pl.DataFrame:
         pl.Series(away_nm - away_nm[in_crowd].max())
         < pl.when("is_hint").then(PORT_NM).otherwise(crowds.REACH_NM) / 2
     )
-    # A position that may only be frozen is a real stop, unless others froze too.
+    # What sound ships show too, such as a stop, counts only if several others show it.
     is_common = (pl.col("crowd").is_not_null().any() & (pl.n_unique("mmsi") > 2)).over(form)
-    is_shown = ~pl.col("is_hint") & (form != FROZEN)
-    both = both.filter(pl.col("is_sure") | is_shown | is_common)
+    both = both.filter(pl.col("is_sure") | ~pl.col("is_hint") | is_common)
     # A ship that is not seen to leap back is away for as long as it is heard, or until the others are back.
     is_away = pl.col("is_away")
     back_s = pl.col("end_s").filter(~is_away & pl.col("crowd").is_not_null()).max()

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo
-from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
+from trajad_core.ais.speeds import MOVING_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did, unheard_text, wait_hours
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.passages import HELD_OVER_S, PASSAGE_KN, Passage
+from trajad_core.motion.passages import HELD_OVER_S, Passage
 from trajad_core.units import HOUR_S
 from trajad_core.waters.rarity import SLOWED, WAIT
 from trajad_core.words import duration_text
@@ -106,14 +106,14 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
     fixes = passage.fixes
     at = first + np.flatnonzero(passage.heard_s[first : last + 1] > 0)
     knots = np.abs(passage.reported[at])
-    turned_deg = np.angle(passage.reported[at] * passage.held[at].conj(), deg=True)[knots > PASSAGE_KN]
+    turned_deg = np.angle(passage.reported[at] * passage.held[at].conj(), deg=True)[knots > UNDER_POWER_KN]
     slow = at[knots < UNDER_WAY_KN]
 
     if len(slow) > 1 and slow[-1] - slow[0] >= (last - first) / 3:
         beside = _passage_beside(passage, first, last)
         first, last, measure = slow[0], slow[-1], STOP
         between = np.abs(passage.reported[first:last])
-        has_stopped = (between < UNDER_WAY_KN).mean() >= MOSTLY and between.max() <= PASSAGE_KN
+        has_stopped = (between < UNDER_WAY_KN).mean() >= MOSTLY and between.max() <= UNDER_POWER_KN
         did = "Stopped or drifted on passage for" if has_stopped else HALTING
     else:
         did, measure = _manoeuvre(turned_deg)
@@ -159,8 +159,9 @@ def _manoeuvre(turned_deg: np.ndarray) -> tuple[str, str]:
     back_share = (np.abs(turned_deg) >= BACK_DEG).mean()
     if abs(geo.wrap_deg(np.diff(turned_deg, prepend=0, append=0)).sum()) >= LOOP_DEG and back_share <= 0.6:
         return "Sailed a loop for", TURN_ROUND
-    did = "Doubled back for" if back_share >= 1 - MOSTLY else "Left its course for"
-    return did, DEVIATION if widest_deg < BACK_DEG else TURN_ROUND
+    return (
+        ("Doubled back for", TURN_ROUND) if back_share >= 1 - MOSTLY else ("Left its course for", DEVIATION)
+    )
 
 
 def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> dict[str, Any]:

@@ -10,10 +10,17 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import MOVING_KN, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
-from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did, unheard_text
+from trajad_core.ais.speeds import (
+    MOVING_KN,
+    PASSING_KN,
+    STEERAGE_KN,
+    STOPPED_KN,
+    UNDER_POWER_KN,
+    UNDER_WAY_KN,
+)
+from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did, unheard_text
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.stops import APPROACH_S, PASSING_KN, is_haul, table_of
+from trajad_core.motion.stops import APPROACH_S, LASTING_S, is_haul, table_of
 from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import KnownStops
@@ -22,11 +29,9 @@ from trajad_core.waters.rarity import SLOWED, WAIT
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text
 
-LEAST_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
-LOOK_BACK_S = 12 * HOUR_S  # shows how often a ship stops. Nor does lying still for longer make a stop graver
 ANCHORAGE_NM = 1.5  # how near another stop is "here" in open water: large ships anchor a mile apart
 THROUGH_FOR_A_STOP = 5  # traffic passes through where so many ships do for each that stops, this one too
-CRAWL_KN, CRAWL_FROM_KN = 4.0, 9.0  # a ship takes a pilot faster, and no trawler comes so fast
+CRAWL_FROM_KN = 9.0  # no trawler comes so fast
 OWN_BERTH_NM = 0.1  # about a ship's length
 QUEUE_NM = 5.0  # convoys keep about a mile between ships
 MOST_STOPS = 64  # near one spot: with so many, it is no way of traffic
@@ -96,13 +101,15 @@ def _until_under_way(scene: Scene, stops: Stretches) -> Stretches:
 
 def _lasting(scene: Scene, spans: Stretches) -> Stretches:
     heard_s = spans.total(np.where(scene.heard, scene.fixes.thinned.step_s, 0))
-    return spans.where((heard_s >= LEAST_S) & (spans.last - spans.first > 1))  # one may be a fix sent twice
+    return spans.where((heard_s >= LASTING_S) & (spans.last - spans.first > 1))  # one may be a fix sent twice
 
 
 def _crawls(scene: Scene, halts: Stretches) -> Stretches:
     """Where a ship on passage all but stopped."""
     fixes = scene.fixes.thinned
-    crawls = Stretches.of_steps(scene.heard & (scene.knots < CRAWL_KN) & (fixes.sog < 2 * CRAWL_KN))
+    crawls = Stretches.of_steps(
+        scene.heard & (scene.knots < UNDER_POWER_KN) & (fixes.sog < 2 * UNDER_POWER_KN)
+    )
     in_a_stop = np.zeros(len(fixes), bool)
     in_a_stop[halts.steps()] = True
     return crawls.where((crawls.total(in_a_stop) == 0) & (_came_at_kn(fixes, crawls.first) > CRAWL_FROM_KN))
@@ -194,7 +201,13 @@ def wording(stop: Any) -> str:
     where, within_nm = ("the channel", CHANNEL_NM) if stop.in_channel else ("the way of traffic", LANE_NM)
     stopped = f"{stop.stopped} stopped nearby" if stop.stopped else "none stopped there at other times"
     has_moved = stop.mean_kn >= MOVING_KN
-    did = f"Kept under {CRAWL_KN:g} kn" if stop.is_crawl else "Stopped or drifted" if has_moved else "Stopped"
+    did = (
+        f"Kept under {UNDER_POWER_KN:g} kn"
+        if stop.is_crawl
+        else "Stopped or drifted"
+        if has_moved
+        else "Stopped"
+    )
     speed = f", at {stop.mean_kn:.1f} kn on average" if has_moved else ""
     return (
         f"{did} in {where} for {duration_text(stop.duration_s)}{speed}. "

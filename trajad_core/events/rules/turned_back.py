@@ -9,15 +9,13 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.ais.speeds import UNDER_POWER_KN
+from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Stretches
-from trajad_core.motion.passages import PASSAGE_KN
-from trajad_core.units import HOUR_S
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import distance_text, duration_text
 
 LEGS_NM = 2.0 ** np.arange(1, 7)  # how far before and after a turn the track is compared: 2 to 64 nm
-LOOK_BACK_S = 12 * HOUR_S
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -25,9 +23,9 @@ def follow(scene: Scene) -> pl.DataFrame:
     # A step faster than the ship reports is a false position or time, and breaks the track. So does a
     # silence, unless the ship sailed on through it or lay slow on both sides.
     reported_kn = np.abs(passage.reported)
-    slow = reported_kn < PASSAGE_KN
-    is_true = fixes.step_kn < np.maximum(reported_kn, np.roll(reported_kn, -1)) + PASSAGE_KN
-    sails = is_true & (fixes.step_kn > PASSAGE_KN) & (fixes.step_s < LOOK_BACK_S)
+    slow = reported_kn < UNDER_POWER_KN
+    is_true = fixes.step_kn < np.maximum(reported_kn, np.roll(reported_kn, -1)) + UNDER_POWER_KN
+    sails = is_true & (fixes.step_kn > UNDER_POWER_KN) & (fixes.step_s < LOOK_BACK_S)
     follows = is_true & np.isfinite(fixes.step_s) & (sails | passage.heard | (slow & np.roll(slow, -1)))
     # Whole metres add up exactly, whichever ships come before. No leg reaches across a break.
     metres = np.where(follows, np.rint(sails * fixes.step_nm * 1852), 1e7)
@@ -68,7 +66,7 @@ def _without_calls(scene: Scene, turns: pl.DataFrame, log_m: np.ndarray) -> pl.D
         np.maximum(np.searchsorted(log_m, log_m[at] - 1852, "right") - 1, first),
         np.minimum(np.searchsorted(log_m, log_m[at] + 1852), last),
     )
-    slow = np.abs(passage.reported) < PASSAGE_KN
+    slow = np.abs(passage.reported) < UNDER_POWER_KN
     fix, owner = turn.fixes()
     there = fixes.take(fix)
     called = there.says("status", "Moored") | near_shore(there.lat, there.lon, CHANNEL_M, still=True)

@@ -16,6 +16,7 @@ from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import OWN_SLOT_S, OWN_SLOTS, cruising_kn
 from trajad_core.motion.settings import Setting
 from trajad_core.motion.ships import SMALL_CRAFT, WORKING_KN
+from trajad_core.motion.stops import LASTING_S, LONGEST_SILENCE_S
 from trajad_core.units import HOUR_S
 from trajad_core.waters.seamarks import ALL_SHIPS, ANCHORING, FISHING
 from trajad_core.waters.visits import shares_inside, touches
@@ -24,10 +25,8 @@ from trajad_core.words import duration_text
 
 WATCHED = ("cable", "restricted", "lane")
 SAME_VISIT_S = 15 * 60  # a ship on the boundary wavers in and out
-SILENT_VISIT_S = 24 * 3600  # unheard inside a zone, a ship is still on the same visit
 SAME_TOW_S = 4 * HOUR_S  # a trawler that works to and fro over a cable is one event
 SLOW_FOR_S = 60
-LAY_FOR_S = 8 * 60  # longer than it takes to board a pilot
 WELL_BELOW = 0.7  # of a speed. An anchor on the seabed takes a third to a half off it.
 HELD_S = 5 * 60  # over this long, neither the GPS nor times rounded to the minute fake such a loss
 # These are slow for reasons of their own.
@@ -59,7 +58,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     lots = touches(scene.fixes, areas, scene.settings.bridge_minutes * 60)
     visits = pl.concat(_visits(scene, _with_ends_of_crossings(lot)) for lot in lots)
     visits = visits.hstack(_about(zones)[visits["zone"]])
-    visits = visits.filter((pl.col("role") != "lane") | (pl.col("lay_s") >= LAY_FOR_S))
+    visits = visits.filter((pl.col("role") != "lane") | (pl.col("lay_s") >= LASTING_S))
     visits = _judged(_with_ships(scene, _with_speeds(scene, visits)), scene.settings.zone_slow_kn)
     return _sized(_tows_joined(_placed(scene.fixes, visits.drop_nulls("measure"), areas)))
 
@@ -94,7 +93,7 @@ def _visits(scene: Scene, touches: pl.DataFrame) -> pl.DataFrame:
     next_fix = np.append(fix[1:], fix[-1:])
     break_s = fixes.seconds(Stretches(fix, next_fix))
     in_a_row = (next_fix == fix + 1) & inside & np.roll(inside, -1)
-    goes_on = ~np.roll(changes(zone), -1) & (break_s <= np.where(in_a_row, SILENT_VISIT_S, SAME_VISIT_S))
+    goes_on = ~np.roll(changes(zone), -1) & (break_s <= np.where(in_a_row, LONGEST_SILENCE_S, SAME_VISIT_S))
     goes_on |= (
         ~inside
         & (next_fix == fix + 1)
@@ -244,7 +243,7 @@ def _judged(visits: pl.DataFrame, slow_kn: float) -> pl.DataFrame:
     """With the `measure` and `routine` that the zone's role gives each. One without a measure is no event."""
     is_cable, is_lane, is_charted = pl.col("role") == "cable", pl.col("role") == "lane", pl.col("is_charted")
     held_kn, sheltered, anchored = pl.col("held_kn"), pl.col("sheltered"), pl.col("anchored")
-    moving, lay = pl.col("stopped_s") < SLOW_FOR_S, pl.col("lay_s") >= LAY_FOR_S
+    moving, lay = pl.col("stopped_s") < SLOW_FOR_S, pl.col("lay_s") >= LASTING_S
     slow = (pl.max_horizontal("stopped_s", "slow_s") >= SLOW_FOR_S) | (held_kn < slow_kn) & pl.col("seen")
     merchant = (pl.col("own_kn").fill_nan(0) >= MERCHANT_KN) & pl.col("on_passage") & ~pl.col("slow_by_trade")
     dragged = pl.col("held_back") & moving & merchant
