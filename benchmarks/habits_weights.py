@@ -19,9 +19,8 @@ from torch.nn.functional import pad, softplus
 from trajad_core import geo, ragged
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
-from trajad_core.calibration.manoeuvres.kinds import Alter
+from trajad_core.calibration.manoeuvres.kinds import Alter, Voyage
 from trajad_core.calibration.manoeuvres.planting import plant_with
-from trajad_core.calibration.manoeuvres.voyage import Voyage
 from trajad_core.detectors.contract import UNFINISHED
 from trajad_core.detectors.fixes import durations_s, rounded, thinned
 from trajad_core.detectors.habits import network

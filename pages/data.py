@@ -7,7 +7,7 @@ from trajad_core.dashboard.data_page import importing, sources
 from trajad_core.dashboard.data_page.importing import follow_up
 from trajad_core.dashboard.data_page.overview import show_overview
 from trajad_core.dashboard.data_page.settings import choose_settings, settings_for_adding
-from trajad_core.dashboard.live.view import offer_feed, show_undelivered
+from trajad_core.dashboard.live_view import offer_feed, show_undelivered
 
 st.html(ASSETS / "data.css")
 controls, result = st.columns([3, 7], gap="medium")

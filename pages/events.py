@@ -8,8 +8,8 @@ import streamlit as st
 
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.events_page import event_controls, zone_list
-from trajad_core.dashboard.events_page.waters_map import waters_map
 from trajad_core.dashboard.events_page.zone_editor import chosen_zone_editor, zone_editor
+from trajad_core.dashboard.events_page.zone_list import waters_map
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
 from trajad_core.dashboard.maps.time_bar import overlaps, time_bar_of
 from trajad_core.dashboard.paged_table import row_of

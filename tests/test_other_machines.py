@@ -5,7 +5,7 @@ from hatchling.metadata.core import ProjectMetadata
 from hatchling.plugin.manager import PluginManager
 
 from hatch_build import unsupported
-from trajad_core.compiling import compiled
+from trajad_core.computing import compiled
 from trajad_core.paths import APP_DIR
 
 

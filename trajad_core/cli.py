@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from trajad_core.commands import analyst, cases, data, events, fit, importing, score, serve, study, watch, who
+from trajad_core.commands import cases, models, server, stored, tables, watch
 from trajad_core.errors import TrajadError
 
 app = typer.Typer(
@@ -13,23 +13,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("serve")(serve.run)
+app.command("serve")(server.open_dashboard)
 app.command("cases")(cases.run)
 app.command("watch")(watch.run)
-app.command("data")(data.run)
-app.command("who")(who.run)
-app.command("import")(importing.run)
-app.command("fit")(fit.run)
-app.command("score")(score.run)
-app.command("events")(events.run)
-app.command("study")(study.run)
-app.add_typer(analyst.app, name="analyst")
+app.command("data")(stored.show_data)
+app.command("who")(stored.ask_who)
+app.command("import")(tables.import_files)
+app.command("fit")(models.fit_model)
+app.command("score")(models.score_files)
+app.command("events")(tables.list_events)
+app.command("study")(models.run_study)
+app.add_typer(server.app, name="analyst")
 
 
 @app.callback(invoke_without_command=True)
 def dashboard_by_default(context: typer.Context) -> None:
     if context.invoked_subcommand is None:
-        serve.run()
+        server.open_dashboard()
 
 
 def main() -> None:

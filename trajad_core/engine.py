@@ -36,15 +36,14 @@ from trajad_core.events.rule import Need, Rule, Scene
 from trajad_core.events.rules import RULES
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.model import file
-from trajad_core.model.drift import retrain_advice
-from trajad_core.model.model import Model, Run
+from trajad_core.model.model import Model, Run, retrain_advice
 from trajad_core.motion.tracks import Tracks
 from trajad_core.progress import Progress, part, silent
-from trajad_core.store.copies import without_copies
 from trajad_core.store.parts import InMemory as InMemory
 from trajad_core.store.parts import Part as Part
 from trajad_core.store.parts import parts_in as parts_in
 from trajad_core.store.parts import parts_of as parts_of
+from trajad_core.store.parts import without_copies
 from trajad_core.store.pieces import KeyRange, Piece, joined
 from trajad_core.store.pieces import in_order as by_ship
 from trajad_core.store.work import (

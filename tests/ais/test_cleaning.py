@@ -9,9 +9,9 @@ from voyages import plain, sizes
 from trajad_core.ais.areas import parse_area
 from trajad_core.ais.cleaning import reports as cleaning
 from trajad_core.ais.cleaning import tracks
-from trajad_core.ais.flags import flag_state
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import Area, ImportOptions, Segmentation
+from trajad_core.ais.senders import flag_state
 from trajad_core.errors import TrajadError
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 from seas import lane_traffic
 from simulated import moved, sail
 
-from trajad_core.dashboard.data_page import importing, overview, server_paths
+from trajad_core.dashboard.data_page import importing, overview, sources
 from trajad_core.errors import TrajadError
 from trajad_core.services import datasets, jobs
 from trajad_core.services.opened import workspace
@@ -124,13 +124,13 @@ def test_beyond_loopback_paths_are_confined_to_the_operators_folder(tmp_path, mo
     for reached_by in (["192.0.2.7"], ["127.0.0.1", "ais.example"]):
         listen_on(monkeypatch, *reached_by)
         with pytest.raises(TrajadError, match="path is off"):
-            server_paths.allowed_path(str(inside))
+            sources.allowed_path(str(inside))
 
-    monkeypatch.setenv(server_paths.FOLDER_VARIABLE, str(inside))
-    assert server_paths.allowed_path("day.csv") == inside.resolve() / "day.csv"
+    monkeypatch.setenv(sources.FOLDER_VARIABLE, str(inside))
+    assert sources.allowed_path("day.csv") == inside.resolve() / "day.csv"
     for typed in ("../data-private/day.csv", str(outside), "linked/day.csv", "linked"):
         with pytest.raises(TrajadError, match="outside the data folder"):
-            server_paths.allowed_path(typed)
+            sources.allowed_path(typed)
 
 
 def test_an_import_is_scored_without_a_further_click(data_page):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from trajad_core import geo
-from trajad_core.ais.motion import speed_and_course
+from trajad_core.ais.motion import find_stops, speed_and_course
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.steps import Steps
-from trajad_core.ais.stops import find_stops
 
 
 @pytest.mark.parametrize("half_window_s", [None, 90])

@@ -3,7 +3,7 @@ import pytest
 from archives import both_ways, daily, lane, ship, trajad
 
 from trajad_core.ais.loading import load
-from trajad_core.commands import fit
+from trajad_core.commands import models
 from trajad_core.errors import TrajadError
 from trajad_core.store.parts import parts_of, sample
 
@@ -47,7 +47,7 @@ def test_fit_uses_an_archive_whole_if_it_can_and_else_counts_its_sample(folder, 
     assert trajad(*in_parts)[0] == whole
     assert (tmp_path / "a.trajad").read_bytes() == (tmp_path / "b.trajad").read_bytes()
 
-    monkeypatch.setattr(fit, "SAMPLE_REPORTS", 240 * 25)
+    monkeypatch.setattr(models, "SAMPLE_REPORTS", 240 * 25)
     summary, said = trajad(*in_parts)
     assert (summary["trajectories"], summary["drawn_at_random_from"]) == (25, 40)
     assert "Training on 25 of the 40 trajectories" in said

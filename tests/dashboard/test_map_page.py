@@ -16,7 +16,7 @@ from trajad_core.ais.trajectories import as_times
 from trajad_core.calibration.random_tracks import random_trajectories
 from trajad_core.dashboard.map_page.ranking import ranking_of
 from trajad_core.dashboard.maps import time_bar
-from trajad_core.dashboard.maps.tiles import checked_tile_url
+from trajad_core.dashboard.maps.backdrop import checked_tile_url
 from trajad_core.dashboard.maps.time_bar import time_bar_of
 from trajad_core.dashboard.maps.track_layers import during
 from trajad_core.errors import TrajadError

@@ -8,7 +8,7 @@ from scenes import log_of
 from simulated import ship
 from typer.testing import CliRunner
 
-from trajad_core.commands.events import run
+from trajad_core.commands.tables import list_events
 from trajad_core.errors import TrajadError
 from trajad_core.events.rules import RULES
 from trajad_core.events.settings import PRESETS, EventSettings, chosen_settings
@@ -17,7 +17,7 @@ from trajad_core.events.settings import PRESETS, EventSettings, chosen_settings
 def events(tmp_path, *options):
     ship(1, [(60, 3, 90), (150, 1, 90), (60, 3, 90)]).write_csv(tmp_path / "in.csv")
     app = typer.Typer()
-    app.command()(run)
+    app.command()(list_events)
     arguments = [tmp_path / "in.csv", "--output", tmp_path / "out.csv", "--json", *options]
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     return json.loads(result.stdout), pl.read_csv(tmp_path / "out.csv")

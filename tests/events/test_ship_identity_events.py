@@ -5,8 +5,8 @@ import pytest
 from scenes import lane, log_of
 from simulated import during, ship
 
-from trajad_core.ais.imo import is_imo
 from trajad_core.ais.loading import load
+from trajad_core.ais.senders import is_imo
 from trajad_core.cases.finding import join_cases
 from trajad_core.engine import Waters, parts_of, search
 from trajad_core.events.settings import EventSettings

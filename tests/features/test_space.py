@@ -9,10 +9,9 @@ from simulated import voyage
 from trajad_core import ragged
 from trajad_core.ais.lines import lines_of
 from trajad_core.errors import TrajadError
-from trajad_core.features.area import Square
 from trajad_core.features.choices import DPDS, Encoding
 from trajad_core.features.diagnostic_points import grid, neighbour_distance, place
-from trajad_core.features.points import Scaling
+from trajad_core.features.points import Scaling, Square
 from trajad_core.features.views import Space
 
 TRAFFIC = lane_traffic(30)

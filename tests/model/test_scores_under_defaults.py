@@ -13,7 +13,7 @@ from trajad_core import coast
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.calibration.random_tracks import random_trajectories
-from trajad_core.model.drift import retrain_advice
+from trajad_core.model.model import retrain_advice
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.samples import SAMPLES

@@ -11,7 +11,7 @@ from seas import lane_traffic, tracks
 
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.detectors.catalogue import DETECTORS
-from trajad_core.detectors.centroids import KMeans
+from trajad_core.detectors.clusters import KMeans
 from trajad_core.detectors.habits import Habits
 from trajad_core.errors import TrajadError
 from trajad_core.features.views import Features

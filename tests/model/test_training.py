@@ -18,7 +18,7 @@ from trajad_core.features.choices import DPDS, REPRESENTATIONS, Encoding
 from trajad_core.features.points import Scaling
 from trajad_core.features.views import Features, Space
 from trajad_core.geo import course_deg, distance_nm, offset_nm, wrap_deg
-from trajad_core.model.drift import retrain_advice
+from trajad_core.model.model import retrain_advice
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 

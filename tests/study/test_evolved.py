@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seas import lane_traffic, tracks
 
-from trajad_core.detectors import catalogue
-from trajad_core.detectors.evolved import operations
-from trajad_core.detectors.evolved.network import ABSENT, LSTM, SIGMOID, TANH, NetworkShape
+from trajad_core.detectors import catalogue, evolved
+from trajad_core.detectors.evolved import ABSENT, LSTM, SIGMOID, TANH, NetworkShape
 from trajad_core.detectors.next_point import PointMoves
 from trajad_core.features.choices import Encoding
 from trajad_core.features.views import Features, Space
@@ -70,7 +69,7 @@ def test_the_matrix_chooses_how_many_neurons_and_of_which_type():
 def test_the_highest_bidder_writes_a_cell_and_no_bid_leaves_it_empty():
     candidate = np.array([[[3.0, 1, -1, -1], [10, 10, 10, 10]]])
     team = np.array([[[1.0, 2, -2, 1], [20, 20, 20, 20]], [[2.0, 0, -3, 4], [30, 30, 30, 30]]])
-    assert operations.fill(candidate, team).tolist() == [[10, 20, 0, 30]]
+    assert evolved.fill(candidate, team).tolist() == [[10, 20, 0, 30]]
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,13 @@ from seas import lane_traffic, tracks
 
 from trajad_core.detectors import catalogue
 from trajad_core.model.settings import Settings
-from trajad_core.study import plan, running
+from trajad_core.study import running
 from trajad_core.study.advice import recommend
+from trajad_core.study.cell import EVOLVED, NETWORKS, selection
 from trajad_core.study.trial import Trials
 
-BRIEF = {"ae": {"steps": 2}} | {name: {"updates": 2} for name in plan.NETWORKS}
-BRIEF |= {name: {"generations": 4} for name in plan.EVOLVED}
+BRIEF = {"ae": {"steps": 2}} | {name: {"updates": 2} for name in NETWORKS}
+BRIEF |= {name: {"generations": 4} for name in EVOLVED}
 
 
 def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
@@ -29,13 +30,13 @@ def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
     monkeypatch.setattr(running, "work_through", work_through)
     monkeypatch.setattr("trajad_core.study.trial.PLANTED_PER_KIND", 1)
     monkeypatch.setattr(Settings, "random_count", 5)
-    monkeypatch.setattr(plan, "DRAWS", 2)
+    monkeypatch.setattr("trajad_core.study.cell.DRAWS", 2)
     study = running.Study(tracks(lane_traffic(20)), tmp_path)
     try:
-        plan.selection.cache_clear()
+        selection.cache_clear()
         results = study.run(full=True)
     finally:
-        plan.selection.cache_clear()
+        selection.cache_clear()
 
     outcomes = study.store.outcomes()
     assert not any(outcome.problem for outcome in outcomes.values())

@@ -12,9 +12,9 @@ from trajad_core.calibration.thresholds import Calibration
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import Encoding
 from trajad_core.model.settings import Settings
-from trajad_core.study import agreement, plan, running
+from trajad_core.study import agreement, running
 from trajad_core.study.advice import recommend
-from trajad_core.study.cell import HELD_OUT, MANOEUVRES, PAPER_WAY, Outcome, Tried
+from trajad_core.study.cell import HELD_OUT, MANOEUVRES, PAPER_WAY, SIZES, Outcome, Tried, selection
 from trajad_core.study.conclusions import conclusions
 from trajad_core.study.running import Study
 
@@ -46,8 +46,8 @@ def study_with(monkeypatch):
 
 
 def test_the_full_grid_is_the_papers():
-    for dims, k in plan.SIZES:
-        sets = plan.selection(dims, k, full=True)
+    for dims, k in SIZES:
+        sets = selection(dims, k, full=True)
         assert len(sets) == {2: 26, 4: 25}[dims]
         assert len({cell for cells in sets for cell in cells}) == 8 * len(sets)
         for cell in sets[0] + sets[-1]:

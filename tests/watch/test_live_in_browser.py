@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from strait import Service, at, nmea, ordinary, stopping
 
 from trajad_core.ais.loading import load
-from trajad_core.dashboard.live import view
+from trajad_core.dashboard import live_view
 from trajad_core.services.opened import workspace
 
 
@@ -58,7 +58,7 @@ def test_only_an_administrator_starts_a_feed(app, monkeypatch):
     def labels():
         return [button.label for button in app.run().switch_page("pages/data.py").run().button]
 
-    monkeypatch.setattr(view, "is_administrator", lambda: True)
+    monkeypatch.setattr(live_view, "is_administrator", lambda: True)
     assert "Start the feed" in labels()
-    monkeypatch.setattr(view, "is_administrator", lambda: False)
+    monkeypatch.setattr(live_view, "is_administrator", lambda: False)
     assert "Start the feed" not in labels()

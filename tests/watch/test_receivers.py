@@ -9,10 +9,10 @@ from strait import soon
 from websockets.sync.server import serve as serve_sockets
 
 from trajad_core.ais.options import Area, ImportOptions
-from trajad_core.dashboard.live import view
+from trajad_core.dashboard import live_view
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.services.watch import background, receivers
+from trajad_core.services.watch import receivers, watching
 from trajad_core.services.watch.watching import Watch, dataset_to_fill
 
 SENTENCE = b"!AIVDM,1,1,,A,15M67FC000G?ufbE`FepT@3n00Sa,0*5C"
@@ -128,13 +128,13 @@ def test_aisstream_fills_a_data_set_with_the_area_that_it_is_asked_for(aisstream
 
 def test_the_dashboard_starts_aisstream_and_names_its_ships(aisstream, app, monkeypatch):
     monkeypatch.setattr(receivers, "AISSTREAM_URL", aisstream.url)
-    monkeypatch.setattr(view, "is_administrator", lambda: True)
+    monkeypatch.setattr(live_view, "is_administrator", lambda: True)
     app.run().switch_page("pages/data.py").run()
     app.segmented_control(key="feed_source").set_value("aisstream.io").run()
     assert "API key" in app.button(key="start_feed").click().run().error[0].value
     app.text_input(key="feed_key").set_value(" right ")
     app.button(key="start_feed").click().run()
-    feed = background.feed_of(dataset_id := workspace().dataset_named("Live"))
+    feed = watching.feed_of(dataset_id := workspace().dataset_named("Live"))
     try:
         soon(lambda: workspace().dataset(dataset_id).counts["reports"] == 10)
         app.switch_page("pages/map.py").run()

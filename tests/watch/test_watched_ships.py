@@ -9,9 +9,8 @@ from trajad_core.ais.loading import load
 from trajad_core.cases.review.evidence import evidence_of
 from trajad_core.services import growing, watched_ships
 from trajad_core.services.findings import ledger_of
-from trajad_core.services.history import mmsis_numbered, search_ships, ship_history
+from trajad_core.services.history import last_port_call, mmsis_numbered, search_ships, ship_history
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.services.port_calls import last_port_call
 from trajad_core.services.reviewing import review_of, standing_cases
 from trajad_core.services.ship_lists import ListRead, read_list
 from trajad_core.services.watch.alerts import alert_of

@@ -16,7 +16,7 @@ from trajad_core.ais.cleaning.clocks import passed_at
 from trajad_core.ais.cleaning.tracks import CLOCK_SLACK_S, MAX_SPEED_KN, impossible
 from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import SHORTEST_SILENCE_S, Steps, changes, runs
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 
 # The forms. Where a spell has several, the first names it.
 CIRCLE, TOO_FAST, SCATTERED, THROWN, FROZEN, LOST, LEAPT = FORMS = (

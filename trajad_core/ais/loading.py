@@ -19,7 +19,7 @@ import polars.selectors as cs
 
 from trajad_core.ais.cleaning.reports import Cleaned, by_ships, clean
 from trajad_core.ais.columns import units, vocabulary
-from trajad_core.ais.columns.date_order import DateOrderOfFile
+from trajad_core.ais.columns.checks import DateOrderOfFile
 from trajad_core.ais.columns.layout import Preview, preview_of, recognise, suggest_columns
 from trajad_core.ais.columns.names import field_of
 from trajad_core.ais.columns.rows import RowReader, hourly_particulars, time_cells
@@ -30,9 +30,9 @@ from trajad_core.ais.formats.kinds import SENTENCE
 from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import WRONG_CLOCK, Summary
-from trajad_core.ais.threads import in_threads
 from trajad_core.ais.traffic import FileRows, Traffic, Uncleaned
 from trajad_core.ais.trajectories import SHIP_COLUMNS
+from trajad_core.computing import in_threads
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part, silent
 from trajad_core.words import count_text, duration_text

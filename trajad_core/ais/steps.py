@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajad_core import geo, ragged
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 
 # Publishers round positions to whole minutes of arc, two decimals or three, and long-range messages to
 # tenths of a minute. Such a ship seems to weave, stand still and hop.

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.bad_positions import BadPositions
-from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.senders import flag_state
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME, Trajectories
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 from trajad_core.words import count_text
 
 FIX_SCHEMA = pl.Schema({"mmsi": pl.Categorical(), "time": UTC_TIME, "lat": pl.Float64(), "lon": pl.Float64()})

@@ -14,7 +14,7 @@ from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps
 from trajad_core.ais.summary import Summary
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 
 UTC_TIME = pl.Datetime("ms", "UTC")
 FIX_ARRAYS = ("time_s", "lat", "lon", "sog_kn", "cog_deg")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 
 REVIEW_SHARE = 0.02  # of the traffic: where our own detectors' threshold starts
 

@@ -1,12 +1,11 @@
-"""Files that the browser fetches by URL: map data, so that a rerun sends only what changed, and downloads.
-
-Data behind a URL is also never evaluated, as a string starting with "@@=" inside a map's description is.
-"""
+"""What the browser loads beside the page: files by URL, and components of our own."""
 
 import hmac
 import json
 import secrets
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 from urllib.parse import quote
 from weakref import WeakValueDictionary
@@ -16,7 +15,12 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
+from trajad_core.dashboard.text import callback
+
+# Files that the browser fetches by URL: map data, so that a rerun sends only what changed, and downloads.
+#
+# Data behind a URL is also never evaluated, as a string starting with "@@=" inside a map's description is.
 
 _SECRET = secrets.token_bytes(32)
 # A file is on offer for as long as a tab or a cache holds it.
@@ -64,3 +68,18 @@ def _send(request: Request) -> Response:
 
 
 ROUTE = Route("/files/{token}", _send)
+
+
+# Putting a component of our own on the page.
+
+
+def mount(component: Callable[..., Any], key: str, shown: Any, **acts: Any) -> Mapping[str, Any]:
+    """The browser gets `shown` as `data.json`. What it sends under a name goes to the act of that name."""
+
+    def receive(name: str) -> None:
+        if acts[name] and (sent := st.session_state[key].get(name)):
+            acts[name](sent)
+
+    callbacks = {f"on_{name}_change": callback(partial(receive, name)) for name in acts}
+    # As text: Streamlit would load pandas to learn that the lists are no tables.
+    return component(data={"json": json.dumps(shown, default=vars)}, key=key, **callbacks)

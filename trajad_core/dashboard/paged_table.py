@@ -11,7 +11,7 @@ import polars as pl
 import streamlit as st
 
 from trajad_core.dashboard import ASSETS, state
-from trajad_core.dashboard.maps.mounting import mount
+from trajad_core.dashboard.hosting import mount
 from trajad_core.towns import place_texts
 from trajad_core.words import position_text
 

@@ -30,17 +30,19 @@ DETECTORS = {
         "autoencoder.AutoEncoder",
     ),
     "dbscan": Listing(
-        "DBSCAN", "The distance to the nearest densely packed trajectory.", "vectors", "dbscan.Dbscan"
+        "DBSCAN", "The distance to the nearest densely packed trajectory.", "vectors", "clusters.Dbscan"
     ),
-    "gmm": Listing("GMM", "How unlikely a trajectory is under a mixture of Gaussians.", "vectors", "gmm.Gmm"),
+    "gmm": Listing(
+        "GMM", "How unlikely a trajectory is under a mixture of Gaussians.", "vectors", "clusters.Gmm"
+    ),
     "kmeans": Listing(
-        "K-means", "The distance to the nearest well-filled cluster.", "vectors", "centroids.KMeans"
+        "K-means", "The distance to the nearest well-filled cluster.", "vectors", "clusters.KMeans"
     ),
     "som": Listing(
         "SOM",
         "The distance to the nearest well-filled node of a self-organising map.",
         "vectors",
-        "centroids.Som",
+        "clusters.Som",
     ),
     "rnn": Listing(
         "RNN",

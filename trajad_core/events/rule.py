@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.speeds import MOORED_KN
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.passages import Passage
 from trajad_core.motion.settings import Setting

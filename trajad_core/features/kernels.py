@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numba.np.unsafe import ndarray
 
-from trajad_core.compiling import compiled
+from trajad_core.computing import compiled
 
 Columns = tuple[np.ndarray, ...]
 kernel = partial(compiled, fastmath={"nnan", "ninf", "nsz", "reassoc", "contract"})

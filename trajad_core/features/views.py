@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.computing import computed_once
 from trajad_core.errors import TrajadError
 from trajad_core.features import diagnostic_points
 from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Points, Scaling
 from trajad_core.features.representations import represent
-from trajad_core.memo import computed_once
 
 View = TypeVar("View")
 MOST_TO_CLUSTER = 5000  # trajectories whose points a clustering DPD samples from

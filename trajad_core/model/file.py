@@ -15,9 +15,8 @@ from trajad_core.calibration.random_tracks import RandomRoutes
 from trajad_core.calibration.thresholds import Calibration
 from trajad_core.detectors import catalogue
 from trajad_core.errors import TrajadError
-from trajad_core.features.area import Square
 from trajad_core.features.choices import Encoding
-from trajad_core.features.points import Scaling
+from trajad_core.features.points import Scaling, Square
 from trajad_core.features.views import Space
 from trajad_core.model import format_1, tracks
 from trajad_core.model.model import Model

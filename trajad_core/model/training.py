@@ -8,9 +8,8 @@ import numpy as np
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.calibration import manoeuvres
 from trajad_core.calibration.folds import FEWEST_TO_FIT, Folded
-from trajad_core.calibration.random_tracks import RandomRoutes
+from trajad_core.calibration.random_tracks import RandomRoutes, Waters
 from trajad_core.calibration.thresholds import Calibration
-from trajad_core.calibration.waters import Waters
 from trajad_core.detectors import catalogue
 from trajad_core.errors import TrajadError
 from trajad_core.features.clustering import subsample

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trajad_core.compiling import compiled
+from trajad_core.computing import compiled
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE
 from trajad_core.motion.fixes import Fixes, Stretches
 

@@ -6,7 +6,7 @@ import polars as pl
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes
-from trajad_core.compiling import compiled
+from trajad_core.computing import compiled
 from trajad_core.geo import NM_PER_DEGREE, offset_nm
 from trajad_core.motion.fixes import THIN_S, Fixes
 

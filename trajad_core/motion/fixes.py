@@ -15,9 +15,8 @@ from trajad_core import ragged
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps, changes
-from trajad_core.ais.threads import in_threads
+from trajad_core.computing import computed_once, in_threads
 from trajad_core.geo import course_deg, distance_nm, offset_nm, points_nm
-from trajad_core.memo import computed_once
 
 THIN_S = 120  # over two minutes, a GPS error of metres no longer reads as speed
 BLOCK = 65_536  # fixes whose working arrays stay in the cache

@@ -5,7 +5,7 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
-from trajad_core.compiling import compiled
+from trajad_core.computing import compiled
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, distance_nm, points_nm
 from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S, turn_deg
 from trajad_core.motion.fixes import Fixes

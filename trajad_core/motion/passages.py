@@ -14,7 +14,7 @@ from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
 from trajad_core.ais.speeds import UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.ships import OWN_SHARE
 from trajad_core.motion.tracks import Tracks

@@ -70,3 +70,22 @@ def particulars_of(fixes: Fixes, heard: np.ndarray) -> pl.DataFrame:
         is_small=is_small.fill_null(False),
         works_slowly=may_be_boat & pl.col("is_slow"),
     )
+
+
+# What a ship's draught says about cargo. It is typed in by the crew, and often late.
+
+TYPED_WITHIN_S = 3 * 3600
+CHANGED_M = 0.5  # less is fuel, trim or rounding
+CARGO_M = 1.0  # more is cargo or ballast
+
+
+def draught_m(fixes: Fixes, at: np.ndarray, seconds: float = 0) -> np.ndarray:
+    """As it was given so many seconds after these fixes, or at the nearest time to that. NaN if never."""
+    return fixes.take(fixes.reach(at, seconds, TYPED_WITHIN_S)).numbers("draught")
+
+
+def change_text(before_m: float | None, after_m: float | None) -> str | None:
+    """None unless it has changed."""
+    if before_m is None or after_m is None or round(abs(after_m - before_m), 2) < CHANGED_M:
+        return None
+    return f"draught {before_m:.1f} m before, {after_m:.1f} m after"

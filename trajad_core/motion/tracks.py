@@ -9,7 +9,7 @@ import polars as pl
 
 from trajad_core.ais.rounding import may_be_rounded
 from trajad_core.ais.traffic import Traffic
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 from trajad_core.motion.encounters import passings_of
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds

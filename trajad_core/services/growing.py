@@ -13,8 +13,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from trajad_core import engine
-from trajad_core.ais.flags import is_mmsi
 from trajad_core.ais.loading import Rows
+from trajad_core.ais.senders import is_mmsi
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases import changes
 from trajad_core.cases.changes import EVER, NEVER, Update
@@ -30,9 +30,9 @@ from trajad_core.services.findings import LAST_SEARCH, SEARCHED, WATCHED, ledger
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import zones_digest, zones_of
-from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import DAY, Period, midnight
+from trajad_core.store.pieces import Damaged, read_checked, write_checked
 from trajad_core.waters.rarity import Confirmed
 from trajad_core.waters.record import TrafficRecord
 from trajad_core.workspace.caches import code_digest

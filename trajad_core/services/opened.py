@@ -11,8 +11,8 @@ from typing import Any, TypeVar, cast
 from trajad_core import paths
 from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.computing import Results, computed_once
 from trajad_core.map_frame import Frame
-from trajad_core.memo import Results, computed_once
 from trajad_core.model.model import Run
 from trajad_core.services.watch.health import health_of
 from trajad_core.store.opening import open_traffic

@@ -20,9 +20,8 @@ from trajad_core.map_frame import Frame
 from trajad_core.model.model import Model, Run
 from trajad_core.progress import Progress, silent
 from trajad_core.services import findings, growing, same_ship
-from trajad_core.services.history import ship_history
+from trajad_core.services.history import last_port_call, ship_history
 from trajad_core.services.opened import Data, kept, open_run, workspace
-from trajad_core.services.port_calls import last_port_call
 from trajad_core.services.refreshing import watch_model
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import zones_of

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from trajad_core.ais.imo import LEAST_HEARD_S, OWN_MMSI, handovers, is_imo
+from trajad_core.ais.senders import LEAST_HEARD_S, OWN_MMSI, handovers, is_imo
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
 from trajad_core.store.history import hours_of_ships

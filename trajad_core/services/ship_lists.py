@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from trajad_core.ais.imo import is_imo
+from trajad_core.ais.senders import is_imo
 from trajad_core.errors import TrajadError
 from trajad_core.services.same_ship import identities, revisions
 from trajad_core.words import count_text

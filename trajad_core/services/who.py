@@ -11,8 +11,8 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.areas import named_area
-from trajad_core.ais.flags import flag_state
 from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.senders import flag_state
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.errors import TrajadError
@@ -21,8 +21,7 @@ from trajad_core.services.opened import workspace
 from trajad_core.shapes import cut_at_180
 from trajad_core.store.parts import parts_in
 from trajad_core.store.period import Period
-from trajad_core.store.places import Surroundings
-from trajad_core.store.who import LONGEST_SILENCE, checked_times, who_was_here
+from trajad_core.store.who import LONGEST_SILENCE, Surroundings, checked_times, who_was_here
 from trajad_core.waters.corridors import widened
 from trajad_core.waters.visits import logged_shape, visits
 from trajad_core.waters.zone_files import read_zones

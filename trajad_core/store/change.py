@@ -16,9 +16,9 @@ import polars as pl
 from trajad_core.ais import loading
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.summary import Reason, Summary
-from trajad_core.ais.threads import in_threads
 from trajad_core.ais.traffic import Traffic, Uncleaned
 from trajad_core.ais.trajectories import UTC_TIME
+from trajad_core.computing import in_threads
 from trajad_core.store import as_read, retention, ships, sources, stitching
 from trajad_core.store.hours import hours_of
 from trajad_core.store.manifest import Day, DayTable, Manifest

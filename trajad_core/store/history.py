@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo
+from trajad_core.ais.motion import find_stops
 from trajad_core.ais.steps import changes
-from trajad_core.ais.stops import find_stops
 from trajad_core.store.hours import codes
 from trajad_core.store.pieces import read_ships
 from trajad_core.store.store import Store

@@ -12,9 +12,8 @@ from trajad_core.ais import plausible
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
-from trajad_core.store.checksums import read_checked, write_checked
 from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.store.pieces import Piece
+from trajad_core.store.pieces import Piece, read_checked, write_checked
 from trajad_core.store.sources import UNKNOWN
 
 FORMAT_VERSION = 3

@@ -12,10 +12,9 @@ from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.store import inbox
 from trajad_core.store.change import NO_TYPES, as_particulars
-from trajad_core.store.checksums import Damaged
 from trajad_core.store.opening import NO_REPORTS
 from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.store.pieces import joined
+from trajad_core.store.pieces import Damaged, joined
 from trajad_core.store.sources import SOURCE
 from trajad_core.store.store import Store
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
-from trajad_core.store.checksums import Damaged
+from trajad_core.store.pieces import Damaged
 
 FILES = ("summary.json", "reports.parquet", "wild_fixes.parquet")
 

@@ -17,7 +17,6 @@ from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.store import as_read, inbox, sources
 from trajad_core.store.change import Change
-from trajad_core.store.checksums import Damaged
 from trajad_core.store.manifest import (
     MANIFEST,
     MANIFEST_COPY,
@@ -28,6 +27,7 @@ from trajad_core.store.manifest import (
     read_manifest_to_change,
 )
 from trajad_core.store.pieces import (
+    Damaged,
     KeyRange,
     Piece,
     in_order,

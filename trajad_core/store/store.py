@@ -30,7 +30,6 @@ from trajad_core.saving import cannot_use
 from trajad_core.store import inbox, released, repair, retention, ships, sources
 from trajad_core.store.as_read import rows_of_day, uncleaned_of
 from trajad_core.store.change import ROWS_AT_ONCE, Change, read_register, windows_round
-from trajad_core.store.checksums import Damaged, read_checked, write_checked
 from trajad_core.store.hours import refuse_other_waters
 from trajad_core.store.manifest import (
     FOLDERS,
@@ -43,7 +42,7 @@ from trajad_core.store.manifest import (
 )
 from trajad_core.store.opening import NO_REPORTS, open_traffic, thinned
 from trajad_core.store.period import ALL_TIME, Period, midnight
-from trajad_core.store.pieces import in_order, joined, read_pieces
+from trajad_core.store.pieces import Damaged, in_order, joined, read_checked, read_pieces, write_checked
 from trajad_core.words import days_text
 
 # Settling waits until it would take about a tenth of the time, so that a feed has the rest.

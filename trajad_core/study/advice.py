@@ -1,12 +1,20 @@
-"""The one setting that the study recommends, and why."""
+"""What a study hands over: the setting that it recommends, and its tables as CSV."""
 
-from dataclasses import dataclass
+import io
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import polars as pl
 
 from trajad_core.calibration.thresholds import REVIEW_SHARE
 from trajad_core.model.settings import Settings
-from trajad_core.study import plan
-from trajad_core.study.cell import REVIEWED_SHARE
+from trajad_core.study.cell import OWN, REVIEWED_SHARE
+from trajad_core.study.conclusions import conclusions
 from trajad_core.study.results import StudyResults
+from trajad_core.tables import table_bytes, write_table
+
+# The one setting that the study recommends, and why.
 
 NEAR_CHANCE = 2 * REVIEWED_SHARE  # of the manoeuvres caught
 
@@ -29,7 +37,7 @@ def recommend(results: StudyResults, paper_only: bool = False) -> Advice:
         return outcomes[cell].false_positives_held_out or 0
 
     def is_own(cell: Settings) -> bool:
-        return cell.detectors[0] in plan.OWN
+        return cell.detectors[0] in OWN
 
     ranked = [cell for cell in results.finalists if not (paper_only and is_own(cell))]
     usable = [cell for cell in ranked if is_own(cell) or alarms(cell) <= REVIEWED_SHARE * total]
@@ -54,3 +62,37 @@ def recommend(results: StudyResults, paper_only: bool = False) -> Advice:
             f"flags {alarms(ranked[0])} real trajectories."
         )
     return Advice(best, why)
+
+
+# A study as CSV tables.
+
+
+def frames(results: StudyResults) -> dict[str, pl.DataFrame]:
+    """By file name."""
+    advice = recommend(results)
+    verdicts = [asdict(each) | {"measure": each.measure.title} for each in conclusions(results)]
+    return {
+        **{f"table_{table.number}.csv": table.frame() for table in results.tables},
+        "ranking.csv": results.frame(results.finalists),
+        "recommendation.csv": results.frame([advice.settings]).with_columns(
+            why=pl.lit(advice.why), scope=pl.lit(results.scope)
+        ),
+        "conclusions.csv": pl.DataFrame(verdicts),
+        "cells.csv": results.frame(list(results.outcomes)),
+    }
+
+
+def write(results: StudyResults, folder: Path) -> list[str]:
+    """Returns the files' names."""
+    tables = frames(results)
+    for name, frame in tables.items():
+        write_table(frame, folder / name)
+    return list(tables)
+
+
+def zipped(results: StudyResults) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, frame in frames(results).items():
+            archive.writestr(name, table_bytes(frame, "csv"))
+    return content.getvalue()

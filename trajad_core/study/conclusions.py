@@ -9,7 +9,7 @@ import numpy as np
 from trajad_core import geo
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.detectors import catalogue
-from trajad_core.study import plan
+from trajad_core.study import cell
 from trajad_core.study.cell import HELD_OUT, MEASURES, PAPER_WAY, Measure
 from trajad_core.study.results import Entry, StudyResults
 
@@ -79,7 +79,7 @@ def _auto_encoder(results: StudyResults, measure: Measure) -> Conclusion:
     """By each of the paper's detectors' mean over the columns of tables 6 and 7."""
     values: dict[str, list[float]] = {}
     for entry in (entry for table in results.comparison_tables for entry in table.entries):
-        if entry.settings.detectors[0] not in plan.OWN and (value := entry.value(measure)) is not None:
+        if entry.settings.detectors[0] not in cell.OWN and (value := entry.value(measure)) is not None:
             values.setdefault(entry.row, []).append(value)
     means = {row: mean(each) for row, each in values.items()}
     claimed = {row: means.pop(row) for row in [catalogue.title("ae")] if row in means}

@@ -10,13 +10,60 @@ import polars as pl
 
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.calibration.thresholds import Calibration, flagged
+from trajad_core.computing import computed_once
 from trajad_core.detectors import catalogue
 from trajad_core.features.choices import DPDS, REPRESENTATIONS
-from trajad_core.memo import computed_once
 from trajad_core.model.settings import Settings
-from trajad_core.study import paper, plan
-from trajad_core.study.cell import Measure, Outcome
+from trajad_core.study.cell import EVOLVED, NETWORKS, Measure, Outcome, on_raw_tracks, on_winner, selection
 from trajad_core.study.store import SavedTrials
+
+# False positives among 534 tankers, from tables 1 to 7 of "Ship trajectory anomaly detection".
+
+TRAJECTORIES = 534
+
+_COLUMNS = {2: ("regular", "gmm", "kmeans", "som", "rand", "regular-n"), 4: ("kmeans", "rand", "regular-n")}
+_SELECTION: dict[tuple[int, int], dict[str, tuple[int, ...]]] = {
+    (2, 25): {
+        "simp": (113, 323, 292, 335, 26, 14),
+        "dist": (32, 51, 59, 62, 27, 27),
+        "gauss": (6, 168, 107, 115, 16, 7),
+        "prob": (14, 265, 82, 246, 23, 24),
+    },
+    (2, 100): {
+        "simp": (6, 335, 361, 382, 6, 2),
+        "dist": (52, 58, 73, 45, 40, 49),
+        "gauss": (64, 105, 92, 106, 54, 62),
+        "prob": (23, 151, 120, 325, 19, 21),
+    },
+    (2, 400): {
+        "simp": (0, 322, 358, 376, 0, 0),
+        "dist": (47, 65, 74, 20, 45, 41),
+        "gauss": (17, 122, 115, 140, 13, 14),
+        "prob": (27, 118, 118, 384, 21, 21),
+    },
+    (4, 100): {"simp": (368, 100, 243), "dist": (70, 56, 43), "gauss": (39, 63, 55), "prob": (276, 89, 143)},
+    (4, 400): {"simp": (337, 311, 327), "dist": (52, 57, 56), "gauss": (182, 57, 60), "prob": (297, 22, 143)},
+}
+# A column for each size above. The paper evolves its networks; its figure stands for both trainers.
+_COMPARISON = {
+    "dbscan": (6, 2, 0, 39, 22),
+    "gmm": (0, 0, 0, 54, 59),
+    "kmeans": (2, 0, 0, 0, 17),
+    "som": (8, 4, 0, 53, 62),
+    "ae": (0, 0, 0, 0, 0),
+    **dict.fromkeys(("rnn", "lstm", "rnn-evolved", "lstm-evolved"), (12, 12, 12, 12, 12)),
+}
+
+
+def in_selection(dims: int, k: int, representation: str, dpd: str) -> int | None:
+    return dict(zip(_COLUMNS[dims], _SELECTION[dims, k][representation], strict=True)).get(dpd)
+
+
+def in_comparison(dims: int, k: int, detector: str) -> int | None:
+    return _COMPARISON[detector][list(_SELECTION).index((dims, k))] if detector in _COMPARISON else None
+
+
+# A finished study, arranged as the paper's tables.
 
 
 @dataclass(frozen=True)
@@ -73,13 +120,13 @@ class StudyResults:
         """Tables 1 to 5. Of the draws and σ that share a place, the best stands for them."""
         tables = []
         for number, (dims, k) in enumerate(self.winners, 1):
-            tried = [cell for cells in plan.selection(dims, k, self.full) for cell in cells]
+            tried = [cell for cells in selection(dims, k, self.full) for cell in cells]
             entries = []
             for name, (row, _) in REPRESENTATIONS.items():
                 for dpd in dict.fromkeys(cell.encoding.dpd for cell in tried):
                     rivals = (c for c in tried if (c.encoding.representation, c.encoding.dpd) == (name, dpd))
                     best = min(rivals, key=lambda cell: self.outcomes[cell].rank)
-                    in_paper = paper.in_selection(dims, k, name, dpd)
+                    in_paper = in_selection(dims, k, name, dpd)
                     entries.append(Entry(row, DPDS[dpd][0], best, self.outcomes[best], in_paper))
             tables.append(StudyTable(number, f"{dims}D, K={k}", dims, entries))
         return tables
@@ -90,7 +137,7 @@ class StudyResults:
         tables = []
         for number, dims in enumerate(dict.fromkeys(dims for dims, _ in self.winners), 6):
             columns = {
-                k: plan.on_winner(winner) + plan.on_raw_tracks(dims, self.full)
+                k: on_winner(winner) + on_raw_tracks(dims, self.full)
                 for (of, k), winner in self.winners.items()
                 if of == dims
             }
@@ -98,7 +145,7 @@ class StudyResults:
             for row in zip(*columns.values(), strict=True):
                 for k, cell in zip(columns, row, strict=True):
                     name = cell.detectors[0]
-                    in_paper = paper.in_comparison(dims, k, name)
+                    in_paper = in_comparison(dims, k, name)
                     entries.append(
                         Entry(catalogue.title(name), f"K={k}", cell, self.outcomes[cell], in_paper)
                     )
@@ -128,7 +175,7 @@ class StudyResults:
 
     def best_network(self, way: Measure) -> Settings | None:
         """The one with the fewest false positives, which is the one that the paper reports."""
-        networks = self.finalists_of(*plan.NETWORKS, *plan.EVOLVED)
+        networks = self.finalists_of(*NETWORKS, *EVOLVED)
         return min(networks, key=lambda cell: getattr(self.outcomes[cell], way.column), default=None)
 
     def scores(self, settings: Settings, way: Measure) -> Calibration:

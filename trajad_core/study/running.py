@@ -13,11 +13,10 @@ from trajad_core.features.clustering import subsample
 from trajad_core.features.points import Scaling
 from trajad_core.model.settings import Settings
 from trajad_core.progress import Progress, silent
-from trajad_core.study import plan
-from trajad_core.study.cell import Outcome
+from trajad_core.study.cell import VECTOR_DETECTORS, Outcome, on_raw_tracks, on_winner, selection, sizes
 from trajad_core.study.results import StudyResults
 from trajad_core.study.store import SavedTrials
-from trajad_core.study.workers import work_through
+from trajad_core.study.trial import work_through
 
 FEWEST_TRAJECTORIES = 20  # with fewer, not one of them is within the oddest 5%
 MOST_TRAJECTORIES = 1000
@@ -37,7 +36,7 @@ class Study:
         self.loaded = len(trajectories)
         self.trajectories = _sample(trajectories)
         self.store = SavedTrials(folder or paths.home() / "studies", self.trajectories)
-        self._sizes = plan.sizes(trajectories.timed)
+        self._sizes = sizes(trajectories.timed)
 
     def run(self, full: bool = False, progress: Progress = silent) -> StudyResults:
         """Stop it by raising `Cancelled` from `progress`; the next run carries on from there."""
@@ -50,16 +49,14 @@ class Study:
             return self._results(full, done)
 
         selection_total = sum(map(len, selection))
-        final_total = len(raw) + len(self._sizes) * (len(plan.VECTOR_DETECTORS) - 1)
+        final_total = len(raw) + len(self._sizes) * (len(VECTOR_DETECTORS) - 1)
         with closing(work_through(self.trajectories, waiting)) as batches:
             for finished in batches:
                 if finished:
                     self.store.add(finished)
                     done |= {tried.settings: tried.outcome for tried in finished}
                 if selecting and not (selecting := selecting.difference(done)):
-                    waiting += _unfinished(
-                        list(map(plan.on_winner, self._winners(full, done).values())), done
-                    )
+                    waiting += _unfinished(list(map(on_winner, self._winners(full, done).values())), done)
                 selected = selection_total - len(selecting)
                 compared = 0 if selecting else final_total - len(_missing(self._comparison(full, done), done))
                 progress(
@@ -84,11 +81,11 @@ class Study:
         return not (own - quick).isdisjoint(self.store.outcomes())
 
     def _selection(self, full: bool) -> list[list[Settings]]:
-        return [cells for size in self._sizes for cells in plan.selection(*size, full)]
+        return [cells for size in self._sizes for cells in selection(*size, full)]
 
     def _winners(self, full: bool, done: dict[Settings, Outcome]) -> dict[tuple[int, int], Settings]:
         def winner(dims: int, k: int) -> Settings:
-            tried = (cell for cells in plan.selection(dims, k, full) for cell in cells)
+            tried = (cell for cells in selection(dims, k, full) for cell in cells)
             best = min(tried, key=lambda cell: done[cell].rank)
             if problem := done[best].problem:
                 raise TrajadError(problem)
@@ -97,11 +94,11 @@ class Study:
         return {size: winner(*size) for size in self._sizes}
 
     def _raw(self, full: bool) -> list[list[Settings]]:
-        cells = dict.fromkeys(cell for dims, _ in self._sizes for cell in plan.on_raw_tracks(dims, full))
+        cells = dict.fromkeys(cell for dims, _ in self._sizes for cell in on_raw_tracks(dims, full))
         return [[cell] for cell in cells]
 
     def _comparison(self, full: bool, done: dict[Settings, Outcome]) -> list[list[Settings]]:
-        return [*map(plan.on_winner, self._winners(full, done).values()), *self._raw(full)]
+        return [*map(on_winner, self._winners(full, done).values()), *self._raw(full)]
 
     def _results(self, full: bool, done: dict[Settings, Outcome]) -> StudyResults:
         planned = self._selection(full) + self._comparison(full, done)

@@ -13,8 +13,8 @@ from scipy.spatial import KDTree
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import as_times
+from trajad_core.computing import computed_once
 from trajad_core.geo import points_nm
-from trajad_core.memo import computed_once
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.tracks import Tracks

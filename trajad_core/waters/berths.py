@@ -12,8 +12,8 @@ from scipy.spatial import KDTree
 
 from trajad_core.ais.speeds import PASSING_KN
 from trajad_core.ais.steps import changes
+from trajad_core.computing import computed_once
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
-from trajad_core.memo import computed_once
 from trajad_core.motion.fixes import Fixes, Stretches, groups
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.stops import STRAY_S, BriskStops

@@ -10,8 +10,8 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core.ais.speeds import PASSING_KN
+from trajad_core.computing import computed_once
 from trajad_core.geo import Grid, course_deg, moved, offset_nm, points_nm
-from trajad_core.memo import computed_once
 from trajad_core.motion.fixes import Fixes
 
 SAMPLE_GRID = Grid(0.5)

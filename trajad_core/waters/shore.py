@@ -15,7 +15,7 @@ from trajad_core import ragged
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.speeds import PASSING_KN
 from trajad_core.ais.steps import changes, runs, spread
-from trajad_core.ais.threads import in_threads
+from trajad_core.computing import in_threads
 from trajad_core.geo import METRES_PER_NM, Grid, moved
 from trajad_core.motion.fixes import BLOCK, Fixes
 from trajad_core.motion.tracks import Tracks

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from trajad_core.ais.flags import is_mmsi
+from trajad_core.ais.senders import is_mmsi
 from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.verdicts import (
     COLUMNS,

@@ -13,11 +13,12 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ragged
-from trajad_core.ais.cleaning import clocks, repeats, segments, senders
+from trajad_core.ais import senders
+from trajad_core.ais.cleaning import clocks, repeats, segments
 from trajad_core.ais.cleaning.tracks import LATE_COPY, WILD, assign_tracks, impossible
-from trajad_core.ais.flags import BEACON, matching
 from trajad_core.ais.motion import as_if_reported
 from trajad_core.ais.options import ImportOptions, Segmentation
+from trajad_core.ais.senders import BEACON, matching
 from trajad_core.ais.steps import Steps, changes, runs, spread
 from trajad_core.ais.summary import BAD_FIXES, Reason, Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME

@@ -3,10 +3,10 @@
 import numpy as np
 
 from trajad_core import geo
+from trajad_core.ais.motion import find_stops
 from trajad_core.ais.options import Segmentation
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.steps import Steps, changes, runs, spread
-from trajad_core.ais.stops import find_stops
 
 _NEIGHBOURS = 10  # steps on each side that show how often the ship is heard
 _MISSED_REPORTS = 4  # a silence this many times the ship's usual long wait is a gap

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from trajad_core.ais.steps import Steps, runs, spread
-from trajad_core.compiling import compiled
+from trajad_core.computing import compiled
 
 MAX_SPEED_KN = 60.0  # the fastest ferries make 45 kn, and 58 on trials
 CLOCK_SLACK_S = 30.0  # receivers' clocks differ, and some files give only the minute

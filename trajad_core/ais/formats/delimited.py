@@ -15,7 +15,7 @@ from trajad_core.ais.columns.names import HEADER_WITHIN, column_names, field_of,
 from trajad_core.ais.formats.table import BLANK, HEAD_ROWS, Batches, Table, is_blank, with_fault
 from trajad_core.ais.formats.text import blocks, text_head
 from trajad_core.ais.summary import Reason
-from trajad_core.ais.threads import in_threads
+from trajad_core.computing import in_threads
 from trajad_core.errors import TrajadError
 
 _SEPARATORS = ",;\t| "

@@ -9,8 +9,7 @@ import polars as pl
 
 from trajad_core import geo, ragged
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories, as_times
-from trajad_core.calibration.manoeuvres.kinds import KINDS, Alter
-from trajad_core.calibration.manoeuvres.voyage import Voyage
+from trajad_core.calibration.manoeuvres.kinds import KINDS, Alter, Voyage
 from trajad_core.errors import TrajadError
 from trajad_core.features.clustering import subsample
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from trajad_core.ais.flags import flag_state
+from trajad_core.ais.senders import flag_state
 from trajad_core.cases.drawings import case_charts, sheet
 from trajad_core.cases.review.verdicts import kind_label
 from trajad_core.events.rules import RULES

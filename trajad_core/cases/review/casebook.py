@@ -19,11 +19,10 @@ from trajad_core.cases.review.queue import IS_REVIEWED, SHOWS_ITS_TRAJECTORY
 from trajad_core.cases.review.similar import Routes
 from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
 from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.computing import computed_once
 from trajad_core.detectors.habits import Habits
 from trajad_core.features.views import Features
-from trajad_core.memo import computed_once
-from trajad_core.model import drift
-from trajad_core.model.model import Model, Run
+from trajad_core.model.model import Model, Run, retrain_advice
 from trajad_core.model.training import FEWEST_TRAJECTORIES
 from trajad_core.waters.zones import Zone
 
@@ -220,7 +219,7 @@ class Review:
         """What the analyst should know about the model, such as that a retrain is due."""
         if self.model is None:
             return []
-        return [*filter(None, [drift.retrain_advice(self.scores[self.model.chosen])]), *self.model.notes]
+        return [*filter(None, [retrain_advice(self.scores[self.model.chosen])]), *self.model.notes]
 
     @computed_once
     def normal(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.ais.flags import MMSI
+from trajad_core.ais.senders import MMSI
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.cases.changes import findings_in, why_graver
 from trajad_core.cases.review.verdicts import (

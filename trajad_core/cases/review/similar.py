@@ -8,8 +8,8 @@ from scipy.spatial.distance import directed_hausdorff
 
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.computing import computed_once
 from trajad_core.geo import NM_PER_DEGREE, offset_nm, wrap_deg
-from trajad_core.memo import computed_once
 
 POINTS = 64  # per route, evenly spaced along it, so that nothing depends on how often a ship reports
 FINE_POINTS = 2000  # for the shortlist: POINTS cut the corners of a ferry's day of crossings

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 
 import polars as pl
 
-from trajad_core.ais.flags import is_mmsi
+from trajad_core.ais.senders import is_mmsi
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.cases.signs import ODD_TRACK
 from trajad_core.events.rules import RULES

@@ -10,8 +10,7 @@ from trajad_core.dashboard.train_page.training import choose_leaving_out, is_tra
 from trajad_core.errors import TrajadError
 from trajad_core.services import jobs
 from trajad_core.services.opened import Data, kept
-from trajad_core.study import export
-from trajad_core.study.advice import recommend
+from trajad_core.study.advice import recommend, zipped
 from trajad_core.study.results import StudyResults
 from trajad_core.study.running import Study
 
@@ -82,7 +81,7 @@ def study_controls(data: Data) -> StudyResults | None:
         with heading:
             actions.download(
                 "Download CSV",
-                partial(export.zipped, results),
+                partial(zipped, results),
                 "trajad-study.zip",
                 "download_study",
                 icon=":material/download:",

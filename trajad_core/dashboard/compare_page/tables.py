@@ -10,9 +10,17 @@ from trajad_core.dashboard.train_page.training import start_training
 from trajad_core.model.settings import Settings
 from trajad_core.services.opened import Data
 from trajad_core.study import conclusions as verdicts
-from trajad_core.study import paper, plan
-from trajad_core.study.cell import HELD_OUT, MANOEUVRES, MEASURES, PAPER_WAY, REVIEWED_SHARE, Measure
-from trajad_core.study.results import Entry, StudyResults, StudyTable
+from trajad_core.study.cell import (
+    EVOLVED,
+    HELD_OUT,
+    MANOEUVRES,
+    MEASURES,
+    NETWORKS,
+    PAPER_WAY,
+    REVIEWED_SHARE,
+    Measure,
+)
+from trajad_core.study.results import TRAJECTORIES, Entry, StudyResults, StudyTable
 
 _CSS, _JS = (Path(__file__).with_suffix(kind).read_text(encoding="utf-8") for kind in (".css", ".js"))
 # Orange through white to blue reads with any colour vision, and all of it takes dark text.
@@ -120,7 +128,7 @@ def show_networks(data: Data, results: StudyResults) -> None:
         + CLICK
     )
     measures, rows = (MANOEUVRES, HELD_OUT, PAPER_WAY), {}
-    for cell in results.finalists_of(*plan.NETWORKS, *plan.EVOLVED):
+    for cell in results.finalists_of(*NETWORKS, *EVOLVED):
         outcome = results.outcomes[cell]
         error, repeated = outcome.prediction_error, outcome.repeat_last_move_error
         errors = [HeatCell("–")] * 2
@@ -167,7 +175,7 @@ def _headings(measures: tuple[Measure, ...]) -> dict[str, str]:
 def _paper_note(measure: Measure) -> str:
     if measure.is_share:
         return ""
-    return f"Small figures are the paper's, measured its way on its own {paper.TRAJECTORIES} tankers."
+    return f"Small figures are the paper's, measured its way on its own {TRAJECTORIES} tankers."
 
 
 def _grid(results: StudyResults, table: StudyTable, measure: Measure) -> HeatMap:

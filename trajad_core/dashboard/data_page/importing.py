@@ -11,7 +11,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from trajad_core.ais.options import ImportOptions
 from trajad_core.dashboard import actions, state, tab_jobs
-from trajad_core.dashboard.data_page import importing
 from trajad_core.dashboard.data_page.columns_form import ask_about_columns, with_answers
 from trajad_core.dashboard.text import plain
 from trajad_core.services import jobs
@@ -113,21 +112,21 @@ def follow_up(
             with st.container(horizontal=True):
                 is_answered = actions.button(verb, "answer", type="primary", disabled=not settings)
                 if attempt.problem:
-                    st.button("Leave this file", key="cancel_file", on_click=importing.forget_attempt)
+                    st.button("Leave this file", key="cancel_file", on_click=forget_attempt)
     with button_place:
         label = f"{verb} {plain(attempt.source.name)} again"
         again = actions.button(
             label, "again", width="stretch", disabled=not settings, icon=":material/refresh:"
         )
     if settings and (again or is_answered):
-        importing.start_import(attempt.source, with_answers(settings, answers), add_to)
+        start_import(attempt.source, with_answers(settings, answers), add_to)
 
 
 def _ask_about_waters(attempt: ImportAttempt) -> None:
     st.warning(plain(attempt.problem))
     with st.container(horizontal=True):
         if actions.button("Make it a new data set", "own_waters", type="primary"):
-            importing.start_import(attempt.source, replace(attempt.options, area=None))
+            start_import(attempt.source, replace(attempt.options, area=None))
         if actions.button("Add it all the same", "other_waters"):
-            importing.start_import(attempt.source, attempt.options, attempt.add_to, other_waters=True)
-        st.button("Leave this file", key="cancel_file", on_click=importing.forget_attempt)
+            start_import(attempt.source, attempt.options, attempt.add_to, other_waters=True)
+        st.button("Leave this file", key="cancel_file", on_click=forget_attempt)

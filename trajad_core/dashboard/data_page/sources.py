@@ -1,14 +1,67 @@
 """Choosing what to import: uploads, a path on the server, or a sample."""
 
+import glob
+import os
+from pathlib import Path
+
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from trajad_core.dashboard.data_page import server_paths
+from trajad_core.dashboard.sign_in import listens_on_loopback_alone
 from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.uploads import Uploads, drop_box
+from trajad_core.errors import TrajadError
 from trajad_core.samples import SAMPLES
 from trajad_core.services.datasets import FileSource
 from trajad_core.services.opened import workspace
+
+# Which of the server's files a visitor may name by path.
+
+FOLDER_VARIABLE = "TRAJAD_DATA_FOLDER"
+PATHS_ARE_OFF = (
+    "Reading by path is off, because other machines can reach this server. "
+    "Its operator can allow one folder with: trajad serve --data-folder FOLDER"
+)
+
+
+def confine_to(folder: Path) -> None:
+    if not folder.is_dir():
+        raise TrajadError(f'The data folder "{folder}" does not exist.')
+    os.environ[FOLDER_VARIABLE] = str(folder.resolve())
+
+
+def data_folder() -> Path | None:
+    return Path(folder).resolve() if (folder := os.environ.get(FOLDER_VARIABLE)) else None
+
+
+def paths_are_on() -> bool:
+    return data_folder() is not None or listens_on_loopback_alone()
+
+
+def allowed_path(typed: str) -> Path:
+    """The file or folder that the visitor typed, if they may read it and all that it leads to."""
+    if not paths_are_on():
+        raise TrajadError(PATHS_ARE_OFF)
+    typed = typed.strip().strip("\"'")  # as file managers copy a path
+    if not typed or "\0" in typed:
+        raise TrajadError("Type the path of a file or a folder.")
+    if (folder := data_folder()) is None:
+        return Path(os.path.expanduser(typed))  # noqa: PTH111 - pathlib's raises on an unknown user
+
+    def confined(path: Path) -> Path:
+        if not (real := Path(os.path.realpath(path))).is_relative_to(folder):
+            raise TrajadError("That path leads outside the data folder. Give one inside it.")
+        return real
+
+    path = confined(folder / typed)
+    # Links inside a folder, or beside a Shapefile, are followed too.
+    beside = path.parent.glob(glob.escape(path.stem) + ".*") if path.suffix.lower() == ".shp" else ()
+    for reached in path.rglob("*") if path.is_dir() else beside:
+        confined(reached)
+    return path
+
+
+# Choosing what to import: uploads, a path on the server, or a sample.
 
 _NEW, _ADD = "New data set", "Add to this data"
 _FORMATS = (
@@ -41,15 +94,15 @@ def offer_files() -> None:
         "Upload AIS files", "ais", _take_uploads, accept_multiple_files=True, label_visibility="collapsed"
     )
     st.caption(_FORMATS)
-    if not server_paths.paths_are_on():
-        st.caption(plain(server_paths.PATHS_ARE_OFF))
+    if not paths_are_on():
+        st.caption(plain(PATHS_ARE_OFF))
         return
-    where = "in the server's data folder" if server_paths.data_folder() else "on this machine"
+    where = "in the server's data folder" if data_folder() else "on this machine"
     with st.form("path_form", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input(
             f"Or a file or folder {where}",
             key="path",
-            placeholder="2025/march" if server_paths.data_folder() else "~/Downloads/aisdk-2025-03-14.zip",
+            placeholder="2025/march" if data_folder() else "~/Downloads/aisdk-2025-03-14.zip",
             help="Any size: it is read piece by piece. Set the filters first to keep only what you need.",
         )
         st.form_submit_button("Read", key="read_path", on_click=_take_path)
@@ -80,4 +133,4 @@ def _take_uploads(files: list[UploadedFile]) -> None:
 
 @callback
 def _take_path() -> None:
-    _take(FileSource.of_path(server_paths.allowed_path(st.session_state["path"])))
+    _take(FileSource.of_path(allowed_path(st.session_state["path"])))

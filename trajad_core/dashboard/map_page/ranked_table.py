@@ -17,7 +17,7 @@ from trajad_core.dashboard.paged_table import (
     ship_link,
     where_text,
 )
-from trajad_core.dashboard.ships_page.search import matching_ships, search_box
+from trajad_core.dashboard.ships_page.ship_list import matching_ships, search_box
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period

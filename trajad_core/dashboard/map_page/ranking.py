@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core.calibration.thresholds import Calibration
-from trajad_core.features.area import MOSTLY_OUTSIDE
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
+from trajad_core.features.points import MOSTLY_OUTSIDE
 from trajad_core.model.model import Run
 from trajad_core.services.opened import Data, kept
 from trajad_core.study.advice import NEAR_CHANCE

@@ -15,10 +15,10 @@ from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.map_page.bad_positions import bad_position_layers
 from trajad_core.dashboard.map_page.event_layers import overlay
 from trajad_core.dashboard.map_page.ranking import Ranking
+from trajad_core.dashboard.maps.backdrop import tile_settings
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
 from trajad_core.dashboard.maps.diagnostic_layers import area_layer, surprise_layer
 from trajad_core.dashboard.maps.layers import INK, Layer, css, css_line, hosted_rows, line_layer, ring_layer
-from trajad_core.dashboard.maps.tiles import tile_settings
 from trajad_core.dashboard.maps.time_bar import TimeBar, overlaps
 from trajad_core.dashboard.maps.track_layers import (
     MOST_LINES,

@@ -13,11 +13,10 @@ from streamlit.delta_generator import DeltaGenerator
 
 from trajad_core import towns
 from trajad_core.dashboard import ASSETS
-from trajad_core.dashboard.hosting import HostedFile
+from trajad_core.dashboard.hosting import HostedFile, mount
 from trajad_core.dashboard.maps import backdrop
+from trajad_core.dashboard.maps.backdrop import tiles_in_use
 from trajad_core.dashboard.maps.layers import Layer, Legend
-from trajad_core.dashboard.maps.mounting import mount
-from trajad_core.dashboard.maps.tiles import tiles_in_use
 from trajad_core.dashboard.maps.time_bar import TimeBar
 from trajad_core.map_frame import Frame
 from trajad_core.waters.symbols import credit_for

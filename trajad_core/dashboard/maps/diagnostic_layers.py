@@ -5,7 +5,7 @@ import polars as pl
 
 from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps.layers import Layer, css_dot, css_line, dot_layer, hosted_rows, line_layer
-from trajad_core.features.area import Square
+from trajad_core.features.points import Square
 from trajad_core.features.views import Space
 from trajad_core.map_frame import Frame
 from trajad_core.model.model import Model

@@ -11,8 +11,7 @@ from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
 from trajad_core.dashboard.maps.time_bar import SPARSE_LOST_AFTER_S, TimeBar
 from trajad_core.dashboard.maps.track_layers import SILENT_S, TRAFFIC_COLOUR, report_layers
-from trajad_core.dashboard.ships_page.log import VOYAGE
-from trajad_core.dashboard.ships_page.ship_view import COLOURS, choose, chosen_entry
+from trajad_core.dashboard.ships_page.ship_view import COLOURS, VOYAGE, choose, chosen_entry
 from trajad_core.map_frame import Frame
 from trajad_core.services.history import ShipHistory, ship_track
 from trajad_core.store.period import Period

@@ -14,7 +14,7 @@ from trajad_core.dashboard.workspace_page import holdings
 from trajad_core.detectors.catalogue import title
 from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
-from trajad_core.model.drift import retrain_advice
+from trajad_core.model.model import retrain_advice
 from trajad_core.services.opened import open_run, workspace
 from trajad_core.services.refreshing import choose, model_id_of, refresh_note
 from trajad_core.words import count_text, days_text, score_text

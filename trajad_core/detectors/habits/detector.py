@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from trajad_core.ais.threads import in_threads
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.computing import in_threads
 from trajad_core.detectors.contract import Detector, Findings
 from trajad_core.detectors.habits import network, stretches
 from trajad_core.detectors.habits.cues import Comparison, Usual

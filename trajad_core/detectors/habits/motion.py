@@ -16,8 +16,8 @@ from trajad_core import geo, ragged
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import MOVING_KN, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import Steps
-from trajad_core.ais.threads import in_threads
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.computing import in_threads
 from trajad_core.detectors.contract import SHIP_KEY, UNFINISHED
 from trajad_core.detectors.fixes import between, durations_s, intervals_s, rounded, thinned
 from trajad_core.detectors.habits.runs import Runs, batches_of, grouped, mixed

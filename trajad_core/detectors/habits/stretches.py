@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo, ragged
+from trajad_core.ais.motion import find_stops
 from trajad_core.ais.speeds import STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
-from trajad_core.ais.stops import find_stops
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
 from trajad_core.detectors.contract import Findings
 from trajad_core.detectors.fixes import durations_s, first_fix_from, thinned

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.imo import is_imo
+from trajad_core.ais.senders import is_imo
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.motion.fixes import Stretches

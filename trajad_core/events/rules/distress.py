@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.columns.vocabulary import BEACON_ACTIVE
-from trajad_core.ais.flags import BEACON, BEACONS
+from trajad_core.ais.senders import BEACON, BEACONS
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import course_deg, offset_nm
 from trajad_core.motion.fixes import Stretches

@@ -12,9 +12,9 @@ from trajad_core.ais.speeds import MOVING_KN, PASSING_KN
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.geo import distance_nm, points_nm
-from trajad_core.motion.draughts import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import SILENCES, Setting
+from trajad_core.motion.ships import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.stops import APPROACH_S
 from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.flags import UNSET
-from trajad_core.ais.imo import is_imo
+from trajad_core.ais.senders import UNSET, is_imo
 from trajad_core.events.rule import Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
 from trajad_core.units import HOUR_S

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.flags import flag_state
-from trajad_core.ais.imo import handovers
+from trajad_core.ais.senders import flag_state, handovers
 from trajad_core.ais.speeds import STOPPED_KN
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Need, Rule, Scene, giving

@@ -13,9 +13,9 @@ from trajad_core import ranking
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, points_nm
-from trajad_core.motion.draughts import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.fixes import CITED, Fixes, Stretches
 from trajad_core.motion.settings import Setting, Thresholds
+from trajad_core.motion.ships import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.units import DAY_S, HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.waters.rarity import BERTHED, WAIT

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.flags import UNSET
+from trajad_core.ais.senders import UNSET
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import distance_nm
 from trajad_core.words import distance_text, duration_text

@@ -4,7 +4,7 @@ from threading import Barrier
 
 import numpy as np
 
-from trajad_core.memo import computed_once
+from trajad_core.computing import computed_once
 
 
 def test_threads_that_ask_at_once_get_one_answer():

@@ -1,4 +1,4 @@
-"""`trajad events`"""
+"""`trajad import` and `trajad events`: from files to a table, with no model."""
 
 from functools import partial
 
@@ -21,7 +21,29 @@ from trajad_core.motion.settings import LINE_WIDTH_M
 
 
 @with_reading
-def run(
+def import_files(
+    files: Files,
+    reading: Reading,
+    output: Output,
+    scheduler: Scheduler = None,
+    work_folder: WorkFolder = None,
+    part_rows: PartRows = None,
+    as_json: AsJson = False,
+) -> None:
+    """Clean AIS files, split them into trajectories, and write every kept report."""
+    from trajad_core.store.archive import import_archive
+    from trajad_core.store.work import Batching
+
+    progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
+    with naming_options():
+        summary = import_archive(files, output, reading.options(), batching, progress).to_dict()
+    if not as_json:
+        del summary["examples"], summary["files"]
+    print_summary(summary, as_json)
+
+
+@with_reading
+def list_events(
     files: Files,
     reading: Reading,
     output: Output,

@@ -24,12 +24,14 @@ from trajad_core.services import watched_ships
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import model_id_of
 from trajad_core.services.reviewing import ledger_cases
-from trajad_core.services.watch import alerts, background, replay
+from trajad_core.services.watch import alerts, replay, watching
 from trajad_core.services.watch.feed import SILENT_AFTER_S
 from trajad_core.services.watch.health import Health, health_of
 from trajad_core.services.watch.receivers import AISSTREAM
 from trajad_core.services.watch.recipients import Messenger
 from trajad_core.words import count_text, duration_text, ship_label
+
+# A feed in the dashboard: starting it on the Data page, and following it on the Map.
 
 RENEW_S = 3
 HEARD_WITHIN = timedelta(minutes=15)
@@ -44,8 +46,8 @@ def show_if_live() -> bool:
     """Draws the live view, or only the switch to it. Returns whether it has taken the page."""
     if not (dataset_id := st.session_state["open"]["data"]):
         return False
-    feed = background.feed_of(dataset_id)
-    if not background.is_live(dataset_id):
+    feed = watching.feed_of(dataset_id)
+    if not watching.is_live(dataset_id):
         if feed and feed.failure:
             st.container(key="feed_ended").error(f"The feed has stopped. {plain(feed.failure)}")
         elif st.session_state.get("shown_live") == dataset_id:
@@ -69,7 +71,7 @@ def show_if_live() -> bool:
 @st.fragment(run_every=RENEW_S)
 @drawing()
 def _live_view(dataset_id: str, in_heading: object) -> None:
-    if not background.is_live(dataset_id) or in_heading != _in_heading(dataset_id):
+    if not watching.is_live(dataset_id) or in_heading != _in_heading(dataset_id):
         st.rerun()
     with workspace().using(dataset_id) as store:
         ships = store.latest_positions(HEARD_WITHIN)
@@ -313,7 +315,7 @@ def _ask_for_address() -> str | None:
     if sea and not api_key:
         raise TrajadError("Give your API key.")
     area = named_area(sea) if sea else None
-    return background.start_feed(address.strip(), name, notify, area, api_key)
+    return watching.start_feed(address.strip(), name, notify, area, api_key)
 
 
 def show_undelivered(dataset_id: str) -> None:
@@ -332,5 +334,5 @@ def _offer_replay() -> str | None:
     st.caption(f"No receiver? Play the last day of the {replay.SAMPLE.title} sample as a feed.")
     if actions.button("Replay a day", "start_replay", icon=":material/replay:"):
         with st.spinner("Storing the days before it"):
-            return background.start_replay()
+            return watching.start_replay()
     return None

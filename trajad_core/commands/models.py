@@ -1,13 +1,22 @@
-"""`trajad fit`"""
+"""`trajad fit`, `trajad score` and `trajad study`."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from trajad_core.commands.common import AsJson, PartRows, Scheduler, StderrProgress, WorkFolder, print_summary
+from trajad_core.commands.common import (
+    AsJson,
+    Output,
+    PartRows,
+    Scheduler,
+    StderrProgress,
+    WorkFolder,
+    print_summary,
+)
 from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.detectors.catalogue import DETECTORS
+from trajad_core.errors import TrajadError
 from trajad_core.features.choices import DPDS, REPRESENTATIONS
 from trajad_core.model.settings import Settings
 from trajad_core.progress import part
@@ -21,7 +30,7 @@ DETECTOR_HELP = (
 
 
 @with_reading
-def run(
+def fit_model(
     files: Files,
     reading: Reading,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write, such as model.trajad.")],
@@ -74,5 +83,87 @@ def run(
         "simulated_manoeuvres_caught": caught.manoeuvres,
         **read.summary.account(),
         "model_notes": model.notes,
+    }
+    print_summary(summary, as_json)
+
+
+@with_reading
+def score_files(
+    files: Files,
+    reading: Reading,
+    model: Annotated[Path, Option(help="A model from `trajad fit` or from the dashboard.")],
+    output: Output,
+    detector: Annotated[str | None, Option(help="Which of the model's detectors scores.")] = None,
+    threshold: Annotated[float | None, Option(help="Instead of the model's own threshold.")] = None,
+    scheduler: Scheduler = None,
+    work_folder: WorkFolder = None,
+    part_rows: PartRows = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score trajectories with a model: one row each, higher is odder."""
+    from trajad_core.model import file
+    from trajad_core.model.model import retrain_advice
+    from trajad_core.services.importing import options_of_model
+    from trajad_core.services.scoring import score_archive
+    from trajad_core.store.work import Batching
+    from trajad_core.tables import check_output
+
+    check_output(output, inputs=[*files, model])
+    trained = file.load(model)
+    name = detector or trained.chosen
+    trained = trained.with_threshold(name, threshold)
+
+    progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
+    usual = options_of_model(trained.segmentation)
+    with naming_options():
+        table, read = score_archive(files, output, trained, reading.options(usual), batching, progress)
+
+    summary = {
+        "trajectories": len(table),
+        "detector": name,
+        "threshold": trained.threshold(),
+        "flagged": int(table["flagged"].sum()),
+        "retrain_advice": retrain_advice(table),
+        **read.account(),
+        "model_notes": trained.notes,
+    }
+    print_summary(summary, as_json)
+
+
+@with_reading
+def run_study(
+    files: Files,
+    reading: Reading,
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the CSV tables; made if need be.")],
+    full: Annotated[bool, Option("--full", help="The whole grid, in minutes, not the quick study.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run the paper's experiment on these files, and recommend a setting. Run it again to resume."""
+    from trajad_core.study.advice import recommend, write
+    from trajad_core.study.conclusions import conclusions
+    from trajad_core.study.running import Study
+
+    progress = StderrProgress()
+    trajectories, read = reading.trajectories(files, part(progress, 0, 0.05))
+    study = Study(trajectories)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TrajadError(f'Cannot make the folder "{output}": {error.strerror}. Name another.') from error
+    results = study.run(full, part(progress, 0.05, 1, "Trying settings"))
+
+    advice = recommend(results)
+    verdicts: dict[str, dict[str, str]] = {}
+    for each in conclusions(results):
+        verdicts.setdefault(each.claim, {})[each.measure.title] = f"{each.verdict}. {each.evidence}."
+    summary = {
+        "scope": results.scope,
+        "trajectories": results.loaded,
+        "trajectories_studied": len(results.trajectories),
+        "recommended": advice.settings.title,
+        "why": advice.why,
+        "conclusions": verdicts,
+        "tables": write(results, output),
+        **read.account(),
     }
     print_summary(summary, as_json)

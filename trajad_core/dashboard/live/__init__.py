@@ -1,1 +1,0 @@
-"""A live feed in the dashboard: started on the Data page, and seen on the Map."""
