@@ -13,6 +13,10 @@ from typer.testing import CliRunner
 import trajad_core
 from trajad_core.cli import app
 from trajad_core.errors import TrajadError
+from trajad_core.progress import silent
+from trajad_core.services.datasets import FileSource, ImportAttempt, import_files
+from trajad_core.services.samples import add_sample
+from trajad_core.services.zones import zones_of
 from trajad_core.waters.zone_files import read_zones, zones_from_geojson
 from trajad_core.waters.zones import zones_to_geojson
 
@@ -256,3 +260,12 @@ def test_a_case_names_the_cable_that_its_ship_crossed_at_speed_and_none_beyond()
     cables = {"Crossed": line((60, -2), (80, -2)), "Before": line((50, -1), (50, 1))}
     found = cases(voyage, zones=chart(*((shape, {"name": name}) for name, shape in cables.items())))
     assert found["zone"].to_list() == ["Crossed"] and "It touched Crossed." in found["sentence"].item()
+
+
+def test_the_sample_keeps_its_chart_when_a_file_is_added(tmp_path):
+    data_id = add_sample("gdansk")
+    lanes = [zone.name for zone in zones_of(data_id)]
+    ship(1, [(60, 12, 90)], origin=(54.6, 19.0)).write_parquet(path := tmp_path / "more.parquet")
+    attempt = import_files(ImportAttempt(FileSource.of_path(path), add_to=data_id), silent)
+    assert attempt.added.startswith("Added 120 reports")
+    assert lanes and [zone.name for zone in zones_of(data_id)] == lanes

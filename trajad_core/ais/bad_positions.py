@@ -6,6 +6,7 @@ Each form gives stretches of time, and a ship's stretches that follow closely ar
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from trajad_core.ais.cleaning.clocks import passed_at
 from trajad_core.ais.cleaning.tracks import CLOCK_SLACK_S, MAX_SPEED_KN, impossible
 from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import SHORTEST_SILENCE_S, Steps, changes, runs
-from trajad_core.computing import computed_once
+from trajad_core.computing import computed_once, in_threads
 
 # The forms. Where a spell has several, the first names it.
 CIRCLE, TOO_FAST, SCATTERED, THROWN, FROZEN, LOST, LEAPT = FORMS = (
@@ -41,6 +42,7 @@ STRETCHES = pl.Schema(
     }
 )
 
+REPORTS_AT_ONCE = 400_000  # their working arrays stay near the processor
 THIN_MS = 60_000  # between closer fixes, a second of error in the time reads as knots
 SAME_SPELL_S = 30 * 60
 BACK_WITHIN_S = 24 * 3600
@@ -64,11 +66,9 @@ class BadPositions:
         if len(reports) and timed:
             bad = bad_fixes.join(self._mmsis.to_frame().with_row_index("ship"), "mmsi")
             bad = bad.with_columns(key=_key(bad["ship"].to_numpy(), bad["time"])).sort("key", "lat", "lon")
-            lost = bad.filter(pl.col("lat").is_null())["key"].to_numpy()
-            fixes = _Fixes(reports, ship, bad.drop_nulls("lat"), lost)
-            scatter = (_scattered, _off_its_course, _unlike_its_speed)
-            found = [form(fixes) for form in (_circling, _too_fast, *scatter, _thrown, _leapt, _frozen)]
-            every = pl.concat([self.stretches, *found, *_lost(fixes, lost)], how="diagonal_relaxed")
+            cuts = np.unique([*np.searchsorted(ship, ship[::REPORTS_AT_ONCE]), len(ship)])
+            found = in_threads(lambda rows: _stretches(reports, ship, bad, *rows), pairwise(cuts.tolist()))
+            every = pl.concat([self.stretches, *found], how="diagonal_relaxed")
             self.stretches = every.cast(STRETCHES).with_columns(pl.col("is_hint").fill_null(False))
             self.stretches = self.stretches.sort("ship", "is_hint", "start_s", "form")
 
@@ -127,6 +127,19 @@ class BadPositions:
         return np.cumsum(edges[:-1], dtype=np.int32) > 0
 
 
+def _stretches(
+    reports: pl.DataFrame, ship: np.ndarray, bad: pl.DataFrame, start: int, end: int
+) -> pl.DataFrame:
+    """Of every form, in these rows, which hold whole ships."""
+    bad = bad.filter(pl.col("ship").is_between(ship[start], ship[end - 1]))
+    lost = bad.filter(pl.col("lat").is_null())["key"].to_numpy()
+    fixes = _Fixes(reports[start:end].rechunk(), ship[start:end], bad.drop_nulls("lat"), lost)
+    scatter = (_scattered, _off_its_course, _unlike_its_speed)
+    found = [form(fixes) for form in (_circling, _too_fast, *scatter, _thrown, _leapt, _frozen)]
+    every = pl.concat([*found, *_lost(fixes, lost)], how="diagonal_relaxed")
+    return every.with_columns(pl.col("row") + start)
+
+
 def _key(ship: np.ndarray, time_ms: pl.Series) -> np.ndarray:
     """Ship and time as one number, so that one sorted search never pairs two ships."""
     time_ms = time_ms.round() if time_ms.dtype.is_float() else time_ms
@@ -165,7 +178,8 @@ class _Fixes:
 
     def _kept_row(self, at: np.ndarray) -> np.ndarray:
         """A wild fix is no report, so the nearest report of its ship stands for it."""
-        kept = self._kept
+        if len(kept := self._kept) == len(self.row):
+            return self.row[at]
         after = np.searchsorted(kept, at, "right")
         before, after = kept[(after - 1).clip(0)], kept[after.clip(max=len(kept) - 1)]
         return self.row[np.where(self.ship[before] == self.ship[at], before, after)]

@@ -5,7 +5,7 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
-from trajad_core.computing import compiled
+from trajad_core.computing import compiled, in_threads
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, distance_nm, points_nm
 from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S, turn_deg
 from trajad_core.motion.fixes import Fixes
@@ -13,6 +13,7 @@ from trajad_core.ranking import ORDINARY_LENGTH_M
 
 AROUND_S = np.arange(-120.0, 121.0, 4.0)  # a long ship takes two minutes to pass
 PAIRS_AT_ONCE = 2000
+GAPS = pl.Schema(dict.fromkeys(("hull_gap_m", "least_gap_m", "gap_s"), pl.Float64()))
 LENGTHS_PER_WIDTH = 6.5
 AERIAL_SHARES = (0.1, 0.9)  # of its length from the bow: where the aerial can be on a ship that does not say
 AS_CLOSE_M = 15.0  # ships that have collided lie together: they met when they first were about this close
@@ -27,8 +28,8 @@ def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.n
     the hulls closest. `gap_s` is when, and the gap is infinite if they are never heard together.
     """
     columns = fixes.time_s, fixes.step_s, fixes.lat, fixes.lon, fixes.sog, fixes.heading_deg
-    tables = [pl.DataFrame(schema=dict.fromkeys(("hull_gap_m", "least_gap_m", "gap_s"), pl.Float64))]
-    for start in range(0, len(fix), PAIRS_AT_ONCE):
+
+    def gaps_from(start: int) -> pl.DataFrame:
         some = np.s_[start : start + PAIRS_AT_ONCE]
         moment_s = np.rint(time_s[some])[:, None] + AROUND_S
         origin = fixes.lat[fix[some]], fixes.lon[fix[some]]
@@ -37,10 +38,9 @@ def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.n
         likely_m, least_m = (_keels_apart_m(*places, one, other) - one_m - other_m).clip(0)
         first = np.argmax(likely_m <= likely_m.min(axis=1, keepdims=True) + AS_CLOSE_M, axis=1)
         when_s = moment_s[np.arange(len(first)), first]
-        tables.append(
-            pl.DataFrame([likely_m.min(axis=1), least_m.min(axis=1), when_s], tables[0].schema, orient="col")
-        )
-    return pl.concat(tables)
+        return pl.DataFrame([likely_m.min(axis=1), least_m.min(axis=1), when_s], GAPS, orient="col")
+
+    return pl.concat([GAPS.to_frame(), *in_threads(gaps_from, range(0, len(fix), PAIRS_AT_ONCE))])
 
 
 def _keels(fixes: Fixes, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -97,9 +97,9 @@ def _places(
             north = lat[step] - origin_lat[ship] + share * (lat[following] - lat[step])
             east = turn_deg(origin_lon[ship], lon[step]) + share * turn_deg(lon[step], lon[following])
             turned_deg = turn_deg(heading_deg[step], heading_deg[following]) * min(share, 1)
-            bow_deg = np.nan_to_num(heading_deg[step]) + np.nan_to_num(turned_deg)
+            bow_deg = heading_deg[step] + (0 if np.isnan(turned_deg) else turned_deg)
             places[0, ship, column] = complex(north, east * shrink) * NM_PER_DEGREE * METRES_PER_NM
-            places[1, ship, column] = np.exp(1j * np.radians(bow_deg))
+            places[1, ship, column] = 1 if np.isnan(bow_deg) else np.exp(1j * np.radians(bow_deg))
     return places
 
 

@@ -20,6 +20,7 @@ def add_sample(key: str) -> str:
             sample = SAMPLES[key]
             data_id = workspace().add_dataset(read(sample.path), sample.title, sample.origin)
             workspace().remember(f"sample/{key}", data_id)
+            workspace().remember(f"chart/{data_id}", key)  # which stays, whatever is added to the data set
         return data_id
 
 

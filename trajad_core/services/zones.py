@@ -87,8 +87,8 @@ def _zones(digest: str) -> tuple[Zone, ...]:
 
 
 def _charts_of(dataset_id: str | None) -> tuple[Path, ...]:
-    samples = (sample for key, sample in SAMPLES.items() if workspace().recall(f"sample/{key}") == dataset_id)
-    return next((sample.charts for sample in samples), ()) if dataset_id else ()
+    sample = SAMPLES.get(workspace().recall(f"chart/{dataset_id}"))
+    return sample.charts if sample else ()
 
 
 @lru_cache(maxsize=1)

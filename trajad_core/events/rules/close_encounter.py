@@ -9,6 +9,7 @@ from trajad_core import ranking
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.computing import in_threads
 from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.encounters import LONGEST_STEP_S
@@ -70,7 +71,7 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     if passings.is_empty():
         return passings
     time_s = passings["time_s"].to_numpy()
-    one, other = (_conduct(fixes, passings[name].to_numpy(), time_s) for name in ("fix", "other_fix"))
+    one, other = in_threads(lambda at: _conduct(fixes, at.to_numpy(), time_s), passings["fix", "other_fix"])
     passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
 
     doubt_m, apart_m = pl.col("doubt_m") + pl.col("other_doubt_m"), pl.col("apart_nm") * METRES_PER_NM
