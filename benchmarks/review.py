@@ -1,21 +1,34 @@
-"""The review desk in a browser: python -m benchmarks.review [TRAJECTORIES...]"""
+"""The review desk in a browser: python -m benchmarks.review [TRAJECTORIES...]
 
+`python -m benchmarks.review year` times Review and a ship's page on a year of the New York harbour, in which
+a closed area across the ferries' routes gives 50,000 cases.
+"""
+
+import os
 import shutil
 import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+import shapely
+from playwright.sync_api import Locator, Page, sync_playwright
 
 from benchmarks import traffic as simulated
-from benchmarks.dashboard import seconds
+from benchmarks.dashboard import AT_REST, seconds, settle
+from benchmarks.growing import YEAR, build
 from benchmarks.measuring import SIZES, print_table
-from tests.browsing import CHROMIUM_FLAGS, Server
+from tests.browsing import CHROMIUM_FLAGS, NO_PAINT, Server
 from trajad_core.ais.loading import Traffic, load
 from trajad_core.model.training import train
 from trajad_core.samples import SAMPLES
+from trajad_core.services import growing
+from trajad_core.services.opened import workspace
+from trajad_core.services.reviewing import ledger_cases
+from trajad_core.services.zones import add_zones
+from trajad_core.waters.zones import Zone
 from trajad_core.workspace.store import Workspace
 
 PRESSES = 15
@@ -77,6 +90,54 @@ def measure(page: Page, home: Path) -> Iterator[str]:
         server.kill()
 
 
+def fill_with_a_year(home: Path) -> tuple[int, list[str]]:
+    """Returns the number of cases, and the two ships that have most."""
+    os.environ["TRAJAD_HOME"] = str(home)
+    build("New York", YEAR, YEAR)
+    add_zones([Zone("Closed", shapely.box(-74.04, 40.68, -74.0, 40.70))])
+    growing.search_changed_days(data_id := workspace().datasets()[0].id)
+    workspace().remember("visited", True)
+    cases = ledger_cases(data_id)
+    return len(cases), cases["mmsi"].value_counts(sort=True)["mmsi"][:2].to_list()
+
+
+def measure_a_year(page: Page, home: Path, ships: list[str]) -> Iterator[tuple[str, str]]:
+    def follow(link: Locator, ready: str) -> str:
+        settle(page)
+        return f"{seconds(page, lambda: link.dispatch_event('click'), ready):.2f} s"
+
+    def open_page(title: str, ready: str) -> str:
+        return follow(page.get_by_test_id("stHeader").get_by_role("link", name=title), ready)
+
+    server = Server(home).start()
+    try:
+        page.add_init_script(NO_PAINT)
+        page.goto(f"{server.url}/workspace")
+        page.locator("h3:has-text('Verdicts')").wait_for()
+        page.wait_for_timeout(PAUSE_S * 1000)
+        yield f"Review, {PAUSE_S} s after the start", open_page("Review", ".desk .brief")
+        for name, key in (("Next case", "j"), ("Verdict and next case", "n")):
+            took_ms = [page.locator(".desk").evaluate(TIME_A_KEY, key) for _ in range(PRESSES)]
+            yield name, f"{statistics.median(took_ms) / 1000:.2f} s"
+        open_page("Ships", ".st-key-ship_search, .row")
+        for mmsi in ships:
+            settle(page)
+            (search := page.get_by_role("textbox").first).fill(mmsi)
+            ready = f"body:has(.st-key-log_kind):has({AT_REST}):has-text('MMSI {mmsi}')"
+            yield "A ship's page", f"{seconds(page, partial(search.press, 'Enter'), ready):.2f} s"
+        yield "Back to Review", open_page("Review", ".desk[aria-busy=false]")
+    finally:
+        server.kill()
+
+
+def year() -> None:
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as home:
+        count, ships = fill_with_a_year(Path(home))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        print_table([f"With {count:,} cases", "Time"], measure_a_year(page, Path(home), ships))
+
+
 def main() -> None:
     sizes = [int(size) for size in sys.argv[1:]] or SIZES
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
@@ -100,4 +161,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    year() if sys.argv[1:] == ["year"] else main()
