@@ -138,7 +138,7 @@ def busy_days(counts: Sequence[int], scratch: Path) -> Iterator[list[object]]:
         cost = trajad("cases", folder, "--output", output := scratch / "cases.parquet")
         planted = pl.read_parquet(output).filter(pl.col("mmsi") >= 299_000_000)
         is_third, kinds = pl.col("mmsi") % 10 == 2, pl.col("kinds").str
-        collisions = planted.filter(~is_third, kinds.contains("close_encounter"))
+        collisions = planted.filter(~is_third, pl.col("sentence").str.starts_with("May have collided"))
         groundings = planted.filter(is_third, kinds.contains("sudden_stop"))
         listed = (f"{len(each)} of {count}" for each in (collisions, groundings))
         yield [count, cost, f"{cost.cpu_seconds / count:.0f}", *listed]

@@ -5,6 +5,9 @@ import pytest
 from scenes import POSITIONS_ONLY, found, is_one, log_of
 from simulated import during, ship
 
+from benchmarks.archive import casualties
+from trajad_core import find_cases
+
 BY_THE_BEACH = (54.8335, 18.1)
 
 
@@ -211,3 +214,15 @@ def test_the_speeds_are_those_at_the_passing():
     minute = (pl.col("time") - pl.col("time").min()).dt.total_seconds() / 60
     ((_, figures),) = told(one.with_columns(sog=12 + (minute - 30).clip(-4, 4) / 2), other)
     assert figures["speed_kn"] == pytest.approx(12, abs=0.05)
+
+
+def test_two_ships_that_stop_dead_on_round_degrees_have_collided():
+    found = find_cases(casualties(0)).iloc[0]
+    assert found["sentence"].startswith("May have collided") and found["ships"] == "299000000,299000001"
+
+
+def test_one_that_is_heard_once_after_the_blow_and_sinks_has_collided():
+    reports = casualties(0)
+    sinks = (pl.col("mmsi") == 299_000_000) & (pl.col("sog") == 0)
+    sentence = find_cases(reports.filter(~sinks).with_columns(pl.col("lat") + 0.00123)).iloc[0]["sentence"]
+    assert sentence.startswith("May have collided") and "This ship then fell silent." in sentence

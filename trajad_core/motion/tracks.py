@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.rounding import may_be_rounded
+from trajad_core.ais.steps import changes, runs, spread
 from trajad_core.ais.traffic import Traffic
 from trajad_core.computing import computed_once
 from trajad_core.motion.encounters import passings_of
@@ -18,6 +19,7 @@ from trajad_core.motion.stops import LONGEST_SILENCE_S, BriskStops, stopped_step
 from trajad_core.ranking import WAIT_HOURS
 
 LONG_WAITS = 3  # where reception is patchy, a silence must be this many times the longer waits around it
+LONG_RANGE_S = 180  # between the reports that a transponder sends for satellites
 BURST_S = 20 * 60  # a short burst of engine to hold position does not end a slow spell
 BURST_TIMES_SLOW = 2.5
 
@@ -35,7 +37,10 @@ class Tracks:
     def rounded(self) -> np.ndarray:
         """By row of the reports: positions rounded to 100 m or more, such as long-range reports (type 27)."""
         reports = self.traffic.reports  # as given: those of the fixes have been smoothed
-        return may_be_rounded(reports["lat"].to_numpy(), reports["lon"].to_numpy())
+        lat, lon = reports["lat"].to_numpy(), reports["lon"].to_numpy()
+        if (rounded := may_be_rounded(lat, lon)).any():
+            rounded &= ~_stops_on_the_grid(reports, rounded, changes(lat) | changes(lon))
+        return rounded
 
     @computed_once
     def precise_fixes(self) -> Fixes:
@@ -171,3 +176,12 @@ class Tracks:
         reports = self.traffic.reports
         self.fixes = Fixes.of(reports)
         self.rounded, self.misplaced = reports["rounded"].to_numpy(), reports["misplaced"].to_numpy()
+
+
+def _stops_on_the_grid(reports: pl.DataFrame, rounded: np.ndarray, has_moved: np.ndarray) -> np.ndarray:
+    """A ship that comes by precise reports, and then repeats one position every few seconds, is there."""
+    is_new = changes(reports["mmsi"].to_physical().to_numpy())
+    is_quick = ~is_new & (np.diff(reports["time"].dt.epoch("s").to_numpy(), prepend=0) < LONG_RANGE_S / 3)
+    spots = runs(has_moved | is_new)
+    first, second = spots[:-1], np.minimum(spots[:-1] + 1, len(rounded) - 1)
+    return spread((np.diff(spots) > 2) & is_quick[first] & ~rounded[first - 1] & is_quick[second], spots)

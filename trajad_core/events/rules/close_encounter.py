@@ -174,8 +174,11 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     felt = pl.all_horizontal("struck", "other_struck") | (pl.col("is_at_rest") & pl.col("struck"))
     for small, large in (("", "other_"), ("other_", "")):
         is_run_down = pl.col(f"{small}struck") & (pl.col(f"{large}length_m") > 2 * pl.col(f"{small}length_m"))
-        felt |= (is_run_down & is_plain & pl.col(f"{large}steady")).fill_null(False)
+        # Reports are often lost, so a silence just afterwards counts only if the other ship was struck.
+        has_sunk = HULLS_MEET & pl.col(f"{small}vanished") & pl.col(f"{large}struck")
+        felt |= (is_run_down & is_plain & pl.col(f"{large}steady") | has_sunk).fill_null(False)
     close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"))
+    close = close.with_columns(vanished=_vanished(""), other_vanished=_vanished("other_"))
     close = close.with_columns(at_work=at_work, is_collision=pl.col("may_touch") & felt)
     is_near_miss = (pl.col("closeness") <= 1) & ~pl.col("at_work") & ~pl.col("is_at_rest")
     close = close.filter(pl.col("is_collision") | is_near_miss)
@@ -248,9 +251,13 @@ def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
 def _struck(which: str) -> pl.Expr:
     """Whether a ship that had kept its speed lost much of it, or fell silent while the other was heard."""
     slowed = pl.col(which + "slowest_kn") < SLOWED_TO * pl.col(which + "came_kn")
-    other = "" if which else "other_"
-    lost = (pl.col(which + "unheard_s") > 0) & (pl.col(other + "heard_on_s") >= AFTERMATH_S)
-    return (slowed | lost) & pl.col(which + "steady")
+    return (slowed | (pl.col(which + "unheard_s") > 0) & _vanished(which)) & pl.col(which + "steady")
+
+
+def _vanished(which: str) -> pl.Expr:
+    """Whether a ship fell silent within a minute, while the other was heard on."""
+    own_s, other_s = (pl.col(f"{each}heard_on_s") for each in (which, "" if which else "other_"))
+    return (own_s < AFTERMATH_S / 2) & (other_s >= AFTERMATH_S)
 
 
 def _distance_kept_nm(
@@ -283,8 +290,8 @@ def wording(passing: Any) -> str:
     if passing.doubt_m >= DOUBT_WORTH_TELLING_M:
         doubt = distance_text(passing.doubt_m / METRES_PER_NM)
         sentence += f" That lies between reports, and may be off by {doubt}."
-    sentence += _aftermath("This ship", passing.unheard_s, passing.struck, passing.slowest_kn)
-    sentence += _aftermath(other, passing.other_unheard_s, passing.other_struck, passing.other_slowest_kn)
+    for who, which in (("This ship", ""), (other, "other_")):
+        sentence += _aftermath(who, *(getattr(passing, which + figure) for figure in _AFTERMATH))
     if passing.passings_there >= FEW_PASSINGS and passing.kept_nm > (passing.apart_nm or 0):
         sentence += (
             f" Of {count_text(passing.passings_there, 'other passing')} near there,"
@@ -293,14 +300,15 @@ def wording(passing: Any) -> str:
     return sentence
 
 
-def _aftermath(who: str, unheard_s: float, struck: bool, slowest_kn: float) -> str:
+def _aftermath(who: str, unheard_s: float, struck: bool, vanished: bool, slowest_kn: float) -> str:
     if unheard_s:
         ago = duration_text(unheard_s)
         return f" {who} was last heard {ago} before that, and is taken to have held its course."
-    return f" {who} then slowed to {slowest_kn:.1f} kn." if struck else ""
+    return f" {who} then slowed to {slowest_kn:.1f} kn." if struck else f" {who} then fell silent." * vanished
 
 
-_OF_EACH_SHIP = ("speed_kn", "came_kn", "slowest_kn", "unheard_s", "struck")
+_AFTERMATH = ("unheard_s", "struck", "vanished", "slowest_kn")
+_OF_EACH_SHIP = ("speed_kn", "came_kn", *_AFTERMATH)
 RULE = Rule(
     kind="close_encounter",
     label="Close encounter",
