@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from trajad_core.words import position_text, ship_label, time_span
+from trajad_core.words import in_a_sentence, position_text, ship_label, time_span
 
 
 @pytest.mark.parametrize(
@@ -34,3 +34,8 @@ def test_a_position_reads_as_on_a_chart(position, text):
 def test_a_name_cannot_turn_round_the_mmsi_beside_it():
     assert ship_label("MEWA\u202e\u200f", "261000001") == "MEWA (261000001)"
     assert ship_label("\u05d0\u05d1", "428000001") == "\u05d0\u05d1\u200e (428000001)"
+
+
+def test_a_label_keeps_its_abbreviations_in_a_sentence():
+    labels = ["New MMSI", "GNSS interference", "Drift"]
+    assert list(map(in_a_sentence, labels)) == ["new MMSI", "GNSS interference", "drift"]

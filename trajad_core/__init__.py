@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         who,
     )
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Representation",
     "TrajadError",

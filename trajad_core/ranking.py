@@ -56,6 +56,7 @@ DISABLED_HOURS = 0.5  # not under command: less is mostly an engine that is rest
 LISTED_FROM = 2.0  # once in 100 ship-days: a busy strait then gives a case or two a day
 CHART_LISTED_FROM = 1.3  # 1 in 20: what more ships do on a cable or in a closed area, the chart has got wrong
 CHART_FEW_SHIPS = 4  # a day in one zone. More are a fleet, of which only the rare are listed
+REPEATS_YIELD_BY = 0.25  # as a power of n, for a ship's nth of a kind: all are listed, but others show too
 PRESSING_PRIORITY = 3.0  # a feed alerts it at once, and waits with a weaker case until that is over
 DRAGGING_ANCHOR = 3.5  # its rarity is not counted: a gale in which several ships drag excuses none of them
 GRAVER_BY = 1.0  # a stop grows rarer by the hour, and is news again only when it is ten times so

@@ -79,3 +79,8 @@ def share_text(share: float) -> str:
 def count_text(count: int, thing: str, plural: str | None = None) -> str:
     """Such as "1 ship" and "1,200 ships"."""
     return f"{count:,} {thing if count == 1 else plural or thing + 's'}"
+
+
+def in_a_sentence(label: str) -> str:
+    """Without its capital, unless it begins with an abbreviation such as GNSS."""
+    return label if label[:2].isupper() else label[:1].lower() + label[1:]

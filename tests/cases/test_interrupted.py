@@ -7,6 +7,8 @@ from cases.waters import MID_OCEAN, cases_in, listed, minutes, mmsi, ocean_voyag
 from events.scenes import POSITIONS_ONLY
 from simulated import during, ship
 
+from trajad_core.cases.listing import ranked
+
 LOOP = [(5, 12, 90 + 30 * n) for n in range(1, 12)]
 
 
@@ -31,6 +33,13 @@ def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, column
     assert len(cases) == 1 and cases["sentence"][0].startswith(opening)
     assert minutes(cases["start"][0]) == pytest.approx(360, abs=11)
     assert minutes(cases["end"][0]) == pytest.approx(360 + sum(leg[0] for leg in legs), abs=11)
+
+
+def test_a_ship_that_loops_daily_keeps_every_case_but_not_all_the_first_places():
+    daily = ocean_voyage(*LOOP, (1380, 12, 90), *LOOP, (1380, 12, 90), *LOOP)
+    cases = interruptions(daily).with_columns(priority=3.0)
+    other = cases.head(1).with_columns(mmsi=pl.lit("other"), case_id=pl.lit("other"), priority=2.95)
+    assert ranked(pl.concat([cases, other]))["mmsi"].to_list() == [mmsi(1), "other", mmsi(1), mmsi(1)]
 
 
 def test_a_turn_for_a_pilots_lee_is_no_turn_round():

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from trajad_core import geo
+from trajad_core import geo, ranking
 from trajad_core.cases.signs import MOVEMENTS
 from trajad_core.tables import GEOMETRY
 
@@ -48,8 +48,11 @@ def ranked(cases: pl.DataFrame, word: AnalystsWord | None = None, timed: bool = 
     cases, listed = with_word(cases, word or AnalystsWord()), pl.col("set_aside").is_null()
     # A watched ship's arrival must not stand above a collision, a grounding or a distress call.
     is_grave = pl.col("findings").list.eval(pl.element().struct["is_grave"]).list.any()
+    alike = (listed, pl.coalesce("mmsi", "case_id"), pl.col("kinds").list.first())
+    nth = pl.int_range(1, pl.len() + 1).over(alike, order_by=(-pl.col("priority"), "start", "case_id"))
+    order = pl.col("priority") - pl.when(is_grave).then(0).otherwise(ranking.REPEATS_YIELD_BY * nth.log10())
     cases = cases.sort(
-        *(listed, is_grave, "watched", "priority", "start", "case_id"), descending=[*[True] * 4, False, False]
+        *(listed, is_grave, "watched", order, "start", "case_id"), descending=[*[True] * 4, False, False]
     )
     return cases.with_columns(
         pl.when(timed).then(pl.col("start", "end")),

@@ -17,6 +17,7 @@ from trajad_core.cases.drawings.sheet import Detail, Sheet, joined, path_data, w
 from trajad_core.cases.finding import WEIGHED
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.verdicts import kind_label
+from trajad_core.words import in_a_sentence
 
 MOST_SHIPS, MOST_FILED = 300, 100  # that are drawn and listed; the exports name every ship
 LEAD_UP = timedelta(minutes=30)
@@ -72,7 +73,11 @@ def draw_area(review: Review, case: Case, sheet: Sheet, detail: Detail) -> AreaM
         [
             ship
             | {"at": whole(*sheet.place(ship["lat"], ship["lon"]))}
-            | {"what": ship["form"] if ship["kind"] == INTERFERENCE else kind_label(ship["kind"]).lower()}
+            | {
+                "what": ship["form"]
+                if ship["kind"] == INTERFERENCE
+                else in_a_sentence(kind_label(ship["kind"]))
+            }
             for ship in ships.to_dicts()
         ],
         [

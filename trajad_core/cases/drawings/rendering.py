@@ -15,6 +15,7 @@ from trajad_core.words import (
     DIRECTION_CONTROLS,
     count_text,
     distance_text,
+    in_a_sentence,
     left_to_right,
     position_text,
     score_text,
@@ -66,6 +67,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "kind": kind_label,
+        "in_a_sentence": in_a_sentence,
         "colour": _colour,
         "sentence": left_to_right,
         "distance": distance_text,
