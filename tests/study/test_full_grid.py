@@ -49,7 +49,7 @@ def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
 def test_a_worker_ends_with_the_process_that_it_watches():
     """The watched process is not the worker's parent, so `os.getppid()` never changes, as on Windows."""
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as watched:
-        code = f"from trajad_core.study.workers import _end_with; print(flush=True); _end_with({watched.pid})"
+        code = f"from trajad_core.study.trial import _end_with; print(flush=True); _end_with({watched.pid})"
         with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as worker:
             worker.stdout.readline()
             with pytest.raises(subprocess.TimeoutExpired):
