@@ -4,10 +4,11 @@ Each file is one water. The network learns to tell its trajectories from copies 
 of line or of helm. It never sees the simulator's named manoeuvres, which are for measuring.
 """
 
-import sys
+import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ from numpy.random import Generator
 from safetensors.numpy import save_file
 from torch.nn.functional import pad, softplus
 
+from benchmarks import quality
+from benchmarks.measuring import print_table
 from trajad_core import geo, ragged
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
@@ -29,6 +32,7 @@ from trajad_core.detectors.habits.detector import observed_sample
 from trajad_core.detectors.habits.motion import Resolution
 from trajad_core.detectors.habits.runs import Runs
 from trajad_core.detectors.habits.witnesses import Atlas
+from trajad_core.model.settings import Settings
 
 KNOWN_SHARES = (1.0, 0.7, 0.6, 0.5, 0.25, 0.06)  # of a water's ships, in the atlas of each round
 PROBES_PER_DRAW = 2_000  # so each water teaches about as much
@@ -363,10 +367,32 @@ def learn(waters: Sequence[Trajectories], taught: Sequence[Example], seed: int =
     return {name: np.ascontiguousarray(each, np.float32) for name, each in learnt.items()}
 
 
-def main(paths: list[str]) -> None:
-    waters = [read(Path(path)) for path in paths]
-    save_file(learn(waters, [each for water in waters for each in examples(water)]), network.WEIGHTS_FILE)
+def left_out(paths: list[Path], names: list[str]) -> Iterator[list[str]]:
+    """How well each named water is judged with the shipped weights, and with weights that never saw it."""
+    waters = {path: read(path) for path in paths}
+    taught = {path: list(examples(water)) for path, water in waters.items()}
+    for name in names:
+        own = [path for path in paths if path.name.startswith(name)]
+        others = [path for path in paths if path not in own]
+        learnt = learn([waters[path] for path in others], [x for path in others for x in taught[path]])
+        shipped = next(quality.rows(waters[own[0]], [Settings()]))
+        with patch.object(network, "weights", return_value={k: x.astype(float) for k, x in learnt.items()}):
+            unseen = next(quality.rows(waters[own[0]], [Settings()]))
+        yield [name, shipped[1], unseen[1], shipped[3], unseen[3]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--left-out", nargs="+", help="measure the files that begin so, and save nothing")
+    asked = parser.parse_args()
+    if asked.left_out:
+        heading = ["Water", "ROC-AUC, shipped", "Left out", "Caught at 2.5%, shipped", "Left out"]
+        print_table(heading, left_out(asked.files, asked.left_out))
+    else:
+        waters = list(map(read, asked.files))
+        save_file(learn(waters, [each for water in waters for each in examples(water)]), network.WEIGHTS_FILE)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -73,14 +73,16 @@ def figures(scores: Scores, overlaps: Scores | None = None) -> list[float]:
     return [np.mean(auc), *(np.mean([each.mean() for each in kinds]) for kinds in caught), *where]
 
 
-def contest(taught: Trajectories, real: Trajectories) -> Iterator[tuple[str, list[float]]]:
+def contest(
+    taught: Trajectories, real: Trajectories, line_ups: list[Settings]
+) -> Iterator[tuple[str, list[float]]]:
     rng = np.random.default_rng(0)
     planted = [plant(real.take(rng.permutation(len(real))[:PLANTED_PER_KIND]), kind) for kind in KINDS]
     planted = [each for each in planted if len(each.trajectories)]
     tests = [real, *(each.trajectories for each in planted)]
 
     scores, calibrations, titles = {}, {}, []
-    for settings in LINE_UPS:
+    for settings in line_ups:
         model = train(taught, settings).model
         features = [Features(each, model.space) for each in tests]
         for name in settings.detectors:
@@ -97,12 +99,16 @@ def contest(taught: Trajectories, real: Trajectories) -> Iterator[tuple[str, lis
         yield label, figures(peer_scores)
 
 
-def rows(trajectories: Trajectories) -> Iterator[list[str]]:
+def rows(trajectories: Trajectories, line_ups: list[Settings] = LINE_UPS) -> Iterator[list[str]]:
     ships, ship = np.unique(trajectories.table["mmsi"], return_inverse=True)
     fold = np.random.default_rng(0).permutation(len(ships))[ship] % FOLDS
     results = [
-        dict(contest(*(trajectories.take(np.flatnonzero(mask)) for mask in (fold != held, fold == held))))
-        for held in range(FOLDS)
+        dict(
+            contest(
+                trajectories.take(np.flatnonzero(~held)), trajectories.take(np.flatnonzero(held)), line_ups
+            )
+        )
+        for held in fold == np.arange(FOLDS)[:, None]
     ]
     for label in results[0]:
         auc, *rest = np.mean([each[label] for each in results], axis=0)
