@@ -8,9 +8,10 @@ import shapely
 from cases.waters import DESERT, MID_OCEAN, cases_in, listed, minutes, mmsi, through_traffic, traffic_of
 from events.scenes import POSITIONS_ONLY
 from simulated import during, moved, ship
-from trajad_core.events.zones import Zone
 
+from trajad_core import find_cases
 from trajad_core.engine import find_events
+from trajad_core.waters.zones import Zone
 
 OCEAN = {"origin": MID_OCEAN, "every_s": 300}
 AS_GIVEN = pytest.mark.parametrize(
@@ -120,3 +121,11 @@ def test_a_stop_is_measured_in_the_ships_own_lengths(length_m, is_listed, every_
     if is_listed:
         ran_m, lengths = figures(r"and {0} m \({0} times its length\)", cases["sentence"][0])
         assert 280 <= ran_m <= 650 and lengths == pytest.approx(ran_m / length_m, abs=0.07)
+
+
+def test_a_harbour_ferry_that_stops_dead_half_way_is_a_case():
+    crossing = [(20, 12, 90), (10, 0, 90), (20, 12, 270), (10, 0, 270)]
+    ferry = ship(1, [*crossing * 4, (10, 12, 90), (30, 0, 90)], every_s=10)
+    found = find_cases(ferry.with_columns(ship_type=pl.lit("Passenger"), length=60))
+    assert [sentence[:27] for sentence in found["sentence"]] == ["Went from 12.0 kn to 0.0 kn"]
+    assert minutes(found["start"][0]) == pytest.approx(250, abs=1)

@@ -10,8 +10,9 @@ from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import BRISK_STOPS, Setting, Thresholds
+from trajad_core.motion.ships import SMALL_CRAFT
 from trajad_core.motion.stops import run_m
-from trajad_core.ranking import ORDINARY_LENGTH_M
+from trajad_core.ranking import ORDINARY_LENGTH_M, SMALL_CRAFT_M
 from trajad_core.waters.berths import LANDING_STOPS
 from trajad_core.waters.rarity import BERTHED
 from trajad_core.words import distance_text, duration_text
@@ -96,7 +97,10 @@ def _ordinary(scene: Scene, fixes: Fixes, stops: Stretches) -> np.ndarray:
     if not len(stops.last):
         return np.zeros(0, bool)
     there = fixes.take(stops.last)
-    nimble = scene.is_small(there) | there.says("ship_type", "High-speed craft")
+    # One that only moves like a boat may be a ferry full of people, so that is left to the count.
+    nimble = there.says("ship_type", *SMALL_CRAFT, "High-speed craft") | (
+        there.numbers("length") < SMALL_CRAFT_M
+    )
     points = fixes.points_nm(stops.last)
     landing = np.isfinite(
         scene.waters.landings.query(points, [LANDING_STOPS], distance_upper_bound=LANDING_NM)[0][:, 0]
