@@ -82,7 +82,7 @@ with side_panel:
             zone_list.log_table(pieces[0], log, (data.id, name, period))
             visit = row_of(log, st.session_state.get("chosen_visit"))
         else:
-            zone_list.zone_table(zones, latest, log["zone"], (data.id, period))
+            zone_list.zone_table(zones, latest, log["zone"], until.date(), (data.id, period))
     else:
         st.info("Logs and trends need reports with times. Load a file with times on the Data page.")
 

@@ -236,7 +236,10 @@ def _follow_by(rule: Rule, scene: Scene) -> tuple[pl.DataFrame, list[Need]]:
 
 
 def _with_zones_touched(movements: pl.DataFrame, scene: Scene) -> pl.DataFrame:
-    """With the `zones` that each ship sailed through meanwhile. Odd tracks have times, and rules seconds."""
+    """With the cables and restricted areas on each ship's way meanwhile. Lanes and ports are on every way.
+
+    Odd tracks have their times as such, and rules in seconds.
+    """
     if movements.is_empty() or not scene.waters.zones:
         return movements
     start_s, end_s = (
@@ -244,7 +247,9 @@ def _with_zones_touched(movements: pl.DataFrame, scene: Scene) -> pl.DataFrame:
         for end in ("start", "end")
     )
     stretches = scene.fixes.during(movements["mmsi"], start_s, end_s)
-    return movements.with_columns(zones=scene.waters.zones_along(scene.fixes, stretches))
+    return movements.with_columns(
+        zones=scene.waters.zones_along(scene.fixes, stretches, "cable", "restricted")
+    )
 
 
 def _compare(scene: Scene, followed: Mapping[str, pl.DataFrame], new_days: list[date]) -> Tables:

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as some
 from map_pages import cells_of, sent_to, type_into
 from playwright.sync_api import expect
-from simulated import DAY_S, FIRST_DAY_S, voyage
+from simulated import DAY_S, FIRST_DAY_S, moved, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import Subject
@@ -147,3 +147,14 @@ def test_click_a_spot_export_who_was_there_and_open_a_ship(server, page, data_id
     shown(page.get_by_role("link", name="ANNA")).click()
     shown(page.get_by_role("heading", name="ANNA"))
     expect(page).to_have_url(re.compile(f"ships.*ship={ANNA}"))
+
+
+def test_a_ship_that_was_only_thrown_into_a_zone_is_marked(app):
+    is_thrown = pl.col("time").dt.minute().is_between(15, 35)
+    reports = [moved(sails(ANNA, "ANNA", -12), is_thrown, 12), sails(BO, "BO", 0)]
+    workspace().add_dataset(load(pl.concat(reports)), "Monday")
+    use_zones(read_zones(shapely.box(18.99, 54.49, 19.01, 54.51)))
+    open_ships(app).segmented_control(key="ships_view").set_value("Who was here?").run()
+    app.selectbox(key="who_zone").set_value("Zone 1").run()
+    rows = sent_to(app, "who_table")["rows"]
+    assert {row["id"]: "bad position" in row["badges"] for row in rows} == {ANNA: True, BO: False}

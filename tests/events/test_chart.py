@@ -269,3 +269,9 @@ def test_the_sample_keeps_its_chart_when_a_file_is_added(tmp_path):
     attempt = import_files(ImportAttempt(FileSource.of_path(path), add_to=data_id), silent)
     assert attempt.added.startswith("Added 120 reports")
     assert lanes and [zone.name for zone in zones_of(data_id)] == lanes
+
+
+def test_no_search_prepares_a_shape_that_its_threads_share():
+    zones = chart((line((10, -1), (10, 1)), {"name": "Cable"}), *SCHEME)
+    assert len(cases(ship(1, [(30, 12, 90), (30, 8, 90), (60, 0.1, 90)]), zones=zones))
+    assert not shapely.is_prepared([zone.area for zone in zones]).any()

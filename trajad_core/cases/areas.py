@@ -374,7 +374,8 @@ def _forms(members: pl.DataFrame) -> str:
     ):
         if ships := (its := members.drop_nulls(form))["mmsi"].n_unique():
             parts.append((ships, f"{ships:,} {words}{_appeared(its.drop_nulls('seen_lat'), form)}"))
-    return "Of these, " + "; ".join(text for _, text in sorted(parts, key=lambda part: -part[0])) + "."
+    several = " Some did more than one of these." * (sum(x for x, _ in parts) > members["mmsi"].n_unique())
+    return f"Of these, {'; '.join(text for _, text in sorted(parts, key=lambda part: -part[0]))}.{several}"
 
 
 def _appeared(spells: pl.DataFrame, form: str) -> str:

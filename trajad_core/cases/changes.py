@@ -36,7 +36,7 @@ Record = dict[str, Any]
 NEW, RAISED, CHANGED = "new", "raised", "changed"
 UNFOLDING = "still unfolding"
 # Why a search was made, as it reads after "after".
-FIRST_SEARCH, MORE_REPORTS = "the data was first searched", "further reports came"
+FIRST_SEARCH, MORE_REPORTS = "the data was imported", "further reports came"
 FEWER_REPORTS, OTHER_SETTINGS = "reports were taken out", "the zones, thresholds or model were changed"
 OTHER_SHIPS_WATCHED = "the watch list was changed"
 

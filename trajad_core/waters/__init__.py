@@ -93,8 +93,7 @@ class Waters:
     @computed_once
     def zone_areas(self) -> shapely.STRtree:
         """In the order of the zones."""
-        shapely.prepare(areas := np.array([zone.area for zone in self.zones], object))
-        return shapely.STRtree(areas)
+        return shapely.STRtree([zone.area for zone in self.zones])
 
     def zones_of(self, *roles: str) -> list[Zone]:
         return [zone for zone in self.zones if zone.role in roles]
@@ -112,9 +111,9 @@ class Waters:
         return self._names(len(lat), *self.zone_areas.query(shapely.points(lon, lat), predicate="intersects"))
 
     def zones_along(self, fixes: Fixes, stretches: Stretches, *roles: str) -> pl.Series:
-        """The same for the zones that each stretch of track touches. A silence is no track."""
+        """The same for the zones of these roles that each stretch of track touches. A silence is no track."""
         at, owner = stretches.fixes()
-        wanted = np.flatnonzero([not roles or zone.role in roles for zone in self.zones])
+        wanted = np.flatnonzero([zone.role in roles for zone in self.zones])
         if not (len(at) and len(wanted)):
             return self._names(len(stretches.first), at[:0], at[:0])
         apart = replace(fixes.take(at), track=owner)

@@ -38,10 +38,12 @@ VISITS = pl.Schema(
 
 
 def touches(fixes: Fixes, shapes: np.ndarray, longest_s: float) -> Iterator[pl.DataFrame]:
-    """Rows of `zone, fix, inside`, in that order, for a few of these prepared shapes at a time.
+    """Rows of `zone, fix, inside`, in that order, for a few of these shapes at a time.
 
     A fix is listed if it is inside, or if the step from it crosses the shape and has neither end in it.
     """
+    # A prepared shape builds its index as it is used, and crashes the program if two threads share it.
+    shapely.prepare(shapes := shapely.from_wkb(shapely.to_wkb(shapes)))
     starts = np.arange(0, len(fixes), CHUNK)
     chunks = Stretches(starts, np.minimum(starts + CHUNK, len(fixes)) - 1)
     following = np.minimum(chunks.last + 1, len(fixes) - 1)
@@ -121,7 +123,6 @@ def visits(reports: pl.DataFrame, zones: Sequence[Zone]) -> pl.DataFrame:
         return VISITS.to_frame()
     fixes = Fixes.of(reports)
     shapes = np.array([logged_shape(zone) for zone in zones], object)
-    shapely.prepare(shapes)
     is_port = np.array([zone.role == "port" for zone in zones])
     found = pl.concat(
         _logged(fixes, shapes, _stays(fixes, shapes, lot, is_port))

@@ -34,7 +34,7 @@ ZONE_COLUMNS = [
     TableColumn("name", "Zone", "minmax(0, 1fr)"),
     TableColumn("ships", "Ships", "3.2em"),
     TableColumn("cases", "Cases", "3.4em"),
-    TableColumn("in_all", "In log", "3.6em"),
+    TableColumn("in_all", "Whole log", "5.6em"),
 ]
 
 
@@ -91,7 +91,9 @@ def show_trends(
     )
 
 
-def zone_table(zones: Sequence[Zone], latest: pl.DataFrame, visited: pl.Series, listing: Any) -> None:
+def zone_table(
+    zones: Sequence[Zone], latest: pl.DataFrame, visited: pl.Series, day: date, listing: Any
+) -> None:
     """Those whose day stands out come first, and then the busiest. `visited` has the zone of each visit."""
     counts: dict[str, dict[str, Any]] = {zone.name: {} for zone in zones}
     for count in latest.filter(pl.col("zone").is_in(list(counts))).iter_rows(named=True):
@@ -123,7 +125,7 @@ def zone_table(zones: Sequence[Zone], latest: pl.DataFrame, visited: pl.Series, 
         )
 
     empty = "No zones yet. Add a chart, cables or ports under Zones, and each gets its log here."
-    caption = "Choose a zone for its log."
+    caption = f"Ships and cases on {day:%d %b}. Choose a zone for its log."
     paged_table(
         "zone_table",
         rows,

@@ -86,18 +86,19 @@ def watch_button(*mmsis: str) -> None:
             icon=":material/visibility_off:",
         )
     else:
-        hint = "Its cases go to the top of Review, and its arrival is an alert."
-        st.button("Watch", f"watch_{mmsi}", hint, callback(start), icon=":material/visibility:")
+        st.button("Watch", f"watch_{mmsi}", on_click=callback(start), icon=":material/visibility:")
 
 
 def watch_list_editor() -> None:
     @callback
     def add(listed: str | bytes, list_name: str = "") -> None:
+        before = {ship.ids[0] for ship in workspace().watch_list.all()}
         read = watched_ships.watch(listed, st.session_state["open"]["data"] or "", list_name)
-        st.session_state["watch_list_read"] = read, list_name
+        st.session_state["watch_list_read"] = read, list_name, len(before & read.notes.keys())
         st.session_state["ships_delisted"] = watched_ships.no_longer_on(list_name, read)
 
     with st.popover("Watch list", icon=":material/visibility:", key="watch_list"), st.container(width=440):
+        st.caption("A watched ship's cases go to the top of Review, and its arrival is an alert.")
         with st.form("watch_form", clear_on_submit=True, border=False):
             st.text_area(
                 "Ships to watch, one on each line",
@@ -149,16 +150,17 @@ def _offer_undo() -> None:
             )
 
 
-def _show_read(read: watched_ships.ListRead, list_name: str) -> None:
+def _show_read(read: watched_ships.ListRead, list_name: str, known: int) -> None:
     if read.notes:
-        st.success(plain(f"Added {count_text(len(read.notes), 'ship')}{list_name and f' as {list_name}'}."))
+        added = f"Added {count_text(len(read.notes) - known, 'ship')}{list_name and f' as {list_name}'}."
+        st.success(
+            plain(added + f" {known:,} {'was' if known == 1 else 'were'} watched already." * (known > 0))
+        )
     if read.unread:
-        examples = ", ".join(f'"{line[:40]}"' for line in read.unread[:MOST_NAMED])
         lines = count_text(len(read.unread), "line")
-        st.warning(
-            plain(
-                f"Left out {lines} with no valid IMO number or MMSI to tell which ship is meant: {examples}."
-            )
+        st.warning(f"Left out {lines} with no valid IMO number or MMSI to tell which ship is meant:")
+        st.code(
+            "\n".join(read.unread), language=None, height=120 if len(read.unread) > MOST_NAMED else "content"
         )
 
 

@@ -24,11 +24,13 @@ from trajad_core.dashboard.text import explained, plain
 from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
 from trajad_core.services import watched_ships
+from trajad_core.services.findings import event_log
+from trajad_core.services.growing import catch_up
 from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.services.who import who
 from trajad_core.services.zones import zones_of
 from trajad_core.store.period import Period
-from trajad_core.store.who import FARTHEST_NM
+from trajad_core.store.who import FARTHEST_NM, SILENT_FROM
 from trajad_core.towns import place_texts
 from trajad_core.waters.zones import Zone
 from trajad_core.words import count_text, distance_text, duration_text, position_text, time_span
@@ -40,6 +42,7 @@ COLUMNS = [
     TableColumn("sog", "Speed", "4em"),
 ]
 HEARD, SILENT = (31, 90, 133), (194, 65, 12)
+FALSE_POSITIONS = ("interference", "bad_position", "jump")
 AROUND_CLOSEST = timedelta(minutes=10)
 USUAL_WITHIN_NM = 0.5
 MOST_REPLAYED = 500_000  # reports
@@ -157,7 +160,15 @@ def answer(data: Data, question: PlaceAndTime) -> ShipsFound:
     all_time = time_bar_of(data)
     assert all_time, "`who` refuses data without times"
     time_bar = TimeBar(all_time.name, reports, data.frame, data.traffic.summary.sparse, all_time.whole)
-    return ShipsFound(found, reports, time_bar)
+    return ShipsFound(found.with_columns(in_doubt=_in_doubt(found, data)), reports, time_bar)
+
+
+def _in_doubt(found: pl.DataFrame, data: Data) -> pl.Series:
+    """Whether each ship's position was false or missing about then, so that it may have been elsewhere."""
+    catch_up(data.id, data)
+    spells = event_log(data.id).table.filter(pl.col("kind").is_in(FALSE_POSITIONS))
+    then = pl.col("time").is_between(pl.col("start") - SILENT_FROM, pl.col("end") + SILENT_FROM)
+    return found["mmsi"].is_in(found["mmsi", "time"].join(spells, "mmsi").filter(then)["mmsi"].implode())
 
 
 def show_summary(question: PlaceAndTime, found: pl.DataFrame) -> None:
@@ -167,14 +178,16 @@ def show_summary(question: PlaceAndTime, found: pl.DataFrame) -> None:
         place = (
             f"within {distance_text(question.within_nm)} of the zone" if question.within_nm else "in the zone"
         )
-    silent = (
+    doubts = (
         f" Of these, {count:,} {'was' if count == 1 else 'were'} silent."
         if (count := found["silent"].sum())
         else ""
     )
+    if count := found["in_doubt"].sum():
+        doubts += f" {count:,} had bad positions then."
     span = time_span(question.period.start, question.period.end)
     st.markdown(
-        f":small[**{count_text(len(found), 'ship')}** {plain(place)}, from {span}.{silent} "
+        f":small[**{count_text(len(found), 'ship')}** {plain(place)}, from {span}.{doubts} "
         ":gray[Set the times under the map.]]"
     )
 
@@ -190,12 +203,16 @@ def who_table(question: PlaceAndTime, found: pl.DataFrame) -> None:
         about = ", ".join(filter(None, [ship["name"] and ship["mmsi"], ship["ship_type"], ship["flag"]]))
         if ship["silent"]:
             about = f"Not heard for {duration_text(60 * ship['silent_min'])}, so these are estimates. {about}"
+        if ship["in_doubt"]:
+            about = f"Its position was false or missing about then, so it may not have been here. {about}"
         closest = "inside" if question.zone and not ship["closest_nm"] else distance_text(ship["closest_nm"])
         speed = "" if ship["sog"] is None else f"{ship['sog']:.1f} kn"
         return TableRow(
             [ship_link(ship["name"], ship["mmsi"]), closest, f"{ship['time']:%d %b %H:%M}", speed],
             about,
-            ["silent"] * ship["silent"] + watched_ships.badges(watched.get(ship["mmsi"])),
+            ["bad position"] * ship["in_doubt"]
+            + ["silent"] * ship["silent"]
+            + watched_ships.badges(watched.get(ship["mmsi"])),
             layers.css(SILENT if ship["silent"] else HEARD),
             [f"{position_text(ship['lat'], ship['lon'])}, {ship['time']:%d %b %Y %H:%M:%S} UTC"],
         )

@@ -340,6 +340,12 @@ def _sized(visits: pl.DataFrame) -> pl.DataFrame:
 
 
 def wording(visit: Any) -> str:
+    return _what_it_did(visit) + " It is not known to have been closed to this ship." * (
+        visit.measure == LOGGED
+    )
+
+
+def _what_it_did(visit: Any) -> str:
     if visit.in_lane:
         did = "Stopped" if visit.stopped_s >= 0.9 * visit.lay_s else f"Kept under {UNDER_WAY_KN:g} kn"
         did = "Lay at anchor" if visit.anchored else did
