@@ -239,7 +239,12 @@ def test_every_event_is_in_exactly_one_case(drawn):
     assert cases["case_id"].is_unique().all()
     shown = listed(cases)
     assert cases["rank"].head(len(shown)).to_list() == list(range(1, len(shown) + 1))
-    assert shown["priority"].is_sorted(descending=True) and (shown["priority"] >= 2).all()
+    assert (shown["priority"] >= 2).all()
+    # A ship's further cases of one kind may yield to other ships' first, and to nothing else.
+    shown = shown.with_columns(kind=pl.col("kinds").list.first())
+    firsts = shown.unique(["mmsi", "kind"], keep="first", maintain_order=True)
+    for cases in (firsts, *shown.partition_by("mmsi", "kind")):
+        assert cases["priority"].is_sorted(descending=True)
 
 
 @pytest.fixture(scope="module")
