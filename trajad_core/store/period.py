@@ -8,17 +8,13 @@ import numpy as np
 import polars as pl
 
 from trajad_core.errors import TrajadError
+from trajad_core.units import in_utc
 
 DAY = timedelta(days=1)
 
 
 def midnight(day: date) -> datetime:
     return datetime.combine(day, time(), UTC)
-
-
-def in_utc(moment: datetime) -> datetime:
-    """A time that names no zone is UTC, as everywhere in trajad."""
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,10 @@ from trajad_core.store import ships
 from trajad_core.store.change import read_register
 from trajad_core.store.hours import by_track, codes
 from trajad_core.store.manifest import Manifest
-from trajad_core.store.period import ALL_TIME, Period, in_utc, midnight
+from trajad_core.store.period import ALL_TIME, Period, midnight
 from trajad_core.store.pieces import in_order, joined, read_pieces, read_ships
 from trajad_core.store.store import Store
+from trajad_core.units import in_utc
 from trajad_core.waters.visits import LONGEST_SILENCE_S, SILENT_FROM_S
 
 # A spot or an area, and how near straight steps come to it.

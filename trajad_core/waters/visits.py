@@ -158,7 +158,7 @@ def _stays(fixes: Fixes, shapes: np.ndarray, touched: pl.DataFrame, is_port: np.
     left = np.flatnonzero(is_same & ~in_a_row)
     share, crossed = np.zeros(len(left)), ~inside[left]
     share[crossed] = shares_inside(fixes, fix[left[crossed]], shapes[zone[left[crossed]]])[1]
-    lat, lon = (_between(axis, fix[left], share) for axis in (fixes.lat, fixes.lon))
+    lat, lon = (on_the_step(axis, fix[left], share) for axis in (fixes.lat, fixes.lon))
     away, owner = Stretches(fix[left] + 1, next_fix[left]).fixes()
     farthest_nm = np.zeros(len(left))
     np.maximum.at(
@@ -194,14 +194,14 @@ def _logged(fixes: Fixes, shapes: np.ndarray, stays: pl.DataFrame) -> pl.DataFra
     last_share[leaving] = shares_inside(fixes, last[leaving], shape[leaving])[1]
 
     silent = ~begins_inside & ~ends_inside & (fixes.step_s[step] > SILENT_FROM_S)
-    reported_kn = _between(fixes.sog, step, share)
+    reported_kn = on_the_step(fixes.sog, step, share)
     way_deg = fixes.courses_deg(Stretches(step, step + entering))
     return stays.with_columns(
         *fixes.cited(first).drop("lat", "lon"),
-        time=as_times(np.rint(_between(fixes.time_s, step, share))),
-        until=as_times(np.rint(_between(fixes.time_s, last, last_share))),
-        lat=_between(fixes.lat, step, share),
-        lon=_between(fixes.lon, step, share),
+        time=as_times(np.rint(on_the_step(fixes.time_s, step, share))),
+        until=as_times(np.rint(on_the_step(fixes.time_s, last, last_share))),
+        lat=on_the_step(fixes.lat, step, share),
+        lon=on_the_step(fixes.lon, step, share),
         sog=np.where(entering & (silent | np.isnan(reported_kn)), fixes.step_kn[step], reported_kn),
         course_deg=np.where(entering & (fixes.step_kn[step] > MOVING_KN), way_deg, np.nan),
         seen_entering=entering,
@@ -211,6 +211,6 @@ def _logged(fixes: Fixes, shapes: np.ndarray, stays: pl.DataFrame) -> pl.DataFra
     )
 
 
-def _between(values: np.ndarray, at: np.ndarray, share: np.ndarray) -> np.ndarray:
+def on_the_step(values: np.ndarray, at: np.ndarray, share: np.ndarray) -> np.ndarray:
     """This share of the way from each of these fixes to the next."""
     return values[at] + share * (values[at + (share > 0)] - values[at])

@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.errors import TrajadError
 from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.shapes import cut_at_180, unwrapped
+from trajad_core.units import in_utc
 from trajad_core.waters import seamarks
 from trajad_core.waters.corridors import lane_areas, widened
 from trajad_core.waters.seamarks import ALL_SHIPS, ANCHORING, FISHING
@@ -211,8 +212,7 @@ def _with_properties(zone: Zone, given: Mapping[str, Any]) -> Zone:
         return whom
 
     def moment(value: Any) -> datetime:
-        time = datetime.fromisoformat(str(value))
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return in_utc(datetime.fromisoformat(str(value)))
 
     def last_moment(value: Any) -> datetime:
         return moment(value) + timedelta(days=":" not in str(value))  # a bare date includes that day

@@ -17,7 +17,7 @@ from trajad_core.dashboard.uploads import Uploads, drop_box
 from trajad_core.errors import TrajadError
 from trajad_core.motion.settings import LINE_WIDTH_M
 from trajad_core.services.zones import add_zones, change_zones, current_zones, put_back, remove_zones
-from trajad_core.store.period import in_utc
+from trajad_core.units import in_utc
 from trajad_core.waters.zone_files import CLOSED_TO, MOST_BYTES, WIDEST_M, read_zones
 from trajad_core.waters.zones import ROLES, Zone
 from trajad_core.words import count_text

@@ -153,9 +153,9 @@ def _offer_undo() -> None:
 def _show_read(read: watched_ships.ListRead, list_name: str, known: int) -> None:
     if read.notes:
         added = f"Added {count_text(len(read.notes) - known, 'ship')}{list_name and f' as {list_name}'}."
-        st.success(
-            plain(added + f" {known:,} {'was' if known == 1 else 'were'} watched already." * (known > 0))
-        )
+        if known:
+            added += f" {known:,} {'was' if known == 1 else 'were'} watched already."
+        st.success(plain(added))
     if read.unread:
         lines = count_text(len(read.unread), "line")
         st.warning(f"Left out {lines} with no valid IMO number or MMSI to tell which ship is meant:")

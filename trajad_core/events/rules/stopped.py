@@ -201,13 +201,10 @@ def wording(stop: Any) -> str:
     where, within_nm = ("the channel", CHANNEL_NM) if stop.in_channel else ("the way of traffic", LANE_NM)
     stopped = f"{stop.stopped} stopped nearby" if stop.stopped else "none stopped there at other times"
     has_moved = stop.mean_kn >= MOVING_KN
-    did = (
-        f"Kept under {UNDER_POWER_KN:g} kn"
-        if stop.is_crawl
-        else "Stopped or drifted"
-        if has_moved
-        else "Stopped"
-    )
+    if stop.is_crawl:
+        did = f"Kept under {UNDER_POWER_KN:g} kn"
+    else:
+        did = "Stopped or drifted" if has_moved else "Stopped"
     speed = f", at {stop.mean_kn:.1f} kn on average" if has_moved else ""
     return (
         f"{did} in {where} for {duration_text(stop.duration_s)}{speed}. "

@@ -19,7 +19,7 @@ from trajad_core.motion.ships import SMALL_CRAFT, WORKING_KN
 from trajad_core.motion.stops import LASTING_S, LONGEST_SILENCE_S
 from trajad_core.units import HOUR_S
 from trajad_core.waters.seamarks import ALL_SHIPS, ANCHORING, FISHING
-from trajad_core.waters.visits import shares_inside, touches
+from trajad_core.waters.visits import on_the_step, shares_inside, touches
 from trajad_core.waters.zones import Zone
 from trajad_core.words import duration_text
 
@@ -307,7 +307,7 @@ def _placed(fixes: Fixes, visits: pl.DataFrame, areas: np.ndarray) -> pl.DataFra
     crossed = visits["enters"].to_numpy() == 0
     step = first[crossed]
     share = shares_inside(fixes, step, areas[visits["zone"].to_numpy()[crossed]]).mean(axis=0)
-    lat[crossed], lon[crossed] = (x[step] + share * (x[step + 1] - x[step]) for x in (fixes.lat, fixes.lon))
+    lat[crossed], lon[crossed] = (on_the_step(axis, step, share) for axis in (fixes.lat, fixes.lon))
     return visits.with_columns(
         *fixes.spans(Stretches(first, last), at).drop("lat", "lon"),
         zone="zone_name",
@@ -340,9 +340,9 @@ def _sized(visits: pl.DataFrame) -> pl.DataFrame:
 
 
 def wording(visit: Any) -> str:
-    return _what_it_did(visit) + " It is not known to have been closed to this ship." * (
-        visit.measure == LOGGED
-    )
+    if visit.measure == LOGGED:
+        return f"{_what_it_did(visit)} It is not known to have been closed to this ship."
+    return _what_it_did(visit)
 
 
 def _what_it_did(visit: Any) -> str:
