@@ -36,6 +36,7 @@ HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordi
 # The size from which each measure matters in full. A smaller one is at stake by the same power as it counts.
 # It is 1 where none is given: an hour stopped on passage, or a stop in the ship's own length.
 WAIT_HOURS = 2.0  # stopped, adrift or beside another ship. Nor is longer odder: ships wait days for orders
+GROUNDING_IMPACT = 0.5  # from 7 kn in two lengths, and then stuck fast: no engine does that
 BLOCKING = 4.0  # knots lost times the root of the hours: from 10 kn, a quarter of an hour in a busy lane
 BUSY_SHIPS = 15  # that pass a spot make it a busy lane. Elsewhere a stopped or disabled ship matters less
 BRIEF_IN_A_ZONE = (

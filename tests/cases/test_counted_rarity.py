@@ -107,7 +107,7 @@ def test_a_pilot_station_and_its_launch_give_an_empty_list(columns):
 
 def test_among_small_craft_a_ship_that_says_nothing_of_itself_is_likely_one_of_them():
     def stakes(others_type, **own):
-        stopping = ship(1, [(90, 12, 90), (60, 0, 90), (90, 12, 90)], every_s=120)
+        stopping = ship(1, [(90, 12, 90), (60, 0.3, 90), (90, 12, 90)], every_s=120)
         others = [each.with_columns(ship_type=others_type) for each in through_traffic(9, every_s=120)]
         return cases_in(stopping.with_columns(**own), *others)["findings"][0][0]["stakes"]
 

@@ -129,3 +129,27 @@ def test_a_harbour_ferry_that_stops_dead_half_way_is_a_case():
     found = find_cases(ferry.with_columns(ship_type=pl.lit("Passenger"), length=60))
     assert [sentence[:27] for sentence in found["sentence"]] == ["Went from 12.0 kn to 0.0 kn"]
     assert minutes(found["start"][0]) == pytest.approx(250, abs=1)
+
+
+def losing_all_way(after_kn, every_s, minute, **given):
+    """From 13 kn to rest in three minutes, as a ship does on soft ground."""
+    slowing = [(0.25, knots, 90) for knots in range(12, 0, -1)]
+    track = ship(1, [(minute, 13, 90), *slowing, (40, after_kn, 90)], every_s=every_s)
+    return track.with_columns(length=280, ship_type=pl.lit("Cargo"), **given)
+
+
+@pytest.mark.parametrize("has_speeds", [True, False])
+@pytest.mark.parametrize("minute", [40, 41.3, 42.6])
+@pytest.mark.parametrize("every_s", [60, 180, 300])
+def test_a_grounding_is_listed_however_the_reports_fall(every_s, minute, has_speeds):
+    track = losing_all_way(0, every_s, minute)
+    (case,) = listed(cases_in(track if has_speeds else track.drop("sog", "cog", "heading"))).to_dicts()
+    assert "A grounding looks like this." in case["sentence"]
+    assert case["findings"][0]["is_grave"] or every_s > 60  # sparse reports leave room for a gentler stop
+    assert minutes(case["start"]) == pytest.approx(minute + 3, abs=1 + every_s / 60)
+
+
+@pytest.mark.parametrize(("after_kn", "status"), [(0.4, "Under way"), (0, "At anchor")])
+def test_a_ship_that_then_drifts_or_lies_at_anchor_has_not_grounded(after_kn, status):
+    found = events("sudden_stop", losing_all_way(after_kn, 300, 42.6, status=pl.lit(status)))
+    assert found.is_empty()

@@ -45,7 +45,7 @@ def test_sudden_stop(columns, every_s, minute):
 @pytest.mark.parametrize("every_s", [10, 60])
 def test_ordinary_stop(columns, every_s):
     slowing = [(0.5, knots, 0) for knots in range(12, 0, -1)]
-    assert found(ship(1, [(30, 13, 0), *slowing, (20, 0, 0)], every_s=every_s), columns=columns) == []
+    assert found(ship(1, [(30, 13, 0), *slowing, (20, 0.2, 0)], every_s=every_s), columns=columns) == []
 
 
 @pytest.mark.parametrize(("true_kn", "said_kn", "minutes"), [(0, 25.0, 0.4), (0, 102.2, 0.4), (12, 0.0, 5)])

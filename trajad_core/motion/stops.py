@@ -63,13 +63,17 @@ def is_haul() -> pl.Expr:
     return (pl.col("approach_kn") < PASSING_KN) & (pl.col("end_s") - pl.col("start_s") < LONGEST_HAUL_S)
 
 
-class BriskStops(NamedTuple):
+class Halts(NamedTuple):
+    """Every time that a ship came from speed to rest."""
+
     fixes: Fixes  # those that were judged
     speed_kn: np.ndarray  # at each of them
     stops: Stretches  # from the last fast fix to the first stopped one
+    length_m: np.ndarray  # of each one's ship, or an ordinary one
+    is_brisk: np.ndarray  # within seconds, or a few lengths
 
     @classmethod
-    def among(cls, fixes: Fixes, speeds_derived: np.ndarray, settings: Thresholds) -> BriskStops:
+    def among(cls, fixes: Fixes, speeds_derived: np.ndarray, settings: Thresholds) -> Halts:
         """`speeds_derived` marks the rows of the reports that gave no speeds."""
         longest_step_s = STEP_TIMES * settings.stop_seconds
         # The import's derived speed is smoothed over two minutes, which would hide the stop.
@@ -89,7 +93,8 @@ class BriskStops(NamedTuple):
             np.flatnonzero((fast | stopped)[1:] & ~(fast[:-1] & fast[1:]) & ~(stopped[:-1] & stopped[1:])) + 1
         )
         following = np.append(plain, last_fast[-1:])[np.searchsorted(plain, last_fast, "right")]
-        stops = Stretches(last_fast, following).where(stopped[following])
+        stops = Stretches(last_fast, following)
+        stops = stops.where(stopped[following] & np.isfinite(fixes.seconds(stops)))
 
         derived = speeds_derived[fixes.row[stops.first]]
         braking = Stretches(stops.first + derived, stops.last)  # a derived speed lasts until the next fix
@@ -101,11 +106,15 @@ class BriskStops(NamedTuple):
         seen |= derived & (step_s <= 2 * longest_step_s) & (np.abs(lost_s) <= settings.stop_seconds / 2)
         quick = (fixes.seconds(braking) <= allowed_s) & seen
         # A large ship that runs aground takes minutes, but little room.
-        length_m = np.nan_to_num(fixes.take(stops.first).numbers("length"))
-        short = run_m(fixes, speed_kn, stops) <= STOP_LENGTHS * np.where(
-            length_m > 0, length_m, ORDINARY_LENGTH_M
+        length_m = fixes.take(stops.first).numbers("length")
+        length_m = np.where(length_m > 0, length_m, ORDINARY_LENGTH_M)
+        is_short = run_m(fixes, speed_kn, stops) <= STOP_LENGTHS * length_m
+        return cls(fixes, speed_kn, stops, length_m, quick | is_short)
+
+    def where(self, keep: np.ndarray) -> Halts:
+        return Halts(
+            self.fixes, self.speed_kn, self.stops.where(keep), self.length_m[keep], self.is_brisk[keep]
         )
-        return cls(fixes, speed_kn, stops.where(quick | short))
 
 
 def run_m(fixes: Fixes, speed_kn: np.ndarray, stops: Stretches) -> np.ndarray:

@@ -15,7 +15,7 @@ from trajad_core.motion.encounters import passings_of
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.ships import particulars_of
-from trajad_core.motion.stops import LONGEST_SILENCE_S, BriskStops, stopped_steps, stops_in
+from trajad_core.motion.stops import LONGEST_SILENCE_S, Halts, stopped_steps, stops_in
 from trajad_core.ranking import WAIT_HOURS
 
 LONG_WAITS = 3  # where reception is patchy, a silence must be this many times the longer waits around it
@@ -157,8 +157,8 @@ class Tracks:
         return stops_in(self.fixes.thinned, self.stopped)
 
     @computed_once
-    def brisk_stops(self) -> BriskStops:
-        return BriskStops.among(self.fixes, self.speeds_derived, self.settings)
+    def halts(self) -> Halts:
+        return Halts.among(self.fixes, self.speeds_derived, self.settings)
 
     # Other ships
 

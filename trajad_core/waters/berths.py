@@ -16,7 +16,7 @@ from trajad_core.computing import computed_once
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.fixes import Fixes, Stretches, groups
 from trajad_core.motion.settings import Thresholds
-from trajad_core.motion.stops import STRAY_S, BriskStops
+from trajad_core.motion.stops import STRAY_S, Halts
 from trajad_core.motion.tracks import Tracks
 from trajad_core.units import HOUR_S
 from trajad_core.waters.paths import Paths
@@ -286,9 +286,10 @@ class KnownStops:
         return KDTree(_points(self.table))
 
 
-def landings_of(brisk: BriskStops) -> pl.DataFrame:
+def landings_of(halts: Halts) -> pl.DataFrame:
     """Where the brisk stops ended, as points in space to the nearest 0.01 nm."""
-    return pl.DataFrame(dict(zip("xyz", brisk.fixes.points_nm(brisk.stops.last).round(2).T, strict=True)))
+    points = halts.fixes.points_nm(halts.stops.last[halts.is_brisk])
+    return pl.DataFrame(dict(zip("xyz", points.round(2).T, strict=True)))
 
 
 def few_landings(spots: pl.DataFrame) -> pl.DataFrame:

@@ -87,7 +87,7 @@ class Table(NamedTuple):
 TABLES = {
     "spots": Table(berths.spots_of, berths.merged_spots),  # who lay still where
     "stops": Table(lambda tracks: stops.table_of(tracks.fixes.thinned, tracks.stops), berths.few_stops),
-    "landings": Table(lambda tracks: berths.landings_of(tracks.brisk_stops), berths.few_landings),
+    "landings": Table(lambda tracks: berths.landings_of(tracks.halts), berths.few_landings),
     "fairway_uses": Table(shore.uses_of, shore.merged_uses),  # how often ships passed or lay by the shore
     "passing": Table(_passing, paths.sampled),
     "clearances": Table(_no_clearances, merged_clearances),

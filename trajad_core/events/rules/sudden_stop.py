@@ -11,15 +11,19 @@ from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import BRISK_STOPS, Setting, Thresholds
 from trajad_core.motion.ships import SMALL_CRAFT
-from trajad_core.motion.stops import run_m
-from trajad_core.ranking import ORDINARY_LENGTH_M, SMALL_CRAFT_M
+from trajad_core.motion.stops import STOP_LENGTHS, Halts, run_m
+from trajad_core.ranking import GROUNDING_IMPACT, ORDINARY_LENGTH_M, SMALL_CRAFT_M
 from trajad_core.waters.berths import LANDING_STOPS
 from trajad_core.waters.rarity import BERTHED
+from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
 
 LANDING_NM = 0.1
 APPROACH_S = 60  # the positions over this time must bear out the speed before
-LONGEST_WAIT_S = 420  # for a report that shows the ship still stopped
+LONGEST_WAIT_S = 420  # between the reports that show a stop
+# A ship that has stopped drifts on, or falls back on its chain. It takes longer than this to make fast, so
+# one that is at speed, and then does not move for as long, has run into something.
+STUCK_S, STUCK_M = 12 * 60, 40
 SETTINGS = (
     *BRISK_STOPS,
     Setting("stop_held_seconds", 60.0, (10, 3600), "Held for (s)", "A shorter stop is a faulty speed field."),
@@ -32,25 +36,22 @@ def needs(scene: Scene) -> list[Need]:
 
 
 def follow(scene: Scene) -> pl.DataFrame:
-    settings = scene.settings
-    fixes, speed_kn, brisk = scene.brisk_stops
-    stops = brisk.where(~_ordinary(scene, fixes, brisk))
-    speeds_derived = scene.speeds_derived[fixes.row]
-    confirmed, held = _borne_out(fixes, stops, speed_kn, speeds_derived[stops.first], settings)
-    stops, held = stops.where(confirmed), held.where(confirmed)
+    every, impact = scene.halts, _impact(scene, scene.halts)
+    at = np.flatnonzero(every.is_brisk | (impact > 0))
+    at = at[~_ordinary(scene, every.fixes, every.stops.where(at))]
+    confirmed, held = _borne_out(scene, every.where(at), impact[at] > 0)
+    at, held = at[confirmed], held.where(confirmed)
+    (fixes, speed_kn, stops, length_m, _), impact = every.where(at), impact[at]
 
-    (first, last), derived = stops, speeds_derived[stops.first]
-    braking = Stretches(np.minimum(first + derived, last - 1), last)
-    length_m, ran_m = fixes.take(last).numbers("length"), run_m(fixes, speed_kn, stops)
-    has_length, ship = length_m > 0, fixes.ship[last]
+    (first, last), there = stops, fixes.take(stops.last)
+    derived, has_length = scene.speeds_derived[fixes.row[first]], there.numbers("length") > 0
+    braking, ran_m = Stretches(np.minimum(first + derived, last - 1), last), run_m(fixes, speed_kn, stops)
     # Without a length, nothing but a habit of stopping tells a launch from a tanker.
-    habit = np.where(
-        has_length, 1, np.bincount(fixes.ship[brisk.last], minlength=len(fixes.mmsi_of_ships))[ship]
-    )
-    may_be_ferry = ~has_length | fixes.take(last).says("ship_type", "Passenger")
-    lengths = ran_m / np.where(has_length, length_m, ORDINARY_LENGTH_M)
+    habits = np.bincount(fixes.ship[every.stops.last], every.is_brisk, len(fixes.mmsi_of_ships))
+    habit = np.where(has_length, 1, habits[there.ship].clip(1))
+    size = np.maximum(length_m / np.maximum(ran_m, 1), impact / GROUNDING_IMPACT)
     return fixes.spans(Stretches(last, last)).with_columns(
-        pl.col("end_s") + settings.stop_held_seconds,
+        pl.col("end_s") + scene.settings.stop_held_seconds,
         from_kn=speed_kn[first],
         to_kn=speed_kn[last],
         braking_s=fixes.seconds(braking),
@@ -58,25 +59,78 @@ def follow(scene: Scene) -> pl.DataFrame:
         moved_nm=fixes.miles(held),
         from_positions=derived,
         ran_nm=ran_m / METRES_PER_NM,
-        lengths=np.where(has_length, lengths, np.nan),
+        lengths=np.where(has_length, ran_m / length_m, np.nan),
+        is_stuck=impact > 0,
         measure=pl.Series(np.where(has_length, "short stop", "short stop, length unknown"), dtype=pl.String),
-        size=1 / lengths / habit,
+        size=size / habit,
         # Only a ferry's engines stop it in its own length, so then it counts whether ships lie there.
-        is_like=pl.when(pl.Series(may_be_ferry)).then(pl.lit(BERTHED)),
-        is_grave=(length_m >= ORDINARY_LENGTH_M) & (lengths <= 1) & ~may_be_ferry,
+        is_like=pl.when(pl.Series(_may_be_ferry(there))).then(pl.lit(BERTHED)),
+        is_grave=(length_m >= ORDINARY_LENGTH_M) & (size >= 1) & ~_may_be_ferry(there),
     )
 
 
-def _borne_out(
-    fixes: Fixes, stops: Stretches, speed_kn: np.ndarray, derived: np.ndarray, settings: Thresholds
-) -> tuple[np.ndarray, Stretches]:
+def _may_be_ferry(there: Fixes) -> np.ndarray:
+    return ~(there.numbers("length") > 0) | there.says("ship_type", "Passenger")
+
+
+def _impact(scene: Scene, halts: Halts) -> np.ndarray:
+    """The ship's length over `_braking_m`, if that is short and it then stuck fast. Otherwise 0.
+
+    Sparse reports do not show how short a stop was, so there it takes both signs.
+    """
+    (fixes, speed_kn, stops, length_m, _), waters = halts, scene.waters
+    derived = scene.speeds_derived[fixes.row[stops.first]]
+    impact = length_m / _braking_m(fixes, speed_kn, stops, derived, scene.settings)
+    at = np.flatnonzero(impact >= 1 / STOP_LENGTHS)
+    at = at[_is_stuck(fixes, stops.where(at))]
+    # A ferry is alongside within minutes, and a ship at anchor can lie very still.
+    there = fixes.take(stops.last[at])
+    is_made_fast = _may_be_ferry(there) & near_shore(there.lat, there.lon, scene.settings.shore_m, still=True)
+    is_made_fast |= waters.stays.hold(there.lat, there.lon, "anchorage")
+    is_made_fast |= waters.zones_at(there.lat, there.lon, "anchorage").is_not_null().to_numpy()
+    return impact * np.isin(np.arange(len(impact)), at[~is_made_fast])
+
+
+def _braking_m(
+    fixes: Fixes, speed_kn: np.ndarray, stops: Stretches, derived: np.ndarray, settings: Thresholds
+) -> np.ndarray:
+    """How far the ship would have run, braking as hard, from `stop_from_kn`.
+
+    It does not depend on how long before the stop the last fast report came: a ship that brakes evenly
+    falls as far behind one that holds its speed as it runs meanwhile.
+    """
+    # A derived speed is that of the whole step after its fix, so both ends may hide some of the braking.
+    is_slowing = derived & (speed_kn[stops.first - 1] > speed_kn[stops.first])
+    stops = Stretches(stops.first - is_slowing, stops.last)
+    held_kn, last = speed_kn[stops.first], stops.last
+    held_m_s, ran_m = held_kn * METRES_PER_NM / 3600, run_m(fixes, speed_kn, stops)
+    unsure_s = fixes.step_s[stops.first] / 6  # speeds and time stamps are no more exact
+    behind_m = held_m_s * np.maximum(fixes.seconds(stops) - ran_m / held_m_s, unsure_s)
+    braking_m = np.minimum(ran_m, behind_m) + derived * fixes.step_nm[last] * METRES_PER_NM
+    times_faster = np.minimum(held_kn / settings.stop_from_kn, 2)  # a faster craft planes, and stops sooner
+    return np.maximum(braking_m, 1) / times_faster**2
+
+
+def _is_stuck(fixes: Fixes, stops: Stretches) -> np.ndarray:
+    lay = Stretches(stops.last, fixes.reach(stops.last, STUCK_S, LONGEST_WAIT_S))
+    at, owner = lay.fixes()
+    has_left = fixes.miles(Stretches(stops.last[owner], at)) * METRES_PER_NM > STUCK_M
+    has_left |= fixes.take(at).says("status", "At anchor")
+    is_still = np.bincount(owner, has_left, len(stops.last)) == 0
+    return is_still & (fixes.seconds(stops) <= STUCK_S) & (fixes.seconds(lay) >= STUCK_S)
+
+
+def _borne_out(scene: Scene, halts: Halts, is_stuck: np.ndarray) -> tuple[np.ndarray, Stretches]:
     """Whether the positions confirm both speeds, and the fixes that show each ship stopped.
 
     A faulty speed field is far commoner than a crash.
     """
+    (fixes, speed_kn, stops, _, _), settings = halts, scene.settings
     # Between sparse positions any brisk halt looks sudden, so there the ship must lie stiller, for longer.
-    glimpsed = derived & (fixes.step_s[stops.first] > settings.stop_seconds)
-    hold_s = settings.stop_held_seconds * np.where(glimpsed, 3, 1)
+    glimpsed = scene.speeds_derived[fixes.row[stops.first]] & (
+        fixes.step_s[stops.first] > settings.stop_seconds
+    )
+    hold_s = np.maximum(settings.stop_held_seconds * np.where(glimpsed, 3, 1), is_stuck * STUCK_S)
     still_kn = settings.stop_to_kn * np.where(glimpsed, 0.2, 1.5)
 
     before_kn = fixes.knots(Stretches(fixes.reach(stops.first, -APPROACH_S, LONGEST_WAIT_S), stops.first))
@@ -115,6 +169,7 @@ def wording(stop: Any) -> str:
         f"Went from {stop.from_kn:.1f} kn to {stop.to_kn:.1f} kn within {duration_text(stop.braking_s)} "
         f"and {distance_text(stop.ran_nm)}{lengths}, "
         f"and {duration_text(stop.held_s)} later had moved {distance_text(stop.moved_nm)}."
+        + " A grounding looks like this." * stop.is_stuck
         + (" The speeds are worked out from positions." if stop.from_positions else "")
     )
 
@@ -124,10 +179,20 @@ RULE = Rule(
     label="Sudden stop",
     colour=(213, 94, 0),
     meaning="A ship loses all its speed within seconds, or within a few of its own lengths.",
-    look_back_s=2 * LONGEST_WAIT_S,
-    figures=("from_kn", "to_kn", "braking_s", "ran_nm", "lengths", "held_s", "moved_nm", "from_positions"),
+    look_back_s=3 * STUCK_S,
+    figures=(
+        "from_kn",
+        "to_kn",
+        "braking_s",
+        "ran_nm",
+        "lengths",
+        "held_s",
+        "moved_nm",
+        "from_positions",
+        "is_stuck",
+    ),
     measures={
-        name: Measure("one over the lengths that it ran", is_local=True)
+        name: Measure("1 for a stop in its own length, or a grounding's impact", is_local=True)
         for name in ("short stop", "short stop, length unknown")
     },
     wording=wording,
