@@ -17,6 +17,7 @@ SLOWED_TO = 0.6  # of its own speed, as for a pilot: where many do, a crawl is a
 RAREST_ONE_IN = 30_000  # no count here is large enough to show more
 BRIEF_WAIT_HOURS = 0.25  # longer than it takes to board a pilot
 WAITS_LOOK_ODD = 30  # times as often as passages: ships circle and creep about before they wait or berth
+BOATS_LOOK_ODD = 3  # times as often as ships, at least: what turns or stops among boats is likely one
 ODD_FROM = 1.3  # a track that 1 in 20 passages matches is not listed, whatever is at stake
 FAR_ASTRAY_TIMES = 2  # a track that strays twice the full size is half as likely. More is mostly a wait
 RAREST_TRACK = 3.0  # as for what was never seen. Beyond it, a detector's rarity only orders the tracks
@@ -46,6 +47,9 @@ BRIEF_TOW = 0.7  # gear on the seabed needs no time to do harm
 WRONG_WAY_NM = 5.0  # half an hour against a lane. A mile or so is mostly a corner cut at its end
 RETRACED_NM = 40.0  # three hours of steaming for nothing
 ASTRAY_NM = 3.0  # of an odd track: a quarter of an hour. Less is a ship that gives way
+GAINED_TIMES = (
+    2  # a mile gained counts so many lost: ships give way by slowing, and have little speed to spare
+)
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
 CARGO_MOVED_M = 3.0  # of draught, unheard: less may be ballast that was pumped at anchor

@@ -273,7 +273,7 @@ def test_an_odd_track_is_listed_only_if_it_cost_the_ship_miles(lane_and_stray, m
     figures = {"cruise_kn": 12, "duration_s": 1500, "made_good_nm": made_good_nm}  # 5 nm at its own speed
     scores = run.scores["habits"].with_columns(figures=pl.lit(json.dumps(figures)), rarity=2.0)
     cases = find_cases(traffic, replace(run, scores={"habits": scores}), event_log())
-    assert cases["findings"][0][0]["size"] == 5 - made_good_nm
+    assert cases["findings"][0][0]["size"] == (5 - made_good_nm) * is_listed  # a tenth is wind and tide
     assert (mmsi(1) in listed(cases)["mmsi"]) == is_listed
 
 

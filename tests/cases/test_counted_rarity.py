@@ -112,7 +112,7 @@ def test_among_small_craft_a_ship_that_says_nothing_of_itself_is_likely_one_of_t
         return cases_in(stopping.with_columns(**own), *others)["findings"][0][0]["stakes"]
 
     fishing, cargo = 30, 70
-    assert stakes(fishing) == pytest.approx(stakes(cargo) / 9)  # itself, beside eight boats or more
+    assert stakes(fishing) == pytest.approx(stakes(cargo) / 25)  # itself, and thrice eight boats
     assert stakes(fishing, ship_type=cargo) == stakes(cargo)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from cases.waters import MID_OCEAN, cases_in, listed, minutes, mmsi, ocean_voyage, through_traffic
+from cases.waters import DESERT, MID_OCEAN, cases_in, listed, minutes, mmsi, ocean_voyage, through_traffic
 from events.scenes import POSITIONS_ONLY
 from simulated import during, ship
 
@@ -124,3 +124,21 @@ def test_a_loop_near_land_counts_for_more_where_others_pass_straight():
 def test_a_voyage_may_have_several_cases_also_across_the_date_line():
     voyage = ocean_voyage((90, 0.5, 0), (600, 12, 90), *LOOP, origin=(10.0, 178.79))
     assert sorted(round(minutes(start), -2) for start in interruptions(voyage)["start"]) == [400, 1000]
+
+
+def test_an_hour_60_degrees_off_course_is_half_the_size_of_an_hour_stopped():
+    def size(*leg):
+        findings = cases_in(ocean_voyage(leg))["findings"].explode().struct.unnest()
+        return findings.filter(kind="interrupted")["size"].item()
+
+    assert size(60, 12, 30) / size(60, 0.2, 90) == pytest.approx(0.5, abs=0.07)
+
+
+def test_a_ship_that_is_last_heard_stopping_by_the_shore_has_less_the_benefit_of_the_doubt():
+    def size(origin):
+        voyage = ship(1, [(300, 12, 90), (10, 5, 90), (60, 0.3, 90)], origin=origin, every_s=300)
+        return (
+            cases_in(voyage)["findings"].explode().struct.unnest().filter(kind="interrupted")["size"].item()
+        )
+
+    assert size(DESERT) == pytest.approx(size(MID_OCEAN) / 2, rel=0.1)

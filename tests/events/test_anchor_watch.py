@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 import shapely
-from simulated import DAWN, OPEN_SEA
+from simulated import DAWN, OPEN_SEA, ship
 
 from trajad_core import geo
 from trajad_core.ais.loading import load
@@ -134,3 +134,10 @@ def test_it_gives_the_time_to_a_lee_shore():
     off_jutland = tanker(0, STEADY, 2.0, until_min=330, origin=(56.0, 8.0))  # whose beach is at 008°07′E
     figures = json.loads(findings_in(off_jutland).filter(kind=KIND)["figures"].item())
     assert figures["shore_nm"] == pytest.approx(2.9, abs=0.4)
+
+
+def test_a_ship_that_shifts_its_berth_in_a_curve_has_not_dragged():
+    """Its status stays "at anchor", and the straight lines between its reports are under 4 kn."""
+    curve = [(1, 4.2, course) for course in range(-60, 120, 12)]
+    track = ship(1, [(300, 0, 0), *curve, (25, 1, 100), (120, 0, 0)], every_s=420).drop("heading")
+    assert KIND not in findings_in(track.with_columns(status=1))["kind"]

@@ -147,3 +147,9 @@ def test_what_is_usual_comes_only_from_ships_that_passed_that_very_place(habits)
     assert not np.isnan(in_lane.speed_low_kn).any() and np.isnan(beside.speed_low_kn).all()
     two_fixes = habits.usual(at_sea([voyage(7, [(2, 10), (2, 10.001)], 0.1)]), 0)
     assert np.isnan(two_fixes.course_deg).all()
+
+
+def test_positions_that_outrun_the_reported_speed_are_called_corrupt(habits):
+    track = at_sea([voyage(7, [(1, 0), (1, 9), (1, 15), (1, 24)], [12, 25, 12])])
+    found = habits.explain(Features(replace(track, sog_kn=np.full_like(track.sog_kn, 12))))
+    assert found.sign == ["corrupt"] and found.reason[0].endswith("while it reports 12 kn")

@@ -13,6 +13,7 @@ from trajad_core.cases.areas import artefacts
 from trajad_core.cases.routine import MOVEMENTS as MOVEMENTS
 from trajad_core.cases.routine import ODD_TRACK as ODD_TRACK
 from trajad_core.cases.routine import OF_ZONES, Ships, routines, waits_until
+from trajad_core.detectors.habits.motion import SAME_SPEED
 from trajad_core.events.log import EVENTS, as_json, conformed, figure, figures_in
 from trajad_core.events.rules import MEASURES
 from trajad_core.events.rules.zone import WATCHED
@@ -167,12 +168,12 @@ def _full_size() -> pl.Expr:
 
 
 def _share_of_ships(signs: pl.DataFrame, waters: Waters) -> pl.Series:
-    """Of the traffic round each sign, the share that is not small craft."""
+    """The chance that what moved so is no small craft, by the traffic round each sign."""
     ships, small = (
         rarity.ship_days_round(signs.with_columns(is_small=each), waters.learnt("ship_days"), rarity.WIDE)
         for each in (False, True)
     )
-    return pl.Series((ships + 1) / (ships + small + 1))
+    return pl.Series((ships + 1) / (ships + 1 + ranking.BOATS_LOOK_ODD * small))
 
 
 def _share_waiting(signs: pl.DataFrame, waters: Waters) -> pl.Series:
@@ -243,12 +244,14 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
 def _miles_astray(timed: bool) -> pl.Expr:
     """The most of the miles that a stretch lost or gained, strayed, or ran against the traffic."""
     at_own_speed = figure("cruise_kn") * figure("duration_s") / 3600 if timed else figure("sailed_nm")
+    lost_nm = at_own_speed - figure("made_good_nm")
+    lost_nm = pl.max_horizontal(lost_nm, -ranking.GAINED_TIMES * lost_nm)
     against = -(figure("course_deg") - figure("flow_deg")).radians().cos()
     # A ship may come from a quiet berth, or be bound for one.
     is_on_the_way = (pl.col("odd_start") > pl.col("start")) & (pl.col("odd_end") < pl.col("end"))
     aside_nm = (figure("sailed_nm") ** 2 - figure("made_good_nm") ** 2).clip(0).sqrt() / 2  # as a dog-leg
     astray = pl.max_horizontal(
-        (at_own_speed - figure("made_good_nm")).abs(),
+        pl.when(lost_nm > SAME_SPEED * at_own_speed).then(lost_nm).otherwise(0),  # wind and tide do less
         pl.when(is_on_the_way).then(2 * pl.max_horizontal(figure("off_routes_nm"), aside_nm)),  # and back
         pl.when(pl.col("sign") == "direction").then(against * figure("sailed_nm")),
     )

@@ -85,19 +85,29 @@ class Passage:
 
     @computed_once
     def departure(self) -> np.ndarray:
-        """0 on passage, 1 stopped or 60° off course, 2 going back.
+        """0 on passage, 1 stopped or 60° off course, 2 going back."""
+        return np.abs(self._shortfall)
+
+    @property
+    def way_lost(self) -> np.ndarray:
+        """0 on passage, a half at 60° off course, 1 stopped, 2 going back."""
+        return self._shortfall.real
+
+    @computed_once
+    def _shortfall(self) -> np.ndarray:
+        """What the velocity lacks, as a share of the `held` one.
 
         Positions and reports must agree: a late time stamp fakes a change of speed in one, a faulty sensor
         in the other.
         """
 
-        def departure(velocity: np.ndarray) -> np.ndarray:
+        def shortfall(velocity: np.ndarray) -> np.ndarray:
             with np.errstate(invalid="ignore", divide="ignore"):
                 ratio = velocity / self.held
-                return np.abs(ratio / np.maximum(np.abs(ratio), 1) - 1)  # going faster interrupts nothing
+                return np.nan_to_num(1 - ratio / np.maximum(np.abs(ratio), 1))  # faster interrupts nothing
 
-        least = np.minimum(departure(self.tracked), departure(self.reported))
-        return np.where(self.heard_s > 0, np.nan_to_num(least), 0)
+        tracked, reported = shortfall(self.tracked), shortfall(self.reported)
+        return np.where(np.abs(tracked) < np.abs(reported), tracked, reported) * (self.heard_s > 0)
 
     def total(self, per_second: np.ndarray | float, stretches: Stretches) -> np.ndarray:
         """The sum over the heard time of each stretch, which may be empty."""

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trajad_core.ais.speeds import STOPPED_KN
-from trajad_core.detectors.habits.motion import SWINGING_NM, margin_kn
+from trajad_core.ais.speeds import STOPPED_KN, UNDER_POWER_KN
+from trajad_core.detectors.habits.motion import NEAR_NM, SWINGING_NM, margin_kn
 from trajad_core.words import count_text, distance_text, duration_text
 
 STANDS_OUT = 1.0  # a score that a tenth of ordinary passages reach
@@ -22,6 +22,7 @@ class Stretch(NamedTuple):
     made_good_nm: float
     extent_nm: float  # across the box that holds it
     as_reported: bool  # False: the reported speeds do not fit, so these come from the positions
+    reported_kn: float
     mean_kn: float
     low_kn: float
     high_kn: float
@@ -56,6 +57,15 @@ class Stretch(NamedTuple):
         return self.timed and self.turned_deg > 180 - ACROSS_DEG and self.steered_deg < self.turned_deg / 3
 
     @property
+    def outruns_its_reports(self) -> bool:
+        """Wrong times are far commoner than a ship that understates its speed."""
+        return self.timed and not self.as_reported and self.mean_kn > self.reported_kn > UNDER_POWER_KN
+
+    @property
+    def doubles_back(self) -> bool:
+        return self.made_good_nm < self.sailed_nm / 2 and not self.stopped
+
+    @property
     def stopped(self) -> bool:
         return self.timed and self.stop_s >= TELLING_SHARE * self.duration_s
 
@@ -72,7 +82,8 @@ def sign_and_reason(stretch: Stretch, chance: dict[str, float], score: float) ->
         return sign, f"Nothing stands out. Least usual: {text}"
     # Leaving the routes brings turns with it, and is then the better half of the story.
     strays = not stretch.among_routes and sign in ("turning", "circling")
-    worth_telling = {topic: share + (strays and topic == "route") for topic, share in chance.items()}
+    is_plain = {"route": strays, "turning": stretch.doubles_back}
+    worth_telling = {topic: share + is_plain.get(topic, False) for topic, share in chance.items()}
     more = _clauses(
         stretch, {topic: share for topic, share in worth_telling.items() if share > TELLING_SHARE}
     )
@@ -90,6 +101,8 @@ def _clauses(stretch: Stretch, chance: dict[str, float]) -> Iterator[tuple[str, 
             sign, words = "direction" if stretch.among_routes else "route", _route(stretch)
         elif topic == "turning":
             sign, words = "circling" if stretch.circles else "turning", _turning(stretch)
+        elif stretch.outruns_its_reports:
+            sign, words = "corrupt", _outrun(stretch)
         else:
             sign, words = "slowing" if stretch.mean_kn < stretch.cruise_kn else "speed", _speed(stretch)
         if words:
@@ -109,12 +122,18 @@ def _corrupt(stretch: Stretch) -> str:
     return f"corrupt positions: {jumps} of up to {miss} in {stretch.length}, which it cannot have sailed"
 
 
+def _outrun(stretch: Stretch) -> str:
+    made, reported = _knots(stretch.mean_kn), _knots(stretch.reported_kn)
+    return f"corrupt positions or times: they make {made} for {stretch.length}, while it reports {reported}"
+
+
 def _route(stretch: Stretch) -> str:
     mostly = f"for most of {stretch.length}"
     if not stretch.among_routes:
         known = not math.isnan(stretch.off_routes_nm)
         how_far = f", at one point by {distance_text(stretch.off_routes_nm)}" if known else ""
-        return f"{'off' if known else 'far from'} the usual routes {mostly}{how_far}"
+        where = "far from" if not known else "beside" if stretch.off_routes_nm < 3 * NEAR_NM else "off"
+        return f"{where} the usual routes {mostly}{how_far}"
     off_deg = abs((stretch.course_deg - stretch.flow_deg + 180) % 360 - 180)
     if not off_deg > ACROSS_DEG / 2:
         return ""
@@ -129,7 +148,7 @@ def _turning(stretch: Stretch) -> str:
     turned = f"{stretch.turned_deg:.0f}° in {stretch.length}"
     if stretch.circles:
         return f"circles, turning {turned}"
-    if stretch.made_good_nm < stretch.sailed_nm / 2 and not stretch.stopped:
+    if stretch.doubles_back:
         sailed = distance_text(stretch.sailed_nm) + (f" in {stretch.length}" if stretch.timed else "")
         return f"doubles back, sailing {sailed} to make good {distance_text(stretch.made_good_nm)}"
     if stretch.turned_deg > max(180, 2 * abs(stretch.net_turn_deg)):

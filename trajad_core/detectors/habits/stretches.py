@@ -143,8 +143,15 @@ def _reported(
         "steered_deg": runs.sum(np.abs(geo.wrap_deg(path.cog_deg - path.cog_deg[before]))),
         "contradicted": runs.sum(miss_nm > 0),
         "worst_miss_nm": runs.max(miss_nm),
-        "cruise_kn": cruise_kn,
+        "reported_kn": reported_kn,
+        # Where its speeds are borne out, it has not cruised faster than it ever reported.
+        "cruise_kn": np.where(as_reported, np.minimum(cruise_kn, _top_kn(trajectories, rows)), cruise_kn),
     }
+
+
+def _top_kn(trajectories: Trajectories, rows: np.ndarray) -> np.ndarray:
+    at, offsets = ragged.gather(trajectories.offsets, rows)
+    return Runs(offsets).max(trajectories.sog_kn[at])
 
 
 def _speeds(

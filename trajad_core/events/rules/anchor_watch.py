@@ -8,7 +8,7 @@ import shapely
 
 from trajad_core import geo, ranking
 from trajad_core.ais.columns.vocabulary import STATUSES
-from trajad_core.ais.speeds import STEERAGE_KN, UNDER_POWER_KN
+from trajad_core.ais.speeds import STEERAGE_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.anchoring import OUTSIDE_M, Departures, at_rest, departures, reach_m
@@ -39,7 +39,9 @@ def follow(scene: Scene) -> pl.DataFrame:
     fixes = scene.fixes.thinned
     is_true = ~scene.misplaced[fixes.row]
     rests = at_rest(fixes, scene.stopped & ~scene.rounded[fixes.row] & ~fixes.says("status", "Moored"))
-    stays = is_true & (fixes.step_s <= LONGEST_SILENCE_S) & (fixes.step_kn < UNDER_POWER_KN)
+    # The straight line between two reports understates the speed of a ship that turns to shift its berth.
+    knots = np.where(fixes.step_kn > UNDER_WAY_KN, np.fmax(fixes.step_kn, fixes.sog), fixes.step_kn)
+    stays = is_true & (fixes.step_s <= LONGEST_SILENCE_S) & (knots < UNDER_POWER_KN)
     if not len((left := departures(fixes, rests, stays)).left):
         return pl.DataFrame()
     # Few ships ever leave a circle, so the rest of the work is done on those alone.

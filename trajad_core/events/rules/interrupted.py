@@ -15,6 +15,7 @@ from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import HELD_OVER_S, Passage
 from trajad_core.units import HOUR_S
 from trajad_core.waters.rarity import SLOWED, WAIT
+from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text
 
 DEPARTS = 0.25  # a quarter slower or 15° off course: wind, current and giving way stay under it
@@ -27,6 +28,7 @@ BACK_DEG = 120  # a smaller alteration leaves the course, and this goes back on 
 LOOP_DEG = 300  # of a full turn, the first and last of which may fall between two fixes
 MOSTLY = 0.75  # of its time under 2 kn, and never at a passage's speed, a ship has stopped or drifts
 HALTING, SLOWING = "Broke off its passage for", "Slowed on passage for"
+LEAVING, RETURNING = "Left its course for", "Doubled back for"
 STOP, TURN_ROUND, DEVIATION = "stop on passage", "turn round on passage", "deviation"
 
 
@@ -35,7 +37,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     episodes = _episodes(passage)
     departure = np.where(passage.departure > DEPARTS, passage.departure, 0)
     # Ships ease their speed and alter a little for weather and traffic, so sharpness counts most.
-    sharpness = np.maximum.reduceat(departure, episodes.first) ** 2
+    sharpness = np.maximum.reduceat(departure * passage.way_lost, episodes.first)
     size = (
         sharpness * np.sqrt(wait_hours(passage.total(departure, episodes))) * _steadiness(passage, episodes)
     )
@@ -83,8 +85,9 @@ def _steadiness(passage: Passage, episodes: Stretches) -> np.ndarray:
         return straight**2 * on_passage_s / np.maximum(passage.total(1, side), HOUR_S)
 
     # A ship in trouble takes up its passage again, and one that has arrived does not. Until that is heard, it
-    # has the benefit of the doubt.
+    # has the benefit of the doubt, unless it has come to the shore.
     unheard = 1 - (passage.total(1, after) / HOUR_S).clip(max=1)
+    unheard *= ~near_shore(passage.fixes.lat[last], passage.fixes.lon[last], CHANNEL_M, still=True)
     sides = np.array([steadiness(before), steadiness(after) + unheard])
     # A stop shows against either side, but a turn only against both.
     slow_s = passage.total(np.abs(passage.reported) < UNDER_WAY_KN, episodes)
@@ -122,6 +125,11 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
     step_s = fixes.step_s[first:last]
     step_kn = np.fmax(fixes.step_kn[first:last], fixes.sog[first:last])  # rounded positions hide a slow turn
     made_good_kn, course_deg = _made_good(fixes, Stretches(first, last))
+    if (
+        did == LEAVING
+        and fixes.miles(Stretches(first, last)) < (1 - MOSTLY) * fixes.step_nm[first:last].sum()
+    ):
+        did = RETURNING  # a bend in its passage hid that from the angles
     return beside | {
         "did": did,
         "measure": measure,
@@ -159,9 +167,7 @@ def _manoeuvre(turned_deg: np.ndarray) -> tuple[str, str]:
     back_share = (np.abs(turned_deg) >= BACK_DEG).mean()
     if abs(geo.wrap_deg(np.diff(turned_deg, prepend=0, append=0)).sum()) >= LOOP_DEG and back_share <= 0.6:
         return "Sailed a loop for", TURN_ROUND
-    return (
-        ("Doubled back for", TURN_ROUND) if back_share >= 1 - MOSTLY else ("Left its course for", DEVIATION)
-    )
+    return (RETURNING, TURN_ROUND) if back_share >= 1 - MOSTLY else (LEAVING, DEVIATION)
 
 
 def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> dict[str, Any]:

@@ -82,7 +82,7 @@ def _impact(scene: Scene, halts: Halts) -> np.ndarray:
     derived = scene.speeds_derived[fixes.row[stops.first]]
     impact = length_m / _braking_m(fixes, speed_kn, stops, derived, scene.settings)
     at = np.flatnonzero(impact >= 1 / STOP_LENGTHS)
-    at = at[_is_stuck(fixes, stops.where(at))]
+    at = at[_is_stuck(fixes, stops.where(at), derived[at])]
     # A ferry is alongside within minutes, and a ship at anchor can lie very still.
     there = fixes.take(stops.last[at])
     is_made_fast = _may_be_ferry(there) & near_shore(there.lat, there.lon, scene.settings.shore_m, still=True)
@@ -111,10 +111,11 @@ def _braking_m(
     return np.maximum(braking_m, 1) / times_faster**2
 
 
-def _is_stuck(fixes: Fixes, stops: Stretches) -> np.ndarray:
-    lay = Stretches(stops.last, fixes.reach(stops.last, STUCK_S, LONGEST_WAIT_S))
+def _is_stuck(fixes: Fixes, stops: Stretches, derived: np.ndarray) -> np.ndarray:
+    at_rest = stops.last + derived  # a step that is slow on average may begin under way
+    lay = Stretches(at_rest, fixes.reach(at_rest, STUCK_S, LONGEST_WAIT_S))
     at, owner = lay.fixes()
-    has_left = fixes.miles(Stretches(stops.last[owner], at)) * METRES_PER_NM > STUCK_M
+    has_left = fixes.miles(Stretches(at_rest[owner], at)) * METRES_PER_NM > STUCK_M
     has_left |= fixes.take(at).says("status", "At anchor")
     is_still = np.bincount(owner, has_left, len(stops.last)) == 0
     return is_still & (fixes.seconds(stops) <= STUCK_S) & (fixes.seconds(lay) >= STUCK_S)
@@ -141,7 +142,7 @@ def _borne_out(scene: Scene, halts: Halts, is_stuck: np.ndarray) -> tuple[np.nda
         (before_kn > 0.7 * settings.stop_from_kn)
         & (before_kn < MAX_SPEED_KN)
         & (fixes.seconds(held) >= hold_s)
-        & (fixes.knots(held) < still_kn)
+        & ((fixes.knots(held) < still_kn) | is_stuck)
         & (moving < 0.3 * (held.last - held.first + 1))
     ), held
 
