@@ -7,7 +7,7 @@ Traffic of any size goes through the same four stages, so the result does not de
 3. Compare all ships in windows of time. These overlap, and each keeps what happened in its own hours.
 4. Conclude from the small tables that those stages leave, over the whole time, and count each event's rarity.
 
-One part is searched in memory, as its own window. Several hand their tables on through a `Work` folder.
+One part is its own window. Several hand their tables on through a `Work` folder, unless all are in memory.
 
 Wherever a search's `off` is shown, show its `limited` too: the rules that left out some ships.
 """
@@ -17,10 +17,11 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -44,7 +45,7 @@ from trajad_core.store.parts import Part as Part
 from trajad_core.store.parts import parts_in as parts_in
 from trajad_core.store.parts import parts_of as parts_of
 from trajad_core.store.parts import without_copies
-from trajad_core.store.pieces import KeyRange, Piece, joined
+from trajad_core.store.pieces import KeyRange, Piece, even_ranges, joined
 from trajad_core.store.pieces import in_order as by_ship
 from trajad_core.store.work import (
     Done,
@@ -55,6 +56,7 @@ from trajad_core.store.work import (
     holding,
     merged_pieces,
     ranges,
+    return_free_memory,
     stage,
     temporary_work,
     write_run,
@@ -69,6 +71,8 @@ from trajad_core.waters.zones import Zone, zones_to_geojson
 URGENT = tuple(kind for kind, rule in RULES.items() if rule.look_back_s <= HOUR_S)
 MOVEMENT_RULES = tuple(kind for kind, rule in RULES.items() if rule.is_movement and not rule.compare)
 STILL_SAILING = timedelta(minutes=30)  # a trajectory that ends this near a feed's clock will go on
+Item = TypeVar("Item")
+HELD_WINDOW_ROWS = 1_500_000  # fewer than a part has, as all parts stay in memory beside it
 RULES_AT_ONCE = 2  # more would mostly wait for what they share, and take more memory
 
 
@@ -296,15 +300,17 @@ def _model_of(model: Model | Run) -> Model:
 
 
 @contextmanager
-def _stages(parts: Sequence[Part], work: Work | None) -> Iterator["_InMemory | _InParts"]:
+def _stages(parts: Sequence[Part], work: Work | None) -> Iterator["_AtOnce | _Held | _InParts"]:
     if len(parts) == 1:
-        yield _InMemory(parts[0].traffic())
+        yield _AtOnce(parts[0].traffic())
+    elif not work and all(isinstance(each, InMemory) for each in parts):
+        yield _Held([each.traffic() for each in parts])
     else:
         with nullcontext(work) if work else temporary_work() as its:
             yield _InParts(parts, its)
 
 
-class _InMemory:
+class _AtOnce:
     """One part. All stages look at one scene, so what a ship did is worked out once."""
 
     def __init__(self, traffic: Traffic) -> None:
@@ -335,6 +341,52 @@ class _InMemory:
         return Ships.of(self._in(waters))
 
 
+class _Held:
+    """Parts that are in memory. What is worked out about each is several times as large, and is let go."""
+
+    def __init__(self, parts: Sequence[Traffic]) -> None:
+        self._parts = parts
+        self._marked: list[pl.DataFrame] = []
+
+    def survey(self, waters: Waters, progress: Progress) -> Iterable[TrafficRecord | None]:
+        parts = _in_turn(self._parts, stage(progress, 0, 1, "Learning the waters"))
+        return (_survey(Scene(traffic, waters.settings, waters)) for traffic in parts)
+
+    def follow(
+        self, waters: Waters, asked: _Asked, model: Model | Run | None, progress: Progress
+    ) -> Sequence[Tables]:
+        parts = _in_turn(self._parts, stage(progress, 0, 1, "Following each ship"))
+        both = [_follow_and_mark(traffic, waters, asked, model) for traffic in parts]
+        self._marked = [reports for _, reports in both if len(reports)]
+        return [tables for tables, _ in both]
+
+    def compare(
+        self, waters: Waters, followed: Tables, new_days: list[date], progress: Progress
+    ) -> Sequence[Tables]:
+        def compared(hours: KeyRange) -> Tables:
+            within = _with_overlap(hours, waters).holds("hour")
+            reports = pl.concat([each.filter(within) for each in self._marked], rechunk=True)
+            return _compare_hours(reports, hours, waters, followed, new_days)
+
+        counts = [each.group_by("hour").agg(rows=pl.len()) for each in self._marked]
+        windows = (
+            _without_gaps(even_ranges(pl.concat(counts).group_by("hour").sum(), "hour", HELD_WINDOW_ROWS))
+            if counts
+            else []
+        )
+        return list(map(compared, _in_turn(windows, stage(progress, 0, 1, "Comparing ships"))))
+
+    def ships(self, waters: Waters, followed: Sequence[Tables]) -> Ships:
+        return _ships_in(followed)
+
+
+def _in_turn(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        progress(done / len(items), f"{done:,} of {len(items):,}")
+        return_free_memory()
+        yield item
+
+
 class _InParts:
     """Each stage is a step of the work for each part, or for each window of as many reports."""
 
@@ -363,14 +415,12 @@ class _InParts:
     def compare(
         self, waters: Waters, followed: Tables, new_days: list[date], progress: Progress
     ) -> Sequence[Tables]:
-        work, overlap = self._work, _overlap_hours(waters)
+        work = self._work
         pieces = merged_pieces(
             self._followed, "reports", "hour", work, stage(progress, 0, 0.2, "Sorting by time")
         )
         windows = [
-            _Window(
-                hours, reach := KeyRange(hours.first - overlap, hours.last + overlap), holding(pieces, reach)
-            )
+            _Window(hours, holding(pieces, _with_overlap(hours, waters)))
             for hours in _without_gaps(ranges(pieces, "hour", work.part_rows))
         ]
         rows = {kind: work.share_table(its) for kind, its in followed.items()}
@@ -379,12 +429,11 @@ class _InParts:
         return [each.tables for each in done]
 
     def ships(self, waters: Waters, followed: Sequence[Tables]) -> Ships:
-        return Ships(*(joined(each[name] for each in followed if each) for name in Ships._fields))
+        return _ships_in(followed)
 
 
 class _Window(NamedTuple):
     hours: KeyRange  # since 1970
-    with_overlap: KeyRange
     pieces: list[Piece]
 
 
@@ -404,14 +453,29 @@ def follow_part(
     folder: Path, ships: Part, waters: Shared[Waters], asked: _Asked, model: Shared[Model] | None
 ) -> None:
     """Also hands on the reports by hour, for the windows."""
-    # A copy, as a part in memory would keep its trajectories.
-    scene = Scene(replace(ships.traffic()), waters.value.settings, waters.value)
-    if tables := _follow(scene, asked, model.value if model else None, silent):
-        write_tables({**tables, **Ships.of(scene)._asdict()}, folder)
-        if scene.traffic.timed and (asked.new_days or any(RULES[kind].compare for kind in asked.kinds)):
-            reports = scene.marked_reports().with_columns(hour=pl.col("time").dt.epoch("s") // HOUR_S)
-            del scene
-            write_run(reports, "hour", folder, "reports")
+    tables, reports = _follow_and_mark(ships.traffic(), waters.value, asked, model.value if model else None)
+    write_tables(tables, folder)
+    if len(reports):
+        write_run(reports, "hour", folder, "reports")
+
+
+def _follow_and_mark(
+    traffic: Traffic, waters: Waters, asked: _Asked, model: Model | Run | None
+) -> tuple[Tables, pl.DataFrame]:
+    """The tables of one part among several, and its reports with their `hour`, if windows need them."""
+    scene = Scene(copy(traffic), waters.settings, waters)  # or a part in memory would keep its trajectories
+    if not (tables := _follow(scene, asked, model, silent)):
+        return {}, pl.DataFrame()
+    tables = {**tables, **Ships.of(scene)._asdict()}
+    if not (traffic.timed and (asked.new_days or any(RULES[kind].compare for kind in asked.kinds))):
+        return tables, pl.DataFrame()
+    return tables, scene.marked_reports().with_columns(
+        hour=(pl.col("time").dt.epoch("s") // HOUR_S).cast(pl.Int32)
+    )
+
+
+def _ships_in(followed: Sequence[Tables]) -> Ships:
+    return Ships(*(joined(each[name] for each in followed if each) for name in Ships._fields))
 
 
 def compare_window(
@@ -421,11 +485,21 @@ def compare_window(
     followed: Mapping[str, Shared[pl.DataFrame]],
     new_days: list[date],
 ) -> None:
-    traffic = Traffic(by_ship(gather(window.pieces, "hour", window.with_overlap)).rechunk())
-    span_s = window.hours.first * HOUR_S, (window.hours.last + 1) * HOUR_S
-    scene = Scene(traffic, waters.value.settings, waters.value, span_s)
+    reports = by_ship(gather(window.pieces, "hour", _with_overlap(window.hours, waters.value))).rechunk()
+    rows = {kind: its.value for kind, its in followed.items()}
+    write_tables(_compare_hours(reports, window.hours, waters.value, rows, new_days), folder)
+
+
+def _with_overlap(hours: KeyRange, waters: Waters) -> KeyRange:
+    return KeyRange(hours.first - _overlap_hours(waters), hours.last + _overlap_hours(waters))
+
+
+def _compare_hours(
+    marked: pl.DataFrame, hours: KeyRange, waters: Waters, followed: Tables, new_days: list[date]
+) -> Tables:
+    scene = Scene(Traffic(marked), waters.settings, waters, (hours.first * HOUR_S, (hours.last + 1) * HOUR_S))
     scene.trust_marks()
-    write_tables(_compare(scene, {kind: rows.value for kind, rows in followed.items()}, new_days), folder)
+    return _compare(scene, followed, new_days)
 
 
 def _waters_to_bytes(waters: Waters) -> bytes:

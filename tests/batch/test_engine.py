@@ -59,11 +59,14 @@ def test_a_ship_a_part_and_an_hour_a_window_give_the_same_cases(tmp_path):
     assert {"close_encounter", "gap", "rendezvous"} <= set(kinds.explode())
 
 
-def test_one_large_file_goes_in_parts_by_itself(tmp_path, monkeypatch):
+@pytest.mark.parametrize("loaded_rows", [10_000, 10_000_000], ids=["through the disk", "in memory"])
+def test_one_large_file_goes_in_parts_by_itself(tmp_path, monkeypatch, loaded_rows):
     eventful().write_parquet(path := tmp_path / "day.parquet")
     at_once, followed = trajad.find_cases(path), []
-    monkeypatch.setattr(work, "ARCHIVE_ROWS", 10_000)
-    monkeypatch.setattr(work, "PART_ROWS", 5000)
+    monkeypatch.setattr(work, "SEARCHED_FILE_ROWS", loaded_rows)
+    for limit in ("work.PART_ROWS", "parts.PART_ROWS", "parts.ARCHIVE_ROWS"):
+        monkeypatch.setattr(f"trajad_core.store.{limit}", 5000)
+    monkeypatch.setattr(engine, "HELD_WINDOW_ROWS", 3000)
     follow = engine._follow
     monkeypatch.setattr(engine, "_follow", lambda *given: followed.append(given[0].traffic) or follow(*given))
     assert trajad.find_cases(path).equals(at_once)

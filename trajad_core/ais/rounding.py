@@ -14,17 +14,26 @@ def may_be_rounded(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     rounded = np.zeros(len(lat), bool)
     for cell_deg in ROUNDINGS_DEG[-2:]:  # the wider grids lie on these
         for start in range(0, len(lat), AT_ONCE):
-            at = start + np.flatnonzero(_on_a_line(lat[start : start + AT_ONCE], cell_deg))
-            rounded[at] |= _on_a_line(lon[at], cell_deg)
+            at = start + np.flatnonzero(_near_a_line(lat[start : start + AT_ONCE], cell_deg))
+            at = at[_near_a_line(lon[at], cell_deg)]
+            rounded[at] |= _on_a_line(lat[at], cell_deg) & _on_a_line(lon[at], cell_deg)
     return rounded
+
+
+def _near_a_line(degrees: np.ndarray, cell_deg: float) -> np.ndarray:
+    """A quick first test."""
+    cells = degrees * (1 / cell_deg)
+    cells -= np.rint(cells)
+    return np.abs(cells, out=cells) < 1e-4 / cell_deg
 
 
 def _on_a_line(degrees: np.ndarray, cell_deg: float) -> np.ndarray:
     """As a file would give it: with four decimals or more, perhaps as a 32-bit float."""
     line_deg = np.rint(degrees / cell_deg) * cell_deg
-    on_it = np.abs(degrees - line_deg) < 1e-4
-    given, written = degrees[on_it], [line_deg[on_it].round(decimals) for decimals in (4, 5, 6)]
-    on_it[on_it] = np.isclose(given, written, atol=1.1e-6, rtol=6e-8).any(axis=0)
+    on_it = np.zeros(len(degrees), bool)
+    for decimals in (4, 5, 6):
+        written = line_deg.round(decimals)
+        on_it |= np.abs(degrees - written) <= 1.1e-6 + 6e-8 * np.abs(written)
     return on_it
 
 

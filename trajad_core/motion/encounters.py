@@ -101,7 +101,8 @@ def _approach(
 @compiled
 def turn_deg(from_deg: float, to_deg: float) -> float:
     """From one heading or longitude to another, the short way round."""
-    return to_deg - from_deg - 360 * np.rint((to_deg - from_deg) / 360)
+    turn = to_deg - from_deg
+    return turn if abs(turn) < 180 else turn - 360 * np.rint(turn / 360)
 
 
 @compiled
@@ -125,9 +126,15 @@ def _nearest(
             if tick[other] != tick[one] or north_nm > SEARCH_NM:
                 break
             east_nm = turn_deg(lon[one], lon[other]) * nm_per_lon
+            if abs(east_nm) > SEARCH_NM:
+                continue
             east_gain, north_gain = east_kn[other] - east_kn[one], north_kn[other] - north_kn[one]
-            in_company = east_gain**2 + north_gain**2 < STOPPED_KN**2
-            if abs(east_nm) > SEARCH_NM or in_company or ship[one] == ship[other]:
+            gain_squared = east_gain**2 + north_gain**2
+            # Most pairs would be no closer than each ship's best so far, even on their whole lines.
+            best_nm, across = max(apart_nm[one], apart_nm[other]), east_nm * north_gain - north_nm * east_gain
+            if across**2 > 1.001 * best_nm**2 * gain_squared:
+                continue
+            if gain_squared < STOPPED_KN**2 or ship[one] == ship[other]:  # in company
                 continue
             miles, seconds = _approach(east_nm, north_nm, east_gain, north_gain, TICK_S)
             for this, that in ((one, other), (other, one)):

@@ -15,7 +15,7 @@ from trajad_core import ragged
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.rounding import unrounded
 from trajad_core.ais.steps import Steps, changes
-from trajad_core.computing import computed_once, in_threads
+from trajad_core.computing import compiled, computed_once, in_threads
 from trajad_core.geo import course_deg, distance_nm, offset_nm, points_nm
 
 THIN_S = 120  # over two minutes, a GPS error of metres no longer reads as speed
@@ -199,23 +199,14 @@ class Fixes:
             return at
         if longest_step_s not in self._spell_ends:
             self._spell_ends[longest_step_s] = np.flatnonzero(self.step_s > longest_step_s)
-        clock_ms, ends = self._clock_ms, self._spell_ends[longest_step_s]
-        spell, wanted_ms = np.searchsorted(ends, at), clock_ms[at] + np.rint(np.multiply(seconds, 1000))
-        found = np.searchsorted(clock_ms, wanted_ms).clip(max=len(self) - 1)
-        found -= np.less(seconds, 0) & (clock_ms[found] > wanted_ms)
-        return found.clip(np.append(-1, ends)[spell] + 1, ends[spell])
+        ends = self._spell_ends[longest_step_s]
+        by_ms = np.rint(np.multiply(seconds, 1000.0)) * np.ones(len(at))
+        return _reach(self.time_s, ends, at.astype(np.int64), by_ms)
 
     @computed_once
     def _spell_ends(self) -> dict[float, np.ndarray]:
         """By a step's length, the fixes that a longer one follows."""
         return {}
-
-    @computed_once
-    def _clock_ms(self) -> np.ndarray:
-        """The tracks laid end to end. Whole milliseconds add up exactly, whichever ships come before."""
-        clock_ms = np.zeros(len(self))
-        np.rint(np.minimum(self.step_s[:-1], 1e5) * 1000, out=clock_ms[1:])
-        return np.cumsum(clock_ms, out=clock_ms)
 
     def on_clock(
         self, steps: np.ndarray, tick_s: float
@@ -252,13 +243,20 @@ class Fixes:
         """A reported number at each fix, NaN where it is missing."""
         if column not in self.reports.columns:
             return np.full(len(self), np.nan, np.float32)
-        return self.reports[column].gather(self.row).cast(pl.Float32).to_numpy()
+        return self._cells(column).cast(pl.Float32).to_numpy()
 
     def says(self, column: str, *values: str) -> np.ndarray:
         """Whether a reported text, such as the status, is one of these at each fix."""
         if column not in self.reports.columns:
             return np.zeros(len(self), bool)
-        return self.reports[column].gather(self.row).is_in(values).fill_null(False).to_numpy()
+        return self._cells(column).is_in(values).fill_null(False).to_numpy()
+
+    def _cells(self, column: str) -> pl.Series:
+        return self.reports[column] if self._is_every_row else self.reports[column].gather(self.row)
+
+    @computed_once
+    def _is_every_row(self) -> bool:
+        return len(self) == len(self.reports) and bool((self.row[1:] > self.row[:-1]).all())
 
     def mmsi(self, at: np.ndarray) -> pl.Series:
         return self.mmsi_of_ships.gather(self.ship[at])
@@ -276,3 +274,21 @@ class Fixes:
         first, last = stretches
         cited = self.cited(first if at is None else at)
         return cited.with_columns(start_s=self.time_s[first], end_s=self.time_s[last])
+
+
+@compiled
+def _reach(time_s: np.ndarray, ends: np.ndarray, at: np.ndarray, by_ms: np.ndarray) -> np.ndarray:
+    """A binary search between the `ends` round each fix. Whole milliseconds compare exactly."""
+    found, spell = np.empty(len(at), np.int64), np.searchsorted(ends, at)
+    for each in range(len(at)):
+        first = ends[spell[each] - 1] + 1 if spell[each] else 0
+        low, high, wanted_ms = first, ends[spell[each]], np.rint(time_s[at[each]] * 1000) + by_ms[each]
+        while low < high:
+            middle = (low + high) // 2
+            if np.rint(time_s[middle] * 1000) < wanted_ms:
+                low = middle + 1
+            else:
+                high = middle
+        is_past = by_ms[each] < 0 and np.rint(time_s[low] * 1000) > wanted_ms
+        found[each] = max(low - is_past, first)
+    return found

@@ -12,7 +12,7 @@ from trajad_core.motion.fixes import Fixes
 from trajad_core.ranking import ORDINARY_LENGTH_M
 
 AROUND_S = np.arange(-120.0, 121.0, 4.0)  # a long ship takes two minutes to pass
-PAIRS_AT_ONCE = 2000
+PAIRS_AT_ONCE = 1000
 GAPS = pl.Schema(dict.fromkeys(("hull_gap_m", "least_gap_m", "gap_s"), pl.Float64()))
 LENGTHS_PER_WIDTH = 6.5
 AERIAL_SHARES = (0.1, 0.9)  # of its length from the bow: where the aerial can be on a ship that does not say
@@ -76,7 +76,7 @@ def _places(
     """
     places = np.full((2, *moment_s.shape), np.nan, np.complex128)
     for ship, fix in enumerate(near):
-        shrink = np.cos(np.radians(origin_lat[ship]))
+        shrink, last_deg, bow = np.cos(np.radians(origin_lat[ship])), 0.0, 1 + 0j
         while fix > 0 and time_s[fix] > moment_s[ship, 0] and step_s[fix - 1] <= LYING_S:
             fix -= 1
         for column, then_s in enumerate(moment_s[ship]):
@@ -99,7 +99,9 @@ def _places(
             turned_deg = turn_deg(heading_deg[step], heading_deg[following]) * min(share, 1)
             bow_deg = heading_deg[step] + (0 if np.isnan(turned_deg) else turned_deg)
             places[0, ship, column] = complex(north, east * shrink) * NM_PER_DEGREE * METRES_PER_NM
-            places[1, ship, column] = 1 if np.isnan(bow_deg) else np.exp(1j * np.radians(bow_deg))
+            if (bow_deg := 0.0 if np.isnan(bow_deg) else bow_deg) != last_deg:  # it is mostly steady
+                last_deg, bow = bow_deg, complex(np.cos(np.radians(bow_deg)), np.sin(np.radians(bow_deg)))
+            places[1, ship, column] = bow
     return places
 
 

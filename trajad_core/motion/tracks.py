@@ -38,7 +38,8 @@ class Tracks:
         """By row of the reports: positions rounded to 100 m or more, such as long-range reports (type 27)."""
         reports = self.traffic.reports  # as given: those of the fixes have been smoothed
         lat, lon = reports["lat"].to_numpy(), reports["lon"].to_numpy()
-        if (rounded := may_be_rounded(lat, lon)).any():
+        rounded = may_be_rounded(lat, lon)
+        if (rounded[1:] & rounded[:-1]).any():
             rounded &= ~_stops_on_the_grid(reports, rounded, changes(lat) | changes(lon))
         return rounded
 

@@ -20,7 +20,7 @@ from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import FIX_SCHEMA, Traffic, exported
 from trajad_core.progress import Progress, part, silent
-from trajad_core.store.parts import InMemory, Part
+from trajad_core.store.parts import InMemory, Part, parts_of
 from trajad_core.store.pieces import KeyRange, Piece, joined, read_pieces
 from trajad_core.store.work import (
     ANYWHERE,
@@ -87,8 +87,10 @@ def opened(
     """With an `output`, the work lies beside it until the block has succeeded, and can be resumed."""
     if not batching.needed(paths, output, searched):
         # Without the rows as read, which only a data set in the workspace needs.
-        parts: list[Part] = [InMemory(replace(loading.load(paths, options, progress), uncleaned=None))]
-        yield Opened(parts, parts[0].traffic().summary)
+        traffic = replace(loading.load(paths, options, progress), uncleaned=None)
+        read = Opened(parts_of(traffic) if searched else [InMemory(traffic)], traffic.summary)
+        del traffic  # its parts may be copies
+        yield read
         return
     with working(output, batching, progress) if output else temporary_work() as work:
         yield _in_parts(paths, options, work, progress)

@@ -57,7 +57,7 @@ def parts_of(traffic: Traffic, part_rows: int | None = None) -> list[Part]:
         InMemory(
             Traffic(its, traffic.summary, bad.filter(pl.col("mmsi").is_in(its["mmsi"].unique().implode())))
         )
-        for its in (reports[start:end] for start, end in pairwise(cuts))
+        for its in (reports[start:end].rechunk() for start, end in pairwise(cuts))
     ]
 
 

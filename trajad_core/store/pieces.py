@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.reports import by_ships
+from trajad_core.ais.steps import changes
 from trajad_core.ais.traffic import Frame
 from trajad_core.computing import in_threads
 from trajad_core.errors import TrajadError
@@ -84,7 +85,8 @@ def in_order(rows: pl.DataFrame, key: str = "mmsi") -> pl.DataFrame:
     if rows.is_empty():
         return rows
     if key == "mmsi" and rows[key].dtype == pl.Categorical:  # `by_ships` is several times faster than a sort
-        return pl.concat(by_ships(rows.rechunk()))
+        ships = rows[key].filter(changes(rows[key].to_physical().to_numpy()))
+        return rows if ships.cast(pl.String).is_sorted() else pl.concat(by_ships(rows.rechunk()))
     return rows.sort(key, maintain_order=True)
 
 
@@ -204,6 +206,11 @@ def key_ranges(
             .group_by(key)
             .sum()
         )
+    return even_ranges(counts, key, most_rows)
+
+
+def even_ranges(counts: pl.DataFrame, key: str, most_rows: int) -> list[KeyRange]:
+    """From the number of `rows` of each key."""
     if counts.is_empty():
         return []
     rows = pl.col("rows")

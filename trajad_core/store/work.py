@@ -42,9 +42,9 @@ RESULT = "result.json"
 MOST_RUNS = 128  # opening a piece of that many costs a part less than merging them would
 ANYWHERE = Path()  # pieces that are handed on have whole paths
 PART_ROWS = 2_000_000
-# Above these estimates an input is an archive. One file that is only read or scored needs less memory.
-ARCHIVE_ROWS, ONE_FILE_ROWS = 5_000_000, 50_000_000
-TEXT_ROW_BYTES, PACKED_ROW_BYTES = 80, 10
+# Above these estimates an input is an archive. One file is loaded for a search if that takes under 3 GB.
+ARCHIVE_ROWS, SEARCHED_FILE_ROWS, ONE_FILE_ROWS = 5_000_000, 11_000_000, 50_000_000
+PACKED_ROW_BYTES, LONGEST_ROW_BYTES = 10, 200  # a longer line of text may hold many reports
 _PACKED = (b"PK", b"\x1f\x8b", b"\x28\xb5", b"BZh", b"\xfd7z")
 CONNECT_S, FIRST_WORKER_S = 10, 60
 
@@ -71,7 +71,8 @@ class Batching:
         if self != Batching() or (output and self.folder_for(output).exists()):
             return True
         files = [path for path, _ in list_files(paths, Summary())]
-        return sum(map(_likely_rows, files)) > (ARCHIVE_ROWS if searched or len(files) > 1 else ONE_FILE_ROWS)
+        most_rows = ARCHIVE_ROWS if len(files) > 1 else SEARCHED_FILE_ROWS if searched else ONE_FILE_ROWS
+        return sum(map(_likely_rows, files)) > most_rows
 
     def folder_for(self, output: Path) -> Path:
         # The dot keeps it from being read as data if it lies inside an input folder.
@@ -88,8 +89,12 @@ def _likely_rows(path: Path) -> float:
             return (
                 pl.scan_parquet(path, glob=False, hive_partitioning=False).select(pl.len()).collect().item()
             )
-    packed = first_bytes(path).startswith(_PACKED)
-    return path.stat().st_size / (PACKED_ROW_BYTES if packed else TEXT_ROW_BYTES)
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    if head.startswith(_PACKED):
+        return path.stat().st_size / PACKED_ROW_BYTES
+    lines_a_byte = head.count(b"\n") / max(len(head), 1)
+    return path.stat().st_size * max(lines_a_byte, 1 / LONGEST_ROW_BYTES)
 
 
 class _TablesIn(Tables):

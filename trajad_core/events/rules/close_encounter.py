@@ -10,7 +10,7 @@ from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.computing import in_threads
-from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
+from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
@@ -48,7 +48,9 @@ HABIT = 3  # a boat that goes this close to so many ships is at work
 
 def needs(scene: Scene) -> list[Need]:
     why = f"It takes two ships that report unrounded positions at least every {LONGEST_STEP_S:g} s."
-    return [Need(heard_every(scene.precise_fixes, LONGEST_STEP_S), why, ships=2)]
+    fixes, is_precise = scene.fixes, ~scene.rounded[scene.fixes.row]
+    steps = (fixes.step_s <= LONGEST_STEP_S) & is_precise & np.roll(is_precise, -1)
+    return [Need(fixes.ships_with(steps, least=2), why, ships=2)]
 
 
 def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
@@ -120,12 +122,9 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     east_kn, north_kn = np.array(moved_nm) * 3600 / fixes.seconds(last_minute)
     came_kn = fixes.knots(approach)  # made good, so a turn lowers it too
     after = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S)
-    later, owner = Stretches(at, after).fixes()
-    slowest_kn = np.full(len(at), np.inf)
-    np.fmin.at(slowest_kn, owner, fixes.sog[later])
+    slowest_kn = np.fmin(_over(np.fmin, fixes.sog, at, after, np.inf), fixes.sog[after])
     way = Stretches(fixes.reach(at, -WAY_S, LONGEST_STEP_S), at)
-    steps, of_way = Stretches(way.first, at - 1).fixes()
-    sailed_nm = np.bincount(of_way, fixes.step_nm[steps], len(at))
+    sailed_nm = _over(np.add, fixes.step_nm, *way, 0)
     length_m = there.numbers("length")
     share = (time_s - fixes.time_s[step]) / fixes.step_s[step]
     lat, lon = Resampler(step, step + 1, share).positions(fixes.lat, fixes.lon)
@@ -158,6 +157,14 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "heard_on_s": fixes.time_s[after] - time_s,
     }
     return fixes.cited(at).with_columns(**columns)
+
+
+def _over(pick: np.ufunc, values: np.ndarray, start: np.ndarray, end: np.ndarray, empty: float) -> np.ndarray:
+    """`pick` over the values from each start to before its end."""
+    order = np.argsort(start)  # or `reduceat` would also run from each end to a far next start
+    picked = np.empty(len(start))
+    picked[order] = pick.reduceat(values, np.column_stack([start[order], end[order]]).ravel())[::2]
+    return np.where(start < end, picked, empty)
 
 
 def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
