@@ -100,7 +100,7 @@ def test_the_index_loses_no_ship_of_real_traffic(monkeypatch):
         )
         start, end = time - timedelta(hours=hours), time + timedelta(hours=hours)
         found, stored = (who(data, (lat, lon), 0.5, start=start, end=end) for data in (traffic, data_id))
-        assert_frame_equal(found, stored)
+        assert_frame_equal(found.drop("in_doubt"), stored)
         miles = (
             60 * ((pl.col("lat") - lat) ** 2 + ((pl.col("lon") - lon) * np.cos(np.radians(lat))) ** 2).sqrt()
         )
@@ -136,3 +136,11 @@ def test_a_ship_has_one_history_across_data_sets():
     assert abs(start - lying["time"][0]) <= timedelta(minutes=10)
     track = ship_track(march, "261000001", Period(START, START + timedelta(hours=1)))
     assert track.reports["lon"].to_list() == out["lon"][:6].to_list()
+
+
+def test_a_ship_whose_position_was_thrown_there_is_in_doubt():
+    track = sailing(261000002, hours=60, lat=32)
+    is_false = (pl.col("time") - PASSED).abs() < timedelta(hours=1)
+    thrown = track.with_columns(pl.col("lat") - 2 * is_false)
+    found = who(load([sailing(261000001, hours=60), thrown]), POINT, 1)
+    assert dict(found["mmsi", "in_doubt"].rows()) == {"261000001": False, "261000002": True}

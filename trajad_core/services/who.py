@@ -15,13 +15,14 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.senders import flag_state
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
+from trajad_core.ais.trajectories import as_times
 from trajad_core.errors import TrajadError
 from trajad_core.geo import METRES_PER_NM
 from trajad_core.services.opened import workspace
 from trajad_core.shapes import cut_at_180
 from trajad_core.store.parts import parts_in
 from trajad_core.store.period import Period
-from trajad_core.store.who import LONGEST_SILENCE, Surroundings, checked_times, who_was_here
+from trajad_core.store.who import LONGEST_SILENCE, SILENT_FROM, Surroundings, checked_times, who_was_here
 from trajad_core.waters.corridors import widened
 from trajad_core.waters.visits import logged_shape, visits
 from trajad_core.waters.zone_files import read_zones
@@ -51,9 +52,18 @@ def who(
         zones = _zones(place.shape if area is None else area)
         return visits_to([_with_distance(zone, place.within_nm) for zone in zones], data, *times)
     if isinstance(data, Traffic):
-        return who_was_here(data, place, *times)
+        spells = data.bad_positions.spells.filter(~pl.col("is_hint"))
+        ends = {end: as_times(spells[f"{end}_s"].to_numpy()) for end in ("start", "end")}
+        return with_doubt(who_was_here(data, place, *times), spells.with_columns(**ends))
     with workspace().using(data) as store:
         return who_was_here(store, place, *times)
+
+
+def with_doubt(found: pl.DataFrame, spells: pl.DataFrame) -> pl.DataFrame:
+    """`in_doubt` marks the ships that had one of these spells of false or missing positions about then."""
+    then = pl.col("time").is_between(pl.col("start") - SILENT_FROM, pl.col("end") + SILENT_FROM)
+    doubted = found["mmsi", "time"].join(spells["mmsi", "start", "end"], "mmsi").filter(then)
+    return found.with_columns(in_doubt=pl.col("mmsi").is_in(doubted["mmsi"].implode()))
 
 
 def visits_to(

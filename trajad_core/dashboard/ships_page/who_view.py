@@ -27,10 +27,10 @@ from trajad_core.services import watched_ships
 from trajad_core.services.findings import event_log
 from trajad_core.services.growing import catch_up
 from trajad_core.services.opened import Data, kept, workspace
-from trajad_core.services.who import who
+from trajad_core.services.who import who, with_doubt
 from trajad_core.services.zones import zones_of
 from trajad_core.store.period import Period
-from trajad_core.store.who import FARTHEST_NM, SILENT_FROM
+from trajad_core.store.who import FARTHEST_NM
 from trajad_core.towns import place_texts
 from trajad_core.waters.zones import Zone
 from trajad_core.words import count_text, distance_text, duration_text, position_text, time_span
@@ -160,15 +160,9 @@ def answer(data: Data, question: PlaceAndTime) -> ShipsFound:
     all_time = time_bar_of(data)
     assert all_time, "`who` refuses data without times"
     time_bar = TimeBar(all_time.name, reports, data.frame, data.traffic.summary.sparse, all_time.whole)
-    return ShipsFound(found.with_columns(in_doubt=_in_doubt(found, data)), reports, time_bar)
-
-
-def _in_doubt(found: pl.DataFrame, data: Data) -> pl.Series:
-    """Whether each ship's position was false or missing about then, so that it may have been elsewhere."""
     catch_up(data.id, data)
     spells = event_log(data.id).table.filter(pl.col("kind").is_in(FALSE_POSITIONS))
-    then = pl.col("time").is_between(pl.col("start") - SILENT_FROM, pl.col("end") + SILENT_FROM)
-    return found["mmsi"].is_in(found["mmsi", "time"].join(spells, "mmsi").filter(then)["mmsi"].implode())
+    return ShipsFound(with_doubt(found, spells), reports, time_bar)
 
 
 def show_summary(question: PlaceAndTime, found: pl.DataFrame) -> None:

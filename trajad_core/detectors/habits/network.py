@@ -51,7 +51,10 @@ def inputs(
     """Each cue by how far it lies out in this traffic. Where all ships do alike, a trace is still no news."""
     low, middle, high = levels
     unit = ((high - low + least_spread) / 3).astype(np.float32)
-    return np.concatenate([np.arcsinh((cues - middle) / unit).T, circumstances.T]).T
+    out = (cues - middle) / unit
+    size = np.abs(out)
+    arcsinh = np.copysign(np.log(size + np.sqrt(size * size + 1)), out)  # NumPy's takes five times as long
+    return np.concatenate([arcsinh.T, circumstances.T]).T
 
 
 def log_odds(inputs: Any, mean_around: Callable[[Any, int], Any], weights: Mapping[str, Any]) -> Any:
