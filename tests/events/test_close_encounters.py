@@ -60,6 +60,19 @@ def test_tugs_and_pilots_are_at_work():
     assert encounters(one.with_columns(ship_type=70), other.with_columns(ship_type=50)) == []
 
 
+@pytest.mark.parametrize("work", [{"ship_type": 52}, {"ship_type": 50}, {"status": 11}], ids=str)
+def test_a_tug_or_a_pilot_that_is_run_down_has_collided(work):
+    one, other = crossing(after=((10, 1),))
+    (sentence,) = log_of(one, other.with_columns(**work)).table.filter(kind="close_encounter")["sentence"]
+    assert sentence.startswith("May have collided")
+
+
+def test_a_tug_that_comes_alongside_and_slows_with_its_ship_has_not():
+    own = ship(1, [(30, 8, 90), (10, 3, 90)], east=-4).with_columns(ship_type=70)
+    tug = ship(2, [(30, 10, 80), (10, 3, 90)], east=-4.92, north=-0.88).with_columns(ship_type=52)
+    assert encounters(own, tug) == [] != encounters(own, tug.with_columns(ship_type=70))
+
+
 def test_a_boat_that_goes_close_to_many_is_at_work():
     visits = [each for n in range(3) for each in crossing(30, numbers=(1, 10 + n), start=300 * n)]
     assert encounters(*visits) == []

@@ -42,6 +42,7 @@ TOUCHING = 0.5  # of what is close for the two ships
 LANDING_NM, QUAY_NM = 0.3, 0.1  # how near a landing ships slow down for it, and how near they stop
 ASTRAY = 0.2  # of the way that a silent ship is carried on: how far off that may put it
 HULLS_MEET = pl.col("hull_gap_m") <= MARGIN_M
+ASSISTS = pl.any_horizontal("assists", "other_assists")
 DOUBT_WORTH_TELLING_M = 20.0
 HABIT = 3  # a boat that goes this close to so many ships is at work
 
@@ -83,10 +84,13 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     may_touch = pl.coalesce(pl.col("least_gap_m") <= MARGIN_M + doubt_m, by_aerials)
     closeness = pl.min_horizontal((apart_m + doubt_m) / close_m, (pl.col("hull_gap_m") + doubt_m) / MARGIN_M)
     closing_kn = sum((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in ("east_kn", "north_kn")) ** 0.5
+    # A tug or a pilot comes alongside on the ship's course and at its speed. It can still be run down.
+    slower_kn = pl.min_horizontal("came_kn", "other_came_kn")
+    cross_at_speed = (slower_kn > PASSING_KN) & (closing_kn > slower_kn)
     return passings.with_columns(doubt_m=doubt_m, may_touch=may_touch, closeness=closeness).filter(
         (pl.col("closeness") <= 1) | pl.col("may_touch"),
         closing_kn >= UNDER_WAY_KN,
-        ~pl.any_horizontal("assists", "other_assists"),
+        ~ASSISTS | pl.col("may_touch") & cross_at_speed,
         pl.max_horizontal("length_m", "other_length_m") >= SMALL_CRAFT_M,
     )
 
@@ -169,10 +173,10 @@ def _over(pick: np.ufunc, values: np.ndarray, start: np.ndarray, end: np.ndarray
 
 def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     """Those of the close passings that are unusual where they happened."""
-    pairs = close.select("mmsi", "other_mmsi").unique()
+    pairs = close.filter(~ASSISTS).select("mmsi", "other_mmsi").unique()
     partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
     workboats = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
-    at_work = pl.any_horizontal(pl.col("mmsi", "other_mmsi").is_in(workboats))
+    at_work = ASSISTS | pl.any_horizontal(pl.col("mmsi", "other_mmsi").is_in(workboats))
     # Without a type, a pilot boat or its station ship still shows by going round and round.
     at_work |= pl.any_horizontal("circling", "other_circling") & ~pl.all_horizontal("typed", "other_typed")
     # In a crowded harbour every distance is usual, so there only what follows tells a collision.
