@@ -28,8 +28,9 @@ import polars as pl
 
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.areas import INTERFERENCE, with_crowds
+from trajad_core.cases.odd_tracks import odd_tracks
 from trajad_core.cases.routine import ODD_TRACK, Ships
-from trajad_core.cases.signs import FINDINGS, as_findings, odd_tracks, with_rarity
+from trajad_core.cases.signs import FINDINGS, as_findings, with_rarity
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import NEEDS, EventLog, conformed, events_of, in_order, off_and_limited
 from trajad_core.events.receivers import outage_notes, outages_in, with_outages, with_wrong_times

@@ -8,8 +8,9 @@ from simulated import DAWN, OPEN_SEA, ship
 from trajad_core.ais.loading import load
 from trajad_core.cases.finding import join_cases
 from trajad_core.cases.listing import ranked as ranked_cases
+from trajad_core.cases.odd_tracks import odd_tracks
 from trajad_core.cases.routine import Ships
-from trajad_core.cases.signs import FINDINGS, SIGNS, as_findings, odd_tracks
+from trajad_core.cases.signs import FINDINGS, SIGNS, as_findings
 from trajad_core.engine import Waters, parts_of, search
 from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings, default_settings

@@ -13,7 +13,8 @@ import polars as pl
 
 from trajad_core.cases.finding import CASES, MOMENTS, STOPS, join_cases
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED, WITHDRAWN, AnalystsWord, with_word
-from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK
+from trajad_core.cases.routine import MOVEMENTS, ODD_TRACK
+from trajad_core.cases.signs import FINDINGS
 from trajad_core.events.crowds import SAME_SPOT_S
 from trajad_core.ranking import GRAVER_BY, PRESSING_PRIORITY
 

@@ -7,8 +7,8 @@ from trajad_core import geo, ragged, ranking
 from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.cases.areas import area_case, areas_of
 from trajad_core.cases.log_entry import BETWEEN_ZONES, log_entries
-from trajad_core.cases.routine import OF_ZONES
-from trajad_core.cases.signs import FINDINGS, MOVEMENTS, ODD_TRACK, priority
+from trajad_core.cases.routine import MOVEMENTS, ODD_TRACK, OF_ZONES
+from trajad_core.cases.signs import FINDINGS, priority
 from trajad_core.events.receivers import WRONG_TIMES
 from trajad_core.events.rules import MEASURES, RULES
 from trajad_core.events.rules.arrival import ARRIVAL

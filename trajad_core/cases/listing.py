@@ -8,7 +8,7 @@ import polars as pl
 import shapely
 
 from trajad_core import geo, ranking
-from trajad_core.cases.signs import MOVEMENTS
+from trajad_core.cases.routine import MOVEMENTS
 from trajad_core.tables import GEOMETRY
 
 MUTED, CALLED_NORMAL, WITHDRAWN = "muted", "marked normal", "withdrawn"

@@ -12,7 +12,7 @@ import polars as pl
 
 from trajad_core.cases.changes import Change, findings_in
 from trajad_core.cases.listing import AnalystsWord
-from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.events.log import EVENTS, EventLog
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.services.opened import workspace

@@ -19,7 +19,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.cases import changes
 from trajad_core.cases.changes import EVER, NEVER, Update
 from trajad_core.cases.review.verdicts import ANOMALY, AS_JUDGED
-from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.errors import TrajadError
 from trajad_core.events.log import EventLog
 from trajad_core.events.rules.arrival import ARRIVAL

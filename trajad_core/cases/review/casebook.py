@@ -18,7 +18,7 @@ from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.cases.review.queue import IS_REVIEWED, SHOWS_ITS_TRAJECTORY
 from trajad_core.cases.review.similar import Routes
 from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
-from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.computing import computed_once
 from trajad_core.detectors.habits import Habits
 from trajad_core.features.views import Features

@@ -8,7 +8,7 @@ from trajad_core.ais.trajectories import as_times
 from trajad_core.cases.listing import shapes
 from trajad_core.cases.review.casebook import Review
 from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, TRAJECTORY
-from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.tables import table_bytes
 
 LEADING_KIND = pl.col("kinds").list.first().replace(ODD_TRACK, TRAJECTORY).fill_null(TRAJECTORY)

@@ -20,7 +20,7 @@ from trajad_core.cases.review.verdicts import (
     TRAJECTORY,
     UNSURE,
 )
-from trajad_core.cases.signs import MOVEMENTS, ODD_TRACK
+from trajad_core.cases.routine import MOVEMENTS, ODD_TRACK
 from trajad_core.geo import distance_nm
 
 ENOUGH_OVERLAP = 0.5  # of the shorter of the two spans

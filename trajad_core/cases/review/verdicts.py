@@ -13,7 +13,7 @@ import polars as pl
 
 from trajad_core.ais.senders import is_mmsi
 from trajad_core.ais.trajectories import Trajectories
-from trajad_core.cases.signs import ODD_TRACK
+from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.events.rules import RULES
 
 ANOMALY, NORMAL, BAD_DATA, UNSURE = "anomaly", "normal", "bad data", "unsure"
