@@ -153,3 +153,19 @@ def test_a_grounding_is_listed_however_the_reports_fall(every_s, minute, has_spe
 def test_a_ship_that_then_drifts_or_lies_at_anchor_has_not_grounded(after_kn, status):
     found = events("sudden_stop", losing_all_way(after_kn, 300, 42.6, status=pl.lit(status)))
     assert found.is_empty()
+
+
+def test_boats_that_come_to_help_do_not_make_a_grounding_a_landing():
+    aground = losing_all_way(0, 60, 40)  # 8.99 nm east
+    boats = [ship(n, [(10, 12, 0), (20, 0, 0)], east=8.99, north=-2.03, start=60 * n) for n in range(2, 6)]
+    (case,) = listed(
+        cases_in(aground, *(boat.with_columns(ship_type=pl.lit("Pilot")) for boat in boats))
+    ).to_dicts()
+    assert case["mmsi"] == mmsi(1) and case["findings"][0]["is_grave"]
+
+
+@pytest.mark.parametrize(("ship_type", "groundings"), [("Cargo", 1), (None, 0)])
+def test_by_the_shore_a_ship_of_no_type_may_be_a_ferry(ship_type, groundings):
+    track = ship(1, [(41, 13, 90), (2, 6, 90), (40, 0, 90)], origin=DESERT, every_s=180)
+    found = events("sudden_stop", track.with_columns(length=200, ship_type=pl.lit(ship_type, pl.String)))
+    assert found["sentence"].str.contains("grounding").sum() == groundings

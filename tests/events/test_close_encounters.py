@@ -239,3 +239,18 @@ def test_one_that_is_heard_once_after_the_blow_and_sinks_has_collided():
     sinks = (pl.col("mmsi") == 299_000_000) & (pl.col("sog") == 0)
     sentence = find_cases(reports.filter(~sinks).with_columns(pl.col("lat") + 0.00123)).iloc[0]["sentence"]
     assert sentence.startswith("May have collided") and "This ship then fell silent." in sentence
+
+
+def test_ferries_that_pass_and_then_call_at_their_landings_have_not_collided():
+    def both(start):
+        legs, where = [(10, 12), (1.5, 12), (10, 0), (10, 12)], {"origin": (25.0, 10.0), "start": start}
+        return (
+            ship(1 + start, [(*leg, 90) for leg in legs], east=-2, every_s=10, **where),
+            ship(2 + start, [(*leg, 270) for leg in legs], east=2, north=0.01, every_s=10, **where),
+        )
+
+    def collisions(*tracks):
+        return sum("collided" in each for each in log_of(*tracks).table["sentence"])
+
+    assert collisions(*both(0)) == 1
+    assert collisions(*(track for start in (0, 120, 240, 360) for track in both(start))) == 0

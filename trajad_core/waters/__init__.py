@@ -18,7 +18,7 @@ from trajad_core.geo import points_nm
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.tracks import Tracks
-from trajad_core.waters.berths import FAIRWAY_SHIPS, KnownStops, Stays
+from trajad_core.waters.berths import FAIRWAY_SHIPS, LANDING_STOPS, QUAYSIDE_NM, KnownStops, Stays
 from trajad_core.waters.coverage import Coverage
 from trajad_core.waters.paths import CHANNEL_NM, Paths
 from trajad_core.waters.rarity import GRIDS, WIDE, Confirmed, without_confirmed
@@ -142,6 +142,13 @@ class Waters:
     def by_shore(self, lat: np.ndarray, lon: np.ndarray, still: np.ndarray | bool = False) -> np.ndarray:
         """Whether each position is near land, and out of the way of passing ships."""
         return self._off_the_fairway(near_shore(lat, lon, self.settings.shore_m, still), lat, lon)
+
+    def at_landing(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Whether ships have stopped briskly at each position several times, as ferries do."""
+        apart_nm = self.landings.query(
+            points_nm(lat, lon), [LANDING_STOPS], distance_upper_bound=QUAYSIDE_NM
+        )[0]
+        return np.isfinite(apart_nm[:, 0])
 
     def at_berth(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         return self._off_the_fairway(self.stays.hold(lat, lon, "berth"), lat, lon)

@@ -35,7 +35,7 @@ FAIRWAY_NM = 0.15
 FAIRWAY_SHIPS = 3
 BRIEF_HOURS = 3
 STOPS_OF_A_SHIP, STOPS_AT_A_SPOT = 3, 48  # more say nothing new, and would fill memory over a year
-LANDING_STOPS = 3  # this many brisk stops at one spot are routine
+LANDING_STOPS, QUAYSIDE_NM = 3, 0.1  # this many brisk stops so near each other are routine
 OUTLINES: dict[str, Any] = {
     "kind": pl.String,
     "ships": pl.UInt32,

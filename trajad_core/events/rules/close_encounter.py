@@ -11,12 +11,13 @@ from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.computing import in_threads
 from trajad_core.events.rule import Measure, Need, Rule, Scene
-from trajad_core.geo import METRES_PER_NM, course_deg, offset_nm, points_nm, wrap_deg
+from trajad_core.geo import METRES_PER_NM, course_deg, distance_nm, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.hulls import LYING_S, hull_gaps, runs_at_ships_at_rest
 from trajad_core.ranking import ORDINARY_LENGTH_M, SLOWED_TO
 from trajad_core.waters import Waters
+from trajad_core.waters.berths import QUAYSIDE_NM
 from trajad_core.waters.paths import LANE_NM
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text, ship_label
@@ -39,7 +40,7 @@ APPROACH_S = 240.0
 WAY_S, DIRECT = 600.0, 0.6  # a ship that makes good less than this share of its way is not on passage
 STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
 TOUCHING = 0.5  # of what is close for the two ships
-LANDING_NM, QUAY_NM = 0.3, 0.1  # how near a landing ships slow down for it, and how near they stop
+LANDING_NM = 0.3  # how near a landing ships slow down for it
 ASTRAY = 0.2  # of the way that a silent ship is carried on: how far off that may put it
 HULLS_MEET = pl.col("hull_gap_m") <= MARGIN_M
 ASSISTS = pl.any_horizontal("assists", "other_assists")
@@ -157,6 +158,8 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < STEADY * came_kn,
         "circling": fixes.miles(way) < DIRECT * sailed_nm,
         "slowest_kn": slowest_kn,
+        "after_lat": fixes.lat[after],
+        "after_lon": fixes.lon[after],
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
         "heard_on_s": fixes.time_s[after] - time_s,
     }
@@ -188,7 +191,9 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
         # Reports are often lost, so a silence just afterwards counts only if the other ship was struck.
         has_sunk = HULLS_MEET & pl.col(f"{small}vanished") & pl.col(f"{large}struck")
         felt |= (is_run_down & is_plain & pl.col(f"{large}steady") | has_sunk).fill_null(False)
-    close = close.with_columns(struck=_struck(""), other_struck=_struck("other_"))
+    close = close.with_columns(
+        **{f"{which}struck": _struck(which) & ~_has_called(waters, close, which) for which in ("", "other_")}
+    )
     close = close.with_columns(vanished=_vanished(""), other_vanished=_vanished("other_"))
     close = close.with_columns(at_work=at_work, is_collision=pl.col("may_touch") & felt)
     is_near_miss = (pl.col("closeness") <= 1) & ~pl.col("at_work") & ~pl.col("is_at_rest")
@@ -253,7 +258,7 @@ def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
         both_stopped = pl.max_horizontal("slowest_kn", "other_slowest_kn") < STOPPED_KN
         calls = calls.hstack(close[ashore[calls["at"]]].select("time_s", stopped=both_stopped)).filter(
             (pl.col("start_s") - pl.col("time_s")).abs() > APPROACH_S,  # not these ships' own stop
-            ~pl.col("stopped") | (pl.col("apart_nm") <= QUAY_NM),
+            ~pl.col("stopped") | (pl.col("apart_nm") <= QUAYSIDE_NM),
         )
         at_landing[ashore] = np.bincount(calls["at"], minlength=len(ashore)) >= HABIT
     return at_landing
@@ -263,6 +268,16 @@ def _struck(which: str) -> pl.Expr:
     """Whether a ship that had kept its speed lost much of it, or fell silent while the other was heard."""
     slowed = pl.col(which + "slowest_kn") < SLOWED_TO * pl.col(which + "came_kn")
     return (slowed | (pl.col(which + "unheard_s") > 0) & _vanished(which)) & pl.col(which + "steady")
+
+
+def _has_called(waters: Waters, close: pl.DataFrame, which: str) -> pl.Series:
+    """Whether a ship was at a landing just afterwards, which is why it slowed."""
+    lat, lon = (close[f"{which}after_{axis}"].to_numpy() for axis in ("lat", "lon"))
+    calls = np.bincount(waters.stops.near(lat, lon, QUAYSIDE_NM, HABIT)["at"], minlength=len(lat))
+    went_on = distance_nm(close["lat"].to_numpy(), close["lon"].to_numpy(), lat, lon) > QUAYSIDE_NM
+    has_called = (calls >= HABIT) & went_on | waters.at_landing(lat, lon)
+    has_called[has_called] = near_shore(lat[has_called], lon[has_called], waters.settings.shore_m, still=True)
+    return pl.Series(has_called)
 
 
 def _vanished(which: str) -> pl.Expr:

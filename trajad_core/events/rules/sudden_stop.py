@@ -13,12 +13,11 @@ from trajad_core.motion.settings import BRISK_STOPS, Setting, Thresholds
 from trajad_core.motion.ships import SMALL_CRAFT
 from trajad_core.motion.stops import STOP_LENGTHS, Halts, run_m
 from trajad_core.ranking import GROUNDING_IMPACT, ORDINARY_LENGTH_M, SMALL_CRAFT_M
-from trajad_core.waters.berths import LANDING_STOPS
 from trajad_core.waters.rarity import BERTHED
 from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
 
-LANDING_NM = 0.1
+MERCHANT = ("Cargo", "Tanker")
 APPROACH_S = 60  # the positions over this time must bear out the speed before
 LONGEST_WAIT_S = 420  # between the reports that show a stop
 # A ship that has stopped drifts on, or falls back on its chain. It takes longer than this to make fast, so
@@ -85,7 +84,8 @@ def _impact(scene: Scene, halts: Halts) -> np.ndarray:
     at = at[_is_stuck(fixes, stops.where(at), derived[at])]
     # A ferry is alongside within minutes, and a ship at anchor can lie very still.
     there = fixes.take(stops.last[at])
-    is_made_fast = _may_be_ferry(there) & near_shore(there.lat, there.lon, scene.settings.shore_m, still=True)
+    is_made_fast = near_shore(there.lat, there.lon, scene.settings.shore_m, still=True)
+    is_made_fast &= ~(there.says("ship_type", *MERCHANT) & (there.numbers("length") > 0))
     is_made_fast |= waters.stays.hold(there.lat, there.lon, "anchorage")
     is_made_fast |= waters.zones_at(there.lat, there.lon, "anchorage").is_not_null().to_numpy()
     return impact * np.isin(np.arange(len(impact)), at[~is_made_fast])
@@ -156,12 +156,11 @@ def _ordinary(scene: Scene, fixes: Fixes, stops: Stretches) -> np.ndarray:
     nimble = there.says("ship_type", *SMALL_CRAFT, "High-speed craft") | (
         there.numbers("length") < SMALL_CRAFT_M
     )
-    points = fixes.points_nm(stops.last)
-    landing = np.isfinite(
-        scene.waters.landings.query(points, [LANDING_STOPS], distance_upper_bound=LANDING_NM)[0][:, 0]
-    )
     # Groundings happen by the shore and collisions in anchorages, so only a berth is an excuse.
-    return nimble | landing | there.says("status", "Moored") | scene.waters.at_berth(there.lat, there.lon)
+    is_alongside = scene.waters.at_landing(there.lat, there.lon) | scene.waters.at_berth(there.lat, there.lon)
+    # No large merchant ship berths like that, and boats that come to help make the spot look like a landing.
+    is_alongside &= ~(there.says("ship_type", *MERCHANT) & (there.numbers("length") >= ORDINARY_LENGTH_M))
+    return nimble | is_alongside | there.says("status", "Moored")
 
 
 def wording(stop: Any) -> str:
