@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 import pytest
 from scenes import GRADED, POSITIONS_ONLY, log_of
@@ -62,3 +63,8 @@ def test_gdansk_sample_raises_only_what_its_readme_lists():
     }
     assert len(events) == 4
     assert events["trajectory_id"].null_count() == 0
+
+
+def test_fast_ferries_with_inexact_times_are_no_interference(week):
+    late = pl.Series(np.random.default_rng(0).integers(0, 60_000, len(week))).cast(pl.Duration("ms"))
+    assert "interference" not in log_of(week.with_columns(pl.col("time") + late)).table["kind"]

@@ -440,8 +440,21 @@ def _scattered(fixes: _Fixes) -> pl.DataFrame:
                 "is_sure": not is_hint,
             }
             # Errors that are drawn anew for each fix give -0.8. A ship that twists and turns gives about 0.
-            found.append(fixes.stretches(SCATTERED, first, last, **more).filter(against < -0.5 * size))
+            is_scatter = (against < -0.5 * size) & (is_hint | _zigzags(fixes, inside, offsets))
+            found.append(fixes.stretches(SCATTERED, first, last, **more).filter(is_scatter))
     return pl.concat(found, how="diagonal_relaxed")
+
+
+def _zigzags(fixes: _Fixes, at: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For runs of fixes, whether the path itself turns to and fro, or back, whatever its times.
+
+    Times that are cut to the minute make a fast ferry in a winding channel swerve too.
+    """
+    turn, next_turn = (np.angle(fixes.step[at + by + 1] * fixes.step[at + by].conj()) for by in (0, 1))
+    against, size, turned = (
+        np.add.reduceat(x, offsets[:-1]) for x in (turn * next_turn, np.abs(turn * next_turn), np.abs(turn))
+    )
+    return (against < -0.5 * size) | (turned > np.diff(offsets) * np.pi / 2.5)
 
 
 def _off_its_course(fixes: _Fixes) -> pl.DataFrame:
