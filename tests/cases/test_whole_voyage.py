@@ -169,3 +169,16 @@ def test_by_the_shore_a_ship_of_no_type_may_be_a_ferry(ship_type, groundings):
     track = ship(1, [(41, 13, 90), (2, 6, 90), (40, 0, 90)], origin=DESERT, every_s=180)
     found = events("sudden_stop", track.with_columns(length=200, ship_type=pl.lit(ship_type, pl.String)))
     assert found["sentence"].str.contains("grounding").sum() == groundings
+
+
+@pytest.mark.parametrize(
+    ("knots", "unheard", "said"),
+    [
+        (2.6, (0, 0), "then only 2.6 kn for 1 h,"),
+        (0.3, (541, 598), "then only 0.3 kn for 1 h (unheard for 1 h of it)"),
+    ],
+)
+def test_a_drag_may_end_in_a_gale_or_out_of_hearing(knots, unheard, said):
+    track = ship(1, [*DRAGS[:2], (60, knots, 90), DRAGS[3]], **OCEAN).filter(~during(*unheard))
+    (sentence,) = events("dragging", track)["sentence"]
+    assert said in sentence

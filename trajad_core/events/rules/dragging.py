@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import UNDER_POWER_KN
+from trajad_core.ais.speeds import STEERAGE_KN, UNDER_POWER_KN
 from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.stops import APPROACH_S
@@ -19,14 +19,19 @@ from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text
 
 STOP_S = (10 * 60, 6 * HOUR_S)  # it takes longer to weigh an anchor, and a longer stop is a wait
+ADRIFT_KN = 3.0  # anchors come loose in gales, which carry a stopped ship this fast
 HELD_S = 2 * HOUR_S  # the speeds before and after are taken over this long, of which half must be heard
 FASTER = 1.15  # wind and tide change a ship's speed by less in a few hours
 STRAIGHT = 0.8  # on passage a ship makes good this share of its way, across the stop too
 
 
 def follow(scene: Scene) -> pl.DataFrame:
-    fixes, stops = scene.fixes.thinned, scene.waits
-    stopped_s = stops.total(np.where(scene.stopped, fixes.step_s, 0))
+    fixes = scene.fixes.thinned
+    # Also unheard: a ship that gets no farther in a silence has not held its speed.
+    is_adrift = (scene.knots < ADRIFT_KN) & (fixes.step_s <= STOP_S[1]) & ~scene.misplaced[fixes.row]
+    is_adrift &= ~(np.minimum(fixes.sog, np.roll(fixes.sog, -1)) > UNDER_POWER_KN)  # a stale position
+    stops = scene.with_bursts(is_adrift)
+    stopped_s = stops.total(np.where(is_adrift, fixes.step_s, 0))
     stops = stops.where((stopped_s >= STOP_S[0]) & (fixes.seconds(stops) <= STOP_S[1]))
 
     def reach(at: np.ndarray, seconds: float) -> np.ndarray:
@@ -54,6 +59,8 @@ def follow(scene: Scene) -> pl.DataFrame:
         slow_s=fixes.seconds(slow),
         slow_kn=fixes.knots(slow),
         stopped_s=fixes.seconds(stops),
+        stopped_kn=fixes.knots(stops),
+        unheard_s=stops.total(np.where(scene.silent, fixes.step_s, 0)),
         after_kn=after_kn[found],
         cables=scene.waters.zones_along(fixes, Stretches(slow.first, stops.last), "cable"),
     )
@@ -73,9 +80,12 @@ def _slow_since(fixes: Fixes, earliest: int, last: int, limit_kn: float) -> int:
 
 
 def wording(drag: Any) -> str:
+    has_stopped = drag.stopped_kn < STEERAGE_KN and not drag.unheard_s
+    paused = "stopped at sea" if has_stopped else f"only {drag.stopped_kn:.1f} kn"
+    unheard = f" (unheard for {duration_text(drag.unheard_s)} of it)" if drag.unheard_s else ""
     return (
-        f"Made good {drag.slow_kn:.1f} kn for {duration_text(drag.slow_s)}, then stopped at sea for "
-        f"{duration_text(drag.stopped_s)}, and went on at {drag.after_kn:.1f} kn."
+        f"Made good {drag.slow_kn:.1f} kn for {duration_text(drag.slow_s)}, then {paused} for "
+        f"{duration_text(drag.stopped_s)}{unheard}, and went on at {drag.after_kn:.1f} kn."
         + (f" Meanwhile it crossed {drag.cables}." if drag.cables else "")
         + " A dragged anchor slows a ship like this, and so does engine trouble."
     )
@@ -87,7 +97,7 @@ RULE = Rule(
     colour=(120, 30, 100),
     meaning="A ship sails below its own speed for hours, stops at sea, and goes on faster.",
     look_back_s=LOOK_BACK_S,
-    figures=("duration_s", "slow_s", "slow_kn", "stopped_s", "after_kn"),
+    figures=("duration_s", "slow_s", "slow_kn", "stopped_s", "stopped_kn", "unheard_s", "after_kn"),
     measures={"held back": Measure("share of its speed that it lacked", ranking.HELD_BACK)},
     wording=wording,
     needs=needs_what_ships_did,

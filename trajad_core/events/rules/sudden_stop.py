@@ -36,19 +36,21 @@ def needs(scene: Scene) -> list[Need]:
 
 def follow(scene: Scene) -> pl.DataFrame:
     every, impact = scene.halts, _impact(scene, scene.halts)
+    ran_m = run_m(every.fixes, every.speed_kn, every.stops)
+    size = np.maximum(every.length_m / np.maximum(ran_m, 1), impact / GROUNDING_IMPACT)
     at = np.flatnonzero(every.is_brisk | (impact > 0))
-    at = at[~_ordinary(scene, every.fixes, every.stops.where(at))]
+    at = at[~_ordinary(scene, every.fixes.take(every.stops.last[at]), size[at])]
     confirmed, held = _borne_out(scene, every.where(at), impact[at] > 0)
     at, held = at[confirmed], held.where(confirmed)
-    (fixes, speed_kn, stops, length_m, _), impact = every.where(at), impact[at]
+    fixes, speed_kn, stops, length_m, _ = every.where(at)
+    impact, ran_m, size = impact[at], ran_m[at], size[at]
 
     (first, last), there = stops, fixes.take(stops.last)
     derived, has_length = scene.speeds_derived[fixes.row[first]], there.numbers("length") > 0
-    braking, ran_m = Stretches(np.minimum(first + derived, last - 1), last), run_m(fixes, speed_kn, stops)
+    braking = Stretches(np.minimum(first + derived, last - 1), last)
     # Without a length, nothing but a habit of stopping tells a launch from a tanker.
     habits = np.bincount(fixes.ship[every.stops.last], every.is_brisk, len(fixes.mmsi_of_ships))
     habit = np.where(has_length, 1, habits[there.ship].clip(1))
-    size = np.maximum(length_m / np.maximum(ran_m, 1), impact / GROUNDING_IMPACT)
     return fixes.spans(Stretches(last, last)).with_columns(
         pl.col("end_s") + scene.settings.stop_held_seconds,
         from_kn=speed_kn[first],
@@ -80,7 +82,7 @@ def _impact(scene: Scene, halts: Halts) -> np.ndarray:
     (fixes, speed_kn, stops, length_m, _), waters = halts, scene.waters
     derived = scene.speeds_derived[fixes.row[stops.first]]
     impact = length_m / _braking_m(fixes, speed_kn, stops, derived, scene.settings)
-    at = np.flatnonzero(impact >= 1 / STOP_LENGTHS)
+    at = np.flatnonzero((impact >= 1 / STOP_LENGTHS) & ~scene.rounded[fixes.row[stops.last]])
     at = at[_is_stuck(fixes, stops.where(at), derived[at])]
     # A ferry is alongside within minutes, and a ship at anchor can lie very still.
     there = fixes.take(stops.last[at])
@@ -147,19 +149,19 @@ def _borne_out(scene: Scene, halts: Halts, is_stuck: np.ndarray) -> tuple[np.nda
     ), held
 
 
-def _ordinary(scene: Scene, fixes: Fixes, stops: Stretches) -> np.ndarray:
+def _ordinary(scene: Scene, there: Fixes, size: np.ndarray) -> np.ndarray:
     """Stops by boats that can, and at places where ships do."""
-    if not len(stops.last):
+    if not len(there):
         return np.zeros(0, bool)
-    there = fixes.take(stops.last)
     # One that only moves like a boat may be a ferry full of people, so that is left to the count.
     nimble = there.says("ship_type", *SMALL_CRAFT, "High-speed craft") | (
         there.numbers("length") < SMALL_CRAFT_M
     )
     # Groundings happen by the shore and collisions in anchorages, so only a berth is an excuse.
     is_alongside = scene.waters.at_landing(there.lat, there.lon) | scene.waters.at_berth(there.lat, there.lon)
-    # No large merchant ship berths like that, and boats that come to help make the spot look like a landing.
-    is_alongside &= ~(there.says("ship_type", *MERCHANT) & (there.numbers("length") >= ORDINARY_LENGTH_M))
+    # No large merchant ship berths so short, and boats that come to help make the spot look like a landing.
+    is_large = there.says("ship_type", *MERCHANT) & (there.numbers("length") >= ORDINARY_LENGTH_M)
+    is_alongside &= ~(is_large & (size >= 1))
     return nimble | is_alongside | there.says("status", "Moored")
 
 
