@@ -142,3 +142,9 @@ def test_a_ship_that_is_last_heard_stopping_by_the_shore_has_less_the_benefit_of
         )
 
     assert size(DESERT) == pytest.approx(size(MID_OCEAN) / 2, rel=0.1)
+
+
+def test_a_stop_soon_after_setting_out_does_not_reach_back_to_the_berth():
+    voyage = ship(1, [(180, 0, 90), (45, 12, 90), (90, 0.4, 90)], origin=MID_OCEAN, every_s=300)
+    stop = cases_in(voyage)["findings"].explode().struct.unnest().filter(kind="interrupted").sort("end")[-1]
+    assert minutes(stop["start"][0]) == pytest.approx(225, abs=11)

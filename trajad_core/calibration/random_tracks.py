@@ -51,7 +51,7 @@ class Waters:
         # Where ships sail there is water, although the coastline takes canals and rivers for land.
         bodies, _ = ndimage.label(water | sailed, ANY_NEIGHBOUR)
         navigable = np.isin(bodies, bodies[sailed])
-        return cls(navigable, np.argwhere(navigable))
+        return cls(navigable, np.ascontiguousarray(np.argwhere(navigable)))
 
     def anywhere(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return (rng.choice(self.cells, count) + rng.random((count, 2))) / CELLS

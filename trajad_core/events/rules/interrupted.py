@@ -68,6 +68,8 @@ def _episodes(passage: Passage) -> Stretches:
     # Only the time back on passage parts two episodes, however far apart the reports are.
     between = Stretches(departed[:-1] + 1, departed[1:] - 1)
     same = (passage.total(1, between) < SAME_EPISODE_S) & (np.diff(passage.number[departed]) == 0)
+    # The time before a ship first gets under way is no part of what then befalls it.
+    same &= (np.diff(departed) == 1) | ~np.isnan(passage.medians[0][departed[:-1]])
     return Stretches(departed, departed).joined(same)
 
 
