@@ -369,12 +369,10 @@ class _Held:
             reports = pl.concat([each.filter(within) for each in self._marked], rechunk=True)
             return _compare_hours(reports, hours, waters, followed, new_days)
 
-        counts = [each.group_by("hour").agg(rows=pl.len()) for each in self._marked]
-        windows = (
-            _without_gaps(even_ranges(pl.concat(counts).group_by("hour").sum(), "hour", HELD_WINDOW_ROWS))
-            if counts
-            else []
-        )
+        if not self._marked:
+            return []
+        counts = pl.concat(each.select("hour") for each in self._marked).group_by("hour").agg(rows=pl.len())
+        windows = _without_gaps(even_ranges(counts, "hour", HELD_WINDOW_ROWS))
         return list(map(compared, _in_turn(windows, stage(progress, 0, 1, "Comparing ships"))))
 
     def ships(self, waters: Waters, followed: Sequence[Tables]) -> Ships:
@@ -470,9 +468,8 @@ def _follow_and_mark(
     tables = {**tables, **Ships.of(scene)._asdict()}
     if not (traffic.timed and (asked.new_days or any(RULES[kind].compare for kind in asked.kinds))):
         return tables, pl.DataFrame()
-    return tables, scene.marked_reports().with_columns(
-        hour=(pl.col("time").dt.epoch("s") // HOUR_S).cast(pl.Int32)
-    )
+    hour = pl.col("time").dt.epoch("s") // HOUR_S
+    return tables, scene.marked_reports().with_columns(hour=hour.cast(pl.Int32))
 
 
 def _ships_in(followed: Sequence[Tables]) -> Ships:

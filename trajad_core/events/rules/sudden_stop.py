@@ -83,7 +83,7 @@ def _impact(scene: Scene, halts: Halts) -> np.ndarray:
     derived = scene.speeds_derived[fixes.row[stops.first]]
     impact = length_m / _braking_m(fixes, speed_kn, stops, derived, scene.settings)
     at = np.flatnonzero((impact >= 1 / STOP_LENGTHS) & ~scene.rounded[fixes.row[stops.last]])
-    at = at[_is_stuck(fixes, stops.where(at), derived[at])]
+    at = at[_is_stuck(fixes, stops.where(at), scene.speeds_derived[fixes.row[stops.last[at]]])]
     # A ferry is alongside within minutes, and a ship at anchor can lie very still.
     there = fixes.take(stops.last[at])
     is_made_fast = near_shore(there.lat, there.lon, scene.settings.shore_m, still=True)
@@ -102,7 +102,8 @@ def _braking_m(
     falls as far behind one that holds its speed as it runs meanwhile.
     """
     # A derived speed is that of the whole step after its fix, so both ends may hide some of the braking.
-    is_slowing = derived & (speed_kn[stops.first - 1] > speed_kn[stops.first])
+    before = stops.first - 1
+    is_slowing = derived & np.isfinite(fixes.step_s[before]) & (speed_kn[before] > speed_kn[stops.first])
     stops = Stretches(stops.first - is_slowing, stops.last)
     held_kn, last = speed_kn[stops.first], stops.last
     held_m_s, ran_m = held_kn * METRES_PER_NM / 3600, run_m(fixes, speed_kn, stops)
