@@ -47,9 +47,7 @@ BRIEF_TOW = 0.7  # gear on the seabed needs no time to do harm
 WRONG_WAY_NM = 5.0  # half an hour against a lane. A mile or so is mostly a corner cut at its end
 RETRACED_NM = 40.0  # three hours of steaming for nothing
 ASTRAY_NM = 3.0  # of an odd track: a quarter of an hour. Less is a ship that gives way
-GAINED_TIMES = (
-    2  # a mile gained counts so many lost: ships give way by slowing, and have little speed to spare
-)
+GAINED_TIMES = 2  # a mile gained counts so many lost: ships give way by slowing, not by speeding
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
 CARGO_MOVED_M = 3.0  # of draught, unheard: less may be ballast that was pumped at anchor

@@ -51,6 +51,7 @@ SWERVE_KN = 10.0  # a ship's velocity changes by this much between two reports o
 DENSE_S = 6 * 60  # between reports farther apart, a ferry can leave, cross and moor again
 SPOT_NM = 3.0  # positions that stay within this go nowhere
 NOISE_NM = 0.01  # a sound GPS errs by less
+MERCHANT_TYPES = ("Cargo", "Tanker")
 MERCHANT_KN = 40.0  # the fastest cargo ship ever built made 35 kn
 LAPS = 1.75  # wind and current move a real ship's second lap off its first
 ROUND_WITHIN = 0.01  # of the radius
@@ -431,18 +432,24 @@ def _scattered(fixes: _Fixes) -> pl.DataFrame:
                 swerve[inside] * swerve[inside + 1].conj(),
                 fixes.step[inside + 1] - fixes.step[inside],
             )
-            against, size, bend_nm = (
-                np.add.reduceat(x, offsets[:-1]) for x in (pair.real, abs(pair), abs(bend))
-            )
+            bend_nm = np.add.reduceat(abs(bend), offsets[:-1])
             more = {
                 "radius_nm": bend_nm / np.diff(offsets) / np.sqrt(6),
                 "is_hint": is_hint,
                 "is_sure": not is_hint,
             }
-            # Errors that are drawn anew for each fix give -0.8. A ship that twists and turns gives about 0.
-            is_scatter = (against < -0.5 * size) & (is_hint | _zigzags(fixes, inside, offsets))
+            is_scatter = _alternates(pair, offsets)
+            if not is_hint:
+                is_scatter &= _zigzags(fixes, inside, offsets)
             found.append(fixes.stretches(SCATTERED, first, last, **more).filter(is_scatter))
     return pl.concat(found, how="diagonal_relaxed")
+
+
+def _alternates(with_next: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For runs of changes, each given times the next: whether they mostly undo each other."""
+    against, size = (np.add.reduceat(x, offsets[:-1]) for x in (with_next.real, abs(with_next)))
+    # Errors that are drawn anew for each fix give -0.8. A ship that twists and turns gives about 0.
+    return against < -0.5 * size
 
 
 def _zigzags(fixes: _Fixes, at: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -451,10 +458,8 @@ def _zigzags(fixes: _Fixes, at: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     Times that are cut to the minute make a fast ferry in a winding channel swerve too.
     """
     turn, next_turn = (np.angle(fixes.step[at + by + 1] * fixes.step[at + by].conj()) for by in (0, 1))
-    against, size, turned = (
-        np.add.reduceat(x, offsets[:-1]) for x in (turn * next_turn, np.abs(turn * next_turn), np.abs(turn))
-    )
-    return (against < -0.5 * size) | (turned > np.diff(offsets) * np.pi / 2.5)
+    turned = np.add.reduceat(np.abs(turn), offsets[:-1])
+    return _alternates(turn * next_turn, offsets) | (turned > np.diff(offsets) * np.pi / 2.5)
 
 
 def _off_its_course(fixes: _Fixes) -> pl.DataFrame:
@@ -509,7 +514,7 @@ def _too_fast(fixes: _Fixes) -> pl.DataFrame:
     knots = fixes.steps.between(first, last) * 3600 / np.maximum(seconds, 1)
     at, offsets = _between(first + 1, last)
     is_onward = np.bincount(ragged.owners(offsets), fixes.nm[at], len(first)) * 3600 < 1.5 * knots * seconds
-    is_merchant = fixes.reported("ship_type", first).is_in(("Cargo", "Tanker")).fill_null(False).to_numpy()
+    is_merchant = fixes.reported("ship_type", first).is_in(MERCHANT_TYPES).fill_null(False).to_numpy()
     found = (
         is_onward
         & (seconds >= SHORTEST_SILENCE_S)

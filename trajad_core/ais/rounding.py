@@ -30,11 +30,8 @@ def _near_a_line(degrees: np.ndarray, cell_deg: float) -> np.ndarray:
 def _on_a_line(degrees: np.ndarray, cell_deg: float) -> np.ndarray:
     """As a file would give it: with four decimals or more, perhaps as a 32-bit float."""
     line_deg = np.rint(degrees / cell_deg) * cell_deg
-    on_it = np.zeros(len(degrees), bool)
-    for decimals in (4, 5, 6):
-        written = line_deg.round(decimals)
-        on_it |= np.abs(degrees - written) <= 1.1e-6 + 6e-8 * np.abs(written)
-    return on_it
+    written = [line_deg.round(decimals) for decimals in (4, 5, 6)]
+    return np.any(np.isclose(degrees, written, atol=1.1e-6, rtol=6e-8), axis=0)
 
 
 def unrounded(steps: Steps) -> tuple[np.ndarray, np.ndarray]:

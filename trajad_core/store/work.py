@@ -84,13 +84,12 @@ class Batching:
 
 
 def _likely_rows(path: Path) -> float:
-    if first_bytes(path).startswith(b"PAR1"):
+    head = first_bytes(path, 1 << 16)
+    if head.startswith(b"PAR1"):
         with suppress(pl.exceptions.PolarsError):  # reading it will say what is wrong
             return (
                 pl.scan_parquet(path, glob=False, hive_partitioning=False).select(pl.len()).collect().item()
             )
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
     if head.startswith(_PACKED):
         return path.stat().st_size / PACKED_ROW_BYTES
     lines_a_byte = head.count(b"\n") / max(len(head), 1)

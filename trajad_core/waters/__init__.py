@@ -150,6 +150,11 @@ class Waters:
         )[0]
         return np.isfinite(apart_nm[:, 0])
 
+    def in_anchorage(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """A learnt one, or a zone."""
+        is_in_a_zone = self.zones_at(lat, lon, "anchorage").is_not_null().to_numpy()
+        return is_in_a_zone | self.stays.hold(lat, lon, "anchorage")
+
     def at_berth(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         return self._off_the_fairway(self.stays.hold(lat, lon, "berth"), lat, lon)
 

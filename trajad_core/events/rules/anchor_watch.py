@@ -87,8 +87,7 @@ def _drags(
         fixes.miles(drags),
     )
     is_declared = at_anchor[left]
-    in_anchorage = waters.stays.hold(there.lat, there.lon, "anchorage")
-    in_anchorage |= waters.zones_at(there.lat, there.lon, "anchorage").is_not_null().to_numpy()
+    in_anchorage = waters.in_anchorage(there.lat, there.lon)
     # Many crews leave the status at "under way". But one that has changed it to that has weighed.
     seems_anchored = (
         (in_anchorage | ~there.says("status", *STATUSES) & (lay_s >= TIDE_S))

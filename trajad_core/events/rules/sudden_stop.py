@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trajad_core.ais.bad_positions import MERCHANT_TYPES
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.events.rule import Measure, Need, Rule, Scene, heard_every
 from trajad_core.geo import METRES_PER_NM
@@ -17,7 +18,6 @@ from trajad_core.waters.rarity import BERTHED
 from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
 
-MERCHANT = ("Cargo", "Tanker")
 APPROACH_S = 60  # the positions over this time must bear out the speed before
 LONGEST_WAIT_S = 420  # between the reports that show a stop
 # A ship that has stopped drifts on, or falls back on its chain. It takes longer than this to make fast, so
@@ -79,7 +79,7 @@ def _impact(scene: Scene, halts: Halts) -> np.ndarray:
 
     Sparse reports do not show how short a stop was, so there it takes both signs.
     """
-    (fixes, speed_kn, stops, length_m, _), waters = halts, scene.waters
+    fixes, speed_kn, stops, length_m, _ = halts
     derived = scene.speeds_derived[fixes.row[stops.first]]
     impact = length_m / _braking_m(fixes, speed_kn, stops, derived, scene.settings)
     at = np.flatnonzero((impact >= 1 / STOP_LENGTHS) & ~scene.rounded[fixes.row[stops.last]])
@@ -87,9 +87,8 @@ def _impact(scene: Scene, halts: Halts) -> np.ndarray:
     # A ferry is alongside within minutes, and a ship at anchor can lie very still.
     there = fixes.take(stops.last[at])
     is_made_fast = near_shore(there.lat, there.lon, scene.settings.shore_m, still=True)
-    is_made_fast &= ~(there.says("ship_type", *MERCHANT) & (there.numbers("length") > 0))
-    is_made_fast |= waters.stays.hold(there.lat, there.lon, "anchorage")
-    is_made_fast |= waters.zones_at(there.lat, there.lon, "anchorage").is_not_null().to_numpy()
+    is_made_fast &= ~(there.says("ship_type", *MERCHANT_TYPES) & (there.numbers("length") > 0))
+    is_made_fast |= scene.waters.in_anchorage(there.lat, there.lon)
     return impact * np.isin(np.arange(len(impact)), at[~is_made_fast])
 
 
@@ -161,7 +160,7 @@ def _ordinary(scene: Scene, there: Fixes, size: np.ndarray) -> np.ndarray:
     # Groundings happen by the shore and collisions in anchorages, so only a berth is an excuse.
     is_alongside = scene.waters.at_landing(there.lat, there.lon) | scene.waters.at_berth(there.lat, there.lon)
     # No large merchant ship berths so short, and boats that come to help make the spot look like a landing.
-    is_large = there.says("ship_type", *MERCHANT) & (there.numbers("length") >= ORDINARY_LENGTH_M)
+    is_large = there.says("ship_type", *MERCHANT_TYPES) & (there.numbers("length") >= ORDINARY_LENGTH_M)
     is_alongside &= ~(is_large & (size >= 1))
     return nimble | is_alongside | there.says("status", "Moored")
 
