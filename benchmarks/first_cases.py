@@ -19,7 +19,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from benchmarks.default_figures import figures_of, tally
-from trajad_core.ais.speeds import STEERAGE_KN
 from trajad_core.ais.traffic import Traffic
 from trajad_core.engine import find_events, parts_of
 from trajad_core.events.settings import default_settings
@@ -27,6 +26,7 @@ from trajad_core.geo import NM_PER_DEGREE, moved, offset_nm
 from trajad_core.services import importing
 from trajad_core.services.cases import brief
 from trajad_core.store.archive import Opened
+from trajad_core.units import STEERAGE_KN
 from trajad_core.waters import rarity
 from trajad_core.waters.shore import land_around
 

@@ -16,9 +16,8 @@ from trajad_core.ais.loading import load
 from trajad_core.detectors.autoencoder import AutoEncoder
 from trajad_core.features.choices import Encoding
 from trajad_core.features.clustering import nearest, som_centres
-from trajad_core.features.diagnostic_points import grid
 from trajad_core.features.points import Points
-from trajad_core.features.representations import represent
+from trajad_core.features.representations import grid, represent
 from trajad_core.features.views import Features, Space
 
 K, SIGMA = 400, 0.1

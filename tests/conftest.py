@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
-from trajad_core.paths import APP_DIR
+from trajad_core.machine import APP_DIR
 from trajad_core.services import jobs
 from trajad_core.services.opened import workspace
 

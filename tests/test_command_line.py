@@ -10,8 +10,8 @@ from seas import OFF_LANE, lane_traffic
 from simulated import voyage
 
 from trajad_core import cli
+from trajad_core.machine import APP_DIR
 from trajad_core.model import file
-from trajad_core.paths import APP_DIR
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from seas import OFF_LANE, lane_traffic
 from simulated import sail, voyage
 
 import trajad_core as trajad
-from trajad_core.paths import APP_DIR
+from trajad_core.machine import APP_DIR
 
 LANES = pl.concat([lane_traffic(49), voyage(OFF_LANE, 999)]).drop("trajectory_id")
 LANES = LANES.with_columns(pl.col("lat", "lon").round(6))  # as AIS gives them

@@ -6,7 +6,7 @@ from hatchling.plugin.manager import PluginManager
 
 from hatch_build import unsupported
 from trajad_core.computing import compiled
-from trajad_core.paths import APP_DIR
+from trajad_core.machine import APP_DIR
 
 
 @pytest.mark.parametrize(

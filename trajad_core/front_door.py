@@ -8,7 +8,6 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trajad_core.ais.lines import lines_of
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.listing import with_shapes
@@ -28,6 +27,7 @@ from trajad_core.services.findings import event_log
 from trajad_core.services.reviewing import ledger_cases, standing_cases
 from trajad_core.services.settings import settings_from
 from trajad_core.services.who import who as ships_there
+from trajad_core.shapes import lines_of
 from trajad_core.tables import geo_frame
 from trajad_core.waters.zone_files import read_zones
 from trajad_core.waters.zones import Zone

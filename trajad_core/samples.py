@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from trajad_core.paths import APP_DIR
+from trajad_core.machine import APP_DIR
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from simulated import START, sail
 from voyages import plain, sizes
 
 from trajad_core.ais.areas import parse_area
-from trajad_core.ais.formats import archives, json_text, text
+from trajad_core.ais.formats import archives, json_records, text
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
@@ -175,15 +175,15 @@ def nested(record, kind="PositionReport"):
 @pytest.mark.parametrize("in_pieces", [False, True])
 def test_json_in_its_usual_shapes(content, in_pieces, tmp_path, monkeypatch):
     if in_pieces:
-        monkeypatch.setattr(json_text, "PIECE_BYTES", 400)
-        monkeypatch.setattr(json_text, "_MAX_WRAPPING_BYTES", 70)
+        monkeypatch.setattr(json_records, "PIECE_BYTES", 400)
+        monkeypatch.setattr(json_records, "_MAX_WRAPPING_BYTES", 70)
     (path := tmp_path / "day.json").write_text(content)
     assert set(assert_same(path).summary.dropped) <= {"malformed row"}
 
 
 def test_kinds_of_message_and_keys_that_come_late_in_json_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_text, "PIECE_BYTES", 700)
-    monkeypatch.setattr(json_text, "SAMPLE_BYTES", 100)
+    monkeypatch.setattr(json_records, "PIECE_BYTES", 700)
+    monkeypatch.setattr(json_records, "SAMPLE_BYTES", 100)
     static = {"Message": {"ShipStaticData": {"Type": 80}}, "MetaData": {"MMSI": 261000001}}
     records = [*(nested(record, f"Class{record['mmsi'] % 2}") for record in RECORDS), static]
     (path := tmp_path / "stream.json").write_text("\n".join(map(json.dumps, records)))
@@ -218,8 +218,8 @@ FEATURES = [
 
 @pytest.mark.parametrize("piece_bytes", [600, 1 << 20])
 def test_what_is_no_feature_is_counted(piece_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(json_text, "PIECE_BYTES", piece_bytes)
-    monkeypatch.setattr(json_text, "_MAX_WRAPPING_BYTES", 200)
+    monkeypatch.setattr(json_records, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(json_records, "_MAX_WRAPPING_BYTES", 200)
     features = [*FEATURES[:4], "timeout", None, *FEATURES[4:]]
     collection = {
         "type": "FeatureCollection",

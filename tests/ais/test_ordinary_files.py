@@ -12,7 +12,7 @@ from simulated import sail
 from voyages import plain, sizes
 
 from tests.ais.test_formats import AS_TEXT, CSV, FEATURES, RECORDS, REPORTS, assert_same, points, zipped
-from trajad_core.ais.formats import json_text, text
+from trajad_core.ais.formats import json_records, text
 from trajad_core.ais.formats.gis import read_features
 from trajad_core.ais.loading import load
 from trajad_core.errors import TrajadError
@@ -46,7 +46,7 @@ def test_a_segment_is_not_a_ship(column):
 @pytest.mark.parametrize("key", ["id", "mmsi"])
 @pytest.mark.parametrize("piece_bytes", [600, 1 << 20])
 def test_an_id_beside_a_features_properties(key, piece_bytes, tmp_path, monkeypatch):
-    monkeypatch.setattr(json_text, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(json_records, "PIECE_BYTES", piece_bytes)
     features = [
         each | {key: record["mmsi"], "properties": {name: record[name] for name in ("time", "sog", "cog")}}
         for each, record in zip(FEATURES, RECORDS, strict=True)
@@ -58,8 +58,8 @@ def test_an_id_beside_a_features_properties(key, piece_bytes, tmp_path, monkeypa
 
 
 def test_a_line_after_many_points_does_not_displace_them(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_text, "PIECE_BYTES", 1000)
-    monkeypatch.setattr(json_text, "SAMPLE_BYTES", 500)
+    monkeypatch.setattr(json_records, "PIECE_BYTES", 1000)
+    monkeypatch.setattr(json_records, "SAMPLE_BYTES", 500)
     line = {"type": "Feature", "geometry": {"type": "LineString", "coordinates": [[18, 54]] * 20}}
     collection = {"type": "FeatureCollection", "features": [*FEATURES, line]}
     (path := tmp_path / "a.geojson").write_text(json.dumps(collection))
@@ -195,9 +195,9 @@ def test_geojson_inside_an_answer(tmp_path):
 
 @pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"data": rows, "mmsi": 261000001}])
 def test_a_long_json_list_is_read_piece_by_piece(wrap, tmp_path, monkeypatch):
-    monkeypatch.setattr(json_text, "PIECE_BYTES", 20_000)
-    monkeypatch.setattr(json_text, "SAMPLE_BYTES", 10_000)
-    monkeypatch.setattr(json_text, "MAX_WHOLE_BYTES", 100_000)
+    monkeypatch.setattr(json_records, "PIECE_BYTES", 20_000)
+    monkeypatch.setattr(json_records, "SAMPLE_BYTES", 10_000)
+    monkeypatch.setattr(json_records, "MAX_WHOLE_BYTES", 100_000)
     ship = (
         sail([1] * 2000).drop("mmsi").with_columns(pl.col("time").dt.to_string(), remark=pl.lit('],"\\' * 9))
     )

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from trajad_core import geo
-from trajad_core.ais.motion import find_stops, speed_and_course
-from trajad_core.ais.resampling import Resampler
+from trajad_core.ais.motion import Resampler, find_stops, speed_and_course
 from trajad_core.ais.steps import Steps
 
 

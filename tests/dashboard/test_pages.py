@@ -19,8 +19,8 @@ from trajad_core.dashboard.compare_page import trained as compared
 from trajad_core.dashboard.workspace_page import saved
 from trajad_core.errors import Cancelled
 from trajad_core.features.choices import PAPER_BEST, Encoding
+from trajad_core.machine import APP_DIR
 from trajad_core.model.settings import Settings
-from trajad_core.paths import APP_DIR
 from trajad_core.progress import silent
 from trajad_core.services import jobs, refreshing
 from trajad_core.services.datasets import FileSource, ImportAttempt

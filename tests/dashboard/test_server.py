@@ -7,7 +7,7 @@ import tomllib
 import pytest
 from browsing import Server
 
-from trajad_core.paths import APP_DIR
+from trajad_core.machine import APP_DIR
 from trajad_core.workspace import analysts
 from trajad_core.workspace.store import Workspace
 

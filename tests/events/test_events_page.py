@@ -18,7 +18,7 @@ from trajad_core import engine
 from trajad_core.ais.loading import load
 from trajad_core.errors import TrajadError
 from trajad_core.events.settings import PRESETS
-from trajad_core.paths import APP_DIR
+from trajad_core.machine import APP_DIR
 from trajad_core.services import findings, growing, zones
 from trajad_core.services.opened import Data, open_data, workspace
 from trajad_core.services.waters import logs_of

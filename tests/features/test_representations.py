@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trajad_core import ragged
-from trajad_core.features.diagnostic_points import grid
 from trajad_core.features.points import Points
-from trajad_core.features.representations import represent
+from trajad_core.features.representations import grid, represent
 
 
 def simp(track, diagnostic, sigma):

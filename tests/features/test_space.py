@@ -7,12 +7,12 @@ from seas import LANES, lane_traffic, tracks
 from simulated import voyage
 
 from trajad_core import ragged
-from trajad_core.ais.lines import lines_of
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import DPDS, Encoding
-from trajad_core.features.diagnostic_points import grid, neighbour_distance, place
 from trajad_core.features.points import Scaling, Square
+from trajad_core.features.representations import grid, neighbour_distance, place
 from trajad_core.features.views import Space
+from trajad_core.shapes import lines_of
 
 TRAFFIC = lane_traffic(30)
 

@@ -16,7 +16,7 @@ from trajad_core.detectors.habits import Habits
 from trajad_core.errors import TrajadError
 from trajad_core.features.views import Features
 from trajad_core.model import file
-from trajad_core.model import tracks as kept
+from trajad_core.model import file as kept
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 

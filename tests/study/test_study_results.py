@@ -11,11 +11,11 @@ from simulated import voyage
 from trajad_core.calibration.thresholds import Calibration
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import Encoding
+from trajad_core.model import ensemble
 from trajad_core.model.settings import Settings
-from trajad_core.study import agreement, running
-from trajad_core.study.advice import recommend
+from trajad_core.study import running
+from trajad_core.study.advice import conclusions, recommend
 from trajad_core.study.cell import HELD_OUT, MANOEUVRES, PAPER_WAY, SIZES, Outcome, Tried, selection
-from trajad_core.study.conclusions import conclusions
 from trajad_core.study.running import Study
 
 ORDINARY = Outcome(9, 1.0, 9, 0.1)
@@ -162,9 +162,9 @@ def test_agreement_between_detectors():
         "steeper": opinion([1, 10, 100, 1000], [0, 0, 0, 1]),
         "reversed": opinion([8, 3, 2, 1], [1, 0, 0, 0]),
     }
-    np.testing.assert_allclose(agreement.rank_agreement(opinions)[0], [1, 1, -1])
-    assert agreement.flagged_by_both(opinions).tolist() == [[2, 1, 0], [1, 1, 0], [0, 0, 1]]
-    alone = agreement.flagged_by_one(opinions).select("detector", "trajectory_id")
+    np.testing.assert_allclose(ensemble.rank_agreement(opinions)[0], [1, 1, -1])
+    assert ensemble.flagged_by_both(opinions).tolist() == [[2, 1, 0], [1, 1, 0], [0, 0, 1]]
+    alone = ensemble.flagged_by_one(opinions).select("detector", "trajectory_id")
     assert alone.rows() == [("reversed", "a"), ("first", "c")]
 
 

@@ -7,17 +7,27 @@ Each form gives stretches of time, and a ship's stretches that follow closely ar
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from trajad_core import geo, ragged
-from trajad_core.ais.cleaning.clocks import passed_at
-from trajad_core.ais.cleaning.tracks import CLOCK_SLACK_S, MAX_SPEED_KN, impossible
-from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
-from trajad_core.ais.steps import SHORTEST_SILENCE_S, Steps, changes, runs
+from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
+from trajad_core.ais.leaps import (
+    DENSE_S,
+    LEAP_NM,
+    MERCHANT_KN,
+    NOISE_NM,
+    SAME_SPELL_S,
+    SPOT_NM,
+    SWERVE_KN,
+    THIN_MS,
+    GivenFixes,
+    fixes_between,
+)
+from trajad_core.ais.steps import SHORTEST_SILENCE_S, changes, runs
 from trajad_core.computing import computed_once, in_threads
+from trajad_core.units import MOVING_KN, UNDER_WAY_KN
 
 # The forms. Where a spell has several, the first names it.
 CIRCLE, TOO_FAST, SCATTERED, THROWN, FROZEN, LOST, LEAPT = FORMS = (
@@ -43,16 +53,7 @@ STRETCHES = pl.Schema(
 )
 
 REPORTS_AT_ONCE = 400_000  # their working arrays stay near the processor
-THIN_MS = 60_000  # between closer fixes, a second of error in the time reads as knots
-SAME_SPELL_S = 30 * 60
-BACK_WITHIN_S = 24 * 3600
-LEAP_NM = 0.5  # as far as the fastest ferry goes while receivers' clocks differ
-SWERVE_KN = 10.0  # a ship's velocity changes by this much between two reports only in a sharp turn
-DENSE_S = 6 * 60  # between reports farther apart, a ferry can leave, cross and moor again
-SPOT_NM = 3.0  # positions that stay within this go nowhere
-NOISE_NM = 0.01  # a sound GPS errs by less
 MERCHANT_TYPES = ("Cargo", "Tanker")
-MERCHANT_KN = 40.0  # the fastest cargo ship ever built made 35 kn
 LAPS = 1.75  # wind and current move a real ship's second lap off its first
 ROUND_WITHIN = 0.01  # of the radius
 
@@ -134,7 +135,7 @@ def _stretches(
     """Of every form, in these rows, which hold whole ships."""
     bad = bad.filter(pl.col("ship").is_between(ship[start], ship[end - 1]))
     lost = bad.filter(pl.col("lat").is_null())["key"].to_numpy()
-    fixes = _Fixes(reports[start:end].rechunk(), ship[start:end], bad.drop_nulls("lat"), lost)
+    fixes = GivenFixes(reports[start:end].rechunk(), ship[start:end], bad.drop_nulls("lat"), lost)
     scatter = (_scattered, _off_its_course, _unlike_its_speed)
     found = [form(fixes) for form in (_circling, _too_fast, *scatter, _thrown, _leapt, _frozen)]
     every = pl.concat([*found, *_lost(fixes, lost)], how="diagonal_relaxed")
@@ -147,159 +148,6 @@ def _key(ship: np.ndarray, time_ms: pl.Series) -> np.ndarray:
     return ship.astype(np.int64) << 43 | time_ms.cast(pl.Int64).to_numpy()
 
 
-class _Fixes:
-    """All that each MMSI gave as its position, about once a minute. Entry i is also the step to fix i."""
-
-    def __init__(self, reports: pl.DataFrame, ship: np.ndarray, wild: pl.DataFrame, lost: np.ndarray) -> None:
-        time_ms, track = reports["time"].dt.epoch("ms").to_numpy(), reports["track"].to_numpy()
-        row = np.flatnonzero(changes(ship) | changes(track) | changes(time_ms // THIN_MS))
-        key, wild_key = ship[row] << 43 | time_ms[row], wild["key"].to_numpy()
-        at = np.searchsorted(key, wild_key, "right")
-        self.reports, self.key, self.row = reports, np.insert(key, at, wild_key), np.insert(row, at, -1)
-        self.ship, self.time_s = self.key >> 43, (self.key & (1 << 43) - 1) / 1000
-        self.lat, self.lon = (np.insert(reports[x].to_numpy()[row], at, wild[x]) for x in ("lat", "lon"))
-        self.steps = steps = Steps(changes(self.ship), self.key & (1 << 43) - 1, self.lat, self.lon)
-        east, north = geo.offset_nm(np.roll(self.lat, 1), np.roll(self.lon, 1), self.lat, self.lon)
-        self.step = np.where(steps.first, 0, east + 1j * north).astype(np.complex64)  # in miles
-        self.velocity = self.step * (3600 / np.maximum(steps.seconds, CLOCK_SLACK_S)).astype(np.float32)
-        self.nm, self.kn = np.abs(self.step), np.abs(self.velocity)
-        self.error_nm = steps.rounding_deg * np.sqrt(2) * geo.NM_PER_DEGREE + NOISE_NM
-        self.after_a_loss = np.searchsorted(self.key, lost)  # the next fix after each report without one
-        self.is_dense = ~steps.first & (steps.seconds <= DENSE_S)
-
-    def beside(self, at: np.ndarray, by: int) -> np.ndarray:
-        """The fix so many after each, or the fix itself where its ship has none."""
-        there = (at + by).clip(0, len(self.ship) - 1)
-        return np.where(self.ship[there] == self.ship[at], there, at)
-
-    def reported(self, column: str, at: np.ndarray) -> pl.Series:
-        if column not in self.reports.columns:
-            return pl.Series([None] * len(at), dtype=pl.String if column == "ship_type" else pl.Float32)
-        return self.reports[column].gather(self._kept_row(at))
-
-    def _kept_row(self, at: np.ndarray) -> np.ndarray:
-        """A wild fix is no report, so the nearest report of its ship stands for it."""
-        if len(kept := self._kept) == len(self.row):
-            return self.row[at]
-        after = np.searchsorted(kept, at, "right")
-        before, after = kept[(after - 1).clip(0)], kept[after.clip(max=len(kept) - 1)]
-        return self.row[np.where(self.ship[before] == self.ship[at], before, after)]
-
-    @computed_once
-    def _kept(self) -> np.ndarray:
-        return np.flatnonzero(self.row >= 0)
-
-    def extent_nm(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """How far the fixes from each `first` to its `last` get from the first."""
-        at, offsets = _between(first, last)
-        away_nm = self.steps.between(first[ragged.owners(offsets)], at)
-        return np.maximum.reduceat(away_nm, offsets[:-1]) if len(at) else away_nm
-
-    @computed_once
-    def leaps(self) -> np.ndarray:
-        """The steps that no ship can make, or that are far off what this one does before and after."""
-        at = np.flatnonzero((self.nm > LEAP_NM) & (self.kn > SWERVE_KN))
-        seconds, is_off, is_ahead = self.steps.seconds[at], np.ones(len(at), bool), np.ones(len(at), bool)
-        for way in (-1, 1):
-            own = self.velocity[[self.beside(at, way * by) for by in (1, 2, 3)]]
-            # The next step may be the leap back, so the steadier two show what the ship does.
-            unsteady_kn = np.abs(np.diff(own, axis=0))
-            own = np.where(unsteady_kn[0] <= unsteady_kn[1], own[0], own[1])
-            swerve = self.velocity[at] - own
-            is_off &= np.abs(swerve) > 1.5 * SWERVE_KN + 3 * unsteady_kn.min(axis=0)
-            is_off &= np.abs(swerve) * seconds / 3600 > LEAP_NM + 2 * self.error_nm[at]
-            # Straight ahead or astern, it is the time that is wrong.
-            is_ahead &= (np.abs((swerve * own.conj()).real) > 0.97 * np.abs(swerve * own)) & (np.abs(own) > 1)
-            is_off &= np.abs(self.velocity[at] - self.velocity[self.beside(at, way)]) > 1.5 * SWERVE_KN
-        is_off &= ~is_ahead & (self.is_dense[at] | (self.kn[at] > MERCHANT_KN))
-        return at[is_off | impossible(self.nm[at] - self.error_nm[at], seconds)]
-
-    def in_line(self, at: np.ndarray) -> np.ndarray:
-        """Whether each of these leaps goes ahead or astern, by the ship's last step or its next."""
-        sailed = np.flatnonzero(~self.steps.first & (self.kn < MERCHANT_KN) & (self.kn > UNDER_WAY_KN))
-        sailed = np.setdiff1d(sailed, self.leaps, assume_unique=True) if len(at) else sailed[:0]
-        if not len(sailed):
-            return np.zeros(len(at), bool)
-        near = sailed[(np.searchsorted(sailed, at) + np.array([[-1], [0]])).clip(0, len(sailed) - 1)]
-        product = self.step[near] * self.step[at].conj()
-        is_own = (self.ship[near] == self.ship[at]) & (np.abs(near - at) < 6)
-        return (is_own & (np.abs(product.real) > 0.95 * np.abs(product))).any(axis=0)
-
-    def on_own_track(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """Whether each stretch begins on the track that its ship's other fixes make."""
-        found, is_other = np.zeros(len(first), bool), np.ones(len(self.ship), bool)
-        is_other[_between(first, last)[0]] = False
-        for ship in np.unique(self.ship[first]):
-            own, asked = np.arange(*np.searchsorted(self.ship, [ship, ship + 1])), self.ship[first] == ship
-            own, at = own[is_other[own]], first[asked]
-            path = Steps(own == own[0], self.steps.time_ms[own], self.lat[own], self.lon[own])
-            found[asked] = ~np.isnan(passed_at(path, self.lat[at], self.lon[at])).all(axis=1)
-        return found
-
-    @computed_once
-    def excursions(self) -> tuple[np.ndarray, np.ndarray]:
-        """The first and the last fix between each leap away and the leap back."""
-        away, back = self.leaps[:-1], self.leaps[1:]
-        undone = (self.ship[away] == self.ship[back]) & (
-            self.time_s[back] - self.time_s[away] <= BACK_WITHIN_S
-        )
-        one, other = self.step[away], self.step[back]
-        is_opposite = np.where(
-            np.minimum(self.kn[away], self.kn[back]) > MAX_SPEED_KN,
-            (one * other.conj()).real < 0,
-            np.abs(one + other) < np.maximum(self.nm[away], self.nm[back]) / 2,
-        )
-        ask = undone & ~is_opposite
-        undone[ask] = self.extent_nm(away[ask], back[ask] - 1) < np.minimum(SPOT_NM, self.nm[away[ask]] / 2)
-        # Away, back, away, back: every second stretch is true.
-        place = np.arange(len(undone))
-        is_away = (place - np.maximum.accumulate(np.where(undone, -1, place))) % 2 == 1
-        away, back = away[is_away], back[is_away]
-
-        # One of the two leaps may lie hidden in a time without positions, as a spoofer jams first.
-        steps = np.union1d(self.leaps, np.flatnonzero((self.nm > SPOT_NM) & ~self.is_dense))
-        is_lone = np.isin(steps, np.setdiff1d(self.leaps, np.append(away, back))) & (self.nm[steps] > SPOT_NM)
-        is_long = ~np.isin(steps, self.leaps)
-        pair = np.flatnonzero((is_long[:-1] & is_lone[1:]) | (is_lone[:-1] & is_long[1:]))
-        one, other = steps[pair], steps[pair + 1]
-        undone = np.abs(self.step[one] + self.step[other]) < np.minimum(self.nm[one], self.nm[other]) / 4
-        undone |= (
-            np.isin(one, self.after_a_loss)
-            & (self.extent_nm(one, other - 1) < SPOT_NM)
-            & (self.kn[self.beside(other, 1)] > UNDER_WAY_KN)
-        )
-        undone &= (self.ship[one] == self.ship[other]) & (
-            self.time_s[other] - self.time_s[one] <= BACK_WITHIN_S
-        )
-        undone &= ~np.isin(one, other[undone])
-        return np.sort(np.append(away, one[undone])), np.sort(np.append(back, other[undone])) - 1
-
-    def stretches(self, form: str, first: np.ndarray, last: np.ndarray, **more: Any) -> pl.DataFrame:
-        """From each `first` bad fix to its `last`."""
-        before, after = self.beside(first, -1), self.beside(last, 1)
-        is_near = self.time_s[first] - self.time_s[before] <= SAME_SPELL_S
-        true = np.where((before == first) | (~is_near & (after > last)), after, before)
-        is_back = (after > last) & (self.time_s[after] - self.time_s[last] <= SAME_SPELL_S)
-        columns = {
-            "ship": self.ship[first],
-            "start_s": self.time_s[first],
-            "end_s": self.time_s[last],
-            "fixes": last - first + 1,
-            "is_sure": np.ones(len(first), bool),
-            "row": self._kept_row(true),
-            "lat": self.lat[true],
-            "lon": self.lon[true],
-            "to_lat": np.where(is_back, self.lat[after], np.nan),
-            "to_lon": np.where(is_back, self.lon[after], np.nan),
-        }
-        return pl.DataFrame(columns).with_columns(form=pl.lit(form), **more).fill_nan(None)
-
-
-def _between(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    offsets = ragged.offsets_of(last - first + 1)
-    return first[ragged.owners(offsets)] + ragged.places(offsets), offsets
-
-
 def _runs_of(marked: np.ndarray, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """The first and the last of each run of at least so many."""
     edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
@@ -307,7 +155,7 @@ def _runs_of(marked: np.ndarray, least: int = 1) -> tuple[np.ndarray, np.ndarray
     return edges[::2][is_long], edges[1::2][is_long] - 1
 
 
-def _thrown(fixes: _Fixes) -> pl.DataFrame:
+def _thrown(fixes: GivenFixes) -> pl.DataFrame:
     """Away and back: to one spot, to a false track, or all by the same distance."""
     first, last = fixes.excursions
     # A brief one to a spot on the ship's own track has a wrong time, not a wrong position.
@@ -330,7 +178,7 @@ def _thrown(fixes: _Fixes) -> pl.DataFrame:
     )
 
 
-def _leapt(fixes: _Fixes) -> pl.DataFrame:
+def _leapt(fixes: GivenFixes) -> pl.DataFrame:
     """A leap with none back: the ship is still away, or was first heard so. Other ships may show which.
 
     Between reports that are far apart, a long step is as much as shows of a leap.
@@ -369,14 +217,14 @@ def _leapt(fixes: _Fixes) -> pl.DataFrame:
     )
 
 
-def _frozen(fixes: _Fixes) -> pl.DataFrame:
+def _frozen(fixes: GivenFixes) -> pl.DataFrame:
     """A ship gives one position again and again, while it reports a speed or until it catches up."""
     is_step = ~fixes.steps.first & (fixes.steps.seconds <= SAME_SPELL_S)
     at = np.flatnonzero((fixes.nm < NOISE_NM) & is_step)
     said_kn = np.zeros(len(is_step), np.float32)
     said_kn[at] = fixes.reported("sog", at).fill_null(0).to_numpy()
     first, last = _runs_of(said_kn > UNDER_WAY_KN, least=2)
-    at, offsets = _between(first, last)
+    at, offsets = fixes_between(first, last)
     knots = np.bincount(ragged.owners(offsets), said_kn[at], len(first)) / np.diff(offsets)
     owed_nm = knots * (fixes.time_s[last] - fixes.time_s[first - 1]) / 3600
     is_owed = owed_nm > LEAP_NM / 2 + 3 * fixes.error_nm[first]
@@ -409,7 +257,7 @@ def _frozen(fixes: _Fixes) -> pl.DataFrame:
     return pl.concat([under_way, fixes.stretches(FROZEN, first[found], last[found], **more)], how="diagonal")
 
 
-def _scattered(fixes: _Fixes) -> pl.DataFrame:
+def _scattered(fixes: GivenFixes) -> pl.DataFrame:
     """The position swerves at nearly every report, now one way and now the other."""
     swerve = np.roll(fixes.velocity, -1) - fixes.velocity
     is_close = ~fixes.steps.first & (fixes.steps.seconds <= 2 * DENSE_S)
@@ -427,7 +275,7 @@ def _scattered(fixes: _Fixes) -> pl.DataFrame:
         is_long = np.diff(group) >= least
         first, last = swerves[group[:-1][is_long]], swerves[group[1:][is_long] - 1]
         if len(first):
-            inside, offsets = _between(first, last - 1)
+            inside, offsets = fixes_between(first, last - 1)
             pair, bend = (
                 swerve[inside] * swerve[inside + 1].conj(),
                 fixes.step[inside + 1] - fixes.step[inside],
@@ -452,7 +300,7 @@ def _alternates(with_next: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return against < -0.5 * size
 
 
-def _zigzags(fixes: _Fixes, at: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _zigzags(fixes: GivenFixes, at: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """For runs of fixes, whether the path itself turns to and fro, or back, whatever its times.
 
     Times that are cut to the minute make a fast ferry in a winding channel swerve too.
@@ -462,7 +310,7 @@ def _zigzags(fixes: _Fixes, at: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return _alternates(turn * next_turn, offsets) | (turned > np.diff(offsets) * np.pi / 2.5)
 
 
-def _off_its_course(fixes: _Fixes) -> pl.DataFrame:
+def _off_its_course(fixes: GivenFixes) -> pl.DataFrame:
     """Milder scatter: the ship reports a steady course, and its position swings to both sides of that."""
     at = np.flatnonzero(~fixes.steps.first & (fixes.steps.seconds <= 2 * DENSE_S) & (fixes.nm > LEAP_NM / 5))
     at = at[np.abs(fixes.velocity[at] - fixes.velocity[at - 1]) > SWERVE_KN / 5]
@@ -494,7 +342,7 @@ def _off_its_course(fixes: _Fixes) -> pl.DataFrame:
     )
 
 
-def _unlike_its_speed(fixes: _Fixes) -> pl.DataFrame:
+def _unlike_its_speed(fixes: GivenFixes) -> pl.DataFrame:
     """What shows of scatter where a ship is seldom heard: it reports lying still, and yet moves."""
     at = np.flatnonzero(
         (fixes.nm > LEAP_NM / 5 + 2 * fixes.error_nm) & (fixes.steps.seconds < 2 * SAME_SPELL_S)
@@ -507,12 +355,12 @@ def _unlike_its_speed(fixes: _Fixes) -> pl.DataFrame:
     return fixes.stretches(SCATTERED, first, last, is_hint=True, is_sure=False, radius_nm=fixes.nm[first] / 2)
 
 
-def _too_fast(fixes: _Fixes) -> pl.DataFrame:
+def _too_fast(fixes: GivenFixes) -> pl.DataFrame:
     """It makes good a speed that no such ship has, step after step."""
     first, last = _runs_of((fixes.kn > MERCHANT_KN) & ~fixes.steps.silent, least=4)
     seconds = fixes.time_s[last] - fixes.time_s[first]
     knots = fixes.steps.between(first, last) * 3600 / np.maximum(seconds, 1)
-    at, offsets = _between(first + 1, last)
+    at, offsets = fixes_between(first + 1, last)
     is_onward = np.bincount(ragged.owners(offsets), fixes.nm[at], len(first)) * 3600 < 1.5 * knots * seconds
     is_merchant = fixes.reported("ship_type", first).is_in(MERCHANT_TYPES).fill_null(False).to_numpy()
     found = (
@@ -523,7 +371,7 @@ def _too_fast(fixes: _Fixes) -> pl.DataFrame:
     return fixes.stretches(TOO_FAST, first[found], last[found], speed_kn=knots[found])
 
 
-def _circling(fixes: _Fixes) -> pl.DataFrame:
+def _circling(fixes: GivenFixes) -> pl.DataFrame:
     """Lap after lap on the very same circle."""
     turn = np.angle(np.roll(fixes.step, -1) * fixes.step.conj())
     sails = (fixes.kn > UNDER_WAY_KN) & (fixes.nm > 2 * fixes.error_nm) & ~fixes.steps.silent
@@ -550,7 +398,7 @@ def _circling(fixes: _Fixes) -> pl.DataFrame:
     return fixes.stretches(CIRCLE, first.astype(np.int64), last.astype(np.int64), **named)
 
 
-def _lost(fixes: _Fixes, key: np.ndarray) -> list[pl.DataFrame]:
+def _lost(fixes: GivenFixes, key: np.ndarray) -> list[pl.DataFrame]:
     """From the keys of the reports without a position. Some exports give none in any static message."""
     if not len(key):
         return []

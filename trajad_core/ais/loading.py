@@ -26,8 +26,8 @@ from trajad_core.ais.columns.rows import RowReader, hourly_particulars, time_cel
 from trajad_core.ais.columns.times import order_shown_by
 from trajad_core.ais.formats.files import open_tables
 from trajad_core.ais.formats.frames import open_frame
-from trajad_core.ais.formats.kinds import SENTENCE
 from trajad_core.ais.formats.table import FAULT, Table
+from trajad_core.ais.formats.text import SENTENCE
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import WRONG_CLOCK, Summary
 from trajad_core.ais.traffic import FileRows, Traffic, Uncleaned

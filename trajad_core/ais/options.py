@@ -10,8 +10,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
-from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.errors import TrajadError
+from trajad_core.units import MOVING_KN
 
 # What a column can hold, as the mapping names it and as the analyst reads it.
 FIELDS = {

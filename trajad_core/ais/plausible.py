@@ -19,6 +19,8 @@ MOST_AHEAD = timedelta(hours=15)  # local time that is read as UTC is up to 14 h
 MOST_STRAYS, STRAY_SHARE = 30, 0.05
 APART = timedelta(minutes=10)  # less than the live map looks back, so that no stray can empty it
 CLOCK_REPORTS = 300  # that a feed's clock remembers: 15 reports after a break, it has moved on
+# GPS counts weeks from 6 January 1980 in ten bits, so an old receiver's dates are 1,024 weeks early.
+GPS_BEGINS_S, GPS_ROLLOVER_S = 315_964_800, 1024 * 7 * 86_400
 
 
 def latest_plausible() -> datetime:
@@ -82,3 +84,10 @@ class FeedClock:
 
 def _more_than_strays(counts: np.ndarray) -> np.ndarray:
     return np.flatnonzero(counts >= min(MOST_STRAYS, STRAY_SHARE * usual_count(counts)))
+
+
+def time_in_a_feed(given: pl.Expr, arrival: pl.Expr) -> pl.Expr:
+    """A report's own time, unless it has none, or its receiver's clock is unset or 1,024 weeks behind."""
+    moved_on = given + timedelta(seconds=GPS_ROLLOVER_S)
+    is_behind = (moved_on - arrival).abs() < timedelta(days=1)
+    return pl.when(is_behind).then(moved_on).when(given >= EARLIEST).then(given).otherwise(arrival)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from trajad_core import geo, ragged
 from trajad_core.computing import computed_once
@@ -15,6 +16,7 @@ ROUNDINGS_DEG = (1 / 60, 0.01, 1 / 600, 0.001)
 COARSE_DEG = 0.01  # from here on, one hop is more than a ship sails between two reports
 _ON_GRID = 0.01  # of a cell: what five decimals or a 32-bit float leave over
 SHORTEST_SILENCE_S, USUAL_WAITS = 600.0, 4  # a ship at rest reports every three minutes, and some are lost
+LONGEST_SILENCE_S = 48 * 3600  # a ship that is unheard for longer has been somewhere else
 
 
 def changes(values: np.ndarray) -> np.ndarray:
@@ -152,3 +154,68 @@ def silent_after_s(time_s: np.ndarray) -> float:
         if len(time_s) > 1
         else np.inf
     )
+
+
+# Positions that a publisher has rounded: the ship seems to weave, stand still and hop.
+
+SMOOTHING_S = (240, 120, 120, 60, 60, 60, 30, 15)  # the short passes take out the kinks that clipping leaves
+AT_ONCE = 65_536  # positions, whose working arrays stay in the cache
+
+
+def may_be_rounded(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Whether each position, taken alone, is a rounded one. A precise one seldom falls on the grid."""
+    rounded = np.zeros(len(lat), bool)
+    for cell_deg in ROUNDINGS_DEG[-2:]:  # the wider grids lie on these
+        for start in range(0, len(lat), AT_ONCE):
+            at = start + np.flatnonzero(_near_a_line(lat[start : start + AT_ONCE], cell_deg))
+            at = at[_near_a_line(lon[at], cell_deg)]
+            rounded[at] |= _on_a_line(lat[at], cell_deg) & _on_a_line(lon[at], cell_deg)
+    return rounded
+
+
+def _near_a_line(degrees: np.ndarray, cell_deg: float) -> np.ndarray:
+    """A quick first test."""
+    cells = degrees * (1 / cell_deg)
+    cells -= np.rint(cells)
+    return np.abs(cells, out=cells) < 1e-4 / cell_deg
+
+
+def _on_a_line(degrees: np.ndarray, cell_deg: float) -> np.ndarray:
+    """As a file would give it: with four decimals or more, perhaps as a 32-bit float."""
+    line_deg = np.rint(degrees / cell_deg) * cell_deg
+    written = [line_deg.round(decimals) for decimals in (4, 5, 6)]
+    return np.any(np.isclose(degrees, written, atol=1.1e-6, rtol=6e-8), axis=0)
+
+
+def unrounded(steps: Steps) -> tuple[np.ndarray, np.ndarray]:
+    """Latitudes and longitudes on a smooth path that keeps every rounded fix inside its cell."""
+    if not (cells := steps.rounding_deg).any():
+        return steps.lat, steps.lon
+    at = np.flatnonzero(cells)
+    rounded = Steps(steps.first[at], steps.time_ms[at], steps.lat[at], steps.lon[at])
+    offsets = runs(rounded.first)
+    clock_ms = rounded.clock_ms(offsets)
+    # As far back as ahead, or the ends would be drawn along the track.
+    room_ms = np.minimum(
+        clock_ms - spread(clock_ms[offsets[:-1]], offsets),
+        spread(clock_ms[offsets[1:] - 1], offsets) - clock_ms,
+    )
+
+    def smooth(given: np.ndarray) -> np.ndarray:
+        path, least, most = given, given - cells[at] / 2, given + cells[at] / 2
+        for seconds in SMOOTHING_S:
+            reach_ms = np.minimum(room_ms, seconds * 1000)
+            around = np.interp(clock_ms - reach_ms, clock_ms, path) + np.interp(
+                clock_ms + reach_ms, clock_ms, path
+            )
+            path = np.clip(path / 2 + around / 4, least, most)
+        return path
+
+    lat, lon = steps.lat.copy(), steps.lon.copy()
+    lat[at], lon[at] = smooth(rounded.lat), geo.wrap_deg(smooth(rounded.unwrapped_lon))
+    return lat, lon
+
+
+def codes(column: pl.Series) -> np.ndarray:
+    """Numbers that differ wherever the values of a Categorical do."""
+    return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -8,11 +8,9 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ragged
-from trajad_core.ais.motion import speed_and_course
+from trajad_core.ais.motion import Resampler, speed_and_course
 from trajad_core.ais.options import Segmentation
-from trajad_core.ais.resampling import Resampler
-from trajad_core.ais.rounding import unrounded
-from trajad_core.ais.steps import Steps
+from trajad_core.ais.steps import Steps, unrounded
 from trajad_core.ais.summary import Summary
 from trajad_core.computing import computed_once
 

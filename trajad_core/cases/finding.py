@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo, ragged, ranking
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.cases.areas import area_case, areas_of
 from trajad_core.cases.log_entry import BETWEEN_ZONES, log_entries
 from trajad_core.cases.routine import MOVEMENTS, ODD_TRACK, OF_ZONES
@@ -14,6 +13,7 @@ from trajad_core.events.rules import MEASURES, RULES
 from trajad_core.events.rules.arrival import ARRIVAL
 from trajad_core.events.rules.zone import LOGGED
 from trajad_core.ranking import LISTED_FROM as LISTED_FROM
+from trajad_core.units import UNDER_WAY_KN
 
 # A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
 WEIGHED = pl.Schema({**FINDINGS, "priority": pl.Float64(), "set_aside": pl.String()})

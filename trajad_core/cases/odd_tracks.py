@@ -5,11 +5,11 @@ import json
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import STEERAGE_KN
 from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.detectors.habits.motion import SAME_SPEED
 from trajad_core.events.log import as_json, figure, figures_in
 from trajad_core.model.model import Run
+from trajad_core.units import STEERAGE_KN
 from trajad_core.waters import rarity
 
 

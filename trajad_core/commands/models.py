@@ -139,8 +139,7 @@ def run_study(
     as_json: AsJson = False,
 ) -> None:
     """Run the paper's experiment on these files, and recommend a setting. Run it again to resume."""
-    from trajad_core.study.advice import recommend, write
-    from trajad_core.study.conclusions import conclusions
+    from trajad_core.study.advice import conclusions, recommend, write
     from trajad_core.study.running import Study
 
     progress = StderrProgress()

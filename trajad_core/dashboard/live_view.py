@@ -10,7 +10,6 @@ import streamlit as st
 
 from trajad_core import geo
 from trajad_core.ais.areas import PRESETS, named_area
-from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.dashboard import ASSETS, actions, state
 from trajad_core.dashboard.map_page.bad_positions import outline_layers
 from trajad_core.dashboard.maps import layers
@@ -29,6 +28,7 @@ from trajad_core.services.watch.feed import SILENT_AFTER_S
 from trajad_core.services.watch.health import Health, health_of
 from trajad_core.services.watch.receivers import AISSTREAM
 from trajad_core.services.watch.recipients import Messenger
+from trajad_core.units import MOVING_KN
 from trajad_core.words import count_text, duration_text, ship_label
 
 # A feed in the dashboard: starting it on the Data page, and following it on the Map.

@@ -23,8 +23,7 @@ from trajad_core.dashboard import hosting, sign_in
 from trajad_core.dashboard.review_page import routes as review_routes
 from trajad_core.dashboard.text import show_uncaught
 from trajad_core.errors import TrajadError
-from trajad_core.hosts import is_loopback
-from trajad_core.paths import APP_DIR
+from trajad_core.machine import APP_DIR, is_loopback
 from trajad_core.workspace import analysts
 
 

@@ -8,8 +8,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from trajad_core import paths
-from trajad_core.hosts import is_loopback
+from trajad_core import machine
+from trajad_core.machine import is_loopback
 from trajad_core.workspace import analysts
 from trajad_core.workspace.analysts import Analyst
 
@@ -89,4 +89,4 @@ def _refusal(text: str) -> Response:
 
 def _cookie() -> str:
     """Its name. Browsers share cookies among a host's ports, where another workspace may be served."""
-    return f"trajad-{hashlib.sha256(bytes(paths.home().resolve())).hexdigest()[:12]}"
+    return f"trajad-{hashlib.sha256(bytes(machine.home().resolve())).hexdigest()[:12]}"

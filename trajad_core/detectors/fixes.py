@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.rounding import unrounded
-from trajad_core.ais.steps import changes
+from trajad_core.ais.steps import changes, unrounded
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
 
 

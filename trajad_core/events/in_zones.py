@@ -3,14 +3,13 @@
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.speeds import MOVING_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes, runs, spread
 from trajad_core.events.rule import Scene
 from trajad_core.motion.fixes import Stretches
 from trajad_core.motion.passages import cruising_kn
 from trajad_core.motion.ships import WORKING_KN
 from trajad_core.motion.stops import LONGEST_SILENCE_S
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, MOVING_KN, UNDER_WAY_KN
 
 SAME_VISIT_S = 15 * 60  # a ship on the boundary wavers in and out
 WELL_BELOW = 0.7  # of a speed. An anchor on the seabed takes a third to a half off it.

@@ -11,12 +11,12 @@ import polars as pl
 from scipy.spatial import KDTree
 
 from trajad_core.ais.bad_positions import LEAPT, SCATTERED, THROWN
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.summary import WRONG_CLOCK
 from trajad_core.events.crowds import REACH_NM, SPOT_NM, look_back
 from trajad_core.geo import distance_nm, points_nm
 from trajad_core.motion.fixes import groups
 from trajad_core.towns import place_texts
+from trajad_core.units import UNDER_WAY_KN
 from trajad_core.words import count_text, time_span
 
 OUTAGE, WRONG_TIMES = "a receiver's outage", "wrong times"

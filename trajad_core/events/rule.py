@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.speeds import MOORED_KN
 from trajad_core.computing import computed_once
 from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.passages import Passage
 from trajad_core.motion.settings import Setting
 from trajad_core.motion.tracks import Tracks
 from trajad_core.ranking import WAIT_HOURS
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, MOORED_KN
 from trajad_core.waters import Waters
 from trajad_core.words import duration_text
 

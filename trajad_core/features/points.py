@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajad_core import ragged
-from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.geo import NM_PER_DEGREE, mean_lon, wrap_deg
+from trajad_core.units import MOVING_KN
 
 # The square of sea that a model knows, and the scale that maps it onto 0..1.
 

@@ -11,7 +11,7 @@ import numpy as np
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.computing import computed_once
 from trajad_core.errors import TrajadError
-from trajad_core.features import diagnostic_points
+from trajad_core.features import representations
 from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Points, Scaling
 from trajad_core.features.representations import represent
@@ -34,10 +34,10 @@ class Space:
         if not vectors:
             return space
         traffic = space.diagnostic
-        if encoding.dpd in diagnostic_points.CLUSTERED:
+        if encoding.dpd in representations.CLUSTERED:
             rows = np.arange(0, len(trajectories), 1 + len(trajectories) // MOST_TO_CLUSTER)
             traffic = space.scaling.points(trajectories.take(rows), encoding.dims).values
-        return replace(space, diagnostic=diagnostic_points.place(encoding, traffic, seed))
+        return replace(space, diagnostic=representations.place(encoding, traffic, seed))
 
 
 class Features:

@@ -11,13 +11,13 @@ from trajad_core.calibration.folds import FEWEST_TO_FIT, Folded
 from trajad_core.calibration.random_tracks import RandomRoutes, Waters
 from trajad_core.calibration.thresholds import Calibration
 from trajad_core.detectors import catalogue
+from trajad_core.detectors.fixes import durations_s, thinned
 from trajad_core.errors import TrajadError
 from trajad_core.features.clustering import subsample
 from trajad_core.features.views import Features, Space
 from trajad_core.model import ensemble
 from trajad_core.model.model import Model, Run
 from trajad_core.model.settings import Settings
-from trajad_core.model.tracks import kept_of
 from trajad_core.progress import Progress, part, silent
 from trajad_core.words import count_text
 
@@ -168,4 +168,22 @@ def _ensemble_calibration(members: dict[str, Calibration]) -> Calibration:
             kind: ensemble.combine_scores({name: m.manoeuvres[kind] for name, m in members.items()}, members)
             for kind in kinds
         },
+    )
+
+
+KEPT_INTERVAL_S = 60.0
+MOST_KEPT_FIXES = 1_000_000  # 20 MB
+FEWEST_KEPT = 200  # trajectories: where so many do not fit, their fixes are kept farther apart
+
+
+def kept_of(traffic: Trajectories, seed: int) -> Trajectories:
+    """About a fix a minute, of all trajectories or of as many as fit, drawn at random."""
+    order = np.random.default_rng(seed).permutation(len(traffic))
+    duration_s = durations_s(traffic)[order]
+    sizes = np.minimum(np.diff(traffic.offsets)[order], duration_s / KEPT_INTERVAL_S + 2)
+    count = max(int(np.searchsorted(np.cumsum(sizes), MOST_KEPT_FIXES)), FEWEST_KEPT)
+    too_long = sizes[:count].sum() > MOST_KEPT_FIXES
+    interval_s = duration_s[:count].sum() / MOST_KEPT_FIXES if too_long else KEPT_INTERVAL_S
+    return thinned(
+        traffic if count >= len(traffic) else traffic.take(np.sort(order[:count])), interval_s, slack=1
     )

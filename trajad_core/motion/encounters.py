@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.computing import compiled
 from trajad_core.geo import NM_PER_DEGREE, offset_nm
 from trajad_core.motion.fixes import THIN_S, Fixes
+from trajad_core.units import STOPPED_KN, UNDER_WAY_KN
 
 PASSING_NM = 0.5  # farther apart, two ships have nothing to do with each other
 LONGEST_STEP_S = 200.0  # between reports farther apart, a straight line no longer says where the ship was

@@ -12,9 +12,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from trajad_core import ragged
-from trajad_core.ais.resampling import Resampler
-from trajad_core.ais.rounding import unrounded
-from trajad_core.ais.steps import Steps, changes
+from trajad_core.ais.motion import Resampler
+from trajad_core.ais.steps import Steps, changes, unrounded
 from trajad_core.computing import compiled, computed_once, in_threads
 from trajad_core.geo import course_deg, distance_nm, offset_nm, points_nm
 

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.computing import compiled, in_threads
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, distance_nm, points_nm
 from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S, turn_deg
 from trajad_core.motion.fixes import Fixes
 from trajad_core.ranking import ORDINARY_LENGTH_M
+from trajad_core.units import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 
 AROUND_S = np.arange(-120.0, 121.0, 4.0)  # a long ship takes two minutes to pass
 PAIRS_AT_ONCE = 1000

@@ -12,13 +12,12 @@ import polars as pl
 
 from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN, impossible
-from trajad_core.ais.speeds import UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.computing import computed_once
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.ships import OWN_SHARE
 from trajad_core.motion.tracks import Tracks
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, UNDER_POWER_KN, UNDER_WAY_KN
 
 EVERY_S = 300  # a merchant ship needs several times this long for a loop or a stop
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours

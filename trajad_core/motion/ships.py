@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.geo import distance_nm, wrap_deg
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.ranking import ORDINARY_LENGTH_M, SMALL_CRAFT_M
+from trajad_core.units import UNDER_WAY_KN
 
 PARTICULARS = pl.Schema({"name": pl.String(), "ship_type": pl.String(), "length": pl.Float32()})
 SMALL_CRAFT = ("Fishing", "Tug", "Pilot", "Leisure", "Search and rescue", "Law enforcement")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.speeds import PASSING_KN, STEERAGE_KN, UNDER_POWER_KN
 from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.ranking import ORDINARY_LENGTH_M
+from trajad_core.units import PASSING_KN, STEERAGE_KN, UNDER_POWER_KN
 
 LEAST_S = 4 * 60  # a ferry's call at a landing
 LASTING_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour

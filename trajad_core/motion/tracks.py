@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.rounding import may_be_rounded
-from trajad_core.ais.steps import changes, runs, spread
+from trajad_core.ais.steps import changes, may_be_rounded, runs, spread
 from trajad_core.ais.traffic import Traffic
 from trajad_core.computing import computed_once
 from trajad_core.motion.encounters import passings_of

@@ -19,8 +19,9 @@ from trajad_core.services.opened import workspace
 from trajad_core.services.same_ship import identities, mmsis_of_ships, revisions, strangers_to
 from trajad_core.services.zones import zones_of
 from trajad_core.store import ships
-from trajad_core.store.history import hours_of_ships, stays_in, voyages_in
+from trajad_core.store.hours import stays_in, voyages_in
 from trajad_core.store.period import ALL_TIME, Period
+from trajad_core.store.store import hours_of_ships
 from trajad_core.towns import port_name
 from trajad_core.waters import Waters
 from trajad_core.waters.shore import near_shore

@@ -8,7 +8,7 @@ from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from trajad_core import paths
+from trajad_core import machine
 from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.computing import Results, computed_once
@@ -75,7 +75,7 @@ def kept(most: int = 1) -> Callable[[Work], Work]:
 
 
 def workspace() -> Workspace:
-    return _workspace(paths.home())
+    return _workspace(machine.home())
 
 
 @lru_cache(maxsize=1)

@@ -25,8 +25,8 @@ from trajad_core.services.opened import Data, kept, open_run, workspace
 from trajad_core.services.refreshing import watch_model
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import zones_of
+from trajad_core.store.parts import cleaned
 from trajad_core.store.period import Period
-from trajad_core.store.recent import cleaned
 
 # What is read to show a case that the open days do not hold.
 ROUND_A_CASE, LONGEST_SHOWN, SHIPS_WITHIN_NM = timedelta(hours=3), timedelta(days=2), 20.0

@@ -10,8 +10,8 @@ import polars as pl
 from trajad_core.ais.senders import LEAST_HEARD_S, OWN_MMSI, handovers, is_imo
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import workspace
-from trajad_core.store.history import hours_of_ships
 from trajad_core.store.ships import REGISTER
+from trajad_core.store.store import hours_of_ships
 
 FIELDS = ("mmsi", "name", "imo", "length")
 Revisions = tuple[Path, tuple[tuple[str, int], ...]]

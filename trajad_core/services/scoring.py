@@ -6,13 +6,13 @@ from pathlib import Path
 import polars as pl
 import shapely
 
-from trajad_core.ais.lines import lines_of
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.model import file
 from trajad_core.model.model import Model
 from trajad_core.progress import Progress, part, silent
+from trajad_core.shapes import lines_of
 from trajad_core.store.archive import opened
 from trajad_core.store.parts import Part
 from trajad_core.store.work import Batching, Shared, stage

@@ -19,8 +19,8 @@ from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.traffic import Traffic, Uncleaned
 from trajad_core.ais.trajectories import UTC_TIME
 from trajad_core.computing import in_threads
-from trajad_core.store import as_read, retention, ships, sources, stitching
-from trajad_core.store.hours import hours_of
+from trajad_core.store import retention, ships, sources
+from trajad_core.store.hours import hours_of, stitched, with_ids
 from trajad_core.store.manifest import Day, DayTable, Manifest
 from trajad_core.store.period import ALL_TIME, DAY, Period, by_day, midnight
 from trajad_core.store.pieces import (
@@ -63,8 +63,8 @@ class Change:
         if traffic.timed:
             read = Rows(uncleaned.kept, uncleaned.particulars, uncleaned.summary, files=uncleaned.files)
             read = sources.labelled(read)
-            usual = as_read.usual_sources(read.kept)
-            changed, days_in_part = as_read.changed_by_cleaning(read.kept, reports, usual)
+            usual = sources.usual_sources(read.kept)
+            changed, days_in_part = sources.changed_by_cleaning(read.kept, reports, usual)
             manifest.days = {day: Day(source=source) for day, source in usual.items()}
             for day in days_in_part:
                 manifest.days[day].read_columns = changed.drop(SOURCE).columns
@@ -131,7 +131,7 @@ class Change:
         days = list(manifest.sources().get(source, ()))
         for day in days:
             its = manifest.days[day]
-            tables = as_read.rows_of_day(self.folder, its), as_read.particulars_of_day(self.folder, its)
+            tables = sources.rows_of_day(self.folder, its), sources.particulars_of_day(self.folder, its)
             self.replace_rows(day, *(in_order(sources.without(table, source)) for table in tables))
         self.clean_anew(days)
         manifest.to_add_again = [each for each in manifest.to_add_again if each != source]
@@ -157,7 +157,7 @@ class Change:
         rewritten = {day for window in windows for day in manifest.days_in(window.rewritten)}
         for day, its in manifest.days.items():
             register = ships.merged(
-                register, ships.register_of_lists(as_read.particulars_of_day(self.folder, its))
+                register, ships.register_of_lists(sources.particulars_of_day(self.folder, its))
             )
             for piece in () if day in rewritten else its.pieces.get("reports", ()):
                 register = ships.merged(register, ships.register_of(read_pieces(self.folder, [piece])))
@@ -238,7 +238,7 @@ class Change:
         """Reports that are about to change can no longer stand in for the rows."""
         for day in self.manifest.days_in(period):
             if (its := self.manifest.days[day]).read_columns:
-                rows = in_order(as_read.rows_of_day(self.folder, its))
+                rows = in_order(sources.rows_of_day(self.folder, its))
                 its.pieces["rows"], its.read_columns = write_pieces(rows, self.folder, f"rows/{day}"), []
 
     def _clean_again(self, window: DaysToClean) -> None:
@@ -265,7 +265,7 @@ class Change:
             tallies.append(loading.tally(cleaned))
             reports, hours = cleaned.reports, pl.DataFrame()
             if reports.height:
-                reports, hours, its_outdated = _stitched(reports, stored_hours, window.rewritten)
+                reports, hours, its_outdated = stitched(reports, stored_hours, window.rewritten)
                 outdated |= its_outdated
             if reports.height:
                 registers.append(ships.register_of(reports))
@@ -293,7 +293,7 @@ class Change:
                     renamed
                     for piece in pieces[table]
                     for renamed in write_pieces(
-                        stitching.with_ids(read_pieces(self.folder, [piece]), ids),
+                        with_ids(read_pieces(self.folder, [piece]), ids),
                         self.folder,
                         f"{table}/{day}",
                     )
@@ -387,22 +387,6 @@ def _window(manifest: Manifest, first: date, last: date) -> DaysToClean:
     if manifest.days_deleted and earliest < first:  # the oldest day has lost the day before it
         keep_from = max(keep_from, earliest + DAY)
     return DaysToClean(Period.of_days(start, end), Period.of_days(keep_from, keep_to))
-
-
-def _stitched(
-    reports: pl.DataFrame, stored_hours: pl.DataFrame, rewritten: Period
-) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, str]]:
-    """The reports and hours to rewrite, and the ids that this outdates on later days."""
-    hours, outdated = hours_of(reports), {}
-    reports = reports.filter(rewritten.holds())
-    if stored_hours.height:
-        before, after = pl.col("start") < rewritten.start, pl.col("start") >= rewritten.end
-        tracks = stitching.stored_tracks(hours.filter(before), stored_hours.filter(before))
-        reports, hours = (stitching.with_tracks(table, tracks) for table in (reports, hours))
-        ids = stitching.ids_continued(hours.filter(before), stored_hours.filter(before))
-        reports, hours = (stitching.with_ids(table, ids) for table in (reports, hours))
-        outdated = stitching.ids_outdated(hours.filter(after), stored_hours.filter(after))
-    return reports, hours.filter(rewritten.holds("start")), outdated
 
 
 def as_particulars(register: pl.DataFrame, moment: datetime) -> pl.DataFrame:

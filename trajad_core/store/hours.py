@@ -4,16 +4,21 @@ It is some tens of times smaller than the reports. It says which ships can have 
 a ship's voyages and stays, without reading any report.
 """
 
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from trajad_core import geo
+from trajad_core.ais.motion import find_stops
 from trajad_core.ais.options import Question
-from trajad_core.ais.steps import changes, runs
+from trajad_core.ais.steps import LONGEST_SILENCE_S, changes, codes, runs
 from trajad_core.store.manifest import Manifest
-from trajad_core.store.pieces import read_pieces
+from trajad_core.store.period import Period
+from trajad_core.store.pieces import (
+    read_pieces,
+)
 from trajad_core.store.sources import SOURCE, name_of
 from trajad_core.words import position_text
 
@@ -21,11 +26,6 @@ HOUR_MS = 3_600_000
 # A file is of a data set's waters if this share of its rows lies in or beside a cell with stored traffic.
 WATERS_CELL_DEG, LEAST_SHARE_NEAR = 2, 0.01
 FASTEST_PASSAGE_KN, LONGEST_PASSAGE_H = 25, 30 * 24
-
-
-def codes(column: pl.Series) -> np.ndarray:
-    """Numbers that differ wherever the values of a Categorical do."""
-    return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def by_track(rows: pl.DataFrame) -> pl.DataFrame:
@@ -106,3 +106,129 @@ def _sailed_on(hours: pl.DataFrame, rows: pl.DataFrame) -> bool:
 
 def _middle(rows: pl.DataFrame, lat: str, lon: str) -> str:
     return position_text(*rows.select(lat, lon).sort(lat).row(len(rows) // 2))
+
+
+# One ship's voyages and stays in a data set, from the index of hours alone.
+
+STAY_WITHIN_NM = 0.5  # across the circle in which a large ship swings at anchor
+SHORTEST_STAY_S = 3600
+
+
+def voyages_in(hours: pl.DataFrame) -> pl.DataFrame:
+    """`trajectory_id, start, end, start_lat, start_lon, end_lat, end_lon, nm, reports`"""
+    goes_on = ~changes(codes(hours["trajectory_id"]))
+    return (
+        hours.with_columns(nm=pl.col("nm") + _from_previous_nm(hours) * goes_on)
+        .drop_nulls("trajectory_id")
+        .group_by(pl.col("trajectory_id").cast(pl.String), maintain_order=True)
+        .agg(
+            pl.first("start"),
+            pl.last("end"),
+            pl.first("start_lat", "start_lon"),
+            pl.last("end_lat", "end_lon"),
+            pl.sum("nm", "reports"),
+        )
+    )
+
+
+def stays_in(hours: pl.DataFrame) -> pl.DataFrame:
+    """`start, end, lat, lon` of each time that the ship lay in one place outside its voyages."""
+    across_nm = geo.distance_nm(*(hours[name].to_numpy() for name in ("south", "west", "north", "east")))
+    still = hours["trajectory_id"].is_null().to_numpy() & (across_nm <= STAY_WITHIN_NM)
+    silence = hours["start"] - hours["end"].shift()
+    away = (silence > timedelta(seconds=LONGEST_SILENCE_S)).fill_null(True).to_numpy()
+    begins = away | changes(codes(hours["track"])) | (_from_previous_nm(hours) > STAY_WITHIN_NM)
+    # Each hour stands for two fixes: its first and its last.
+    time_s = hours.select(pl.col("start", "end").dt.epoch("s")).to_numpy().ravel()
+    begins = np.column_stack([begins, np.zeros_like(begins)]).ravel()
+    stops = find_stops(np.repeat(still, 2), time_s, begins, SHORTEST_STAY_S)
+    first, last = stops.first // 2, stops.last // 2
+    middle = hours[(first + last) // 2].select(lat="end_lat", lon="end_lon")
+    return pl.DataFrame([hours["start"].gather(first), hours["end"].gather(last), *middle])
+
+
+def _from_previous_nm(hours: pl.DataFrame) -> np.ndarray:
+    lat, lon, to_lat, to_lon = (
+        hours[name].to_numpy() for name in ("end_lat", "end_lon", "start_lat", "start_lon")
+    )
+    return np.append(0, geo.distance_nm(lat[:-1], lon[:-1], to_lat[1:], to_lon[1:]))
+
+
+# Joining days that were cleaned again to the stored days on either side, so that voyages keep their ids.
+#
+# The cleaning has also seen the days next to those that are rewritten. So the same reports have two labels
+# there, a stored one and a new one, and the labels can be matched. The hours are tables of `hours_of`.
+
+TRACK = ("mmsi", "track")
+
+
+def stitched(
+    reports: pl.DataFrame, stored_hours: pl.DataFrame, rewritten: Period
+) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, str]]:
+    """The reports and hours to rewrite, and the ids that this outdates on later days."""
+    hours, outdated = hours_of(reports), {}
+    reports = reports.filter(rewritten.holds())
+    if stored_hours.height:
+        before, after = pl.col("start") < rewritten.start, pl.col("start") >= rewritten.end
+        tracks = _stored_tracks(hours.filter(before), stored_hours.filter(before))
+        reports, hours = (_with_tracks(table, tracks) for table in (reports, hours))
+        ids = _ids_continued(hours.filter(before), stored_hours.filter(before))
+        reports, hours = (with_ids(table, ids) for table in (reports, hours))
+        outdated = _ids_outdated(hours.filter(after), stored_hours.filter(after))
+    return reports, hours.filter(rewritten.holds("start")), outdated
+
+
+def _stored_tracks(new_before: pl.DataFrame, stored_before: pl.DataFrame) -> dict[tuple[str, int], int]:
+    """For ships that share an MMSI: the stored track that each new track continues, where they differ."""
+    matched = _last(new_before).join(
+        stored_before, on=["mmsi", "end", "end_lat", "end_lon"], suffix="_stored"
+    )
+    swapped = matched.filter((pl.col("track") != pl.col("track_stored")).any().over("mmsi"))
+    numbers: dict[tuple[str, int], int] = {}
+    for (mmsi,), pairs in swapped.sort("end").group_by("mmsi"):
+        by_stored = dict(pairs.select("track_stored", "track").iter_rows())
+        chosen = {new: stored for stored, new in by_stored.items()}
+        # Tracks whose numbers are taken get the numbers that were given up.
+        chosen |= zip(
+            sorted(by_stored.keys() - chosen.keys()), sorted(chosen.keys() - by_stored.keys()), strict=True
+        )
+        numbers |= {(str(mmsi), new): stored for new, stored in chosen.items()}
+    return numbers
+
+
+def _ids_continued(new_before: pl.DataFrame, stored_before: pl.DataFrame) -> dict[str, str]:
+    """New id -> stored id, for voyages that began before the rewritten days."""
+    matched = _last(new_before).join(stored_before, on=[*TRACK, "end"], suffix="_stored")
+    return _differing(matched, "trajectory_id", "trajectory_id_stored")
+
+
+def _ids_outdated(new_after: pl.DataFrame, stored_after: pl.DataFrame) -> dict[str, str]:
+    """Stored id -> new id, for voyages after the rewritten days whose beginning has moved."""
+    first = stored_after.sort("start").unique(TRACK, keep="first")
+    matched = first.join(new_after, on=[*TRACK, "start"], suffix="_new")
+    return _differing(matched, "trajectory_id", "trajectory_id_new")
+
+
+def with_ids(table: pl.DataFrame, ids: dict[str, str]) -> pl.DataFrame:
+    if not ids:
+        return table
+    voyages = table["trajectory_id"].rle().struct.unnest()
+    renamed = voyages["value"].cast(pl.String).replace(ids).cast(pl.Categorical)
+    return table.with_columns(trajectory_id=renamed.gather(table["trajectory_id"].rle_id()))
+
+
+def _with_tracks(table: pl.DataFrame, numbers: dict[tuple[str, int], int]) -> pl.DataFrame:
+    if not numbers:
+        return table
+    schema = {"mmsi": pl.Categorical(), "track": pl.UInt8(), "stored": pl.UInt8()}
+    stored = pl.DataFrame([(*track, number) for track, number in numbers.items()], schema, orient="row")
+    both = table.join(stored, on=TRACK, how="left", maintain_order="left")
+    return both.with_columns(track=pl.coalesce("stored", "track")).drop("stored")
+
+
+def _last(hours: pl.DataFrame) -> pl.DataFrame:
+    return hours.sort("end").unique(TRACK, keep="last")
+
+
+def _differing(matched: pl.DataFrame, old: str, new: str) -> dict[str, str]:
+    return dict(matched.select(old, new).filter(pl.col(old) != pl.col(new)).iter_rows())

@@ -14,9 +14,9 @@ from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
 from trajad_core.store.period import ALL_TIME, Period
 from trajad_core.store.pieces import Piece, read_checked, write_checked
-from trajad_core.store.sources import UNKNOWN
 
 FORMAT_VERSION = 3
+UNKNOWN = "files that were not recorded"  # the source of rows that trajad 0.2 stored
 MANIFEST, MANIFEST_COPY = "manifest", "manifest.copy"
 # The tables of a day. The first two are as they were read; cleaning makes the others from them.
 DayTable = Literal["rows", "particulars", "reports", "left_out", "hours"]
@@ -29,7 +29,9 @@ class Day:
     first: str | None = None  # the times of its first and last report
     last: str | None = None
     left_out: dict[str, int] = field(default_factory=dict)  # rows that cleaning dropped, by reason
-    read_columns: list[str] = field(default_factory=list)  # if `rows` lacks some ships: see `as_read`
+    read_columns: list[str] = field(
+        default_factory=list
+    )  # if `rows` lacks some ships: see `sources.rows_of_day`
     sources: dict[str, int] = field(default_factory=dict)  # the rows that each gave: see `sources`
     source: str = UNKNOWN  # of the rows that name none
 

@@ -1,5 +1,6 @@
 """Reading a period of a data set as Traffic."""
 
+import json
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -8,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.reports import REPORT_COLUMNS
+from trajad_core.ais.steps import codes
 from trajad_core.ais.summary import BAD_FIXES, Reason, Summary
 from trajad_core.ais.traffic import FIX_SCHEMA, Frame, Traffic
 from trajad_core.store import ships
 from trajad_core.store.change import read_register
-from trajad_core.store.hours import codes
 from trajad_core.store.manifest import DayTable, Manifest
 from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.store.pieces import Query, in_order, joined, read_pieces, read_ships
+from trajad_core.store.pieces import Damaged, Query, in_order, joined, read_pieces, read_ships
 from trajad_core.words import duration_text
 
 NO_REPORTS = FIX_SCHEMA.to_frame().with_columns(
@@ -137,3 +138,26 @@ def _summary_of(reports: pl.DataFrame, whole: Summary, unopened: dict[Reason, in
         first=first,
         last=last,
     )
+
+
+# Data sets of format 1: all reports in one file.
+
+FORMAT_1_FILES = ("summary.json", "reports.parquet", "wild_fixes.parquet")
+
+
+def read_format_1(folder: Path) -> Traffic:
+    try:
+        summary = Summary.from_dict(json.loads((folder / FORMAT_1_FILES[0]).read_bytes())["summary"])
+        reports, wild_fixes = (
+            pl.scan_parquet(folder / name, glob=False).cast({pl.String: pl.Categorical}).collect()
+            for name in FORMAT_1_FILES[1:]
+        )
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
+        raise Damaged(folder) from error
+    return Traffic(reports, summary, wild_fixes)

@@ -15,7 +15,7 @@ import polars as pl
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS
-from trajad_core.store import as_read, inbox, sources
+from trajad_core.store import inbox, sources
 from trajad_core.store.change import Change
 from trajad_core.store.manifest import (
     MANIFEST,
@@ -126,7 +126,7 @@ def _manifest_from_pieces(folder: Path, options: ImportOptions, damaged: list[st
             if table == "reports":
                 columns = [*day.read_columns, *pl.read_parquet_schema(path.read_bytes())]
                 day.read_columns = [
-                    name for name in dict.fromkeys(columns) if name not in as_read.OUR_COLUMNS
+                    name for name in dict.fromkeys(columns) if name not in sources.OUR_COLUMNS
                 ]
     if not manifest.days:
         raise Damaged(folder / MANIFEST)
@@ -150,13 +150,13 @@ def _rebuild_rows(change: Change, day: date, unsound: set[str]) -> None:
     def cleaned(tables: Sequence[DayTable], piece: Piece) -> pl.DataFrame:
         pieces = [each for table in tables for each in its.pieces.get(table, ())]
         rows = read_range(folder, pieces, KeyRange(piece.first, piece.last))
-        return sources.with_source(as_read.as_if_read(rows, manifest.summary), source)
+        return sources.with_source(sources.as_if_read(rows, manifest.summary), source)
 
-    rows = as_read.rows_of_day(folder, its)
+    rows = sources.rows_of_day(folder, its)
     for piece in gone.get("rows", ()):
         rows = rows.filter(~KeyRange(piece.first, piece.last).holds("mmsi")) if rows.height else rows
         rows = joined([rows, cleaned(("reports", "left_out"), piece)])
-    told = [as_read.particulars_of_day(folder, its)]
+    told = [sources.particulars_of_day(folder, its)]
     for reports in (cleaned(["reports"], piece) for piece in gone.get("particulars", ())):
         if names := [name for name in SHIP_COLUMNS if name in reports.columns]:
             changes = reports.unique(["mmsi", *names], keep="first", maintain_order=True)

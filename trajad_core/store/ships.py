@@ -5,9 +5,8 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.steps import changes, runs, spread
+from trajad_core.ais.steps import changes, codes, runs, spread
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME
-from trajad_core.store.hours import codes
 from trajad_core.store.pieces import in_order
 
 # Every ship that has been heard has a row for the field "mmsi", which says when it first and last was.

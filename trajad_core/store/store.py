@@ -27,8 +27,7 @@ from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.traffic import Frame, Traffic
 from trajad_core.errors import TrajadError
 from trajad_core.saving import cannot_use
-from trajad_core.store import inbox, released, repair, retention, ships, sources
-from trajad_core.store.as_read import rows_of_day, uncleaned_of
+from trajad_core.store import inbox, opening, repair, retention, ships, sources
 from trajad_core.store.change import ROWS_AT_ONCE, Change, read_register, windows_round
 from trajad_core.store.hours import refuse_other_waters
 from trajad_core.store.manifest import (
@@ -42,7 +41,16 @@ from trajad_core.store.manifest import (
 )
 from trajad_core.store.opening import NO_REPORTS, open_traffic, thinned
 from trajad_core.store.period import ALL_TIME, Period, midnight
-from trajad_core.store.pieces import Damaged, in_order, joined, read_checked, read_pieces, write_checked
+from trajad_core.store.pieces import (
+    Damaged,
+    in_order,
+    joined,
+    read_checked,
+    read_pieces,
+    read_ships,
+    write_checked,
+)
+from trajad_core.store.sources import rows_of_day, uncleaned_of
 from trajad_core.words import days_text
 
 # Settling waits until it would take about a tenth of the time, so that a feed has the rest.
@@ -99,11 +107,11 @@ class Store:
 
     def migrate(self, options: ImportOptions) -> None:
         """Rewrite a data set of format 1, which was imported with these options. Others are left alone."""
-        if (self.folder / released.FILES[0]).exists():
+        if (self.folder / opening.FORMAT_1_FILES[0]).exists():
             with self._lock():
                 if not (self.folder / MANIFEST).exists():
-                    self.create(options, released.read_format_1(self.folder))
-                for name in reversed(released.FILES):
+                    self.create(options, opening.read_format_1(self.folder))
+                for name in reversed(opening.FORMAT_1_FILES):
                     (self.folder / name).unlink(missing_ok=True)
 
     @property
@@ -431,3 +439,9 @@ def _sync_names(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def hours_of_ships(store: Store, mmsis: list[str]) -> pl.DataFrame:
+    """See `hours_of`. In order of track and time."""
+    hours = store.read(lambda manifest: read_ships(store.folder, manifest.pieces("hours"), mmsis))
+    return hours.sort("track", "start") if hours.height else hours

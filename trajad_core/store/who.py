@@ -18,7 +18,7 @@ from shapely.affinity import scale, translate
 from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.senders import flag_state
-from trajad_core.ais.steps import changes
+from trajad_core.ais.steps import LONGEST_SILENCE_S, changes, codes
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME, as_times
@@ -26,13 +26,13 @@ from trajad_core.computing import computed_once
 from trajad_core.errors import TrajadError
 from trajad_core.store import ships
 from trajad_core.store.change import read_register
-from trajad_core.store.hours import by_track, codes
+from trajad_core.store.hours import by_track
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import ALL_TIME, Period, midnight
 from trajad_core.store.pieces import in_order, joined, read_pieces, read_ships
 from trajad_core.store.store import Store
 from trajad_core.units import in_utc
-from trajad_core.waters.visits import LONGEST_SILENCE_S, SILENT_FROM_S
+from trajad_core.waters.visits import SILENT_FROM_S
 
 # A spot or an area, and how near straight steps come to it.
 

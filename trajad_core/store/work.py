@@ -29,8 +29,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import polars as pl
 from filelock import FileLock, Timeout
 
-from trajad_core.ais.formats.archives import first_bytes
 from trajad_core.ais.formats.files import list_files
+from trajad_core.ais.formats.text import first_bytes
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, silent

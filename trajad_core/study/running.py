@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from trajad_core import paths
+from trajad_core import machine
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.errors import TrajadError
 from trajad_core.features.clustering import subsample
@@ -35,7 +35,7 @@ class Study:
             )
         self.loaded = len(trajectories)
         self.trajectories = _sample(trajectories)
-        self.store = SavedTrials(folder or paths.home() / "studies", self.trajectories)
+        self.store = SavedTrials(folder or machine.home() / "studies", self.trajectories)
         self._sizes = sizes(trajectories.timed)
 
     def run(self, full: bool = False, progress: Progress = silent) -> StudyResults:

@@ -22,7 +22,7 @@ from trajad_core.calibration.thresholds import Calibration, flagged
 from trajad_core.detectors import catalogue
 from trajad_core.detectors.next_point import NextPointDetector
 from trajad_core.errors import TrajadError
-from trajad_core.features import diagnostic_points
+from trajad_core.features import representations
 from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Scaling
 from trajad_core.features.representations import gauss_of, represent
@@ -57,7 +57,7 @@ class Trials:
         @cache
         def diagnostic(dpd: str, k: int, dims: int, seed: int) -> np.ndarray:
             traffic = self._points(self._real, dims).values
-            return diagnostic_points.place(Encoding(dpd, k=k, dims=dims), traffic, seed)
+            return representations.place(Encoding(dpd, k=k, dims=dims), traffic, seed)
 
         @cache
         def vectors(tracks: Trajectories, encoding: Encoding, seed: int) -> np.ndarray:

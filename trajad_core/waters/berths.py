@@ -10,7 +10,6 @@ import polars as pl
 import shapely
 from scipy.spatial import KDTree
 
-from trajad_core.ais.speeds import PASSING_KN
 from trajad_core.ais.steps import changes
 from trajad_core.computing import computed_once
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
@@ -18,7 +17,7 @@ from trajad_core.motion.fixes import Fixes, Stretches, groups
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.stops import STRAY_S, Halts
 from trajad_core.motion.tracks import Tracks
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, PASSING_KN
 from trajad_core.waters.paths import Paths
 from trajad_core.waters.shore import near_shore
 

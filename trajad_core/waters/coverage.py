@@ -7,11 +7,11 @@ import polars as pl
 import shapely
 from scipy.spatial import KDTree
 
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.computing import computed_once
 from trajad_core.geo import NM_PER_DEGREE, moved, offset_nm, points_nm
 from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.tracks import Tracks
+from trajad_core.units import UNDER_WAY_KN
 
 PEER_NM = 1.5
 PEER_FIXES = 96

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from trajad_core.ais.speeds import PASSING_KN
 from trajad_core.computing import computed_once
 from trajad_core.geo import Grid, course_deg, moved, offset_nm, points_nm
 from trajad_core.motion.fixes import Fixes
+from trajad_core.units import PASSING_KN
 
 SAMPLE_GRID = Grid(0.5)
 MOST_OF_A_SHIP = 12  # rows in one cell, so that a ferry does not crowd out the others

@@ -21,12 +21,11 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.geo import METRES_PER_NM, Grid
 from trajad_core.motion.stops import is_haul, table_of
 from trajad_core.motion.tracks import Tracks
-from trajad_core.units import DAY_S
+from trajad_core.units import DAY_S, UNDER_WAY_KN
 from trajad_core.waters.shore import land_around, near_shore
 from trajad_core.words import count_text
 

@@ -15,11 +15,11 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.ais.steps import changes
 from trajad_core.errors import TrajadError
 from trajad_core.motion import stops
 from trajad_core.motion.tracks import Tracks
+from trajad_core.units import UNDER_WAY_KN
 from trajad_core.waters import berths, coverage, paths, rarity, shore
 
 VERSION = 3

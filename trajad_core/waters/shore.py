@@ -13,12 +13,12 @@ import polars as pl
 
 from trajad_core import ragged
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.ais.speeds import PASSING_KN
 from trajad_core.ais.steps import changes, runs, spread
 from trajad_core.computing import in_threads
 from trajad_core.geo import METRES_PER_NM, Grid, moved
 from trajad_core.motion.fixes import BLOCK, Fixes
 from trajad_core.motion.tracks import Tracks
+from trajad_core.units import PASSING_KN
 
 CELL_M = 450
 CHANNEL_M = 1000  # water this near land, or taken for land, is a channel

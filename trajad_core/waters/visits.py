@@ -8,10 +8,10 @@ import shapely
 
 from trajad_core import geo
 from trajad_core.ais.cleaning.tracks import impossible
-from trajad_core.ais.speeds import MOVING_KN, STOPPED_KN
-from trajad_core.ais.steps import changes, runs
+from trajad_core.ais.steps import LONGEST_SILENCE_S, changes, runs
 from trajad_core.ais.trajectories import UTC_TIME, as_times
 from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.units import MOVING_KN, STOPPED_KN
 from trajad_core.waters.zones import Zone
 
 CHUNK = 32  # steps that share one bounding box
@@ -19,7 +19,6 @@ STEPS_AT_ONCE = 100_000  # each is a Python object while it is tested
 SAMPLE_FIXES, FIXES_AT_ONCE = 2000, 3_000_000
 MANY_ZONES = 8  # over one chunk: its steps are then quicker to test than its box
 SILENT_FROM_S = 15 * 60  # five missed reports of the slowest transponder
-LONGEST_SILENCE_S = 48 * 3600  # a ship that is unheard for longer has been somewhere else
 WAVERING_NM = 0.15  # a ship that swings at anchor over a line, or on a boundary, has not left it
 LEAST_CALL_S = 3 * 60  # lain still. A ship that only sails through a port has not called
 VISITS = pl.Schema(

@@ -16,7 +16,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from trajad_core import paths
+from trajad_core import machine
 from trajad_core.errors import TrajadError
 from trajad_core.saving import patiently, replacing
 
@@ -82,8 +82,8 @@ def summary() -> list[dict[str, Any]]:
 
 @contextmanager
 def _changing() -> Iterator[dict[str, Analyst]]:
-    paths.home().mkdir(parents=True, exist_ok=True)
-    with FileLock(paths.home() / ".analysts.lock"):
+    machine.home().mkdir(parents=True, exist_ok=True)
+    with FileLock(machine.home() / ".analysts.lock"):
         known = {each.name.casefold(): each for each in everyone()}
         yield known
         stored = {"format": FORMAT_VERSION, "analysts": list(map(asdict, known.values()))}
@@ -92,7 +92,7 @@ def _changing() -> Iterator[dict[str, Analyst]]:
 
 
 def _path() -> Path:
-    return paths.home() / FILE
+    return machine.home() / FILE
 
 
 def _hash(token: str) -> str:

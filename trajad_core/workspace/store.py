@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from trajad_core import paths
+from trajad_core import machine
 from trajad_core.ais import plausible
 from trajad_core.ais.loading import Rows, Traffic
 from trajad_core.ais.options import ImportOptions
@@ -105,7 +105,7 @@ class ModelEntry:
 
 class Workspace:
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder = Path(folder or paths.home())
+        self.folder = Path(folder or machine.home())
         self.database = Database(self.folder / backups.DATABASE)
         self.database.declare_columns("models", "file TEXT")  # null: named by the id alone
         self.verdicts = Verdicts(self.database)

@@ -14,12 +14,12 @@ import polars as pl
 
 from trajad_core import ragged
 from trajad_core.ais import senders
-from trajad_core.ais.cleaning import clocks, repeats, segments
+from trajad_core.ais.cleaning import clocks, segments
 from trajad_core.ais.cleaning.tracks import LATE_COPY, WILD, assign_tracks, impossible
 from trajad_core.ais.motion import as_if_reported
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.senders import BEACON, matching
-from trajad_core.ais.steps import Steps, changes, runs, spread
+from trajad_core.ais.steps import Steps, changes, codes, runs, spread
 from trajad_core.ais.summary import BAD_FIXES, Reason, Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME
 
@@ -135,9 +135,9 @@ def _with_tracks(rows: pl.DataFrame, steps: Steps, left_out: _LeftOut) -> tuple[
         kept[at[dropped]] = False
 
     rules: list[tuple[Reason, Callable[[Steps], np.ndarray]]] = [
-        (Reason.REPEAT, repeats.echoes),
-        (Reason.REPEAT, repeats.later_in_the_minute),
-        (Reason.LATE_COPY, lambda steps: repeats.held(steps, None if sog_kn is None else sog_kn[at])),
+        (Reason.REPEAT, clocks.echoes),
+        (Reason.REPEAT, clocks.later_in_the_minute),
+        (Reason.LATE_COPY, lambda steps: clocks.held(steps, None if sog_kn is None else sog_kn[at])),
     ]
     # One wild fix can hide another, so look again at each ship that has lost one.
     for _ in range(_MOST_PASSES):
@@ -171,26 +171,22 @@ def _with_tracks(rows: pl.DataFrame, steps: Steps, left_out: _LeftOut) -> tuple[
     )
 
 
-def _codes(column: pl.Series) -> np.ndarray:
-    return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-
-
 def _steps(rows: pl.DataFrame) -> Steps:
-    first = changes(_codes(rows["mmsi"]))
+    first = changes(codes(rows["mmsi"]))
     if "track" in rows.columns:
         first |= changes(rows["track"].to_numpy())
-    return Steps(first, _codes(rows["time"]), rows["lat"].to_numpy(), rows["lon"].to_numpy())
+    return Steps(first, codes(rows["time"]), rows["lat"].to_numpy(), rows["lon"].to_numpy())
 
 
 def _new_passage(rows: pl.DataFrame) -> np.ndarray:
     if "trajectory_id" not in rows.columns:
         return np.zeros(rows.height, dtype=bool)
-    return changes(_codes(rows["trajectory_id"]))
+    return changes(codes(rows["trajectory_id"]))
 
 
 def _in_time_order(rows: pl.DataFrame) -> pl.DataFrame:
     """Rows of one ship and time are ordered by content, fullest first, so file order never matters."""
-    first, time_ms = changes(_codes(rows["mmsi"])), _codes(rows["time"])
+    first, time_ms = changes(codes(rows["mmsi"])), codes(rows["time"])
     if np.any((np.diff(time_ms) < 0) & ~first[1:]):
         order = np.lexsort((time_ms, np.cumsum(first)))
         rows, time_ms = rows[order], time_ms[order]
@@ -226,7 +222,7 @@ def _with_placeholder_times(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _with_particulars(rows: pl.DataFrame, particulars: pl.DataFrame) -> pl.DataFrame:
     """Name, type and the like come in other messages than positions: give each report the latest known."""
-    ships = runs(changes(_codes(rows["mmsi"])))
+    ships = runs(changes(codes(rows["mmsi"])))
     rows = rows.with_columns(
         _filled(rows.select(name for name in SHIP_COLUMNS if name in rows.columns), ships)
     )
@@ -239,15 +235,12 @@ def _with_particulars(rows: pl.DataFrame, particulars: pl.DataFrame) -> pl.DataF
         return rows
     numbers = rows.select("mmsi")[ships[:-1]].with_row_index("ship")
     told = particulars.join(numbers, on="mmsi").sort("ship", "time", *lacking)
-    told_ship = _codes(told["ship"])
+    told_ship = codes(told["ship"])
     known = told.select(lacking)
     known = known.with_columns(_filled(known, runs(changes(told_ship))))
     # Ship and time as one number, to find for all reports at once the last message before each.
     ship = ragged.owners(ships)
-    at = (
-        np.searchsorted(told_ship << 43 | _codes(told["time"]), ship << 43 | _codes(rows["time"]), "right")
-        - 1
-    )
+    at = np.searchsorted(told_ship << 43 | codes(told["time"]), ship << 43 | codes(rows["time"]), "right") - 1
     own = np.searchsorted(told_ship, np.arange(len(ships)))
     at = np.where(spread(np.diff(own) > 0, ships), np.maximum(at, spread(own[:-1], ships)), told.height)
     latest = pl.concat([known, known.clear(1)], rechunk=True)[at]

@@ -3,9 +3,8 @@
 import numpy as np
 
 from trajad_core import geo
-from trajad_core.ais.motion import find_stops
+from trajad_core.ais.motion import Resampler, find_stops
 from trajad_core.ais.options import Segmentation
-from trajad_core.ais.resampling import Resampler
 from trajad_core.ais.steps import Steps, changes, runs, spread
 
 _NEIGHBOURS = 10  # steps on each side that show how often the ship is heard

@@ -14,10 +14,9 @@ from trajad_core.ais.columns.checks import check_one_header, check_one_ship, che
 from trajad_core.ais.columns.layout import Layout
 from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE, DAY_ZERO, bare_dates
 from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
-from trajad_core.ais.formats.nmea.clock import time_in_a_feed
 from trajad_core.ais.formats.table import ARRIVAL, BLANK, FAULT, Batches, Table
 from trajad_core.ais.options import UNITS, ImportOptions
-from trajad_core.ais.plausible import is_implausible
+from trajad_core.ais.plausible import is_implausible, time_in_a_feed
 from trajad_core.ais.senders import BEACON, NOT_A_SHIP, matching
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME

@@ -9,8 +9,8 @@ import polars as pl
 from trajad_core.ais.columns.names import Meaning, field_of, spelled_out
 from trajad_core.ais.columns.times import SPREADSHEET_1970, ZONE_HOURS, looks_like_times
 from trajad_core.ais.columns.values import share_like, texts_of
-from trajad_core.ais.formats.kinds import SENTENCE
 from trajad_core.ais.formats.table import Table
+from trajad_core.ais.formats.text import SENTENCE
 from trajad_core.ais.options import ImportOptions, Question
 
 # India, Ireland or Israel; China, Cuba or Chicago; and so on.

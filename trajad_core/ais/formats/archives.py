@@ -20,6 +20,7 @@ from typing import IO, Any, NamedTuple
 import polars as pl
 
 from trajad_core.ais.formats.table import EmptyFile
+from trajad_core.ais.formats.text import first_bytes
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part
@@ -282,8 +283,3 @@ def shapefile_parts(names: list[str]) -> set[str]:
 
 def some_of(names: list[str]) -> str:
     return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
-
-
-def first_bytes(path: Path, count: int = 512) -> bytes:
-    with path.open("rb") as file:
-        return file.read(count)

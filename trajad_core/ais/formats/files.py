@@ -1,29 +1,32 @@
 """Paths to tables: folders are walked, archives unpacked, and each file's kind is told by its content."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from trajad_core.ais.formats.archives import (
     File,
     data_among,
-    first_bytes,
     naming_damage,
     shapefile_parts,
     some_of,
     unpacked,
 )
-from trajad_core.ais.formats.kinds import SENTENCE, SQLITE, gis_driver, is_geojson, is_json
-from trajad_core.ais.formats.nested import flattened
-from trajad_core.ais.formats.table import BATCH_ROWS, HEAD_ROWS, Batches, EmptyFile, Table, picked
-from trajad_core.ais.formats.text import text_head
+from trajad_core.ais.formats.frames import open_parquet
+from trajad_core.ais.formats.table import Batches, EmptyFile, Table
+from trajad_core.ais.formats.text import (
+    SENTENCE,
+    SQLITE,
+    first_bytes,
+    gis_driver,
+    is_geojson,
+    is_json,
+    text_head,
+)
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress, part
@@ -114,8 +117,6 @@ def _tables_in(path: Path, name: str) -> list[Table]:
     """Each format's module is imported only when it is needed: some take a second to load."""
     start = first_bytes(path)
     if start.startswith(b"PAR1"):
-        from trajad_core.ais.formats.files import open_parquet
-
         return [open_parquet(path, name)]
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from trajad_core.ais.formats.workbook import open_workbook
@@ -159,29 +160,3 @@ def _tables_in(path: Path, name: str) -> list[Table]:
     from trajad_core.ais.formats.delimited import open_delimited
 
     return [open_delimited(path, name)]
-
-
-def open_parquet(path: Path, name: str) -> Table:
-    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    total = scan.select(pl.len()).collect().item()
-    geo = json.loads(pl.read_parquet_metadata(path).get("geo", "null"))
-    nested = not geo and any(kind.is_nested() for kind in scan.collect_schema().values())
-    notes: list[str] = []
-
-    def frames(batch_rows: int, columns: list[str] | None = None) -> Batches:
-        if geo:
-            from trajad_core.ais.formats.geometry import Vertices, geoparquet_points
-
-            vertices = Vertices(name)
-        wanted = scan.select(pl.selectors.by_name(columns)) if columns and not (geo or nested) else scan
-        for start in range(0, max(total, 1), batch_rows):
-            frame = wanted.slice(start, batch_rows).collect()
-            frame = flattened(frame, name, notes.append) if nested else frame
-            share = min((start + batch_rows) / max(total, 1), 1)
-            yield geoparquet_points(frame, geo, vertices) if geo else frame, share
-
-    def batches(columns: list[str], _: Collection[str]) -> Batches:
-        return ((picked(frame, columns), share) for frame, share in frames(2 * BATCH_ROWS, columns))
-
-    head, _ = next(frames(HEAD_ROWS))
-    return Table(name, head.head(HEAD_ROWS), batches, notes=notes)

@@ -12,9 +12,9 @@ import shapely
 from shapely.geometry import shape
 
 from trajad_core.ais.columns.names import field_of
+from trajad_core.ais.formats.frames import unnested
 from trajad_core.ais.formats.geometry import Vertices, in_degrees
-from trajad_core.ais.formats.json_text import JsonText, frame_of, naming_odd_records
-from trajad_core.ais.formats.nested import unnested
+from trajad_core.ais.formats.json_records import JsonText, frame_of, naming_odd_records
 from trajad_core.ais.formats.table import FAULT, HEAD_ROWS, Batches, EmptyFile, Table, picked
 from trajad_core.ais.summary import Reason
 from trajad_core.errors import TrajadError

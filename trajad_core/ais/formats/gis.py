@@ -17,9 +17,8 @@ from trajad_core.ais.columns.times import looks_like_times
 from trajad_core.ais.formats.archives import File, companions, unpacked
 from trajad_core.ais.formats.geojson import geojson_features
 from trajad_core.ais.formats.geometry import Vertices, in_degrees
-from trajad_core.ais.formats.kinds import gis_driver, is_json
 from trajad_core.ais.formats.table import BATCH_ROWS, FAULT, HEAD_ROWS, Batches, EmptyFile, Table, picked
-from trajad_core.ais.formats.text import text_head
+from trajad_core.ais.formats.text import gis_driver, is_json, text_head
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import silent

@@ -9,9 +9,9 @@ import polars as pl
 
 from trajad_core.ais.columns.layout import lists_ships, suggest_columns
 from trajad_core.ais.columns.values import share_like
-from trajad_core.ais.formats.archives import first_bytes, some_of
-from trajad_core.ais.formats.kinds import SENTENCE
+from trajad_core.ais.formats.archives import some_of
 from trajad_core.ais.formats.table import BATCH_ROWS, HEAD_ROWS, Batches, EmptyFile, Table
+from trajad_core.ais.formats.text import SENTENCE, first_bytes
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
 

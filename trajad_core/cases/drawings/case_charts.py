@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.cases.drawings.case_map import heard
 from trajad_core.cases.drawings.sheet import joined, path_data
 from trajad_core.cases.review.evidence import Evidence
 from trajad_core.detectors.habits import Usual
 from trajad_core.geo import mean_lon, wrap_deg
+from trajad_core.units import MOVING_KN
 
 WIDTH, HEIGHT = 4000, 400
 BOX = (-10, -10, WIDTH + 10, HEIGHT + 10)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.speeds import MOVING_KN
 from trajad_core.ais.steps import silent_after_s
 from trajad_core.cases.drawings.sheet import WIDTH, Sheet
 from trajad_core.cases.review.evidence import Evidence
 from trajad_core.geo import distance_nm, wrap_deg
+from trajad_core.units import MOVING_KN
 
 MOST_SHIPS = 40
 MOMENTS = 200  # positions kept per neighbour

@@ -3,12 +3,12 @@
 import polars as pl
 import polars.selectors as cs
 
-from trajad_core.ais.lines import lines_of
 from trajad_core.ais.trajectories import as_times
 from trajad_core.cases.listing import shapes
 from trajad_core.cases.review.casebook import Review
 from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, TRAJECTORY
 from trajad_core.cases.routine import ODD_TRACK
+from trajad_core.shapes import lines_of
 from trajad_core.tables import table_bytes
 
 LEADING_KIND = pl.col("kinds").list.first().replace(ODD_TRACK, TRAJECTORY).fill_null(TRAJECTORY)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import directed_hausdorff
 
-from trajad_core.ais.resampling import Resampler
+from trajad_core.ais.motion import Resampler
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.computing import computed_once
 from trajad_core.geo import NM_PER_DEGREE, offset_nm, wrap_deg

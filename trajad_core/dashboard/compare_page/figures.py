@@ -15,8 +15,8 @@ from trajad_core.dashboard.maps.layers import css_line, hosted_rows, layer, line
 from trajad_core.dashboard.maps.track_layers import density_layer, paths_of, tooltips
 from trajad_core.model.settings import Settings
 from trajad_core.services.opened import Data
+from trajad_core.study.advice import is_anchored
 from trajad_core.study.cell import HELD_OUT, PAPER_WAY, Measure
-from trajad_core.study.conclusions import is_anchored
 from trajad_core.study.results import StudyResults
 
 MOST_DRAWN = 60  # more hide each other

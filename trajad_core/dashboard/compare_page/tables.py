@@ -9,7 +9,7 @@ import streamlit as st
 from trajad_core.dashboard.train_page.training import start_training
 from trajad_core.model.settings import Settings
 from trajad_core.services.opened import Data
-from trajad_core.study import conclusions as verdicts
+from trajad_core.study import advice as verdicts
 from trajad_core.study.cell import (
     EVOLVED,
     HELD_OUT,

@@ -14,9 +14,9 @@ from trajad_core.dashboard.compare_page.tables import HeatCell, HeatMap, shade, 
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.train_page.training import is_training, start_training
 from trajad_core.detectors.catalogue import ENSEMBLE, title
+from trajad_core.model import ensemble
 from trajad_core.model.settings import Settings
 from trajad_core.services.opened import MOST_RUNS, Data, open_run, workspace
-from trajad_core.study import agreement
 from trajad_core.tables import table_bytes
 from trajad_core.words import ship_label
 
@@ -36,18 +36,18 @@ def show_trained(data: Data) -> None:
             HeatCell("–") if np.isnan(value) else HeatCell(f"{value:.2f}", shade(0.5 + value / 2))
             for value in row
         ]
-        for label, row in zip(opinions, agreement.rank_agreement(opinions), strict=True)
+        for label, row in zip(opinions, ensemble.rank_agreement(opinions), strict=True)
     }
     both = {
         label: [HeatCell(f"{count:,}", shade(0.5 + count / max(row.max(), 1) / 2)) for count in row]
-        for label, row in zip(opinions, agreement.flagged_by_both(opinions), strict=True)
+        for label, row in zip(opinions, ensemble.flagged_by_both(opinions), strict=True)
     }
     grids = [
         HeatMap("Agreement of their rankings: 1 is the same order, 0 is unrelated", headings, correlation),
         HeatMap("Trajectories that both flag", headings, both),
     ]
     show_grids(grids, "agreement")
-    _show_lone_flags(data, agreement.flagged_by_one(opinions), sources)
+    _show_lone_flags(data, ensemble.flagged_by_one(opinions), sources)
 
 
 def _choose_opinions(data: Data) -> tuple[dict[str, pl.DataFrame], dict[str, tuple[str, str]]]:

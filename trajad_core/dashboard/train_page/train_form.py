@@ -12,7 +12,7 @@ from trajad_core.dashboard.state import Scored
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.features import choices
 from trajad_core.features.choices import DPDS, PAPER_BEST, REPRESENTATIONS, Encoding
-from trajad_core.features.diagnostic_points import grid
+from trajad_core.features.representations import grid
 from trajad_core.model.settings import DEFAULT_DETECTORS, MOST_DEPTH, MOST_RANDOM, Settings
 
 DETECTOR_HELP = "Choose one or several. Several are also combined into an ensemble.\n\n" + "\n".join(

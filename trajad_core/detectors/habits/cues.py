@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajad_core import geo
-from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.detectors.habits.motion import LONG, NEAR_NM, PACE, SAME_SPEED, SLOWNESS, Motion
 from trajad_core.detectors.habits.runs import Runs
 from trajad_core.detectors.habits.witnesses import COURSE_NM, NO_WITNESS, SAME_TRACK_NM, Atlas
+from trajad_core.units import STOPPED_KN, UNDER_WAY_KN
 
 # Cues level off here, so that no sea gives the network figures unlike all that it learnt from.
 FARTHEST_NM, MOST_PASSES, MOST_SHIPS = 10.0, 8, 300

@@ -13,15 +13,14 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo, ragged
-from trajad_core.ais.resampling import Resampler
-from trajad_core.ais.speeds import MOVING_KN, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.ais.motion import Resampler
 from trajad_core.ais.steps import Steps
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.computing import in_threads
 from trajad_core.detectors.contract import SHIP_KEY, UNFINISHED
 from trajad_core.detectors.fixes import between, durations_s, intervals_s, rounded, thinned
 from trajad_core.detectors.habits.runs import Runs, batches_of, grouped, mixed
-from trajad_core.units import DAY_S, MINUTE_S
+from trajad_core.units import DAY_S, MINUTE_S, MOVING_KN, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
 
 STEPS_PER_PROBE = 3  # a manoeuvre lasts ten minutes or more, and so spans several probes
 STEPS_PER_VOYAGE = 500  # on voyages of days, a step of a minute would only add noise and work

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trajad_core.ais.speeds import STOPPED_KN, UNDER_POWER_KN
 from trajad_core.detectors.habits.motion import NEAR_NM, SWINGING_NM, margin_kn
+from trajad_core.units import STOPPED_KN, UNDER_POWER_KN
 from trajad_core.words import count_text, distance_text, duration_text
 
 STANDS_OUT = 1.0  # a score that a tenth of ordinary passages reach

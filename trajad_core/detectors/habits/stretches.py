@@ -7,7 +7,6 @@ import polars as pl
 
 from trajad_core import geo, ragged
 from trajad_core.ais.motion import find_stops
-from trajad_core.ais.speeds import STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.ais.trajectories import FIX_ARRAYS, Trajectories
 from trajad_core.detectors.contract import Findings
 from trajad_core.detectors.fixes import durations_s, first_fix_from, thinned
@@ -17,7 +16,7 @@ from trajad_core.detectors.habits.network import Judgement
 from trajad_core.detectors.habits.reasons import Stretch, sign_and_reason
 from trajad_core.detectors.habits.runs import Runs
 from trajad_core.detectors.habits.witnesses import FAR_NM
-from trajad_core.units import DAY_S, MINUTE_S
+from trajad_core.units import DAY_S, MINUTE_S, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
 
 FEWEST_FIXES = 5
 LATE_STAMP_S = 180.0  # satellite time stamps are off by up to this

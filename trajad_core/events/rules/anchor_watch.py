@@ -8,12 +8,11 @@ import shapely
 
 from trajad_core import geo, ranking
 from trajad_core.ais.columns.vocabulary import STATUSES
-from trajad_core.ais.speeds import STEERAGE_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.geo import METRES_PER_NM
 from trajad_core.motion.anchoring import OUTSIDE_M, Departures, at_rest, departures, reach_m
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, STEERAGE_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.waters import Waters
 from trajad_core.waters.shore import land_around
 from trajad_core.words import distance_text, duration_text, ship_label

@@ -7,8 +7,7 @@ import polars as pl
 
 from trajad_core import ranking
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
-from trajad_core.ais.resampling import Resampler
-from trajad_core.ais.speeds import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.ais.motion import Resampler
 from trajad_core.computing import in_threads
 from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.geo import METRES_PER_NM, course_deg, distance_nm, offset_nm, points_nm, wrap_deg
@@ -16,6 +15,7 @@ from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.hulls import LYING_S, hull_gaps, runs_at_ships_at_rest
 from trajad_core.ranking import ORDINARY_LENGTH_M, SLOWED_TO
+from trajad_core.units import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import QUAYSIDE_NM
 from trajad_core.waters.paths import LANE_NM

@@ -10,11 +10,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import STEERAGE_KN, UNDER_POWER_KN
 from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.stops import APPROACH_S
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, STEERAGE_KN, UNDER_POWER_KN
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text
 

@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 
 from trajad_core import ranking
 from trajad_core.ais.cleaning.tracks import impossible
-from trajad_core.ais.speeds import MOVING_KN, PASSING_KN
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.geo import distance_nm, points_nm
@@ -16,7 +15,7 @@ from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import SILENCES, Setting
 from trajad_core.motion.ships import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
 from trajad_core.motion.stops import APPROACH_S
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, MOVING_KN, PASSING_KN
 from trajad_core.waters import Waters
 from trajad_core.waters.rarity import SILENCE
 from trajad_core.waters.shore import near_shore

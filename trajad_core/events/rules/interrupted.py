@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core import geo
-from trajad_core.ais.speeds import MOVING_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did, unheard_text, wait_hours
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import HELD_OVER_S, Passage
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, MOVING_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.waters.rarity import SLOWED, WAIT
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.bad_positions import SAME_SPELL_S
 from trajad_core.ais.cleaning.tracks import impossible
+from trajad_core.ais.leaps import SAME_SPELL_S
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.events.rules.shared_mmsi import UNSET_IS_ROUTINE
 from trajad_core.motion.fixes import CITED, Stretches

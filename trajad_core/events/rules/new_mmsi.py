@@ -6,11 +6,10 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.senders import flag_state, handovers
-from trajad_core.ais.speeds import STOPPED_KN
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, STOPPED_KN
 from trajad_core.waters import Waters
 from trajad_core.words import distance_text, duration_text, left_to_right
 

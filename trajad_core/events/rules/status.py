@@ -7,9 +7,9 @@ import polars as pl
 
 from trajad_core import ranking
 from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
-from trajad_core.ais.speeds import MOORED_KN, STOPPED_KN
 from trajad_core.events.rule import Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
+from trajad_core.units import MOORED_KN, STOPPED_KN
 from trajad_core.waters.rarity import WAIT, kind_of_waters
 from trajad_core.words import distance_text, duration_text
 

@@ -10,7 +10,11 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import (
+from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did, unheard_text
+from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.motion.stops import APPROACH_S, LASTING_S, is_haul, table_of
+from trajad_core.units import (
+    HOUR_S,
     MOVING_KN,
     PASSING_KN,
     STEERAGE_KN,
@@ -18,10 +22,6 @@ from trajad_core.ais.speeds import (
     UNDER_POWER_KN,
     UNDER_WAY_KN,
 )
-from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did, unheard_text
-from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.stops import APPROACH_S, LASTING_S, is_haul, table_of
-from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import KnownStops
 from trajad_core.waters.paths import CHANNEL_NM, LANE_NM

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import UNDER_POWER_KN
 from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Stretches
+from trajad_core.units import UNDER_POWER_KN
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import distance_text, duration_text
 

@@ -8,11 +8,10 @@ import shapely
 
 from trajad_core import geo, ranking
 from trajad_core.ais.cleaning.tracks import impossible
-from trajad_core.ais.speeds import UNDER_WAY_KN
 from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.events.rules.zone import AT_WORK, is_at_work
 from trajad_core.motion.fixes import Stretches
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, UNDER_WAY_KN
 from trajad_core.waters.visits import touches
 from trajad_core.words import distance_text, duration_text
 

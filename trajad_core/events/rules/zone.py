@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.ais.speeds import STOPPED_KN, UNDER_WAY_KN
 from trajad_core.events.in_zones import visits_among, with_speeds
 from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.motion.fixes import Fixes, Stretches
@@ -17,7 +16,7 @@ from trajad_core.motion.passages import OWN_SLOT_S, OWN_SLOTS
 from trajad_core.motion.settings import Setting
 from trajad_core.motion.ships import SMALL_CRAFT, WORKING_KN
 from trajad_core.motion.stops import LASTING_S
-from trajad_core.units import HOUR_S
+from trajad_core.units import HOUR_S, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.waters.seamarks import ALL_SHIPS, ANCHORING, FISHING
 from trajad_core.waters.visits import on_the_step, shares_inside, touches
 from trajad_core.waters.zones import Zone

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from trajad_core import paths
+from trajad_core import machine
 from trajad_core.errors import TrajadError
 from trajad_core.store.pieces import Damaged, read_checked, write_checked
 
@@ -47,4 +47,4 @@ def health_of(dataset_id: str) -> Health | None:
 
 
 def _health_file(dataset_id: str) -> Path:
-    return paths.home() / "datasets" / dataset_id / "health"
+    return machine.home() / "datasets" / dataset_id / "health"

@@ -18,7 +18,7 @@ from websockets.uri import parse_uri
 
 from trajad_core.ais.options import Area
 from trajad_core.errors import TrajadError
-from trajad_core.hosts import is_loopback
+from trajad_core.machine import is_loopback
 
 Trouble = Callable[[str | None], None]  # takes why there is no connection, or None when there is one
 # Gives chunks of bytes until the source ends or the event is set.

@@ -23,8 +23,8 @@ from trajad_core.motion.stops import PASSING_KN
 from trajad_core.services import findings, growing, refreshing
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.status import Status
+from trajad_core.store.parts import RecentRows
 from trajad_core.store.period import Period
-from trajad_core.store.recent import RecentRows
 from trajad_core.store.work import return_free_memory
 
 LAST_HOURS, LAST_HOUR = timedelta(hours=12), timedelta(minutes=75)
