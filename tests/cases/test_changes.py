@@ -100,10 +100,11 @@ def test_a_case_is_withdrawn_once_with_its_reason_and_may_come_back(watch, then,
 def test_when_two_cases_become_one_the_lesser_says_where_it_went(watch):
     other = event(2, "drift", 0, 30, rarity=2.4)
     watch.finds(STOP, other)
-    kept_id = watch.alerts[0]["case_id"]
     meeting = event(1, "rendezvous", 10, 50, rarity=4, other=2)
     assert watch.finds(STOP, other, meeting) == [("raised", 1, "rendezvous"), ("withdrawn", 2, "drift")]
-    assert watch.alerts[1]["reason"].startswith(f"Joined to the case {kept_id} ")
+    assert watch.alerts[1]["reason"].startswith(
+        f"Joined to the case of {mmsi(1)}, rendezvous from 15 Jun 04:10, "
+    )
 
 
 def test_a_repeat_is_a_new_case_and_leaves_the_first_as_it_was(watch):

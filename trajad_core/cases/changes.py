@@ -13,10 +13,12 @@ import polars as pl
 
 from trajad_core.cases.finding import CASES, MOMENTS, STOPS, join_cases
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED, WITHDRAWN, AnalystsWord, with_word
+from trajad_core.cases.review.verdicts import kind_label
 from trajad_core.cases.routine import MOVEMENTS, ODD_TRACK
 from trajad_core.cases.signs import FINDINGS
 from trajad_core.events.crowds import SAME_SPOT_S
 from trajad_core.ranking import GRAVER_BY, PRESSING_PRIORITY
+from trajad_core.words import in_a_sentence, ship_label
 
 # A case as a ledger holds it.
 RECORDS = pl.Schema(
@@ -55,6 +57,8 @@ WENT_ON = " It went on until "
 _SHIP = (
     pl.when(pl.col("kind").is_in(MOVEMENTS)).then("mmsi").otherwise(pl.min_horizontal("mmsi", "other_mmsi"))
 )
+# Routine that is no longer found. It was never listed, and the ledger keeps it only to hold its id.
+HAS_LAPSED = ~pl.col("is_found") & pl.col("listed_grounds").is_null()
 _IS_OF_AN_AREA = pl.col("mmsi").is_null()
 
 
@@ -114,16 +118,15 @@ def changes(ledger: pl.DataFrame, update: Update, word: AnalystsWord) -> list[Ch
     continued, joined_to = _continued(episodes, before)
     said = with_word(episodes, word).select("watched", "set_aside").rows()
     old = {record["case_id"]: record for record in before.to_dicts()}
-    taken, ids, result = set(ledger["case_id"]), [], []
-    for row, (episode, (watched, set_aside)) in enumerate(zip(episodes.to_dicts(), said, strict=True)):
+    taken, current, result = set(ledger["case_id"]), episodes.to_dicts(), []
+    for row, (episode, (watched, set_aside)) in enumerate(zip(current, said, strict=True)):
         was = old.pop(continued.get(row), None)
         episode["case_id"] = was["case_id"] if was else _free_id(episode["case_id"], taken)
-        ids.append(episode["case_id"])
         result.append(_change(episode, was, update, watched, set_aside in (MUTED, CALLED_NORMAL)))
     for case_id, was in old.items():
         is_joined = case_id in joined_to
         if was["is_found"] and (is_joined or was["set_aside"] or _is_over(was, update)):
-            what = f"Joined to the case {ids[joined_to[case_id]]}" if is_joined else "No longer found"
+            what = _joined_text(current[joined_to[case_id]], update) if is_joined else "No longer found"
             result.append(_withdrawal(was | {"is_found": False}, was, what, update))
     return [change for change in result if change]
 
@@ -288,7 +291,9 @@ def _change(
 
     is_listed = is_in_view and record["listed_grounds"] is not None
     if not (is_listed or watched or _is_pressing(episode, update) or _is_over(episode, update)):
-        record |= {"set_aside": WITHDRAWN if record["withdrawn"] else UNFOLDING}
+        if record["withdrawn"] and record["listed_grounds"] is not None:
+            return None  # it stays as it was withdrawn, so each search looks at it again until it is over
+        record |= {"set_aside": UNFOLDING, "withdrawn": None}
         return None if record == was else Change(record)
     record |= {"set_aside": None, "withdrawn": None}
     if silenced:
@@ -307,6 +312,13 @@ def _change(
         "was_alerted": record["was_alerted"] or is_news,
     }
     return Change(record, change, reason, is_news, is_seen=not is_news)
+
+
+def _joined_text(case: Record, update: Update) -> str:
+    """Names the case as a list shows it."""
+    whose = ship_label(case["name"], case["mmsi"]) if case["mmsi"] else f"an {in_a_sentence(case['name'])}"
+    when = f" from {case['start']:%d %b %H:%M}" * update.timed
+    return f"Joined to the case of {whose}, {in_a_sentence(kind_label(case['kinds'][0]))}{when},"
 
 
 def _withdrawal(record: Record, was: Record, what: str, update: Update) -> Change:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from trajad_core import coast, geo
-from trajad_core.cases.changes import PROVISIONAL_FOR
+from trajad_core.cases.changes import HAS_LAPSED, PROVISIONAL_FOR
 from trajad_core.cases.listing import EXPORTED, AnalystsWord, ranked
 from trajad_core.cases.review.casebook import Case, Casebook, Review, ShipPast
 from trajad_core.cases.review.matching import verdicts_of_cases
@@ -91,7 +91,9 @@ def review_of(data: Data, model_id: str | None = None, detector: str | None = No
 
 @lru_cache(maxsize=4)
 def _ledger_cases(stands: _AsItStands) -> pl.DataFrame:
-    cases = ranked(findings.ledger_of(stands.dataset_id).records(), stands.word)
+    judged = stands.standing.filter(dataset_id=stands.dataset_id)["case_id"].drop_nulls().implode()
+    records = findings.ledger_of(stands.dataset_id).records()
+    cases = ranked(records.filter(~HAS_LAPSED | pl.col("case_id").is_in(judged)), stands.word)
     cases = cases.hstack(verdicts_of_cases(cases, stands.standing, stands.dataset_id))
     is_running = pl.col("end") > stands.provisional_from if stands.provisional_from else pl.lit(False)
     return cases.with_columns(
