@@ -57,7 +57,7 @@ with side_panel:
             chosen_zone_editor(pieces)
         if actions.button("Review its cases", "review_zone"):
             st.switch_page("pages/review.py", query_params={"in": name} if name else None)
-    for warning in far_zones(data, pieces or zones):
+    for warning in () if pieces else far_zones():
         st.warning(plain(warning))
     if pieces:
         st.caption(pieces[0].meaning)

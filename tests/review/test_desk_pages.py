@@ -3,6 +3,7 @@ import json
 import harbour
 import polars as pl
 import pytest
+import shapely
 from seas import lane_traffic
 from simulated import voyage
 
@@ -15,6 +16,8 @@ from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.training import train_and_save
+from trajad_core.services.zones import use_zones
+from trajad_core.waters.zones import Zone
 
 JUMPING = voyage([(0, 0), (0, 20)], 1).with_columns(pl.col("lon") + (pl.int_range(pl.len()) > 50) * 0.5)
 
@@ -92,3 +95,18 @@ def test_data_without_times_has_a_brief_and_any_trajectory_can_be_reviewed(app):
 def test_a_request_that_cannot_be_read_is_refused_for_good_and_saves_nothing(job, body):
     assert routes.respond(job, body).status_code == routes.NEVER_VALID
     assert (len(workspace().verdicts.standing()), workspace().mutes.all()) == (0, [])
+
+
+def test_a_zone_is_called_far_only_while_no_data_set_is_of_its_sea(app):
+    def warnings():
+        on_events = [each.value for each in open_page(app, "events").warning]
+        return len(on_events), desk(open_page(app, "review")).count("lies about")
+
+    off_new_york = Zone("Harbour", shapely.box(-74.1, 40.3, -73.9, 40.5))
+    workspace().remember("data", workspace().add_dataset(load(lane_traffic(3)), "Baltic"))
+    use_zones([off_new_york])
+    assert warnings() == (1, 1)
+    workspace().add_dataset(load(lane_traffic(3, origin=(40.3, -73.7))), "New York")
+    assert warnings() == (0, 0)
+    use_zones([off_new_york, Zone("Swapped", shapely.box(54.4, 18.9, 54.6, 19.1))])
+    assert warnings() == (1, 1) and "seem to be swapped" in desk(app)

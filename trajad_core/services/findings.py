@@ -18,6 +18,7 @@ from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.services.opened import workspace
 from trajad_core.services.refreshing import watch_model
 from trajad_core.services.watched_ships import list_names, watched
+from trajad_core.services.zones import far_zones
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import Period
 from trajad_core.waters.berths import OUTLINES
@@ -120,7 +121,9 @@ def during(period: Period | None) -> pl.Expr:
 def event_log(dataset_id: str, period: Period | None = None) -> EventLog:
     """The ledger's named events. It is the same object until the ledger changes."""
     ledger = ledger_of(dataset_id)
-    return _event_log(ledger, ledger.version(), period, json.dumps(ledger.note(LAST_SEARCH, {})))
+    last_search = ledger.note(LAST_SEARCH, {})
+    last_search["notes"] = [*last_search.get("notes", ()), *far_zones()]
+    return _event_log(ledger, ledger.version(), period, json.dumps(last_search))
 
 
 @lru_cache(maxsize=2)

@@ -142,7 +142,8 @@ def _confirmed_anomalies(dataset_id: str) -> Confirmed:
 def note_search(dataset_id: str, search: engine.Search) -> None:
     ledger = ledger_of(dataset_id)
     known = {"stays": list(map(list, search.stays.rows())), "off": search.off, "limited": search.limited}
-    known["notes"] = list(search.events.notes)
+    far_from_this_sea = search.waters.far_zones()  # `event_log` warns of those that are far from every one
+    known["notes"] = [note for note in search.events.notes if note not in far_from_this_sea]
     if ledger.note(LAST_SEARCH) != known:
         ledger.set_note(LAST_SEARCH, known)
 

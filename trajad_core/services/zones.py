@@ -4,15 +4,20 @@ import hashlib
 import json
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+import polars as pl
+
 from trajad_core.errors import TrajadError
 from trajad_core.samples import SAMPLES
-from trajad_core.services.opened import Data, workspace
+from trajad_core.services.opened import workspace
+from trajad_core.store.pieces import read_pieces
 from trajad_core.waters.zone_files import MOST_BYTES, MOST_ZONES, read_zones
 from trajad_core.waters.zones import Zone, far_from, told_apart, updated, zones_to_geojson
 
+LATEST_DAYS = 28  # show where a data set's waters are
 _one_change_at_a_time = threading.Lock()
 
 
@@ -33,10 +38,32 @@ def zones_digest(dataset_id: str) -> str | None:
     return f"{digest} and its chart" if _charts_of(dataset_id) else digest
 
 
-def far_zones(data: Data, zones: Sequence[Zone]) -> list[str]:
-    """A warning, if some lie far from the open data."""
-    reports = data.traffic.reports.select("lat", "lon")
-    return far_from(zones, *reports.gather_every(1 + len(reports) // 20_000).to_numpy().T)
+def far_zones() -> tuple[str, ...]:
+    """A warning, if some lie far from every data set. One of another data set's sea is where it belongs."""
+    if not (digest := workspace().recall("zones_digest")):
+        return ()
+    return _far_zones(digest, tuple((entry.id, entry.revision) for entry in workspace().datasets()))
+
+
+@lru_cache(maxsize=1)
+def _far_zones(digest: str, revisions: tuple[tuple[str, int], ...]) -> tuple[str, ...]:
+    places = [pl.DataFrame(schema={"lat": pl.Float64, "lon": pl.Float64})]
+    for dataset_id, revision in revisions:
+        with suppress(TrajadError):  # a damaged data set says so when it is opened
+            places += _places_in(dataset_id, revision)
+    return tuple(far_from(_zones(digest), *pl.concat(places).unique().to_numpy().T))
+
+
+@lru_cache(maxsize=32)
+def _places_in(dataset_id: str, revision: int) -> list[pl.DataFrame]:
+    """Where its ships were on each of the latest days, to a tenth of a degree."""
+    ends = {
+        axis: pl.concat_list(f"start_{axis}", f"end_{axis}").explode().round(1) for axis in ("lat", "lon")
+    }
+    with workspace().using(dataset_id) as store:
+        manifest = store.manifest
+        hours = (manifest.days[day].pieces["hours"] for day in manifest.traffic_days[-LATEST_DAYS:])
+        return [read_pieces(store.folder, its).select(**ends).cast(pl.Float64).unique() for its in hours]
 
 
 def change_zones(zones: Sequence[Zone], change: Callable[[Zone], Zone]) -> None:
