@@ -54,6 +54,18 @@ def collision():
     )
 
 
+def crowded_roads():
+    """Off Gdynia, among towns and charted zones: three collisions at one spot, on round trips."""
+    ways = [(-5, 0), (5, 0), (-5.3, 0.3)], [(0, -5), (0, 5), (-0.3, -4.7)]
+    return pl.concat(
+        voyage(way, 261_700_000 + 10 * day + number, day=day, every_s=10, origin=(54.53, 18.75)).with_columns(
+            ship_type=pl.lit("Cargo")
+        )
+        for day in range(3)
+        for number, way in enumerate(ways)
+    )
+
+
 def fill(workspace, name="Harbour"):
     traffic, run, threshold = scored()
     data_id = workspace.add_dataset(traffic, name, "Simulated.")

@@ -13,7 +13,7 @@ from seas import lane_traffic
 from simulated import FIRST_DAY_S, voyage
 
 from trajad_core.ais.loading import load
-from trajad_core.cases.drawings.backdrop import draw_backdrop
+from trajad_core.cases.drawings.backdrop import Room, draw_backdrop
 from trajad_core.cases.drawings.case_charts import HEIGHT, draw_timeline
 from trajad_core.cases.drawings.case_map import draw_map, sheet_of
 from trajad_core.cases.drawings.replay import replay
@@ -212,9 +212,10 @@ def test_the_drawing_and_the_replay_put_ships_where_they_were_across_180_degrees
 def test_a_map_names_towns_and_zones_and_has_land_at_any_zoom():
     use_zones([RANGE])
     review = harbour.review(added(lane_traffic(6)))
-    gulf = draw_backdrop(review, Sheet(54.5, 18.8, WIDTH / 1.0), TO_EXPLORE)
-    assert dict(gulf.towns)["Gdynia"][0] == pytest.approx((18.53 - 18.8) * WIDTH, abs=300)
-    assert dict(gulf.zone_names)["Range"][0] == pytest.approx(0.2 * WIDTH, abs=300)
+    gulf = draw_backdrop(review, Sheet(54.5, 18.8, WIDTH / 1.0), TO_EXPLORE, Room(TO_EXPLORE))
+    places = {name: at for name, at, _ in (*gulf.towns, *gulf.zone_names)}
+    assert places["Gdynia"][0] == pytest.approx((18.53 - 18.8) * WIDTH, abs=300)
+    assert places["Range"][0] == pytest.approx(0.2 * WIDTH, abs=300)
     assert (dict(gulf.parallels)["54°30′N"], dict(gulf.meridians)["019°00′E"]) == (0, 0.2 * WIDTH)
     world = Sheet(0, 0, WIDTH / 360)
     land = world.areas(review.book.land, 0.5)

@@ -16,7 +16,8 @@ from simulated import voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.services import watched_ships
-from trajad_core.services.opened import workspace
+from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.reporting import make_report
 from trajad_core.workspace.review_actions import ReviewActions
 
 SCREEN, ACT = "**/review-desk/screen", "**/review-desk/act"
@@ -36,7 +37,7 @@ def running(tmp_path_factory):
 def desk(running, page, monkeypatch):
     """A tab on the brief of the harbour, where nothing has been judged."""
     monkeypatch.setenv("TRAJAD_HOME", str(running.home))
-    for table in ("verdicts", "mutes", "normal_rules"):
+    for table in ("verdicts", "mutes", "normal_rules", "watch_list"):
         workspace().database.change(f"DELETE FROM {table}")
     return Tab(page, running)
 
@@ -357,21 +358,16 @@ def test_on_a_small_screen_a_banner_hides_no_control_and_a_note_is_read_whole(de
     desk.page.set_viewport_size({"width": 1366, "height": 768})
     ships = [str(harbour.FIRST_ODD_SHIP + number) for number in range(4)]
     watched_ships.watch("\n".join(ships))
-    try:
-        page = desk.open().page
-        shown(page.get_by_text("On your watch list"))
-        desk.press("j")
-        for control in (page.get_by_role("button", name="Next"), page.locator("#moment")):
-            expect(control).to_be_in_viewport(ratio=1)
-        desk.note.fill("Called the master on channel 16, who reports a steering failure. " * 4)
-        assert desk.note.evaluate("note => note.scrollHeight <= note.clientHeight")
-        expect(page.locator(".opinions")).to_contain_text(
-            re.compile(r"\d% of ordinary traffic scores as high")
-        )
-        go(page, "Map")
-        expect(page.locator(".time-ticks")).to_be_in_viewport(ratio=0.9)
-    finally:
-        workspace().watch_list.remove(*ships)
+    page = desk.open().page
+    shown(page.get_by_text("On your watch list"))
+    desk.press("j")
+    for control in (page.get_by_role("button", name="Next"), page.locator("#moment")):
+        expect(control).to_be_in_viewport(ratio=1)
+    desk.note.fill("Called the master on channel 16, who reports a steering failure. " * 4)
+    assert desk.note.evaluate("note => note.scrollHeight <= note.clientHeight")
+    expect(page.locator(".opinions")).to_contain_text(re.compile(r"\d% of ordinary traffic scores as high"))
+    go(page, "Map")
+    expect(page.locator(".time-ticks")).to_be_in_viewport(ratio=0.9)
 
 
 def test_the_exports_selection_outlasts_a_visit_to_another_page(desk):
@@ -394,3 +390,33 @@ def test_enter_opens_the_first_case_after_review_is_clicked_in_the_top_bar(desk)
     desk.press("Enter")
     desk.shows(0)
     expect(page.locator("#moment")).to_contain_text("UTC")
+
+
+# Pairs of a map's labels, pins and end marks that cover each other, and names that its edge cuts.
+COLLISIONS = """(map) => {
+  const sheet = map.getBoundingClientRect();
+  const boxes = [...map.querySelectorAll(":not(.pin) > text, .pin circle, .start, .end, .scale, .credit")]
+    .map((each) => [each.textContent || each.parentNode.textContent, each.getBoundingClientRect(), each]);
+  const shared = (a, b) => Math.min(
+    Math.min(a.right, b.right) - Math.max(a.left, b.left),
+    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top));
+  const shown = boxes.filter(([, box]) => shared(box, sheet) > 0), isEnd = (x) => x.matches(".start, .end");
+  return shown.flatMap(([text, box, one], at) => [
+    ...shown.slice(0, at).filter(([, other, two]) => shared(box, other) > 2 && !(isEnd(one) && isEnd(two)))
+      .map(([other]) => `${text} on ${other}`),
+    ...(one.matches(".town, .zone") && (box.left < sheet.left || box.right > sheet.right) ? [text] : []),
+  ]);
+}"""
+
+
+def test_no_label_of_a_map_covers_another_on_screen_or_in_the_report(desk):
+    data_id = workspace().add_dataset(load(harbour.crowded_roads()), "Roads")
+    workspace().remember(f"chart/{data_id}", "gdansk")
+    watched_ships.watch("261700000\n261700010\n261700020")  # three alike are common here, and else set aside
+    page = desk.open((data_id, None)).page
+    assert page.locator(".stage g.pin").count() >= 3 and page.locator("text.zone").count()
+    for key in ("j", "o", "Escape"):
+        assert page.locator(".stage .map").evaluate(COLLISIONS) == []
+        desk.press(key)
+    page.set_content(make_report(open_data(data_id)))
+    assert [each for drawn in page.locator(".map").all() for each in drawn.evaluate(COLLISIONS)] == []

@@ -11,9 +11,9 @@ import shapely
 from trajad_core.ais import bad_positions as forms
 from trajad_core.ais.steps import Steps, changes
 from trajad_core.cases.areas import INTERFERENCE, deeds_in
-from trajad_core.cases.drawings.backdrop import Backdrop, draw_backdrop
+from trajad_core.cases.drawings.backdrop import Backdrop, Room, draw_backdrop
 from trajad_core.cases.drawings.case_charts import HEIGHT, WIDTH, Chart, Timeline, time_ticks
-from trajad_core.cases.drawings.sheet import Detail, Sheet, joined, path_data, whole
+from trajad_core.cases.drawings.sheet import Detail, Sheet, joined, path_data
 from trajad_core.cases.finding import WEIGHED
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.verdicts import kind_label
@@ -66,24 +66,22 @@ def draw_area(review: Review, case: Case, sheet: Sheet, detail: Detail) -> AreaM
         .with_columns(form=pl.concat_str(shown, separator=", ", ignore_nulls=True))
     )
     seen = members.drop_nulls("seen_lat").head(MOST_SHIPS)
+    places, appeared = (
+        sheet.points(ships["lat"], ships["lon"]),
+        sheet.points(seen["seen_lat"], seen["seen_lon"]),
+    )
+    what = [
+        form if kind == INTERFERENCE else in_a_sentence(kind_label(kind))
+        for kind, form in ships["kind", "form"].rows()
+    ]
+    room = Room(detail)
+    room.take_marks([*places, *appeared])
     return AreaMap(
-        draw_backdrop(review, sheet, detail),
+        draw_backdrop(review, sheet, detail, room),
         path_data(sheet.areas([shapely.from_wkt(case["outline"])], detail.reach), detail.box, 1),
         _tracks(review, ships, sheet, detail),
-        [
-            ship
-            | {"at": whole(*sheet.place(ship["lat"], ship["lon"]))}
-            | {
-                "what": ship["form"]
-                if ship["kind"] == INTERFERENCE
-                else in_a_sentence(kind_label(ship["kind"]))
-            }
-            for ship in ships.to_dicts()
-        ],
-        [
-            whole(*at)
-            for at in zip(*sheet.place(seen["seen_lat"].to_numpy(), seen["seen_lon"].to_numpy()), strict=True)
-        ],
+        ships.with_columns(at=pl.Series(places), what=pl.Series(what)).to_dicts(),
+        appeared,
         filed.head(MOST_FILED).to_dicts(),
         len(filed),
         _timeline(members),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -61,6 +61,7 @@ class Detail:
     tolerance: float
     traffic_lines: int
     overview_height: int  # of the map of many cases
+    units_per_px: float  # on a small screen or on paper, where its labels need the most room
 
     @property
     def box(self) -> Box:
@@ -68,8 +69,9 @@ class Detail:
         return -reach, -reach, reach, reach
 
 
-TO_EXPLORE = Detail(reach=1.0, tolerance=6, traffic_lines=200, overview_height=WIDTH)
-TO_PRINT = Detail(reach=0.51, tolerance=12, traffic_lines=80, overview_height=HEIGHT)
+TO_EXPLORE = Detail(reach=1.0, tolerance=6, traffic_lines=200, overview_height=WIDTH, units_per_px=24)
+TO_PRINT = Detail(reach=0.51, tolerance=12, traffic_lines=80, overview_height=HEIGHT, units_per_px=24)
+TO_PRINT_SMALL = replace(TO_PRINT, units_per_px=52)
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,11 @@ class Sheet:
 
     def place(self, lat: Any, lon: Any) -> tuple[np.ndarray, np.ndarray]:
         return wrap_deg(np.subtract(lon, self.lon)) * self.units_per_deg, self.y_of(lat)
+
+    def points(self, lat: Any, lon: Any) -> list[list[int]]:
+        """The x and y of each position, for marks."""
+        x, y = self.place(np.asarray(lat, float), np.asarray(lon, float))
+        return np.rint([x, y]).astype(int).T.tolist()
 
     def y_of(self, lat: Any) -> np.ndarray:
         return (mercator_deg(self.lat) - mercator_deg(lat)) * self.units_per_deg

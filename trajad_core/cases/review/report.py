@@ -12,7 +12,7 @@ from trajad_core.cases.drawings.area import area_sheet, draw_area
 from trajad_core.cases.drawings.case_charts import Timeline, draw_timeline
 from trajad_core.cases.drawings.case_map import CaseMap, draw_map, draw_overview, sheet_of
 from trajad_core.cases.drawings.rendering import render
-from trajad_core.cases.drawings.sheet import TO_PRINT
+from trajad_core.cases.drawings.sheet import TO_PRINT, TO_PRINT_SMALL
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence, evidence_of
 from trajad_core.cases.review.queue import IS_LISTED, IS_REVIEWED, IS_SET_ASIDE, UNREVIEWED
@@ -77,6 +77,6 @@ def _page(review: Review, case: Case) -> tuple[Evidence, CaseMap, CaseMap | None
     return (
         evidence,
         draw_map(review, evidence, whole, TO_PRINT),
-        draw_map(review, evidence, close, TO_PRINT) if needs_close_up else None,
+        draw_map(review, evidence, close, TO_PRINT_SMALL) if needs_close_up else None,
         draw_timeline(evidence) if evidence.track.timed else None,
     )
