@@ -23,7 +23,7 @@ from trajad_core.ais.loading import read_rows
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.samples import SAMPLES
-from trajad_core.services import growing, history, training
+from trajad_core.services import growing, history, models
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of
 from trajad_core.services.who import who
@@ -116,7 +116,7 @@ def serve(name: str, last_day: int) -> dict[str, float]:
 
     data_id = workspace().datasets()[0].id
     opening = timed(lambda: open_data(data_id))
-    model_id = training.train_and_save(open_data(data_id), Settings(), silent)
+    model_id = models.train_and_save(open_data(data_id), Settings(), silent)
 
     def show() -> None:
         data = open_data(data_id)

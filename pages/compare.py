@@ -5,10 +5,14 @@ from functools import partial
 import streamlit as st
 
 from trajad_core.dashboard import state
-from trajad_core.dashboard.compare_page import tables
-from trajad_core.dashboard.compare_page.figures import show_figures
-from trajad_core.dashboard.compare_page.launch import show_advice, show_phases, study_controls
-from trajad_core.dashboard.compare_page.trained import show_trained
+from trajad_core.dashboard.views import study_tables
+from trajad_core.dashboard.views.comparing import (
+    show_advice,
+    show_figures,
+    show_phases,
+    show_trained,
+    study_controls,
+)
 
 data = state.require_trajectories()
 with st.container():
@@ -17,12 +21,12 @@ with st.container():
     if results:
         show_advice(data, results)
         views = {
-            "Manoeuvres caught": partial(tables.show_ranking, data, results),
-            "By detector": partial(tables.show_detectors, data, results),
-            "By representation": partial(tables.show_representations, data, results),
+            "Manoeuvres caught": partial(study_tables.show_ranking, data, results),
+            "By detector": partial(study_tables.show_detectors, data, results),
+            "By representation": partial(study_tables.show_representations, data, results),
             "Scores and maps": partial(show_figures, data, results),
-            "Neural networks": partial(tables.show_networks, data, results),
-            "The paper's conclusions": partial(tables.show_conclusions, results),
+            "Neural networks": partial(study_tables.show_networks, data, results),
+            "The paper's conclusions": partial(study_tables.show_conclusions, results),
         }
 views["Your trained detectors"] = partial(show_trained, data)
 

@@ -3,11 +3,10 @@
 import streamlit as st
 
 from trajad_core.dashboard import ASSETS, state
-from trajad_core.dashboard.data_page import importing, sources
-from trajad_core.dashboard.data_page.importing import follow_up
-from trajad_core.dashboard.data_page.overview import show_overview
-from trajad_core.dashboard.data_page.settings import choose_settings, settings_for_adding
-from trajad_core.dashboard.live_view import offer_feed, show_undelivered
+from trajad_core.dashboard.views import import_form, imported
+from trajad_core.dashboard.views.import_form import choose_settings, settings_for_adding
+from trajad_core.dashboard.views.imported import follow_up, show_overview
+from trajad_core.dashboard.views.live_view import offer_feed, show_undelivered
 
 st.html(ASSETS / "data.css")
 controls, result = st.columns([3, 7], gap="medium")
@@ -16,14 +15,14 @@ with controls, st.container(gap="xsmall"):
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Load AIS tracks", anchor=False, width="stretch")
         offer_feed()
-    add_to = sources.choose_destination()
-    sources.offer_files()
+    add_to = import_form.choose_destination()
+    import_form.offer_files()
     if not add_to:
-        sources.offer_samples()
+        import_form.offer_samples()
     settings = settings_for_adding(add_to) if add_to else choose_settings()
-    if source := sources.given_source():
-        importing.start_import(source, settings, add_to)
-    if attempt := None if importing.is_importing() else importing.last_attempt():
+    if source := import_form.given_source():
+        imported.start_import(source, settings, add_to)
+    if attempt := None if imported.is_importing() else imported.last_attempt():
         follow_up(attempt, settings, add_to, notices)
 
 with result, st.container(gap="xsmall"):
@@ -32,5 +31,5 @@ with result, st.container(gap="xsmall"):
             st.subheader("Still open", anchor=False)
         show_undelivered(data.id)
         show_overview(data)
-    elif not (importing.is_importing() or attempt):
+    elif not (imported.is_importing() or attempt):
         st.info("No data is open yet. Drop your AIS files on the left, or try a sample.")

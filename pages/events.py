@@ -7,13 +7,13 @@ import polars as pl
 import streamlit as st
 
 from trajad_core.dashboard import actions, state
-from trajad_core.dashboard.events_page import event_controls, zone_list
-from trajad_core.dashboard.events_page.zone_editor import chosen_zone_editor, zone_editor
-from trajad_core.dashboard.events_page.zone_list import waters_map
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
 from trajad_core.dashboard.maps.time_bar import overlaps, time_bar_of
 from trajad_core.dashboard.paged_table import row_of
 from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.views import event_menus, zone_logs
+from trajad_core.dashboard.views.event_menus import chosen_zone_editor, zone_editor
+from trajad_core.dashboard.views.zone_logs import waters_map
 from trajad_core.services import waters
 from trajad_core.services.growing import events_of
 from trajad_core.services.zones import far_zones, zones_of
@@ -25,12 +25,12 @@ period = time_bar.period if time_bar else None
 
 with (toolbar := st.container(horizontal=True, vertical_alignment="center")):
     zone_editor()
-    event_controls.threshold_editor(data)
-    event_controls.preset_switch(data)
+    event_menus.threshold_editor(data)
+    event_menus.preset_switch(data)
     st.space("stretch")
     zones = [zone for zone in zones_of(data.id) if zone.role != "separation"]
     names = sorted({zone.name for zone in zones})
-    name = held if (held := state.held(zone_list.CHOSEN)) in names else None
+    name = held if (held := state.held(zone_logs.CHOSEN)) in names else None
     st.selectbox(
         "Zone",
         names,
@@ -38,7 +38,7 @@ with (toolbar := st.container(horizontal=True, vertical_alignment="center")):
         placeholder="Find a zone",
         label_visibility="collapsed",
         width=260,
-        **actions.on_edit("waters_zone", name, zone_list.choose_zone),
+        **actions.on_edit("waters_zone", name, zone_logs.choose_zone),
     )
 pieces, visit = [zone for zone in zones if zone.name == name], None
 map_panel, side_panel = map_and_side_panel()
@@ -51,7 +51,7 @@ with side_panel:
                 "type": "tertiary",
                 "help": "Back to the whole water",
             }
-            st.button("", "whole_water", on_click=zone_list.choose_zone, args=(None,), **back)
+            st.button("", "whole_water", on_click=zone_logs.choose_zone, args=(None,), **back)
         st.markdown(f"**{plain(name or 'The whole water')}**", width="stretch")
         if pieces:
             chosen_zone_editor(pieces)
@@ -72,17 +72,17 @@ with side_panel:
         days = [day for day in logs.days if day <= until.date()] or [until.date()]
         logged = {waters.LOGGED_AS.get(zone.role, waters.ENTRIES) for zone in pieces or zones}
         whats = [waters.SHIPS, *sorted(logged if pieces else logged - {waters.ENTRIES}), waters.CASES]
-        zone_list.show_trends(counts.filter(is_its), latest.filter(is_its), whats, days, until)
+        zone_logs.show_trends(counts.filter(is_its), latest.filter(is_its), whats, days, until)
 
         log = logs.visits.filter(overlaps(period, "time", "until"), is_its if pieces else True)
         with toolbar:
             actions.table_downloads(log, "visits", "download")
         if pieces:
             log = log.with_columns(id=pl.format("{}-{}", "mmsi", "time"))
-            zone_list.log_table(pieces[0], log, (data.id, name, period))
+            zone_logs.log_table(pieces[0], log, (data.id, name, period))
             visit = row_of(log, st.session_state.get("chosen_visit"))
         else:
-            zone_list.zone_table(zones, latest, log["zone"], until.date(), (data.id, period))
+            zone_logs.zone_table(zones, latest, log["zone"], until.date(), (data.id, period))
     else:
         st.info("Logs and trends need reports with times. Load a file with times on the Data page.")
 

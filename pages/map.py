@@ -3,16 +3,15 @@
 import polars as pl
 import streamlit as st
 
-from trajad_core.cases.review.matching import verdicts_of
+from trajad_core.cases.review.verdicts import verdicts_of
 from trajad_core.dashboard import state
-from trajad_core.dashboard.live_view import show_if_live
-from trajad_core.dashboard.map_page import threshold_panel as panel
-from trajad_core.dashboard.map_page.ranked_table import chosen_row, ranked_table, ship_search
-from trajad_core.dashboard.map_page.ranking import ranking_of
-from trajad_core.dashboard.map_page.score_map import detector_switch, map_options, model_switch, score_map
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
 from trajad_core.dashboard.maps.time_bar import time_bar_of
 from trajad_core.dashboard.shell import drawing
+from trajad_core.dashboard.views import threshold_panel as panel
+from trajad_core.dashboard.views.live_view import show_if_live
+from trajad_core.dashboard.views.ranked_table import chosen_row, ranked_table, ranking_of, ship_search
+from trajad_core.dashboard.views.score_map import detector_switch, map_options, model_switch, score_map
 from trajad_core.model.model import retrain_advice
 from trajad_core.services.opened import workspace
 

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from trajad_core.dashboard import actions, state
+from trajad_core.dashboard.tab_jobs import choose_leaving_out, is_training, start_training
 from trajad_core.dashboard.text import plain
-from trajad_core.dashboard.train_page import train_form
-from trajad_core.dashboard.train_page.train_preview import scaling_of, show_preview
-from trajad_core.dashboard.train_page.training import choose_leaving_out, is_training, start_training
+from trajad_core.dashboard.views import train_form
+from trajad_core.dashboard.views.train_form import scaling_of, show_preview
 from trajad_core.errors import TrajadError
 
 data = state.require_enough_to_train()

@@ -3,8 +3,13 @@
 import streamlit as st
 
 from trajad_core.dashboard.text import plain
-from trajad_core.dashboard.workspace_page.saved import score_if_asked, show_datasets, show_fit, show_models
-from trajad_core.dashboard.workspace_page.verdicts import show_verdicts
+from trajad_core.dashboard.views.saved import (
+    score_if_asked,
+    show_datasets,
+    show_fit,
+    show_models,
+    show_verdicts,
+)
 from trajad_core.services.opened import workspace
 
 summary = st.container()

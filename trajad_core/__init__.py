@@ -68,7 +68,7 @@ class _Moved:
             "batch.batching": "store.work",
             "batch.events": "services.cases",
             "batch.importing": "store.archive",
-            "batch.scoring": "services.scoring",
+            "batch.scoring": "services.cases",
             "events.finding": "engine",
             "events.record": "waters.record",
             "events.zones": "waters.zone_files",

@@ -9,7 +9,7 @@ import streamlit as st
 from seas import lane_traffic
 from simulated import moved, sail
 
-from trajad_core.dashboard.data_page import importing, overview, sources
+from trajad_core.dashboard.views import import_form, imported
 from trajad_core.errors import TrajadError
 from trajad_core.services import datasets, jobs
 from trajad_core.services.opened import workspace
@@ -19,8 +19,8 @@ CSV = moved(sail([12] * 40), [7], 30).with_columns(name=pl.lit("MEWA")).write_cs
 
 @pytest.fixture
 def data_page(app, monkeypatch):
-    monkeypatch.setattr(importing, "_AT_ONCE_S", 60)
-    monkeypatch.setattr(overview, "show_map", lambda *args, **kwargs: None)  # a coastline takes seconds
+    monkeypatch.setattr(imported, "_AT_ONCE_S", 60)
+    monkeypatch.setattr(imported, "show_map", lambda *args, **kwargs: None)  # a coastline takes seconds
     listen_on(monkeypatch, "127.0.0.1")
     return app.run().switch_page("pages/data.py").run()
 
@@ -124,13 +124,13 @@ def test_beyond_loopback_paths_are_confined_to_the_operators_folder(tmp_path, mo
     for reached_by in (["192.0.2.7"], ["127.0.0.1", "ais.example"]):
         listen_on(monkeypatch, *reached_by)
         with pytest.raises(TrajadError, match="path is off"):
-            sources.allowed_path(str(inside))
+            import_form.allowed_path(str(inside))
 
-    monkeypatch.setenv(sources.FOLDER_VARIABLE, str(inside))
-    assert sources.allowed_path("day.csv") == inside.resolve() / "day.csv"
+    monkeypatch.setenv(import_form.FOLDER_VARIABLE, str(inside))
+    assert import_form.allowed_path("day.csv") == inside.resolve() / "day.csv"
     for typed in ("../data-private/day.csv", str(outside), "linked/day.csv", "linked"):
         with pytest.raises(TrajadError, match="outside the data folder"):
-            sources.allowed_path(typed)
+            import_form.allowed_path(typed)
 
 
 def test_an_import_is_scored_without_a_further_click(data_page):

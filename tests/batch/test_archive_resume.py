@@ -12,7 +12,7 @@ from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.errors import Cancelled, TrajadError
 from trajad_core.model import file
 from trajad_core.progress import silent
-from trajad_core.services.scoring import score_archive
+from trajad_core.services.cases import score_archive
 from trajad_core.store import work
 from trajad_core.store.archive import import_archive
 from trajad_core.store.work import Batching

@@ -18,8 +18,7 @@ from trajad_core.ais.loading import load
 from trajad_core.cases.finding import join_cases
 from trajad_core.cases.listing import ranked
 from trajad_core.cases.review.queue import IS_STANDING
-from trajad_core.cases.review.report import Cover, html_report
-from trajad_core.dashboard.map_page.bad_positions import shares
+from trajad_core.dashboard.maps.overlays import shares
 from trajad_core.engine import Waters, parts_of, search
 from trajad_core.events.settings import EventSettings
 from trajad_core.geo import Grid, distance_nm
@@ -27,6 +26,7 @@ from trajad_core.geo import moved as position_off
 from trajad_core.services import growing
 from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.reporting import Cover, html_report
 from trajad_core.services.reviewing import review_of, standing_cases
 from trajad_core.store.period import Period
 

@@ -18,8 +18,8 @@ from trajad_core.features.choices import PAPER_BEST, Encoding
 from trajad_core.model import file as model_file
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
+from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.services.training import train_and_save
 from trajad_core.workspace.store import Workspace
 
 # Saving waits for as long as a file exists, so that the test and not the clock decides when work ends.

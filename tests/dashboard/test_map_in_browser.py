@@ -19,8 +19,8 @@ from trajad_core.ais.loading import load
 from trajad_core.features.choices import Encoding
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
+from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, open_run, workspace
-from trajad_core.services.training import train_and_save
 
 TILE_COLOUR = (200, 255, 200)
 

@@ -14,18 +14,18 @@ from simulated import DAY_S, FIRST_DAY_S, voyage
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import as_times
 from trajad_core.calibration.random_tracks import random_trajectories
-from trajad_core.dashboard.map_page.ranking import ranking_of
 from trajad_core.dashboard.maps import time_bar
-from trajad_core.dashboard.maps.backdrop import checked_tile_url
+from trajad_core.dashboard.maps.basemap import checked_tile_url
 from trajad_core.dashboard.maps.time_bar import time_bar_of
 from trajad_core.dashboard.maps.track_layers import during
+from trajad_core.dashboard.views.ranked_table import ranking_of
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import Encoding
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
 from trajad_core.samples import SAMPLES
+from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, open_run, workspace
-from trajad_core.services.training import train_and_save
 from trajad_core.store.period import Period
 
 

@@ -15,18 +15,18 @@ from streamlit.testing.v1 import AppTest
 
 from trajad_core.ais.loading import load
 from trajad_core.dashboard import state
-from trajad_core.dashboard.compare_page import trained as compared
-from trajad_core.dashboard.workspace_page import saved
+from trajad_core.dashboard.views import comparing as compared
+from trajad_core.dashboard.views import saved
 from trajad_core.errors import Cancelled
 from trajad_core.features.choices import PAPER_BEST, Encoding
 from trajad_core.machine import APP_DIR
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
-from trajad_core.services import jobs, refreshing
+from trajad_core.services import jobs, models
 from trajad_core.services.datasets import FileSource, ImportAttempt
+from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.services.training import train_and_save
-from trajad_core.workspace import backups
+from trajad_core.workspace import database
 
 
 def add_data(origin=(54.5, 19.0), count=30):
@@ -164,7 +164,7 @@ def test_a_detector_that_uses_the_setting_stays_chosen(app):
 @pytest.mark.parametrize(("leaves_out", "learnt"), [(True, 12), (False, 13)])
 def test_training_from_compare_obeys_the_switch_on_train(app, monkeypatch, leaves_out, learnt):
     data = add_data(count=12)
-    monkeypatch.setattr(refreshing, "confirmed_anomalies", lambda data: np.arange(13) == 12)
+    monkeypatch.setattr(models, "confirmed_anomalies", lambda data: np.arange(13) == 12)
     monkeypatch.setattr(compared, "TO_COMPARE", Settings(("dbscan",)))
     app.run().switch_page("pages/train.py").run().checkbox(key="leave_out_confirmed").set_value(leaves_out)
     app.session_state["compare_view"] = "Your trained detectors"
@@ -232,7 +232,7 @@ def test_every_page_opens_on_a_data_set_without_reports(app, script):
 def test_an_emptied_database_is_offered_its_backup(app, home):
     data = add_data(count=6)
     with closing(sqlite3.connect(home / "workspace.sqlite")) as connection:
-        backups.make_backup(home, connection)
+        database.make_backup(home, connection)
     (home / "workspace.sqlite").write_bytes(b"")
     assert "Restore the backup" in app.run().button(key="restore").label
     assert app.button(key="restore").click().run().session_state["open"]["data"] == data.id

@@ -12,8 +12,8 @@ from trajad_core.ais.loading import load
 from trajad_core.dashboard import preparing
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
+from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import Data, kept, open_data, workspace
-from trajad_core.services.training import train_and_save
 
 
 def test_tabs_share_one_result_which_is_freed_with_its_data():

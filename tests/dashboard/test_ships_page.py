@@ -16,7 +16,7 @@ from simulated import DAY_S, FIRST_DAY_S, moved, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import Subject
-from trajad_core.dashboard.ships_page.who_view import position_of
+from trajad_core.dashboard.views.who_view import position_of
 from trajad_core.errors import TrajadError
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import open_data, workspace

@@ -14,8 +14,7 @@ import trajad_core
 from trajad_core.cli import app
 from trajad_core.errors import TrajadError
 from trajad_core.progress import silent
-from trajad_core.services.datasets import FileSource, ImportAttempt, import_files
-from trajad_core.services.samples import add_sample
+from trajad_core.services.datasets import FileSource, ImportAttempt, add_sample, import_files
 from trajad_core.services.zones import zones_of
 from trajad_core.waters.zone_files import read_zones, zones_from_geojson
 from trajad_core.waters.zones import zones_to_geojson

@@ -12,7 +12,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of
-from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
+from trajad_core.workspace.verdicts import JudgedCase, ReviewActions
 
 AWKWARD = ["=1+1", "<b>x</b>", "![x](y)", "@@=(", "Żółć", '"><img src=x>']
 FIRST_ODD_SHIP = 261_900_000

@@ -14,8 +14,8 @@ from trajad_core.dashboard.review_page import routes, screen
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
+from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.services.training import train_and_save
 from trajad_core.services.zones import use_zones
 from trajad_core.waters.zones import Zone
 

@@ -14,22 +14,19 @@ from simulated import FIRST_DAY_S, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.drawings.backdrop import Room, draw_backdrop
-from trajad_core.cases.drawings.case_charts import HEIGHT, draw_timeline
 from trajad_core.cases.drawings.case_map import draw_map, sheet_of
-from trajad_core.cases.drawings.replay import replay
 from trajad_core.cases.drawings.sheet import TO_EXPLORE, WIDTH, Sheet
+from trajad_core.cases.drawings.timeline import HEIGHT, draw_timeline, replay
 from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.evidence import evidence_of
-from trajad_core.cases.review.exports import verdict_table
-from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.cases.review.queue import ALL_TRAJECTORIES, FLAGGED, IS_LISTED, Filter, Queue
-from trajad_core.cases.review.verdicts import Subject
+from trajad_core.cases.review.verdicts import Subject, verdict_table, verdicts_of
+from trajad_core.services.datasets import prepare_first_visit
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of
-from trajad_core.services.samples import prepare_first_visit
 from trajad_core.services.zones import use_zones
 from trajad_core.waters.zones import Zone
-from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
+from trajad_core.workspace.verdicts import JudgedCase, ReviewActions
 
 RELEASED = Path(__file__).parents[1] / "workspace" / "stored" / "workspace1-model1-data1"
 RANGE = Zone("Range", shapely.box(18.98, 54.4, 19.02, 54.6))
@@ -254,7 +251,7 @@ def test_a_case_shows_the_draught_of_its_time_and_draws_a_silence_as_one():
 
 
 def test_the_replay_holds_the_nearest_ship_also_off_the_map_and_in_a_crowd(monkeypatch):
-    monkeypatch.setattr("trajad_core.cases.drawings.replay.MOST_SHIPS", 1)
+    monkeypatch.setattr("trajad_core.cases.drawings.timeline.MOST_SHIPS", 1)
     passing = voyage([(-0.5, 0.2), (0.5, 0.2)], 2)  # for the first five minutes only
     review = harbour.review(
         added(pl.concat([voyage([(-0.5, 0), (3, 0)], 1), passing, voyage([(0, 9), (4, 9)], 3)]))

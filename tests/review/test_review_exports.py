@@ -11,11 +11,10 @@ from harbour import AWKWARD
 from seas import lane_traffic
 
 from trajad_core.ais.loading import load
-from trajad_core.cases.review.exports import export_cases
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.services.reporting import make_report
+from trajad_core.services.reporting import export_cases, make_report
 from trajad_core.store.period import DAY
 
 A4_TEXT_PX = 688  # 210 mm, less the margins

@@ -18,7 +18,7 @@ from trajad_core.ais.loading import load
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reporting import make_report
-from trajad_core.workspace.review_actions import ReviewActions
+from trajad_core.workspace.verdicts import ReviewActions
 
 SCREEN, ACT = "**/review-desk/screen", "**/review-desk/act"
 

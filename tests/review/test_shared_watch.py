@@ -12,11 +12,11 @@ from browsing import PATIENCE_S, Server, SlowLink, go, guard, save_download, set
 from playwright.sync_api import expect
 
 import trajad_core as trajad
-from trajad_core.services import handover
+from trajad_core.services import reviewing
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.store.period import Period
 from trajad_core.workspace import analysts
-from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
+from trajad_core.workspace.verdicts import JudgedCase, ReviewActions
 
 # The server notes the routes that Streamlit and trajad give it, so that a new one is walked too.
 NOTE_ROUTES = """
@@ -207,9 +207,9 @@ def test_the_log_tells_who_changed_what():
 
 def test_a_look_ends_after_half_an_hour_away(monkeypatch):
     def last_looked_at(now_s):
-        monkeypatch.setattr(handover, "time", type("Clock", (), {"time": lambda: now_s}))
-        handover.note_look("data", "Day")
-        return handover.last_looked_s("data", "Day")
+        monkeypatch.setattr(reviewing, "time", type("Clock", (), {"time": lambda: now_s}))
+        reviewing.note_look("data", "Day")
+        return reviewing.last_looked_s("data", "Day")
 
     assert list(map(last_looked_at, [1000, 2000, 9000, 9500, 20_000])) == [None, None, 2000, 2000, 9500]
 

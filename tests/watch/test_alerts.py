@@ -16,8 +16,7 @@ from trajad_core.cases.listing import AnalystsWord
 from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import alerts
-from trajad_core.services.watch.alerts import delivering
-from trajad_core.services.watch.recipients import AlertsFile, Messenger, Webhook
+from trajad_core.services.watch.alerts import AlertsFile, Messenger, Webhook, delivering
 
 
 def find(dataset_id, *ships):
@@ -58,7 +57,7 @@ def taken(webhook, path="/secret"):
 
 
 def test_a_webhook_that_refuses_or_hangs_is_retried_and_holds_nothing_up(webhook, tmp_path, monkeypatch):
-    monkeypatch.setattr("trajad_core.services.watch.recipients.ANSWER_WAIT_S", 1.5)
+    monkeypatch.setattr("trajad_core.services.watch.alerts.ANSWER_WAIT_S", 1.5)
     dataset_id, notices = workspace().create_dataset("strait"), []
     recipients = [Webhook(webhook.url), AlertsFile(path := tmp_path / "alerts.jsonl")]
     webhook.answers += [None, 500, 307]

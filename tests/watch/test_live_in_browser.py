@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from strait import Service, at, nmea, ordinary, stopping
 
 from trajad_core.ais.loading import load
-from trajad_core.dashboard import live_view
+from trajad_core.dashboard.views import live_view
 from trajad_core.services.opened import workspace
 
 

@@ -22,13 +22,13 @@ from trajad_core.dashboard.review_page import routes, screen
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
-from trajad_core.services import growing, opened, refreshing
+from trajad_core.services import growing, models, opened
 from trajad_core.services.findings import ledger_of
 from trajad_core.services.history import ship_history
+from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reporting import make_report
 from trajad_core.services.reviewing import ledger_cases, review_of, standing_cases
-from trajad_core.services.training import train_and_save
 from trajad_core.services.watch.alerts import delivering
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.watched_ships import sightings
@@ -36,7 +36,7 @@ from trajad_core.services.zones import use_zones
 from trajad_core.store.period import Period
 from trajad_core.waters.zones import Zone
 from trajad_core.workspace.ledger import Ledger
-from trajad_core.workspace.review_actions import ReviewActions
+from trajad_core.workspace.verdicts import ReviewActions
 
 RELEASED = Path(__file__).parents[1] / "workspace" / "stored" / "watched-by-0.2.0"
 DAY = 1440
@@ -80,7 +80,7 @@ def standing_alerts(path):
 
 def brief(dataset_id, **view):
     """The screen, and the ids of its lines that have a rank."""
-    drawn = screen.draw(DeskView(dataset_id, refreshing.model_id_of(dataset_id), **view))
+    drawn = screen.draw(DeskView(dataset_id, models.model_id_of(dataset_id), **view))
     ranked = r'data-case="([^"]+)" tabindex="0">\s*<label>.*?</label>\s*<span class="rank figure">\d'
     return drawn, re.findall(ranked, drawn["slots"].get("list", ""))
 
@@ -262,7 +262,7 @@ def test_a_muted_ship_is_not_alerted(strait):
 
 def test_trying_a_model_shows_its_flags_for_review_and_changes_neither_alerts_nor_cases(strait):
     add(strait, ordinary(2, days=2, each_day=20))
-    own_id, before = refreshing.model_id_of(strait), standing_cases(strait)
+    own_id, before = models.model_id_of(strait), standing_cases(strait)
 
     def try_another():
         data = open_data(strait)
@@ -277,15 +277,15 @@ def test_trying_a_model_shows_its_flags_for_review_and_changes_neither_alerts_no
 
     assert alerted(strait, try_another) == [] and standing_cases(strait).equals(before)
     assert len(add(strait, ordinary(4, each_day=20))) <= 2  # and not all 20
-    assert workspace().model(refreshing.model_id_of(strait)).title == Settings().title
+    assert workspace().model(models.model_id_of(strait)).title == Settings().title
 
 
 def test_a_model_that_was_chosen_is_replaced_neither_by_the_default_training_nor_by_an_early_refresh(strait):
     data = open_data(strait)
-    refreshing.choose(strait, chosen_id := train_and_save(data, Settings(("dbscan",)), silent))
+    models.choose(strait, chosen_id := train_and_save(data, Settings(("dbscan",)), silent))
     train_and_save(data, Settings(), silent, is_default=True)
     add(strait, ordinary(2, days=4, each_day=30))
-    assert refreshing.model_id_of(strait) == workspace().recall(f"model/{strait}") == chosen_id
+    assert models.model_id_of(strait) == workspace().recall(f"model/{strait}") == chosen_id
 
 
 def test_a_verdict_stays_with_its_case_and_keeps_the_figures_that_were_judged():

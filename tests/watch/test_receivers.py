@@ -9,7 +9,7 @@ from strait import soon
 from websockets.sync.server import serve as serve_sockets
 
 from trajad_core.ais.options import Area, ImportOptions
-from trajad_core.dashboard import live_view
+from trajad_core.dashboard.views import live_view
 from trajad_core.errors import TrajadError
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.watch import receivers, watching

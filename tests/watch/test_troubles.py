@@ -23,7 +23,7 @@ from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.watching import Watch, dataset_to_fill
 from trajad_core.store import store
 from trajad_core.store.period import ALL_TIME
-from trajad_core.workspace import backups, database
+from trajad_core.workspace import database
 from trajad_core.workspace.store import Workspace
 
 
@@ -232,14 +232,14 @@ def test_the_summary_counts_wild_fixes_and_new_reports_whatever_is_deleted(inbox
 @pytest.mark.parametrize("mishap", ["renamed", "renamed and restored", "old backup copied in", "begun anew"])
 def test_a_watch_finds_its_data_set_again(inbox, home, tmp_path, mishap):
     workspace().watch_list.add("219000009")
-    old = Path(shutil.copy(backups.latest_backup(home).path, tmp_path / "old.sqlite"))
+    old = Path(shutil.copy(database.latest_backup(home).path, tmp_path / "old.sqlite"))
     ship(1).write_csv(inbox / "0.csv", datetime_format="%Y-%m-%d %H:%M:%S")
     watch(inbox, "--time-zone", "Europe/Warsaw")
     (entry,) = workspace().datasets()
     if "renamed" in mishap:
         workspace().rename_dataset(entry.id, "The strait")
     if "restored" in mishap or "anew" in mishap:
-        Workspace.restore(home, backups.Backup(old, at(0), 0) if "restored" in mishap else None)
+        Workspace.restore(home, database.Backup(old, at(0), 0) if "restored" in mishap else None)
     if "copied" in mishap:
         shutil.copy(old, home / "workspace.sqlite")
     ship(2).write_csv(inbox / "1.csv", datetime_format="%Y-%m-%d %H:%M:%S")

@@ -12,9 +12,9 @@ from trajad_core.services.findings import ledger_of
 from trajad_core.services.history import last_port_call, mmsis_numbered, search_ships, ship_history
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of, standing_cases
-from trajad_core.services.ship_lists import ListRead, read_list
 from trajad_core.services.watch.alerts import alert_of
 from trajad_core.services.watch.watching import Watch
+from trajad_core.services.watched_ships import ListRead, read_list
 from trajad_core.services.zones import use_zones
 from trajad_core.waters.zones import Zone
 

@@ -11,7 +11,7 @@ from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import ANOMALY, Subject
 from trajad_core.engine import find_events
 from trajad_core.errors import TrajadError
-from trajad_core.services import growing, refreshing
+from trajad_core.services import growing, models
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import standing_cases
 from trajad_core.store.period import Period
@@ -121,24 +121,24 @@ def test_a_kill_between_storing_and_searching_loses_no_alert(inbox, watch, monke
 def test_the_model_is_refreshed_when_due_with_the_tuned_share_and_without_confirmed_anomalies():
     dataset_id = workspace().create_dataset("strait")
     growing.add(dataset_id, load(pl.concat([ordinary(0, days=9, each_day=12), stopping(600)])))
-    first_id = refreshing.model_id_of(dataset_id)
+    first_id = models.model_id_of(dataset_id)
     first = workspace().open_model(first_id)
     assert first.training_count == 8 * 12 + 1  # not the newest day
     workspace().set_threshold(first_id, "habits", first.calibrations["habits"].share_threshold(0.1))
-    refreshing.choose(dataset_id, first_id)
+    models.choose(dataset_id, first_id)
     trajectories = open_data(dataset_id).trajectories
     workspace().verdicts.record(
         Subject.of(trajectories, trajectories.table["mmsi"].index_of(str(STOPPED))), ANOMALY
     )
 
     growing.add(dataset_id, load(ordinary(9, days=7, each_day=12)))
-    assert refreshing.model_id_of(dataset_id) == first_id
+    assert models.model_id_of(dataset_id) == first_id
     growing.add(dataset_id, load(ordinary(16, each_day=12)))
-    second_id = refreshing.model_id_of(dataset_id)
+    second_id = models.model_id_of(dataset_id)
     second = workspace().open_model(second_id)
     assert second.training_count == 16 * 12
     assert second.calibrations["habits"].at(second.threshold()).real_flagged == pytest.approx(19, abs=1)
-    assert refreshing.refresh_note(second_id).endswith("from the traffic up to 29 Mar 2025.")
+    assert models.refresh_note(second_id).endswith("from the traffic up to 29 Mar 2025.")
 
 
 def test_a_model_that_has_learnt_from_a_file_with_wrong_dates_goes_with_it(inbox, watch):

@@ -13,9 +13,9 @@ from seas import lane_traffic
 from trajad_core.ais.loading import load
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import workspace
-from trajad_core.workspace import backups, caches
-from trajad_core.workspace.backups import WorkspaceDamaged
+from trajad_core.workspace import caches, database
 from trajad_core.workspace.caches import Cache
+from trajad_core.workspace.database import WorkspaceDamaged
 from trajad_core.workspace.store import Workspace
 
 DAMAGE = {
@@ -56,7 +56,7 @@ def test_without_a_backup_the_data_sets_are_recovered(home):
 def test_a_week_of_backups_is_kept_and_a_damaged_one_is_passed_over(home):
     workspace = Workspace()
     workspace.verdicts.record(subject(1), "normal")
-    today = backups.latest_backup(home).path
+    today = database.latest_backup(home).path
     for day in range(1, 10):
         shutil.copy(today, today.with_name(f"workspace-2001-01-0{day}.sqlite"))
     workspace.verdicts.record(subject(2), "normal")
@@ -64,7 +64,7 @@ def test_a_week_of_backups_is_kept_and_a_damaged_one_is_passed_over(home):
     with closing(sqlite3.connect(today)) as copy:
         assert copy.execute("SELECT count(*) FROM verdicts").fetchone() == (2,)
     DAMAGE["cut"](today)
-    assert (backups.latest_backup(home).path.name, backups.latest_backup(home).verdicts) == (
+    assert (database.latest_backup(home).path.name, database.latest_backup(home).verdicts) == (
         "workspace-2001-01-09.sqlite",
         1,
     )
@@ -77,15 +77,15 @@ def test_the_backup_made_last_is_offered_whatever_the_clock_said(home, monkeypat
         with monkeypatch.context() as clock:
             if is_wrong:
                 clock.setattr(
-                    backups, "datetime", Mock(now=lambda zone: datetime(wrong_year, 6, 1, tzinfo=zone))
+                    database, "datetime", Mock(now=lambda zone: datetime(wrong_year, 6, 1, tzinfo=zone))
                 )
             workspace.verdicts.record(subject(number), "normal")
-        assert backups.latest_backup(home).verdicts == number + 1
+        assert database.latest_backup(home).verdicts == number + 1
 
 
 def test_a_long_watch_list_with_notes_is_backed_up_once(monkeypatch):
     workspace()
-    monkeypatch.setattr(backups, "make_backup", made := Mock())
+    monkeypatch.setattr(database, "make_backup", made := Mock())
     watched_ships.watch("\n".join(f"{219_000_000 + number}, note {number}" for number in range(10_000)))
     assert (made.call_count, workspace().watch_list.all()[-1].note) == (1, "note 9999")
 

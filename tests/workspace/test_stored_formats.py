@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from trajad_core.ais.loading import load
 from trajad_core.calibration.thresholds import flagged
-from trajad_core.cases.review.matching import verdicts_of
+from trajad_core.cases.review.verdicts import verdicts_of
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.model import file as model_file
 from trajad_core.services.findings import ledger_of

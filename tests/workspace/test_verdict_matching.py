@@ -9,8 +9,7 @@ from simulated import voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
-from trajad_core.cases.review.matching import event_matches, verdicts_of
-from trajad_core.cases.review.verdicts import COLUMNS, Subject
+from trajad_core.cases.review.verdicts import COLUMNS, Subject, event_matches, verdicts_of
 from trajad_core.workspace.store import Workspace
 
 VOYAGE = voyage([(0, 0), (0, 20)], ship=1)  # 100 minutes, one report a minute

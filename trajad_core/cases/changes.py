@@ -13,10 +13,10 @@ import polars as pl
 
 from trajad_core.cases.finding import CASES, MOMENTS, STOPS, join_cases
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED, WITHDRAWN, AnalystsWord, with_word
-from trajad_core.cases.review.verdicts import kind_label
 from trajad_core.cases.routine import MOVEMENTS, ODD_TRACK
 from trajad_core.cases.signs import FINDINGS
 from trajad_core.events.crowds import SAME_SPOT_S
+from trajad_core.events.rules import RULES
 from trajad_core.ranking import GRAVER_BY, PRESSING_PRIORITY
 from trajad_core.words import in_a_sentence, ship_label
 
@@ -136,6 +136,12 @@ def findings_in(cases: pl.DataFrame) -> pl.DataFrame:
     about = cases.select(pl.selectors.by_name("case_id", "model_id", require_all=False), "findings")
     each = about.explode("findings", empty_as_null=False).unnest("findings")
     return each.with_columns(leads=pl.col("case_id").is_first_distinct())
+
+
+def kind_label(kind: str) -> str:
+    if kind == ODD_TRACK:
+        return "Odd track"
+    return RULES[kind].label if kind in RULES else kind.replace("_", " ").capitalize()
 
 
 def grounds_of(case: Record) -> dict[str, str]:

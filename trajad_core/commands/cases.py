@@ -98,7 +98,7 @@ def run(
 
 def _list_the_ledger(name: str, output: Path, set_aside: bool, as_json: bool) -> None:
     from trajad_core.cases.listing import with_shapes
-    from trajad_core.services import findings, refreshing, reviewing
+    from trajad_core.services import findings, models, reviewing
     from trajad_core.services.datasets import dataset_called
     from trajad_core.services.opened import workspace
     from trajad_core.tables import is_map, write_table
@@ -107,7 +107,7 @@ def _list_the_ledger(name: str, output: Path, set_aside: bool, as_json: bool) ->
     cases = reviewing.standing_cases(dataset_id, set_aside, StderrProgress())
     everything, log = reviewing.ledger_cases(dataset_id), findings.event_log(dataset_id)
     write_table(with_shapes(cases, everything) if is_map(output) else cases, output)
-    model_id = refreshing.model_id_of(dataset_id)
+    model_id = models.model_id_of(dataset_id)
     summary = {
         "cases": len(reviewing.standing_cases(dataset_id)) if set_aside else len(cases),
         "set_aside": dict(everything["set_aside"].drop_nulls().value_counts(sort=True).rows()),

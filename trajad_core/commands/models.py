@@ -103,8 +103,8 @@ def score_files(
     """Score trajectories with a model: one row each, higher is odder."""
     from trajad_core.model import file
     from trajad_core.model.model import retrain_advice
+    from trajad_core.services.cases import score_archive
     from trajad_core.services.importing import options_of_model
-    from trajad_core.services.scoring import score_archive
     from trajad_core.store.work import Batching
     from trajad_core.tables import check_output
 

@@ -21,8 +21,8 @@ def open_dashboard(
     browser: Annotated[bool, Option(help="Open the dashboard in a browser.")] = True,
 ) -> None:
     """Open the dashboard."""
-    from trajad_core.dashboard.data_page.sources import confine_to
     from trajad_core.dashboard.server import serve
+    from trajad_core.dashboard.views.import_form import confine_to
 
     if data_folder:
         confine_to(data_folder)

@@ -105,7 +105,7 @@ def _announce(host: str, open_browser: bool) -> None:
 def _warm_up() -> None:
     """Get the first map ready while the browser is still starting, and then the other pages."""
     from trajad_core.dashboard.preparing import PREPARER
-    from trajad_core.services.samples import prepare_first_visit
+    from trajad_core.services.datasets import prepare_first_visit
 
     with suppress(TrajadError):  # the page meets it again and shows it
         prepare_first_visit()

@@ -7,17 +7,17 @@ from datetime import date, timedelta
 import streamlit as st
 
 from trajad_core.dashboard import ASSETS, actions, patches, sign_in, state
-from trajad_core.dashboard.data_page.importing import follow_import
 from trajad_core.dashboard.preparing import PREPARER
-from trajad_core.dashboard.ships_page.watch_list import show_appearances
+from trajad_core.dashboard.tab_jobs import follow_training
 from trajad_core.dashboard.text import explained, plain, show_refusal
-from trajad_core.dashboard.train_page.training import follow_training
+from trajad_core.dashboard.views.imported import follow_import
+from trajad_core.dashboard.views.watch_list import show_appearances
 from trajad_core.errors import TrajadError
+from trajad_core.services.datasets import prepare_first_visit
 from trajad_core.services.opened import usual_period, workspace
-from trajad_core.services.samples import prepare_first_visit
 from trajad_core.store.period import Period
 from trajad_core.words import count_text, days_text
-from trajad_core.workspace.backups import WorkspaceDamaged
+from trajad_core.workspace.database import WorkspaceDamaged
 from trajad_core.workspace.store import DatasetEntry, Workspace
 
 LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")

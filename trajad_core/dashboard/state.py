@@ -16,8 +16,8 @@ from trajad_core.dashboard import actions
 from trajad_core.errors import TrajadError
 from trajad_core.model.model import Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES
+from trajad_core.services.models import default_training
 from trajad_core.services.opened import Data, open_data, open_run, workspace
-from trajad_core.services.training import default_training
 from trajad_core.store.period import Period
 from trajad_core.workspace.store import ModelEntry
 

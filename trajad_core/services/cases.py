@@ -1,4 +1,4 @@
-"""From files or tables of any size to their events and ranked cases."""
+"""From files or tables of any size to their scores, events and ranked cases, outside the workspace."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,22 +8,26 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import shapely
 
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
+from trajad_core.ais.trajectories import Trajectories
 from trajad_core.cases.finding import join_cases
 from trajad_core.cases.listing import EXPORTED, ranked
 from trajad_core.engine import Waters, search
 from trajad_core.events.log import EventLog
 from trajad_core.events.settings import EventSettings
+from trajad_core.model import file
 from trajad_core.model.model import Model, Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES, train
 from trajad_core.progress import Progress, part, silent
 from trajad_core.services import importing
+from trajad_core.shapes import lines_of
 from trajad_core.store.archive import Opened, opened
-from trajad_core.store.parts import parts_of, sample
-from trajad_core.store.work import Batching
-from trajad_core.tables import check_output
+from trajad_core.store.parts import Part, parts_of, sample
+from trajad_core.store.work import Batching, Shared, stage
+from trajad_core.tables import GEOMETRY, check_output, is_map
 from trajad_core.waters.zones import Zone
 
 TRAINING_REPORTS = 3_000_000  # training on these takes about as much memory as searching a part
@@ -105,3 +109,45 @@ def opened_source(source: Any, usual: ImportOptions | None, options: Mapping[str
     else:
         traffic = importing.read(source, usual, **options)
         yield Opened(parts_of(traffic), traffic.summary)
+
+
+def score_archive(
+    paths: Sequence[Path],
+    output: Path,
+    model: Model,
+    options: ImportOptions,
+    batching: Batching,
+    progress: Progress = silent,
+) -> tuple[pl.DataFrame, Summary]:
+    """Write one row per trajectory. Returns its `flagged`, `p_value` and `outside_share`, and the summary."""
+    with opened(paths, check_output(output, paths), options, batching, part(progress, 0, 0.5)) as read:
+        if read.work and read.summary.trajectories:
+            shared, scoring = (
+                read.work.share(model, file.to_bytes, file.from_bytes),
+                stage(progress, 0.5, 0.95, "Scoring"),
+            )
+            tables = [
+                pl.scan_parquet(done.folder / "scores.parquet", glob=False, hive_partitioning=False)
+                for done in read.work.map(score, read.parts, shared, is_map(output), progress=scoring)
+                if done.result
+            ]
+        else:  # taken out of the list, to free the reports. Without trajectories, the model says so.
+            trajectories = read.parts.pop().traffic().trajectories
+            tables = [_scores(trajectories, model, is_map(output), part(progress, 0.5, 0.95)).lazy()]
+        progress(0.95, f"Writing {output.name}")
+        read.write(tables, output)
+        return pl.concat(tables).select("flagged", "p_value", "outside_share").collect(), read.summary
+
+
+def score(folder: Path, ships: Part, model: Shared[Model], drawn: bool) -> int:
+    """A trajectory's score depends on the model alone, so parts are scored apart."""
+    if len(trajectories := ships.traffic().trajectories):
+        _scores(trajectories, model.value, drawn, silent).write_parquet(folder / "scores.parquet")
+    return len(trajectories)
+
+
+def _scores(trajectories: Trajectories, model: Model, drawn: bool, progress: Progress) -> pl.DataFrame:
+    table = model.score(trajectories, progress)
+    if drawn:
+        return table.with_columns(pl.Series(GEOMETRY, shapely.to_wkb(lines_of(trajectories)), pl.Binary))
+    return table

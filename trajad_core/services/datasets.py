@@ -1,10 +1,11 @@
-"""Importing files into the workspace, and taking them out again.
+"""Importing files and samples into the workspace, and taking files out again.
 
 A question or a fault in a file is an outcome like any other.
 """
 
 import secrets
 import shlex
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -17,16 +18,19 @@ from trajad_core.ais.loading import Rows, assemble, read_rows
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.errors import Cancelled, TrajadError
+from trajad_core.model.settings import Settings
 from trajad_core.progress import Progress, part, silent
 from trajad_core.samples import SAMPLES
 from trajad_core.services import growing
+from trajad_core.services.importing import read
+from trajad_core.services.models import ensure_a_model, train_and_save
 from trajad_core.services.opened import open_data, workspace
-from trajad_core.services.samples import add_sample, sample_in
-from trajad_core.services.training import ensure_a_model
 from trajad_core.store import retention, sources
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.store import account_of
 from trajad_core.words import count_text
+
+_lock = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,3 +236,30 @@ def manage(
         "files": files_in(manifest),
         "notices": notices,
     }
+
+
+def add_sample(key: str) -> str:
+    """The whole sample's data set, imported unless the workspace already has it."""
+    with _lock:
+        data_id = workspace().recall(f"sample/{key}")
+        if data_id not in [entry.id for entry in workspace().datasets()]:
+            sample = SAMPLES[key]
+            data_id = workspace().add_dataset(read(sample.path), sample.title, sample.origin)
+            workspace().remember(f"sample/{key}", data_id)
+            workspace().remember(f"chart/{data_id}", key)  # which stays, whatever is added to the data set
+        return data_id
+
+
+def sample_in(data_id: str | None) -> str | None:
+    """The key of the sample that this data set is, if it is one."""
+    return next((key for key in SAMPLES if data_id and workspace().recall(f"sample/{key}") == data_id), None)
+
+
+def prepare_first_visit() -> None:
+    """Once per workspace: import the Gdansk sample and train the default model on it."""
+    with _lock:
+        if not workspace().recall("visited"):
+            only_the_sample = all(sample_in(entry.id) == "gdansk" for entry in workspace().datasets())
+            if only_the_sample and not workspace().models():
+                train_and_save(open_data(add_sample("gdansk")), Settings(), silent, is_default=True)
+            workspace().remember("visited", True)

@@ -15,14 +15,14 @@ from trajad_core.cases.listing import AnalystsWord
 from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.events.log import EVENTS, EventLog
 from trajad_core.events.settings import EventSettings, default_settings
+from trajad_core.services.models import watch_model
 from trajad_core.services.opened import workspace
-from trajad_core.services.refreshing import watch_model
 from trajad_core.services.watched_ships import list_names, watched
 from trajad_core.services.zones import far_zones
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import Period
 from trajad_core.waters.berths import OUTLINES
-from trajad_core.workspace import released
+from trajad_core.workspace import ledger
 from trajad_core.workspace.ledger import Ledger, LedgerDamaged
 
 # The ledger's notes.
@@ -59,7 +59,7 @@ def _beginning(dataset_id: str) -> tuple[list[Change], dict[str, Any]]:
         days = {day: its for day, its in days.items() if searched.get(day) == its[0]}  # as trajad 0.2 left it
     span = manifest.span(day for day in manifest.traffic_days if day.isoformat() in days)
     cases, notes = (
-        ([], {}) if is_begun_anew(dataset_id) else released.known_cases(workspace().database, dataset_id)
+        ([], {}) if is_begun_anew(dataset_id) else ledger.known_cases(workspace().database, dataset_id)
     )
     return cases, notes | {
         SEARCHED: {day: [its, None, None] for day, its in days.items()},

@@ -25,7 +25,7 @@ from trajad_core.events.log import EventLog
 from trajad_core.events.rules.arrival import ARRIVAL
 from trajad_core.events.settings import EventSettings
 from trajad_core.progress import Progress, part, silent
-from trajad_core.services import findings, refreshing, watched_ships
+from trajad_core.services import findings, models, watched_ships
 from trajad_core.services.findings import LAST_SEARCH, SEARCHED, WATCHED, ledger_of
 from trajad_core.services.opened import Data, workspace
 from trajad_core.services.watch.health import health_of
@@ -76,7 +76,7 @@ def add(
 def begin_growing(dataset_id: str) -> None:
     """Before anything is added: what a data set holds by then is no news."""
     ledger_of(dataset_id)
-    refreshing.note_what_is_learnt(dataset_id)
+    models.note_what_is_learnt(dataset_id)
 
 
 def search_changed_days(dataset_id: str, progress: Progress = silent, before: date | None = None) -> int:
@@ -160,7 +160,7 @@ def _search_changed_days(
     if manifest.days_deleted and reports:  # the cases of days that are no longer kept stay as they are
         searched = {day: its for day, its in searched.items() if day >= min(reports)}
     rules = _digest(workspace().recall(f"event_settings/{dataset_id}"), zones_digest(dataset_id))
-    model = refreshing.watch_model(dataset_id)
+    model = models.watch_model(dataset_id)
     choice = model and model.choice
 
     due: dict[tuple[str, bool], list[date]] = defaultdict(list)
@@ -184,7 +184,7 @@ def _search_changed_days(
 
     new_cases = 0
     if before is None and any(group.cause == changes.MORE_REPORTS for group in groups):
-        refreshing.refresh_if_due(dataset_id, progress=part(progress, 0, 0.3))
+        models.refresh_if_due(dataset_id, progress=part(progress, 0, 0.3))
     for done, group in enumerate(groups):
         step = part(progress, 0.3 + 0.7 * done / len(groups), 0.3 + 0.7 * (done + 1) / len(groups))
         step(0, f"Looking for cases from {group.days[0]:%d %b %Y}" if manifest.summary.timed else "Looking")
@@ -264,13 +264,13 @@ def _search(
     waters, kinds = waters_beside(dataset_id, window), [ODD_TRACK] if group.only_odd_tracks else None
 
     def search() -> tuple[str | None, engine.Search]:
-        model_id, model = refreshing.opened_model(dataset_id)
+        model_id, model = models.opened_model(dataset_id)
         with workspace().using(dataset_id):
             return model_id, engine.search(parts, waters, model, kinds=kinds, progress=progress)
 
     model_id, found = search()
     is_outdated = group.cause == changes.MORE_REPORTS and found.is_model_outdated
-    if is_outdated and refreshing.refresh_if_due(dataset_id, today=before, traffic_has_changed=True):
+    if is_outdated and models.refresh_if_due(dataset_id, today=before, traffic_has_changed=True):
         model_id, found = search()
     if kinds is None:
         note_search(dataset_id, found)

@@ -1,9 +1,12 @@
-"""A data set's ledger as it stands for review: ranked, and with its verdicts."""
+"""A data set's ledger as it stands for review: ranked, with its verdicts, and with what is news to whom."""
 
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, partial
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,17 +15,18 @@ from trajad_core import coast, geo
 from trajad_core.cases.changes import HAS_LAPSED, PROVISIONAL_FOR
 from trajad_core.cases.listing import EXPORTED, AnalystsWord, ranked
 from trajad_core.cases.review.casebook import Case, Casebook, Review, ShipPast
-from trajad_core.cases.review.matching import verdicts_of_cases
-from trajad_core.cases.review.queue import IS_REVIEWED, IS_STANDING
+from trajad_core.cases.review.queue import IS_LISTED, IS_REVIEWED, IS_STANDING, IS_STILL_OPEN
 from trajad_core.cases.review.similar import Routes
+from trajad_core.cases.review.verdicts import verdicts_of_cases
 from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
 from trajad_core.model.model import Model, Run
 from trajad_core.progress import Progress, silent
 from trajad_core.services import findings, growing, same_ship
+from trajad_core.services.findings import ledger_of
 from trajad_core.services.history import last_port_call, ship_history
+from trajad_core.services.models import watch_model
 from trajad_core.services.opened import Data, kept, open_run, workspace
-from trajad_core.services.refreshing import watch_model
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import zones_of
 from trajad_core.store.parts import cleaned
@@ -31,6 +35,9 @@ from trajad_core.store.period import Period
 # What is read to show a case that the open days do not hold.
 ROUND_A_CASE, LONGEST_SHOWN, SHIPS_WITHIN_NM = timedelta(hours=3), timedelta(days=2), 20.0
 MOST_ROWS_READ = 15_000_000  # of the days round it; with more, a long case is drawn from a report a minute
+
+AWAY_AFTER_S = 1800  # a pause as long as this ends a look
+NOTED_EVERY_S = 10  # a write for every key would slow the page
 
 
 @dataclass(frozen=True)
@@ -198,3 +205,43 @@ def _casebook_round(
         traffic.reports if traffic.reports.height else pl.DataFrame({"lat": lat, "lon": lon})
     )
     return Casebook(traffic, run, coast.all_land(*frame.coast_box))
+
+
+def last_looked_s(dataset_id: str, analyst: str | None) -> float | None:
+    """When the look before the present one ended."""
+    latest_s, before_s = workspace().recall(f"looked/{dataset_id}/{analyst}", (None, None))
+    return latest_s if latest_s and time.time() - latest_s > AWAY_AFTER_S else before_s
+
+
+def note_look(dataset_id: str, analyst: str | None) -> None:
+    key = f"looked/{dataset_id}/{analyst}"
+    if time.time() - workspace().recall(key, (0, None))[0] > NOTED_EVERY_S:
+        with suppress(TrajadError):  # on a full disk the cases can still be read
+            workspace().remember(key, (time.time(), last_looked_s(dataset_id, analyst)))
+
+
+@dataclass(frozen=True)
+class Handover:
+    since_s: float | None  # None on an analyst's first look, when all is news
+    news: list[str]  # the ids of the listed cases that are new, raised or withdrawn
+    by_colleagues: list[Mapping[str, Any]]  # their verdicts and notes, each with its `case`, latest first
+    still_open: int  # without a verdict, or with "unsure"
+
+    @classmethod
+    def of(cls, dataset_id: str, cases: pl.DataFrame, analyst: str | None, since_s: float | None) -> Self:
+        listed = cases.filter(IS_LISTED)
+        news = listed.filter(pl.col("case_id").is_in(ledger_of(dataset_id).news_since(since_s or 0)))
+        log = workspace().verdicts.log(dataset_id, since_s or 0)
+        said = [each for each in log if each["author"] != analyst]
+        about = listed.filter(pl.col("case_id").is_in([each["case_id"] for each in said]))
+        named = {case["case_id"]: case for case in about.select("case_id", "name", "mmsi").to_dicts()}
+        return cls(
+            since_s,
+            news["case_id"].to_list(),
+            [each | {"case": named[each["case_id"]]} for each in reversed(said) if each["case_id"] in named],
+            listed.filter(IS_STILL_OPEN).height,
+        )
+
+    @property
+    def case_ids(self) -> list[str]:
+        return [*self.news, *(each["case_id"] for each in self.by_colleagues)]

@@ -1,14 +1,19 @@
-"""The workspace's SQLite file: its tables, its format version, and transactions on it."""
+"""The workspace's SQLite file: its tables, transactions on it, and the copies that keep its verdicts safe."""
 
+import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import FileLock
+
 from trajad_core.errors import TrajadError
-from trajad_core.workspace import backups
-from trajad_core.workspace.backups import WorkspaceDamaged
+from trajad_core.saving import replacing
+from trajad_core.words import count_text
 
 FORMAT_VERSION = 3  # of the whole workspace folder; kept in SQLite's user_version
 WAIT_S = 30  # for another tab or process to finish writing
@@ -33,6 +38,9 @@ TABLES = (
     "mutes (what TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (what, value))",
 )
 
+DATABASE, BACKUPS = "workspace.sqlite", "backups"
+DAYS_KEPT = 7  # a copy for each day of work, renewed all through that day
+
 
 def now() -> datetime:
     return datetime.now(UTC)
@@ -45,7 +53,7 @@ class Database:
         """`anew` allows a new file in a folder that has been a workspace before."""
         self.path, self._made = path, False
         with self.reading() as connection:
-            if not backups.is_sound(connection):
+            if not is_sound(connection):
                 raise WorkspaceDamaged(path.parent, "it is damaged")
             current = _version(connection) == FORMAT_VERSION
         if not current:
@@ -125,10 +133,10 @@ class Database:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
             connection.execute("COMMIT")
-            if changed & BACKED_UP_AT_ONCE or backups.backup_age_s(self.path.parent) > BACKUP_EVERY_S:
+            if changed & BACKED_UP_AT_ONCE or backup_age_s(self.path.parent) > BACKUP_EVERY_S:
                 # The change itself is saved, so it must not be reported as failed.
                 with suppress(OSError, sqlite3.DatabaseError, TrajadError):
-                    backups.make_backup(self.path.parent, connection)
+                    make_backup(self.path.parent, connection)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -158,8 +166,96 @@ class Database:
 
 
 def _has_been_used(folder: Path) -> bool:
-    return any(any((folder / name).glob("[!.]*")) for name in ("datasets", "models", backups.BACKUPS))
+    return any(any((folder / name).glob("[!.]*")) for name in ("datasets", "models", BACKUPS))
 
 
 def _version(connection: sqlite3.Connection) -> int:
     return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+@dataclass(frozen=True)
+class Backup:
+    path: Path
+    made: datetime
+    verdicts: int
+
+    def __str__(self) -> str:
+        return f"{self.made:%Y-%m-%d %H:%M} UTC, with {count_text(self.verdicts, 'verdict')}"
+
+
+class WorkspaceDamaged(TrajadError):
+    """`backup` is the latest sound copy, if there is one. See `Workspace.restore`."""
+
+    def __init__(self, folder: Path, fault: str) -> None:
+        self.folder, self.backup = folder, latest_backup(folder)
+        cure = (
+            f'There is a backup of {self.backup}. Restore it in the dashboard, or copy "{self.backup.path}" '
+            "over that file."
+            if self.backup
+            else "There is no backup. Restore it from a copy of your own, start anew in the dashboard, or "
+            "set TRAJAD_HOME to another folder."
+        )
+        super().__init__(f'The workspace file "{folder / DATABASE}" cannot be used: {fault}. {cure}')
+
+
+def is_sound(connection: sqlite3.Connection) -> bool:
+    return connection.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+
+
+def backup_age_s(folder: Path) -> float:
+    with suppress(FileNotFoundError):
+        return abs(time.time() - _todays(folder).stat().st_mtime)
+    return float("inf")
+
+
+def make_backup(folder: Path, source: sqlite3.Connection) -> None:
+    (folder / BACKUPS).mkdir(exist_ok=True)
+    # Locked, or a slower program could put an older copy over a newer one.
+    with FileLock(folder / BACKUPS / "lock"):
+        for left_by_a_kill in (folder / BACKUPS).glob(".*"):
+            left_by_a_kill.unlink()
+        with replacing(_todays(folder)) as draft, closing(sqlite3.connect(draft)) as copy:
+            copy.execute("PRAGMA journal_mode = OFF")
+            source.backup(copy)
+            copy.execute(f"PRAGMA application_id = {max(map(_number, _backups(folder)), default=0) + 1}")
+            if not is_sound(copy):
+                raise WorkspaceDamaged(folder, "it is damaged")
+        for old in _backups(folder)[DAYS_KEPT:]:
+            old.unlink()
+
+
+def latest_backup(folder: Path) -> Backup | None:
+    for path in _backups(folder):
+        with suppress(sqlite3.DatabaseError, OSError), closing(sqlite3.connect(path)) as copy:
+            if is_sound(copy):
+                count = copy.execute("SELECT count(*) FROM verdicts").fetchone()[0]
+                return Backup(path, datetime.fromtimestamp(path.stat().st_mtime, UTC), count)
+    return None
+
+
+def put_back(folder: Path, backup: Backup | None) -> None:
+    """Set the damaged file aside, and put the backup, if one is given, in its place."""
+    stamp = f"damaged-{datetime.now(UTC):%Y%m%dT%H%M%S}"
+    for name in (DATABASE, f"{DATABASE}-journal"):
+        with suppress(FileNotFoundError):
+            (folder / name).replace(folder / f"{stamp}-{name}")
+    if backup:
+        with replacing(folder / DATABASE) as draft:
+            shutil.copyfile(backup.path, draft)
+
+
+def _todays(folder: Path) -> Path:
+    return folder / BACKUPS / f"workspace-{datetime.now(UTC):%Y-%m-%d}.sqlite"
+
+
+def _number(backup: Path) -> int:
+    """Each copy is numbered in SQLite's `application_id`: a date depends on a clock that may be wrong."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(backup)) as copy:
+        return copy.execute("PRAGMA application_id").fetchone()[0]
+    return 0
+
+
+def _backups(folder: Path) -> list[Path]:
+    """Newest first. Those of trajad 0.2 have no number, so there one dated in the future comes last."""
+    paths, todays = (folder / BACKUPS).glob("workspace-*.sqlite"), _todays(folder)
+    return sorted(paths, key=lambda path: (_number(path), path <= todays, path), reverse=True)

@@ -11,15 +11,18 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from trajad_core.cases.changes import CHANGED, NEW, RECORDS, Change, Record, Update, changes
+from trajad_core.cases.finding import LISTED_FROM, WEIGHED
 from trajad_core.cases.listing import EXPORTED, WITHDRAWN, AnalystsWord, ranked
 from trajad_core.errors import TrajadError
 from trajad_core.tables import TIME_FORMAT, with_plain_types
+from trajad_core.workspace.database import Database
 
 FILE, FORMAT_VERSION = "ledger.sqlite", 1
 WAIT_S = 60  # for another thread or program to finish writing
@@ -34,6 +37,8 @@ TABLES = (
     "TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+EARLIER = "Found by an earlier trajad."
 
 
 class Ledger:
@@ -238,3 +243,52 @@ def _note(connection: sqlite3.Connection, key: str, default: Any = None) -> Any:
 
 def _set_note(connection: sqlite3.Connection, key: str, value: Any) -> None:
     connection.execute("REPLACE INTO notes VALUES (?, ?)", (key, json.dumps(value)))
+
+
+def known_cases(database: Database, dataset_id: str) -> tuple[list[Change], dict[str, Any]]:
+    """The cases, under their ids, and the ledger's notes on how far each recipient has been alerted."""
+    tables = {row["name"] for row in database.rows("SELECT name FROM sqlite_master")}
+    if "known_cases" not in tables:
+        return [], {}
+    rows = database.rows("SELECT * FROM known_cases WHERE dataset_id = ? ORDER BY number", dataset_id)
+    query = "SELECT case_id FROM shown_cases WHERE dataset_id = ?"
+    shown = {row[0] for row in database.rows(query, dataset_id)} if "shown_cases" in tables else set()
+    cases = [_case(dict(row), row["case_id"] in shown) for row in rows]
+
+    # A new ledger numbers its log from 1, with an entry for each of these cases.
+    notes, prefix = {}, f"last_alert/{dataset_id}/"
+    for key, value in database.rows("SELECT key, value FROM settings WHERE instr(key, ?) = 1", prefix):
+        delivered = sum(row["number"] <= json.loads(value) for row in rows)
+        notes[f"delivered/{key.removeprefix(prefix)}"] = {"since": 0, "up_to": delivered}
+    return cases, notes
+
+
+def _case(row: dict[str, Any], was_shown: bool) -> Change:
+    """It had no findings. One is made of its leading kind, by which the first search recognises it."""
+    row |= {end: datetime.fromtimestamp(row[end] / 1000, UTC) for end in ("start", "end")}
+    kinds, ships = row["kinds"].split(","), list(filter(None, (row["mmsi"], row["other_mmsi"])))
+    finding = {name: row.get(name) for name in WEIGHED} | {
+        "event_id": row["case_id"],
+        "kind": kinds[0],
+        "zone": row["zone"] if kinds[0] == "zone" else None,
+        "in_zone": row["zone"],
+        "ships": len(ships),
+        "rarity": LISTED_FROM,
+        "stakes": 1.0,
+        "priority": LISTED_FROM,
+        "sheltered": False,
+        "figures": "{}",
+    }
+    is_news = bool(row["is_news"] and not row["withdrawn"])
+    record = {name: row.get(name) for name in RECORDS} | {
+        "kinds": kinds,
+        "ships": ships,
+        "findings": [finding],
+        "priority": LISTED_FROM,
+        "set_aside": WITHDRAWN if row["withdrawn"] else None,
+        "withdrawn": "Withdrawn by an earlier trajad." if row["withdrawn"] else None,
+        "is_found": not row["withdrawn"],
+        "listed_grounds": [*ships, *kinds, *filter(None, [row["zone"]])],
+        "was_alerted": bool(row["is_news"]),
+    }
+    return Change(record, NEW, EARLIER, is_news, is_seen=was_shown or not is_news)

@@ -34,7 +34,7 @@ from trajad_core.store import retention, sources
 from trajad_core.store.period import Period
 from trajad_core.store.pieces import Damaged, read_checked, write_checked
 from trajad_core.store.store import Added, Store
-from trajad_core.workspace import backups
+from trajad_core.workspace import database
 from trajad_core.workspace.caches import Cache
 from trajad_core.workspace.database import Database, now
 from trajad_core.workspace.verdicts import Incidents, Mutes, NormalRules, Verdicts
@@ -106,7 +106,7 @@ class ModelEntry:
 class Workspace:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = Path(folder or machine.home())
-        self.database = Database(self.folder / backups.DATABASE)
+        self.database = Database(self.folder / database.DATABASE)
         self.database.declare_columns("models", "file TEXT")  # null: named by the id alone
         self.verdicts = Verdicts(self.database)
         self.mutes = Mutes(self.database)
@@ -117,13 +117,13 @@ class Workspace:
         self._current_models: set[str] = set()  # those known to need no refit
 
     @classmethod
-    def restore(cls, folder: Path, backup: backups.Backup | None) -> "Workspace":
+    def restore(cls, folder: Path, backup: database.Backup | None) -> "Workspace":
         """Mend a workspace whose SQLite file is damaged, from the backup that `WorkspaceDamaged` offers.
 
         Data sets that it does not list are listed again, and such models as recovered.
         """
-        backups.put_back(folder, backup)
-        Database(folder / backups.DATABASE, anew=True)
+        database.put_back(folder, backup)
+        Database(folder / database.DATABASE, anew=True)
         workspace = cls(folder)
         listed = {entry.id for entry in workspace.models()}
         for path in sorted(folder.glob("datasets/[!.]*")):

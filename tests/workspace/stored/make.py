@@ -21,8 +21,8 @@ from trajad_core.model.training import train
 from trajad_core.services.reviewing import standing_cases
 from trajad_core.store import manifest
 from trajad_core.workspace import analysts, database
-from trajad_core.workspace.review_actions import ReviewActions
 from trajad_core.workspace.store import Workspace
+from trajad_core.workspace.verdicts import ReviewActions
 
 HERE = Path(__file__).parent
 

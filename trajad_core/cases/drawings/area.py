@@ -11,12 +11,12 @@ import shapely
 from trajad_core.ais import bad_positions as forms
 from trajad_core.ais.steps import Steps, changes
 from trajad_core.cases.areas import INTERFERENCE, deeds_in
+from trajad_core.cases.changes import kind_label
 from trajad_core.cases.drawings.backdrop import Backdrop, Room, draw_backdrop
-from trajad_core.cases.drawings.case_charts import HEIGHT, WIDTH, Chart, Timeline, time_ticks
 from trajad_core.cases.drawings.sheet import Detail, Sheet, joined, path_data
+from trajad_core.cases.drawings.timeline import HEIGHT, WIDTH, Chart, Timeline, time_ticks
 from trajad_core.cases.finding import WEIGHED
 from trajad_core.cases.review.casebook import Case, Review
-from trajad_core.cases.review.verdicts import kind_label
 from trajad_core.words import in_a_sentence
 
 MOST_SHIPS, MOST_FILED = 300, 100  # that are drawn and listed; the exports name every ship

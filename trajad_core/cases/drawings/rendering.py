@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 
 from trajad_core.ais.senders import flag_state
-from trajad_core.cases.drawings import case_charts, sheet
-from trajad_core.cases.review.verdicts import kind_label
+from trajad_core.cases.changes import kind_label
+from trajad_core.cases.drawings import sheet, timeline
 from trajad_core.events.rules import RULES
 from trajad_core.words import (
     DIRECTION_CONTROLS,
@@ -83,7 +83,7 @@ def _environment() -> jinja2.Environment:
         "flag_state": flag_state,
         "name_in": _name_in,
         "MAP": sheet,
-        "CHART": case_charts,
+        "CHART": timeline,
         "count_text": count_text,
     }
     return environment

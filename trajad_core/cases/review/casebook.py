@@ -14,10 +14,9 @@ import shapely
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import UTC_TIME, Trajectories
 from trajad_core.cases.listing import CALLED_NORMAL, MUTED
-from trajad_core.cases.review.matching import verdicts_of
 from trajad_core.cases.review.queue import IS_REVIEWED, SHOWS_ITS_TRAJECTORY
 from trajad_core.cases.review.similar import Routes
-from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject
+from trajad_core.cases.review.verdicts import NORMAL, TRAJECTORY, Subject, verdicts_of
 from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.computing import computed_once
 from trajad_core.detectors.habits import Habits

@@ -9,9 +9,8 @@ import polars as pl
 
 from trajad_core.ais.trajectories import SHIP_COLUMNS, Trajectories
 from trajad_core.cases.review.casebook import Case, Review, ShipPast
-from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.similar import Likeness, similar_voyages
-from trajad_core.cases.review.verdicts import DECISION, on_ship
+from trajad_core.cases.review.verdicts import DECISION, on_ship, verdict_table
 from trajad_core.detectors import catalogue
 from trajad_core.detectors.habits import Usual
 from trajad_core.geo import distance_nm

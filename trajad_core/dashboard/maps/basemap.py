@@ -3,25 +3,44 @@
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
+import numpy as np
+import polars as pl
+import shapely
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from trajad_core import towns
+from trajad_core import coast, towns
 from trajad_core.dashboard import ASSETS
 from trajad_core.dashboard.hosting import HostedFile, mount
-from trajad_core.dashboard.maps import backdrop
-from trajad_core.dashboard.maps.backdrop import tiles_in_use
-from trajad_core.dashboard.maps.layers import Layer, Legend
+from trajad_core.dashboard.maps.layers import (
+    Layer,
+    Legend,
+    css,
+    hosted_rows,
+    layer,
+    line_layer,
+    polygon_layer,
+    rings_of,
+)
 from trajad_core.dashboard.maps.time_bar import TimeBar
+from trajad_core.dashboard.text import callback
+from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
-from trajad_core.waters.symbols import credit_for
+from trajad_core.services.opened import workspace
+from trajad_core.services.zones import zones_of
+from trajad_core.waters.symbols import MAGENTA, credit_for, symbols_of
+from trajad_core.waters.zones import ROLES, Zone
 
 FULL_HEIGHT = "var(--full-height)"  # see map_pages.css
+
+LAND, SHORE = [222, 219, 208], [176, 172, 158]
+TOWNS_NEARBY, TOWNS_ELSEWHERE = 3000, 1500
 
 
 def _source(*names: str) -> str:
@@ -57,18 +76,18 @@ def show_map(
     of any click. `legend` adds to the layers' own entries. A `time_bar` brings a period and a replay,
     which starts at `replay_from`. In it the `highlighted` MMSIs stand out, and a clicked ship has an `mmsi`.
     """
-    layers, tiles = [*backdrop.zone_layers(frame), *layers], tiles_in_use()
+    layers, tiles = [*zone_layers(frame), *layers], tiles_in_use()
     entries = {label: look for each in layers for label, look in each.get("legend", {}).items()}
-    credit = [credit_for(backdrop.open_zones()), tiles["credit"] if tiles else towns.CREDIT]
+    credit = [credit_for(open_zones()), tiles["credit"] if tiles else towns.CREDIT]
     replay_key = f"{key}_replay_at_s"
     spec = {
         "deck": _deck_gl().url("deck.gl"),
         "height": f"{height}px" if isinstance(height, int) else height,
         "frame": astuple(frame),
         "look_at": look_at and astuple(look_at.beside(frame)),
-        "backdrop": backdrop.land_layers(frame),
+        "backdrop": land_layers(frame),
         "tiles": tiles and tiles["url"],
-        "towns": backdrop.town_names(frame).url("towns"),
+        "towns": town_names(frame).url("towns"),
         # The legend holds users' text, which must not pass where deck.gl looks for expressions.
         "layers": [{name: value for name, value in each.items() if name != "legend"} for each in layers],
         "legend": list({**entries, **(legend or {})}.items()),
@@ -108,3 +127,138 @@ def _deck_gl() -> HostedFile:
     return HostedFile(
         (Path(pydeck.origin).parent / "nbextension/static/index.js").read_bytes(), "text/javascript"
     )
+
+
+def land_layers(frame: Frame) -> list[Layer]:
+    with st.spinner("Preparing the coastline of this area, once"):
+        land, shore = _land(coast.rounded_out(frame.coast_box))
+    shore_line = {"getPath": "@@=path", "getColor": SHORE, "getWidth": 0.8, "widthUnits": "pixels"}
+    return [
+        layer("SolidPolygonLayer", "land", land, getPolygon="@@=rings", getFillColor=LAND),
+        layer("PathLayer", "shore", shore, **shore_line),
+    ]
+
+
+def open_zones() -> tuple[Zone, ...]:
+    return zones_of(st.session_state.get("open", {}).get("data"))
+
+
+def zone_layers(frame: Frame) -> list[Layer]:
+    if not (zones := open_zones()):
+        return []
+    areas, lines = _zones(_SameZones(zones), coast.rounded_out(frame.coast_box))
+    legend = {"Chart" if any(zone.chart for zone in zones) else "Your zones": css(MAGENTA, 0.45)}
+    return [
+        polygon_layer("zones", areas, MAGENTA, getFillColor="@@=colour", stroked=False, legend=legend),
+        line_layer("zone-lines", lines, [*MAGENTA, 170], 1, keptInReplay=True),
+    ]
+
+
+def town_names(frame: Frame) -> HostedFile:
+    return _towns(coast.rounded_out(frame.coast_box))
+
+
+@lru_cache(maxsize=4)
+def _land(box: coast.Box) -> tuple[HostedFile, HostedFile]:
+    """Fine land in the box and the coarse world beyond it; and the shore of the fine part."""
+    fine, polygons = coast.land_in(*box), coast.all_land(*box)
+    rings = [[_points(ring) for ring in shapely.get_rings(polygon)] for polygon in polygons]
+    inner = (box[0] + 1e-4, box[1] + 1e-4, box[2] - 1e-4, box[3] - 1e-4)  # the cut edge is no shore
+    shores = shapely.get_parts(shapely.clip_by_rect(shapely.get_rings(shapely.get_parts(fine)), *inner))
+    land = HostedFile.json([{"rings": each} for each in rings if each])
+    return land, HostedFile.json([{"path": _points(shore)} for shore in shores])
+
+
+def _points(line: shapely.Geometry) -> list[list[float]]:
+    return shapely.get_coordinates(line).round(5).tolist()
+
+
+class _SameZones:
+    """A cache key that compares zones by identity: hashing thousands of shapes would slow every redraw."""
+
+    def __init__(self, zones: tuple[Zone, ...]) -> None:
+        self.zones = zones
+
+    def __hash__(self) -> int:
+        return id(self.zones)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _SameZones) and other.zones is self.zones
+
+
+@lru_cache(maxsize=2)
+def _zones(key: _SameZones, box: coast.Box) -> tuple[HostedFile, HostedFile]:
+    """The areas, which can be pointed at, and the lines."""
+    frame, areas, lines = Frame(*box), [], []
+    for zone in sorted(key.zones, key=lambda zone: -zone.area.area):  # so that none hides a smaller one
+        symbols = symbols_of(zone)
+        about: dict[str, Any] = {"colour": [*MAGENTA, 45 if symbols.is_tinted else 1]}
+        if not zone.is_only_drawn:
+            texts = {"title": zone.name, "subtitle": ROLES[zone.role], "detail": zone.meaning}
+            about |= {"zone": zone.name, **texts}
+        if symbols.is_tinted or not zone.is_only_drawn:
+            areas += [{"rings": rings, **about} for rings in rings_of(zone.area.simplify(2e-5), frame)]
+        lines += symbols.lines
+    points, line = shapely.get_coordinates(shapely.get_parts(np.array(lines, object)), return_index=True)
+    first_lon = points[np.searchsorted(line, line), 0]
+    points[:, 0] += frame.unwrap(first_lon) - first_lon
+    paths = pl.DataFrame({"line": line.repeat(2), "path": points.round(5).ravel()})
+    return HostedFile.json(areas), hosted_rows(paths.group_by("line", maintain_order=True).all().drop("line"))
+
+
+@lru_cache(maxsize=4)
+def _towns(box: coast.Box) -> HostedFile:
+    frame = Frame(*box)
+    known = towns.towns().select("name", "lat", lon=frame.unwrap(towns.towns()["lon"].to_numpy()))
+    is_near = pl.col("lat").is_between(frame.south, frame.north) & pl.col("lon").is_between(
+        frame.west, frame.east
+    )
+    wanted = (is_near & (is_near.cum_sum() <= TOWNS_NEARBY)) | (pl.int_range(pl.len()) < TOWNS_ELSEWHERE)
+    return hosted_rows(known.filter(wanted).with_columns(pl.col("lat", "lon").round(3)))
+
+
+# Online tiles, from a server that the analyst names. With no default, no map calls anybody unasked.
+
+EXAMPLE = "https://tiles.example.org/{z}/{x}/{y}.png"
+
+
+def tiles_in_use() -> dict[str, str] | None:
+    """The server's `url` and `credit`, once this tab has turned tiles on."""
+    return workspace().recall("tile_server") if st.session_state.get("tiles_on") else None
+
+
+def checked_tile_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_web = parts.scheme in ("http", "https") and bool(parts.hostname)
+    except ValueError:
+        is_web = False
+    if not (is_web and "{z}" in url and "{x}" in url and ("{y}" in url or "{-y}" in url)):
+        raise TrajadError(f"A tile server's address needs {{z}}, {{x}} and {{y}}, as in {EXAMPLE}")
+    return url
+
+
+def tile_settings() -> None:
+    @callback
+    def show() -> None:
+        url, credit = (st.session_state[key].strip() for key in ("tile_url", "tile_credit"))
+        workspace().remember("tile_server", {"url": checked_tile_url(url), "credit": credit})
+        st.session_state["tiles_on"] = True
+
+    server = workspace().recall("tile_server", {})
+    with st.form("tile_server", border=False):
+        st.text_input(
+            "Online tiles",
+            server.get("url", ""),
+            key="tile_url",
+            placeholder=EXAMPLE,
+            help="A server of picture tiles that you may use. It sees where you look.",
+        )
+        st.text_input("Credit that its terms ask for", server.get("credit", ""), 200, key="tile_credit")
+        with st.container(horizontal=True):
+            st.form_submit_button("Show tiles", on_click=show)
+            st.form_submit_button(
+                "Hide tiles",
+                on_click=lambda: st.session_state.update(tiles_on=False),
+                disabled=not tiles_in_use(),
+            )

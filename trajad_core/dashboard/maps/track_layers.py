@@ -1,4 +1,4 @@
-"""Trajectories on a map: as lines where there are few, as a density picture where there are many."""
+"""Trajectories on a map, as lines or as a density picture, and a model's area and diagnostic points."""
 
 import io
 from collections.abc import Sequence
@@ -24,7 +24,10 @@ from trajad_core.dashboard.maps.layers import (
     positions,
 )
 from trajad_core.dashboard.maps.time_bar import overlaps
+from trajad_core.features.points import Square
+from trajad_core.features.views import Space
 from trajad_core.map_frame import Frame, mercator_deg
+from trajad_core.model.model import Model
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
 from trajad_core.store.who import LONGEST_SILENCE, SILENT_FROM
@@ -38,6 +41,9 @@ DENSITY_PX = 1400
 DENSITY_SAMPLES = 3_000_000
 SHIP_LABEL = pl.coalesce(pl.format("{} ({})", "name", "mmsi"), "mmsi")
 DETAIL = 4000  # a line keeps the bends that are wider than the frame divided by this
+
+PASSED, MISSED = [194, 65, 12], [31, 90, 133]
+AREA = (82, 100, 109)
 
 
 def paths_of(trajectories: Trajectories, frame: Frame, keep: np.ndarray | None = None) -> pl.Series:
@@ -184,3 +190,50 @@ def _density(data: Data, period: Period | None) -> tuple[HostedFile, Frame]:
     picture.putalpha(Image.fromarray((np.minimum(shade, 1) * 230).astype(np.uint8)))
     picture.save(png := io.BytesIO(), "PNG", compress_level=1)
     return HostedFile(png.getvalue(), "image/png"), box
+
+
+def area_layer(area: Square, frame: Frame) -> Layer:
+    lat, lon = area.unscale(np.array([0, 0.5, 1, 1, 0.5, 0, 0]), np.array([0, 0, 0, 1, 1, 1, 0]))
+    outline = np.column_stack([np.unwrap(frame.unwrap(lon), period=360), lat]).ravel().tolist()
+    return line_layer(
+        "area", HostedFile.json([{"path": outline}]), [*AREA, 110], 1, legend={"Model's area": css_line(AREA)}
+    )
+
+
+def diagnostic_rows(space: Space, frame: Frame) -> pl.DataFrame:
+    """Each diagnostic point's place and tooltip heading."""
+    lat, lon = space.scaling.area.unscale(*space.diagnostic[:, :2].T)
+    motion = [""] * len(lat)
+    if space.encoding.dims == 4:
+        speed_kn = space.diagnostic[:, 2] * space.scaling.top_speed_kn
+        course_deg = np.degrees(np.arctan2(*(space.diagnostic[:, 3:] - 0.5).T)) % 360
+        motion = [
+            f"{speed:.1f} kn, course {course:03.0f}°"
+            for speed, course in zip(speed_kn, course_deg, strict=True)
+        ]
+    titles = [f"Diagnostic point {number + 1}" for number in range(len(lat))]
+    return pl.DataFrame(
+        {"at": np.column_stack([frame.unwrap(lon), lat]), "title": titles, "subtitle": motion}
+    )
+
+
+def surprise_layer(data: Data, model: Model, detector: str, row: int) -> list[Layer]:
+    """The diagnostic points that carry one trajectory's score, if the detector uses any."""
+    dots = _surprise(data, model, detector, row)
+    legend = {"Unusual to pass": css_dot(PASSED), "Unusual to miss": css_dot(MISSED)}
+    return [dot_layer("surprise", dots, legend=legend)] if dots else []
+
+
+@kept()
+def _surprise(data: Data, model: Model, detector: str, row: int) -> HostedFile | None:
+    if (surprise := model.surprise(detector, data.trajectories.take([row]))) is None:
+        return None
+    passed = pl.lit(pl.Series(surprise > 0))
+    dots = diagnostic_rows(model.space, data.frame).with_columns(
+        radius=pl.Series(9 * np.abs(surprise)),
+        colour=pl.when(passed).then(PASSED).otherwise(MISSED),
+        detail=pl.when(passed)
+        .then(pl.lit("Passed, though similar traffic avoids it"))
+        .otherwise(pl.lit("Missed, though similar traffic passes it")),
+    )
+    return hosted_rows(dots.filter(pl.col("radius") > 0))

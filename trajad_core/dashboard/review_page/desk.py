@@ -8,12 +8,13 @@ from typing import Any
 import jinja2
 import streamlit as st
 
+from trajad_core.cases.changes import kind_label
 from trajad_core.cases.drawings.rendering import TEMPLATES
 from trajad_core.cases.review.queue import SCOPES, UNREVIEWED
-from trajad_core.cases.review.verdicts import LONGEST_INCIDENT, LONGEST_NOTE, VERDICTS, kind_label
+from trajad_core.cases.review.verdicts import LONGEST_INCIDENT, LONGEST_NOTE, VERDICTS
 from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.dashboard import state
-from trajad_core.dashboard.review_page.exporting import CHOICES, FORMATS
+from trajad_core.dashboard.review_page.view import CHOICES, FORMATS
 from trajad_core.dashboard.sign_in import signed_in
 from trajad_core.events.rules import RULES
 from trajad_core.services.opened import workspace

@@ -16,8 +16,7 @@ from trajad_core.dashboard.review_page.view import finite, one_of, text_or_none
 from trajad_core.errors import TrajadError
 from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
-from trajad_core.workspace.review_actions import JudgedCase, ReviewActions
-from trajad_core.workspace.verdicts import checked_note
+from trajad_core.workspace.verdicts import JudgedCase, ReviewActions, checked_note
 
 # Saving the actions that the browser sends. They name what they are about, and need no open data.
 
@@ -113,7 +112,7 @@ async def _answer(request: Request) -> Response:
 
 def respond(job: str, body: bytes, analyst: str | None = None) -> Response:
     # Imported here, so that the server listens before the library has loaded.
-    from trajad_core.dashboard.review_page import exporting, screen
+    from trajad_core.dashboard.review_page import screen, view
     from trajad_core.dashboard.review_page.view import DeskView
     from trajad_core.workspace.verdicts import system_user
 
@@ -122,7 +121,7 @@ def respond(job: str, body: bytes, analyst: str | None = None) -> Response:
     jobs: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         "screen": (partial(DeskView.from_json, analyst=analyst), screen.draw),
         "act": (from_json, partial(save, author=analyst)),
-        "export": (partial(exporting.Export.from_json, analyst=analyst), exporting.export),
+        "export": (partial(view.Export.from_json, analyst=analyst), view.export),
     }
     try:
         read, work = jobs[job]

@@ -8,15 +8,13 @@ from typing import Any
 import polars as pl
 
 from trajad_core.cases.drawings.area import area_sheet, draw_area
-from trajad_core.cases.drawings.case_charts import draw_timeline
 from trajad_core.cases.drawings.case_map import draw_map, draw_overview, sheet_of
 from trajad_core.cases.drawings.rendering import render_slots
-from trajad_core.cases.drawings.replay import replay
 from trajad_core.cases.drawings.sheet import TO_EXPLORE
+from trajad_core.cases.drawings.timeline import draw_timeline, replay
 from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.casebook import Case, Review
 from trajad_core.cases.review.evidence import Evidence, evidence_of
-from trajad_core.cases.review.exports import verdict_table
 from trajad_core.cases.review.queue import (
     ALL_TRAJECTORIES,
     CASES,
@@ -29,15 +27,13 @@ from trajad_core.cases.review.queue import (
     Filter,
     Queue,
 )
-from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, DISMISSED
-from trajad_core.dashboard.review_page.exporting import choices_of
-from trajad_core.dashboard.review_page.view import DeskView
+from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, DISMISSED, verdict_table
+from trajad_core.dashboard.review_page.view import DeskView, choices_of
 from trajad_core.detectors import catalogue
 from trajad_core.services.findings import event_log, is_begun_anew, ledger_of, word_on
-from trajad_core.services.handover import Handover, note_look
+from trajad_core.services.models import model_id_of, refresh_note
 from trajad_core.services.opened import Data, workspace
-from trajad_core.services.refreshing import model_id_of, refresh_note
-from trajad_core.services.reviewing import review_of
+from trajad_core.services.reviewing import Handover, note_look, review_of
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.status import STILL_LEARNING
 from trajad_core.units import DAY_S, HOUR_S

@@ -20,7 +20,7 @@ from trajad_core.ais.traffic import Traffic
 from trajad_core.cases.changes import EVER, MORE_REPORTS, PROVISIONAL_FOR, Update
 from trajad_core.events.rules import RULES
 from trajad_core.motion.stops import PASSING_KN
-from trajad_core.services import findings, growing, refreshing
+from trajad_core.services import findings, growing, models
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.status import Status
 from trajad_core.store.parts import RecentRows
@@ -85,7 +85,7 @@ class Searcher:
     def _search_days(self, clock: datetime) -> None:
         self._know_the_waters(clock)
         with self._status.working_on_days:
-            refreshing.refresh_if_due(self._dataset_id, today=clock.date())
+            models.refresh_if_due(self._dataset_id, today=clock.date())
             self._status.note_model()
             self._count(growing.search_changed_days(self._dataset_id, before=(clock - growing.REACH).date()))
 
@@ -110,7 +110,7 @@ class Searcher:
             traffic = self._rows.traffic(window)
             if beside.watched and "imo" in traffic.reports.columns:
                 self._imo_numbers = traffic.reports["mmsi", "imo"].unique().rows()
-            learnt, (model_id, model) = self._learnt, refreshing.opened_model(self._dataset_id)
+            learnt, (model_id, model) = self._learnt, models.opened_model(self._dataset_id)
             is_crowded, parts = len(traffic.reports) >= ALWAYS_IN_FULL_BELOW, engine.parts_of(traffic)
             if learnt and is_crowded and learnt[0] is beside and abs(clock - learnt[1]) < IN_FULL_EVERY:
                 kinds: list[str] | None = list(RULES)

@@ -15,8 +15,8 @@ from trajad_core.model.model import FEWEST_TO_TRUST
 from trajad_core.saving import may_pass
 from trajad_core.services import growing
 from trajad_core.services.datasets import damage_notice, retention_notice
+from trajad_core.services.models import model_id_of
 from trajad_core.services.opened import workspace
-from trajad_core.services.refreshing import model_id_of
 from trajad_core.store import retention
 from trajad_core.store.store import account_of
 

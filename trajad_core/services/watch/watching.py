@@ -15,12 +15,11 @@ from trajad_core.errors import TrajadError
 from trajad_core.services import growing
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import replay
-from trajad_core.services.watch.alerts import delivering
+from trajad_core.services.watch.alerts import AlertsFile, Messenger, Recipient, Webhook, delivering
 from trajad_core.services.watch.feed import watch_feed
 from trajad_core.services.watch.folder import Folder
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.watch.receivers import Receiver, is_feed, receiver_of
-from trajad_core.services.watch.recipients import AlertsFile, Messenger, Recipient, Webhook
 from trajad_core.services.watch.status import Status
 
 
