@@ -12,9 +12,9 @@ from trajad_core.services.opened import workspace
 # Reports what Streamlit itself holds of uploads, a moment after trajad has taken them.
 COUNT_UPLOADS = """
 from streamlit import runtime
-from trajad_core.dashboard import uploads
+from trajad_core.dashboard import actions
 
-def counted(files, release=uploads.release_uploads):
+def counted(files, release=actions.release_uploads):
     def held():
         return sum(map(len, runtime.get_instance()._uploaded_file_mgr.file_storage.values()))
 
@@ -22,7 +22,7 @@ def counted(files, release=uploads.release_uploads):
     release(files)
     open({!r}, "w").write(f"{{before}} then {{held()}}")
 
-uploads.release_uploads = counted
+actions.release_uploads = counted
 """
 
 
