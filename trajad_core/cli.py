@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from trajad_core.commands import cases, models, server, stored, tables, watch
+from trajad_core.commands import models, tables, workspace
 from trajad_core.errors import TrajadError
 
 app = typer.Typer(
@@ -13,23 +13,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("serve")(server.open_dashboard)
-app.command("cases")(cases.run)
-app.command("watch")(watch.run)
-app.command("data")(stored.show_data)
-app.command("who")(stored.ask_who)
+app.command("serve")(workspace.open_dashboard)
+app.command("cases")(tables.list_cases)
+app.command("watch")(workspace.watch_source)
+app.command("data")(workspace.show_data)
+app.command("who")(tables.ask_who)
 app.command("import")(tables.import_files)
 app.command("fit")(models.fit_model)
 app.command("score")(models.score_files)
 app.command("events")(tables.list_events)
 app.command("study")(models.run_study)
-app.add_typer(server.app, name="analyst")
+app.add_typer(workspace.app, name="analyst")
 
 
 @app.callback(invoke_without_command=True)
 def dashboard_by_default(context: typer.Context) -> None:
     if context.invoked_subcommand is None:
-        server.open_dashboard()
+        workspace.open_dashboard()
 
 
 def main() -> None:

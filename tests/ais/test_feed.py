@@ -13,7 +13,7 @@ from voyages import plain
 from trajad_core.ais.feed import FeedReader
 from trajad_core.ais.loading import Rows, assemble, joined
 from trajad_core.ais.options import ImportOptions
-from trajad_core.ais.summary import Summary
+from trajad_core.ais.summary import Reason, Summary
 
 REPORTS = pl.concat([sail([12] * 6, course=45), sail([9] * 6, mmsi=219000002, lon=19.1)]).sort("time")
 ROWS = REPORTS.to_dicts()
@@ -113,6 +113,12 @@ JUNK = [
 ]
 
 
+def sound_and_junk(summary):
+    reasons = (Reason.MALFORMED, Reason.CUT_OFF, Reason.BAD_CHECKSUM, Reason.INCOMPLETE, Reason.NO_SHIP)
+    junk = sum(summary.dropped.get(reason, 0) for reason in reasons)
+    return summary.rows_read - junk, junk
+
+
 @pytest.mark.parametrize("junk", JUNK, ids=range(len(JUNK)))
 @pytest.mark.parametrize(
     "line", [position, lambda row: json.dumps(decoded(row)), lambda row: json.dumps(catcher(row))]
@@ -120,15 +126,15 @@ JUNK = [
 def test_junk_is_counted_apart_and_costs_no_report(junk, line):
     reader, now_s = FeedReader(ImportOptions()), START.timestamp()
     alone = reader.read([(now_s, junk)]).summary
-    assert (alone.decoded, alone.junk) == (0, 1)
+    assert sound_and_junk(alone) == (0, 1)
     among = reader.read([(now_s, b"\n".join([line(ROWS[0]).encode(), junk, line(ROWS[1]).encode()]))])
-    assert (among.kept.height, among.summary.decoded, among.summary.junk) == (2, 2, 1)
+    assert (among.kept.height, *sound_and_junk(among.summary)) == (2, 2, 1)
 
 
 def test_messages_without_a_position_are_a_live_signal():
     lines = [rmc(START), base_station(START), *sentences(type=5, mmsi=261000001)]
     summary = FeedReader(ImportOptions()).read([(START.timestamp(), "\n".join(lines).encode())]).summary
-    assert (summary.decoded, summary.junk) == (3, 0)
+    assert sound_and_junk(summary) == (3, 0)
 
 
 def rmc(time):

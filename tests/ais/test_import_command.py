@@ -12,7 +12,7 @@ from voyages import plain
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.cli import app
-from trajad_core.commands.reading import Reading
+from trajad_core.commands.common import Reading
 from trajad_core.errors import TrajadError
 from trajad_core.tables import FORMATS, check_output, table_bytes, write_table
 

@@ -28,13 +28,13 @@ def test_resampling_agrees_with_numpy_on_each_track():
     np.testing.assert_allclose(Resampler.at(offsets, clock, track, wanted).values(values), expected)
 
 
-def test_stops_bridge_a_stray_fix_but_not_two_tracks():
+def test_a_stop_lasts_long_enough_and_spans_no_two_tracks():
     stopped = np.array([0, 1, 1, 0, 1, 1, 1, 1, 0, 0, 0, 1], bool)
     time_s, begins = np.arange(12) * 60.0, np.isin(np.arange(12), [0, 6])
     assert np.transpose(find_stops(stopped, time_s, begins)).tolist() == [[1, 2], [4, 5], [6, 7], [11, 11]]
-    stops = find_stops(stopped, time_s, begins, least_s=60, bridge_s=120)
-    assert np.transpose(stops).tolist() == [[1, 5], [6, 7]]
-    assert np.flatnonzero(stops.cover(12)).tolist() == [1, 2, 3, 4, 5, 6, 7]
+    stops = find_stops(stopped, time_s, begins, least_s=60)
+    assert np.transpose(stops).tolist() == [[1, 2], [4, 5], [6, 7]]
+    assert np.flatnonzero(stops.cover(12)).tolist() == [1, 2, 4, 5, 6, 7]
 
 
 def test_grid_cells_are_square_and_side_by_side_anywhere():

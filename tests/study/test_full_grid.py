@@ -38,7 +38,7 @@ def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
     finally:
         selection.cache_clear()
 
-    outcomes = study.store.outcomes()
+    outcomes = results.outcomes
     assert not any(outcome.problem for outcome in outcomes.values())
     assert {cell.detectors[0] for cell in outcomes} == set(catalogue.DETECTORS)
     # 2D: three sizes of a grid and two draws of five others. 4D: two sizes, no grid. Eight vectors of each.

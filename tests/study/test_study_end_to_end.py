@@ -37,7 +37,8 @@ def studied(tmp_path_factory):
 
     with suppress(Cancelled):
         study.run(progress=cancel)
-    kept, unfinished = set(study.store.outcomes()), study.finished() is None and study.is_begun()
+    kept, unfinished = set(study.done()), study.finished() is None and study.is_begun()
+    study = Study(study.trajectories, folder / "studies")
     asked, work_through = [], running.work_through
 
     def watched(trajectories, waiting):

@@ -142,12 +142,19 @@ def test_large_data_is_sampled_and_says_so(study_with, monkeypatch, limit, most)
     assert f"a random {len(results.trajectories)} of the 40" in results.scope
 
 
-def test_too_little_data_and_a_damaged_store_are_explained(study_with):
+def test_too_little_data_is_explained():
     with pytest.raises(TrajadError, match="at least 20 trajectories"):
         Study(tracks(lane_traffic(19)))
-    study_with(lambda cell: None).store.path.write_bytes(b"half a file" * 99)
-    with pytest.raises(TrajadError, match="delete it"):
-        Study(TRAFFIC).run()
+
+
+def test_results_that_are_damaged_or_cannot_be_kept_are_worked_out_again(study_with):
+    first, path = study_with(lambda cell: None), Study(TRAFFIC).cache.path
+    path.write_bytes(b"half a file" * 99)
+    assert not Study(TRAFFIC).is_begun()
+    path.unlink()
+    path.mkdir()
+    study = Study(TRAFFIC)
+    assert study.run().outcomes == study.finished().outcomes == first.outcomes
 
 
 def test_agreement_between_detectors():

@@ -38,8 +38,7 @@ class FeedReader:
     def read(self, blocks: Iterable[tuple[float, bytes]]) -> Rows:
         """From blocks of whole lines, each after its time of arrival in seconds since 1970.
 
-        The summary counts these blocks alone: its `decoded` is 0 for a source that sends only `junk`.
-        Names and types come as `particulars`.
+        The summary counts these blocks alone. Names and types come as `particulars`.
         """
         summary = Summary(segmentation=self._options.segmentation.to_dict())
         messages, records = [], []

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from trajad_core.ais.columns.vocabulary import SHIP_TYPES
 from trajad_core.errors import TrajadError
-from trajad_core.units import MOVING_KN
+from trajad_core.units import MOVING_KN, in_utc
 
 # What a column can hold, as the mapping names it and as the analyst reads it.
 FIELDS = {
@@ -187,7 +187,6 @@ def _moment(text: str | None) -> datetime | None:
     if not text:
         return None
     try:
-        moment = datetime.fromisoformat(text)
+        return in_utc(datetime.fromisoformat(text))
     except ValueError:
         raise TrajadError(f'"{text}" is not a date. Write it as 2025-03-14 or 2025-03-14T06:00.') from None
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -38,8 +38,6 @@ class Reason(StrEnum):
 
 
 BAD_FIXES = [Reason.WILD.value, Reason.NO_POSITION.value]  # the dropped rows that `Traffic` keeps
-# What cannot be decoded, or names no ship. A source that sends only this is no live signal.
-JUNK = (Reason.MALFORMED, Reason.CUT_OFF, Reason.BAD_CHECKSUM, Reason.INCOMPLETE, Reason.NO_SHIP)
 
 MEANINGS: dict[str, str] = {
     Reason.MALFORMED: "More cells than the header has, or a line, record or feature that cannot be decoded.",
@@ -85,15 +83,6 @@ class Summary:
     files: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)  # field -> the column it was read from
     examples: dict[str, list[dict[str, str | None]]] = field(default_factory=dict)  # by reason
-
-    @property
-    def junk(self) -> int:
-        return sum(self.dropped.get(reason, 0) for reason in JUNK)
-
-    @property
-    def decoded(self) -> int:
-        """The rows that are sound messages, kept or not."""
-        return self.rows_read - self.junk
 
     def drop(self, reason: str, rows: pl.DataFrame) -> None:
         """Count these rows as dropped, and keep the first few to look at."""

@@ -14,8 +14,10 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 import shapely
+from shapely.affinity import translate
 
 from trajad_core.errors import TrajadError
+from trajad_core.saving import replacing
 
 Box = tuple[float, float, float, float]  # west, south, east, north; east may pass 180, and west -180
 
@@ -67,7 +69,7 @@ def _between(inner: Box, outer: Box) -> list[Box]:
     return [side for side in sides if side[0] < side[2] and side[1] < side[3]]
 
 
-def clip_name(box: Box) -> str:
+def _clip_name(box: Box) -> str:
     return "_".join([FORMAT, *(f"{edge:g}" for edge in box)]) + ".wkb"
 
 
@@ -76,9 +78,10 @@ def _clip(box: Box) -> shapely.Geometry:
     kept = platformdirs.user_cache_path("trajad", appauthor=False) / "coast"
     with _one_at_a_time:
         paths = [path for folder in (SHIPPED, kept) for path in sorted(folder.glob(f"{FORMAT}_*.wkb"))]
-        path = next((path for path in paths if _serves(path, box)), kept / clip_name(box))
+        path = next((path for path in paths if _serves(path, box)), kept / _clip_name(box))
         if not path.exists():
-            command = [sys.executable, "-P", "-m", "trajad_core.coast.clip", str(kept), *map(str, box)]
+            code = "import sys; from trajad_core.coast import save_clip; save_clip(*sys.argv[1:])"
+            command = [sys.executable, "-P", "-c", code, str(kept), *map(str, box)]
             if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
                 cause = done.stderr.strip().rpartition("\n")[2] or "not enough memory"
                 raise TrajadError(f"The coastline could not be prepared: {cause}")
@@ -89,3 +92,28 @@ def _serves(path: Path, box: Box) -> bool:
     west, south, east, north = map(float, path.stem.split("_")[1:])
     holds = west <= box[0] and south <= box[1] and east >= box[2] and north >= box[3]
     return holds and east - west <= COARSEST * (box[2] - box[0])
+
+
+MOST_VERTICES = 30_000  # what a browser without a GPU still pans smoothly
+MOST_WORLD_VERTICES = 200_000  # only a region of it is ever drawn in full
+
+
+def save_clip(where: str, *edges: str) -> None:
+    """Cut one box out of the world's land, into this folder. It takes a command line's arguments."""
+    from roaring_landmask import LandmaskProvider, Shapes
+
+    west, south, east, north = map(float, edges)
+    folder, box = Path(where), (west, south, east, north)
+    world = shapely.from_wkb(Shapes.wkb(LandmaskProvider.Osm))
+    turns = [turn for turn in (-360, 0, 360) if west - turn < 180 and east - turn > -180]
+    pieces = [translate(shapely.clip_by_rect(world, west - t, south, east - t, north), t) for t in turns]
+    land = shapely.get_parts(pieces)
+    land = land[shapely.area(land) > 0]
+    tolerance_deg = (east - west) / 50_000
+    while shapely.get_num_coordinates(land).sum() > (MOST_WORLD_VERTICES if box == WORLD else MOST_VERTICES):
+        tolerance_deg *= 1.5
+        land = shapely.simplify(land[shapely.area(land) > 4 * tolerance_deg**2], tolerance_deg)
+    rounded = shapely.transform(shapely.MultiPolygon(list(land)), lambda xy: np.round(xy, 5))
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(folder / _clip_name(box)) as draft:
+        draft.write_bytes(rounded.wkb)

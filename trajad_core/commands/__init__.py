@@ -1,1 +1,1 @@
-"""One module per command. Each imports the library inside its function, so --help stays instant."""
+"""The commands. Each imports the library inside its function, so --help stays instant."""

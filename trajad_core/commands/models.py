@@ -1,26 +1,28 @@
 """`trajad fit`, `trajad score` and `trajad study`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from trajad_core.commands.common import (
     AsJson,
+    Files,
     Output,
-    PartRows,
-    Scheduler,
+    Reading,
     StderrProgress,
-    WorkFolder,
     print_summary,
+    with_reading,
 )
-from trajad_core.commands.reading import Files, Reading, naming_options, with_reading
 from trajad_core.detectors.catalogue import DETECTORS
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import DPDS, REPRESENTATIONS
 from trajad_core.model.settings import Settings
 from trajad_core.progress import part
 from trajad_core.services.settings import settings_from
+
+if TYPE_CHECKING:
+    from trajad_core.store.work import Batching
 
 SAMPLE_REPORTS = 10_000_000
 DETECTOR_HELP = (
@@ -33,6 +35,7 @@ DETECTOR_HELP = (
 def fit_model(
     files: Files,
     reading: Reading,
+    batching: "Batching",
     output: Annotated[Path, Option("--output", "-o", help="The model file to write, such as model.trajad.")],
     detector: Annotated[list[str] | None, Option(help=DETECTOR_HELP)] = None,
     dpd: Annotated[str | None, Option(help=f"Diagnostic points: {', '.join(DPDS)}.")] = None,
@@ -43,9 +46,6 @@ def fit_model(
     depth: Annotated[int, Option(help="Layers in the auto-encoder's encoder.")] = Settings.ae_depth,
     random: Annotated[int, Option(help="Random trajectories to calibrate on.")] = Settings.random_count,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = Settings.seed,
-    scheduler: Scheduler = None,
-    work_folder: WorkFolder = None,
-    part_rows: PartRows = None,
     as_json: AsJson = False,
 ) -> None:
     """Train and calibrate a model."""
@@ -56,13 +56,12 @@ def fit_model(
     from trajad_core.model.training import train
     from trajad_core.store.archive import opened
     from trajad_core.store.parts import sample
-    from trajad_core.store.work import Batching
     from trajad_core.tables import check_writable
 
     check_writable(output, inputs=files)
-    progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
+    progress = StderrProgress()
     sampled = {}
-    with naming_options(), opened(files, output, reading.options(), batching, part(progress, 0, 0.3)) as read:
+    with opened(files, output, reading.options(), batching, part(progress, 0, 0.3)) as read:
         trajectories = sample(read.parts, SAMPLE_REPORTS, seed)
         read.parts.clear()  # training needs the memory of the reports
         if len(trajectories) < (count := read.summary.trajectories):
@@ -91,13 +90,11 @@ def fit_model(
 def score_files(
     files: Files,
     reading: Reading,
+    batching: "Batching",
     model: Annotated[Path, Option(help="A model from `trajad fit` or from the dashboard.")],
     output: Output,
     detector: Annotated[str | None, Option(help="Which of the model's detectors scores.")] = None,
     threshold: Annotated[float | None, Option(help="Instead of the model's own threshold.")] = None,
-    scheduler: Scheduler = None,
-    work_folder: WorkFolder = None,
-    part_rows: PartRows = None,
     as_json: AsJson = False,
 ) -> None:
     """Score trajectories with a model: one row each, higher is odder."""
@@ -105,7 +102,6 @@ def score_files(
     from trajad_core.model.model import retrain_advice
     from trajad_core.services.cases import score_archive
     from trajad_core.services.importing import options_of_model
-    from trajad_core.store.work import Batching
     from trajad_core.tables import check_output
 
     check_output(output, inputs=[*files, model])
@@ -113,10 +109,9 @@ def score_files(
     name = detector or trained.chosen
     trained = trained.with_threshold(name, threshold)
 
-    progress, batching = StderrProgress(), Batching(scheduler, work_folder, part_rows)
+    progress = StderrProgress()
     usual = options_of_model(trained.segmentation)
-    with naming_options():
-        table, read = score_archive(files, output, trained, reading.options(usual), batching, progress)
+    table, read = score_archive(files, output, trained, reading.options(usual), batching, progress)
 
     summary = {
         "trajectories": len(table),
@@ -139,12 +134,14 @@ def run_study(
     as_json: AsJson = False,
 ) -> None:
     """Run the paper's experiment on these files, and recommend a setting. Run it again to resume."""
+    from trajad_core.ais.loading import load
     from trajad_core.study.advice import conclusions, recommend, write
     from trajad_core.study.running import Study
 
     progress = StderrProgress()
-    trajectories, read = reading.trajectories(files, part(progress, 0, 0.05))
-    study = Study(trajectories)
+    traffic = load(files, reading.options(), part(progress, 0, 0.05))
+    study, read = Study(traffic.trajectories), traffic.summary
+    del traffic  # the study needs the memory of the reports
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -7,6 +7,7 @@ import numpy as np
 from trajad_core.progress import Progress, silent
 
 BLOCK_CELLS = 2_000_000  # distances held at once
+SOM_EPOCHS = 20
 
 
 def subsample(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
@@ -34,9 +35,7 @@ def kmeans_centres(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
         return KMeans(count, n_init=1, max_iter=30, random_state=seed).fit(rows).cluster_centers_
 
 
-def som_centres(
-    rows: np.ndarray, count: int, seed: int, epochs: int = 20, progress: Progress = silent
-) -> np.ndarray:
+def som_centres(rows: np.ndarray, count: int, seed: int, progress: Progress = silent) -> np.ndarray:
     """Kohonen's batch self-organising map, on a near-square lattice of `count` nodes."""
     from scipy.sparse import csr_array
 
@@ -47,14 +46,14 @@ def som_centres(
     nodes = rows[rng.choice(len(rows), count, replace=len(rows) < count)]
     each = np.arange(len(rows))
     # The neighbourhood shrinks from half the lattice, which orders the map, to a single node.
-    for epoch, radius in enumerate(np.geomspace(max(width / 2, 1), 0.25, epochs)):
-        progress(epoch / epochs, "Fitting the self-organising map")
+    for epoch, radius in enumerate(np.geomspace(max(width / 2, 1), 0.25, SOM_EPOCHS)):
+        progress(epoch / SOM_EPOCHS, "Fitting the self-organising map")
         winner = nearest(rows, nodes)
         members = csr_array((np.ones(len(rows), rows.dtype), (winner, each)), shape=(count, len(rows)))
         pull = np.exp(np.maximum(-lattice_gap2 / (2 * radius**2), -200))
         wins = np.bincount(winner, minlength=count)
         nodes = (pull @ (members @ rows) / (pull @ wins)[:, None]).astype(rows.dtype)
-        if radius < 0.5 and epoch < epochs - 3:
+        if radius < 0.5 and epoch < SOM_EPOCHS - 3:
             # A node stranded between two routes wins nothing, and its neighbours no longer pull it.
             nodes[wins == 0] = rows[rng.integers(len(rows), size=(wins == 0).sum())]
     return nodes

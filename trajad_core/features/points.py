@@ -94,7 +94,7 @@ class Square:
         return np.add.reduceat(outside_s, starts) / np.add.reduceat(leg_s, starts)
 
 
-# Trajectories as the paper's methods see them: moving points, evenly timed, scaled to 0..1.
+# The points in it.
 
 COURSE_RADIUS = 0.25  # opposite courses lie 0.5 apart, as they do on the paper's straight 0..1 axis
 STEP_S_PER_NM = 1.2  # a ship at 15 kn crosses the area in 200 steps, whatever its size

@@ -21,7 +21,6 @@ from trajad_core.calibration.thresholds import Calibration
 from trajad_core.detectors import catalogue
 from trajad_core.detectors.contract import SHIP_KEY
 from trajad_core.errors import TrajadError
-from trajad_core.features.choices import Encoding
 from trajad_core.features.points import Scaling, Square
 from trajad_core.features.views import Space
 from trajad_core.model.model import Model
@@ -116,9 +115,7 @@ def _model(
     def under(prefix: str) -> dict[str, np.ndarray]:
         return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
 
-    chosen, scaled = description["settings"], description["scaling"]
-    encoding = Encoding(**chosen["encoding"])
-    settings = Settings(**chosen | {"encoding": encoding, "detectors": tuple(chosen["detectors"])})
+    settings, scaled = Settings.from_dict(description["settings"]), description["scaling"]
     settings.check()
     scaled |= {"area": Square(**scaled["area"]), "ordinary_speed_kn": tuple(scaled["ordinary_speed_kn"])}
     scaling = Scaling(**scaled)
@@ -151,7 +148,7 @@ def _model(
     }
     model = Model(
         settings,
-        Space(scaling, encoding, arrays["diagnostic"]),
+        Space(scaling, settings.encoding, arrays["diagnostic"]),
         detectors,
         calibrations,
         chosen=description["chosen"],

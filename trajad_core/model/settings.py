@@ -31,6 +31,12 @@ class Settings:
         # Choosing diagnostic points only makes sense for a detector that uses them.
         return cls(tuple(detectors) or (("ae",) if given else DEFAULT_DETECTORS), replace(best, **given))
 
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        return replace(
+            cls(**stored), detectors=tuple(stored["detectors"]), encoding=Encoding(**stored["encoding"])
+        )
+
     def reads(self, view: str) -> bool:
         return any(DETECTORS[name].reads == view for name in self.detectors)
 

@@ -25,6 +25,7 @@ from trajad_core.events.log import EventLog
 from trajad_core.events.rules.arrival import ARRIVAL
 from trajad_core.events.settings import EventSettings
 from trajad_core.progress import Progress, part, silent
+from trajad_core.saving import Damaged, read_checked, write_checked
 from trajad_core.services import findings, models, watched_ships
 from trajad_core.services.findings import LAST_SEARCH, SEARCHED, WATCHED, ledger_of
 from trajad_core.services.opened import Data, workspace
@@ -32,7 +33,6 @@ from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import zones_digest, zones_of
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import DAY, Period, midnight
-from trajad_core.store.pieces import Damaged, read_checked, write_checked
 from trajad_core.waters.rarity import Confirmed
 from trajad_core.waters.record import TrafficRecord
 from trajad_core.workspace.caches import code_digest

@@ -14,7 +14,9 @@ from typing import Any
 import polars as pl
 
 from trajad_core.ais import loading
+from trajad_core.ais.cleaning.reports import Cleaned
 from trajad_core.ais.loading import Rows
+from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.traffic import Traffic, Uncleaned
 from trajad_core.ais.trajectories import UTC_TIME
@@ -252,16 +254,12 @@ class Change:
             day.first, day.last, day.left_out = None, None, {}
 
         registers = [read_register(self.folder, manifest)]
-        known = as_particulars(registers[0], window.cleaned.start)
-        if manifest.options.ship_types:  # a feed's ships wait for their types, which cleaning would refuse
-            known = joined([known, pl.DataFrame(schema=NO_TYPES)])
+        known = known_before(registers[0], window.cleaned.start)
         tallies = []
         outdated: dict[str, str] = {}
         for keys in key_ranges(self.folder, rows, ROWS_AT_ONCE):
-            kept = read_range(self.folder, rows, keys).drop(SOURCE, strict=False).rechunk()
-            told = joined([known, read_range(self.folder, particulars, keys).drop(SOURCE, strict=False)])
-            cleaned = loading.clean_rows(Rows(kept, told, Summary()), manifest.options)
-            del kept
+            told = joined([known, read_range(self.folder, particulars, keys)])
+            cleaned = clean_stored(read_range(self.folder, rows, keys).rechunk(), told, manifest.options)
             tallies.append(loading.tally(cleaned))
             reports, hours = cleaned.reports, pl.DataFrame()
             if reports.height:
@@ -389,7 +387,14 @@ def _window(manifest: Manifest, first: date, last: date) -> DaysToClean:
     return DaysToClean(Period.of_days(start, end), Period.of_days(keep_from, keep_to))
 
 
-def as_particulars(register: pl.DataFrame, moment: datetime) -> pl.DataFrame:
+def clean_stored(rows: pl.DataFrame, particulars: pl.DataFrame, options: ImportOptions) -> Cleaned:
+    if options.ship_types:  # a feed's ships wait for their types, which cleaning would refuse
+        particulars = joined([particulars, NO_TYPES.to_frame()])
+    rows, particulars = (each.drop(SOURCE, strict=False).rechunk() for each in (rows, particulars))
+    return loading.clean_rows(Rows(rows, particulars, Summary()), options)
+
+
+def known_before(register: pl.DataFrame, moment: datetime) -> pl.DataFrame:
     """What ships had said of themselves before this moment, as if they had all just said it again."""
     known = ships.particulars_at(register.filter(pl.col("first") < moment), moment)
     if known.is_empty():

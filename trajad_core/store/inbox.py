@@ -11,7 +11,8 @@ import polars as pl
 
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.summary import Summary
-from trajad_core.store.pieces import Damaged, joined, read_checked, write_checked
+from trajad_core.saving import Damaged, read_checked, write_checked
+from trajad_core.store.pieces import joined
 
 INBOX = "inbox"
 

@@ -12,8 +12,9 @@ from trajad_core.ais import plausible
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
+from trajad_core.saving import read_checked, write_checked
 from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.store.pieces import Piece, read_checked, write_checked
+from trajad_core.store.pieces import Piece
 
 FORMAT_VERSION = 3
 UNKNOWN = "files that were not recorded"  # the source of rows that trajad 0.2 stored
@@ -29,9 +30,7 @@ class Day:
     first: str | None = None  # the times of its first and last report
     last: str | None = None
     left_out: dict[str, int] = field(default_factory=dict)  # rows that cleaning dropped, by reason
-    read_columns: list[str] = field(
-        default_factory=list
-    )  # if `rows` lacks some ships: see `sources.rows_of_day`
+    read_columns: list[str] = field(default_factory=list)  # if `rows` lacks some ships: see `sources`
     sources: dict[str, int] = field(default_factory=dict)  # the rows that each gave: see `sources`
     source: str = UNKNOWN  # of the rows that name none
 

@@ -12,11 +12,12 @@ from trajad_core.ais.cleaning.reports import REPORT_COLUMNS
 from trajad_core.ais.steps import codes
 from trajad_core.ais.summary import BAD_FIXES, Reason, Summary
 from trajad_core.ais.traffic import FIX_SCHEMA, Frame, Traffic
+from trajad_core.saving import Damaged
 from trajad_core.store import ships
 from trajad_core.store.change import read_register
 from trajad_core.store.manifest import DayTable, Manifest
 from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.store.pieces import Damaged, Query, in_order, joined, read_pieces, read_ships
+from trajad_core.store.pieces import Query, in_order, joined, read_pieces, read_ships
 from trajad_core.words import duration_text
 
 NO_REPORTS = FIX_SCHEMA.to_frame().with_columns(

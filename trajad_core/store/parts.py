@@ -19,13 +19,13 @@ from trajad_core.ais.steps import changes, runs
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import Trajectories
+from trajad_core.saving import Damaged
 from trajad_core.store import inbox
-from trajad_core.store.change import NO_TYPES, as_particulars
+from trajad_core.store.change import clean_stored, known_before
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.opening import NO_REPORTS
 from trajad_core.store.period import ALL_TIME, Period
-from trajad_core.store.pieces import Damaged, joined, read_pieces
-from trajad_core.store.sources import SOURCE
+from trajad_core.store.pieces import joined, read_pieces
 from trajad_core.store.store import Store
 from trajad_core.store.work import ARCHIVE_ROWS, PART_ROWS
 from trajad_core.words import count_text
@@ -216,11 +216,9 @@ def cleaned(store: Store, kept: pl.DataFrame, particulars: pl.DataFrame, start: 
     summary = Summary(segmentation=manifest.summary.segmentation, sparse=manifest.summary.sparse)
     if kept.is_empty():
         return Traffic(NO_REPORTS, summary)
-    told = [as_particulars(store.register(), start), particulars]
-    if manifest.options.ship_types:  # a feed's ships wait for their types, which cleaning would refuse
-        told.append(pl.DataFrame(schema=NO_TYPES))
-    kept, particulars = (each.drop(SOURCE, strict=False).rechunk() for each in (kept, joined(told)))
-    result = loading.clean_rows(Rows(kept, particulars, Summary()), manifest.options)
+    result = clean_stored(
+        kept, joined([known_before(store.register(), start), particulars]), manifest.options
+    )
     if result.reports.is_empty():
         return Traffic(NO_REPORTS, summary)
     return Traffic(result.reports, loading.completed(summary, [loading.tally(result)]), result.bad_fixes)

@@ -6,7 +6,6 @@ small so that one ship can be read, and checked, without the others.
 
 import io
 import os
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,41 +17,15 @@ from trajad_core.ais.cleaning.reports import by_ships
 from trajad_core.ais.steps import changes
 from trajad_core.ais.traffic import Frame
 from trajad_core.computing import in_threads
-from trajad_core.errors import TrajadError
-from trajad_core.saving import patiently, replacing
+from trajad_core.saving import (
+    CHECKSUM_CHARACTERS,
+    Damaged,
+    checksum,
+    patiently,
+)
 
 # Stored bytes are checked before they are believed: Parquet and JSON read a flipped bit as another value.
 
-CHECKSUM_CHARACTERS = 8
-
-
-class Damaged(TrajadError):
-    def __init__(self, path: Path | str) -> None:
-        super().__init__(f'The file "{path}" is damaged. Restore it from a copy, or import its data again.')
-        self.path = Path(path)
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return Damaged, (self.path,)
-
-
-def checksum(content: bytes) -> str:
-    return f"{zlib.crc32(content):0{CHECKSUM_CHARACTERS}x}"
-
-
-def write_checked(path: Path, content: bytes) -> None:
-    """Replace the file whole, with a checksum on its first line."""
-    with replacing(path) as draft:
-        draft.write_bytes(checksum(content).encode() + b"\n" + content)
-
-
-def read_checked(path: Path) -> bytes:
-    first_line, _, content = patiently(path.read_bytes).partition(b"\n")
-    if first_line != checksum(content).encode():
-        raise Damaged(path)
-    return content
-
-
-# Tables kept as pieces: small Parquet files that never change, each with the rows of a range of keys.
 
 PIECE_ROWS = 100_000
 ROW_GROUP_ROWS = 20_000  # the least that is decoded for the sake of one key

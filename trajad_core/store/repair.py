@@ -15,6 +15,7 @@ import polars as pl
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.trajectories import SHIP_COLUMNS
+from trajad_core.saving import Damaged
 from trajad_core.store import inbox, sources
 from trajad_core.store.change import Change
 from trajad_core.store.manifest import (
@@ -26,16 +27,7 @@ from trajad_core.store.manifest import (
     cleaning_of,
     read_manifest_to_change,
 )
-from trajad_core.store.pieces import (
-    Damaged,
-    KeyRange,
-    Piece,
-    in_order,
-    is_sound,
-    joined,
-    piece_in,
-    read_range,
-)
+from trajad_core.store.pieces import KeyRange, Piece, in_order, is_sound, joined, piece_in, read_range
 from trajad_core.words import count_text, days_text
 
 SET_ASIDE = "damaged"  # the folder for damaged files

@@ -26,7 +26,7 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.summary import Reason, Summary
 from trajad_core.ais.traffic import Frame, Traffic
 from trajad_core.errors import TrajadError
-from trajad_core.saving import cannot_use
+from trajad_core.saving import Damaged, cannot_use, read_checked, write_checked
 from trajad_core.store import inbox, opening, repair, retention, ships, sources
 from trajad_core.store.change import ROWS_AT_ONCE, Change, read_register, windows_round
 from trajad_core.store.hours import refuse_other_waters
@@ -41,15 +41,7 @@ from trajad_core.store.manifest import (
 )
 from trajad_core.store.opening import NO_REPORTS, open_traffic, thinned
 from trajad_core.store.period import ALL_TIME, Period, midnight
-from trajad_core.store.pieces import (
-    Damaged,
-    in_order,
-    joined,
-    read_checked,
-    read_pieces,
-    read_ships,
-    write_checked,
-)
+from trajad_core.store.pieces import in_order, joined, read_pieces, read_ships
 from trajad_core.store.sources import rows_of_day, uncleaned_of
 from trajad_core.words import days_text
 

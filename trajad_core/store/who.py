@@ -161,7 +161,7 @@ class Surroundings:
         return drawn
 
 
-# Who was here? The ships whose paths came near a place between two times.
+# The ships that came there.
 
 SILENT_FROM, LONGEST_SILENCE = timedelta(seconds=SILENT_FROM_S), timedelta(seconds=LONGEST_SILENCE_S)
 REPORTS_AT_ONCE = 1_000_000  # about 0.3 GB

@@ -14,8 +14,16 @@ from trajad_core.computing import computed_once
 from trajad_core.detectors import catalogue
 from trajad_core.features.choices import DPDS, REPRESENTATIONS
 from trajad_core.model.settings import Settings
-from trajad_core.study.cell import EVOLVED, NETWORKS, Measure, Outcome, on_raw_tracks, on_winner, selection
-from trajad_core.study.store import SavedTrials
+from trajad_core.study.cell import (
+    EVOLVED,
+    NETWORKS,
+    Measure,
+    Outcome,
+    Tried,
+    on_raw_tracks,
+    on_winner,
+    selection,
+)
 
 # False positives among 534 tankers, from tables 1 to 7 of "Ship trajectory anomaly detection".
 
@@ -63,9 +71,6 @@ def in_comparison(dims: int, k: int, detector: str) -> int | None:
     return _COMPARISON[detector][list(_SELECTION).index((dims, k))] if detector in _COMPARISON else None
 
 
-# A finished study, arranged as the paper's tables.
-
-
 @dataclass(frozen=True)
 class Entry:
     """One place in a table. All of its figures describe the one setting that stands there."""
@@ -102,9 +107,12 @@ class StudyResults:
     trajectories: Trajectories  # the ones studied
     loaded: int  # how many they were sampled from
     full: bool
-    outcomes: dict[Settings, Outcome]
+    tried: dict[Settings, Tried]
     winners: dict[tuple[int, int], Settings]  # of phase 3, by dimensions and K
-    store: SavedTrials
+
+    @computed_once
+    def outcomes(self) -> dict[Settings, Outcome]:
+        return {cell: each.outcome for cell, each in self.tried.items()}
 
     @property
     def scope(self) -> str:
@@ -180,7 +188,7 @@ class StudyResults:
 
     def scores(self, settings: Settings, way: Measure) -> Calibration:
         """The real and random scores behind a count of false positives: figures 7 and 8."""
-        return self.store.scores(settings, way.column)
+        return self.tried[settings].scores[way.column]
 
     def false_positives(self, settings: Settings, way: Measure) -> np.ndarray:
         """Rows of `trajectories`, oddest first: figure 9."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from trajad_core.errors import TrajadError
-from trajad_core.store.pieces import Damaged, read_checked, write_checked
+from trajad_core.saving import Damaged, read_checked, write_checked
 
 MOST_KEPT = 4  # of one name: a few periods or settings to go back and forth between
 

@@ -29,10 +29,9 @@ from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
 from trajad_core.model.model import Model
-from trajad_core.saving import cannot_use
+from trajad_core.saving import Damaged, cannot_use, read_checked, write_checked
 from trajad_core.store import retention, sources
 from trajad_core.store.period import Period
-from trajad_core.store.pieces import Damaged, read_checked, write_checked
 from trajad_core.store.store import Added, Store
 from trajad_core.workspace import database
 from trajad_core.workspace.caches import Cache

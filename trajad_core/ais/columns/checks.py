@@ -14,7 +14,7 @@ from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.options import Question
 from trajad_core.errors import TrajadError
 
-# Columns that belie their names. Where the values show it, ask rather than misread.
+# Columns that do not hold what their names say.
 
 
 def check_times(cells: pl.Series, times: pl.Series, layout: Layout, file: str) -> None:

@@ -14,7 +14,7 @@ from trajad_core.ais.columns.checks import check_one_header, check_one_ship, che
 from trajad_core.ais.columns.layout import Layout
 from trajad_core.ais.columns.time_columns import AMBIGUOUS_ZONE, DAY_ZERO, bare_dates
 from trajad_core.ais.columns.times import DateOrder, parse_times, to_utc
-from trajad_core.ais.formats.table import ARRIVAL, BLANK, FAULT, Batches, Table
+from trajad_core.ais.formats.table import ARRIVAL, BLANK, FAULT, FAULTS, Batches, Table
 from trajad_core.ais.options import UNITS, ImportOptions
 from trajad_core.ais.plausible import is_implausible, time_in_a_feed
 from trajad_core.ais.senders import BEACON, NOT_A_SHIP, matching
@@ -41,7 +41,6 @@ _VALID = {
     "draught": (0.05, 40),
 }
 _SHOWN = ("mmsi", "date", "time", "lat", "lon", "position", "station", "ship_type")  # of a dropped row
-_FAULTS = pl.Enum([reason.value for reason in Reason])
 
 
 @dataclass
@@ -209,7 +208,7 @@ class RowReader:
         if not bad.any():
             return rows
         fault = pl.coalesce(
-            pl.when(rule).then(pl.lit(reason.value, _FAULTS)) for reason, rule in rules.items()
+            pl.when(rule).then(pl.lit(reason.value, FAULTS)) for reason, rule in rules.items()
         )
         reasons = rows.select(fault).to_series().filter(bad)
         self._count(raw.filter(bad), reasons)

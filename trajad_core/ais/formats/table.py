@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from trajad_core.ais.summary import Reason
 from trajad_core.errors import TrajadError
 
 HEAD_ROWS = 1000
 BATCH_ROWS = 500_000
 FAULT = "trajad fault"  # an optional column: the Reason why the format itself rejects a row
+FAULTS = pl.Enum([reason.value for reason in Reason])
 ARRIVAL = "trajad arrival"  # a column in a live feed: when each row came, in seconds since 1970
 BLANK = "blank"  # in that column: an empty line, which is not a row and is not counted
 

@@ -19,11 +19,10 @@ from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import Summary
 from trajad_core.errors import TrajadError
 from trajad_core.progress import Progress
-from trajad_core.saving import may_pass
+from trajad_core.saving import checksum, may_pass
 from trajad_core.services.datasets import dropped_text
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch.status import Status
-from trajad_core.store.pieces import checksum
 from trajad_core.store.sources import name_of
 
 LOOK_S = 2.0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from trajad_core import machine
 from trajad_core.errors import TrajadError
-from trajad_core.store.pieces import Damaged, read_checked, write_checked
+from trajad_core.saving import Damaged, read_checked, write_checked
 
 GONE_AFTER_S = 20.0  # a running feed tells its health every few seconds
 

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.formats.nmea.payloads import PARTICULARS, decoded
-from trajad_core.ais.formats.nmea.sentences import FAULTS, Lines, split_lines
-from trajad_core.ais.formats.table import ARRIVAL, FAULT, HEAD_ROWS, Batches, Table, picked
+from trajad_core.ais.formats.nmea.sentences import Lines, split_lines
+from trajad_core.ais.formats.table import ARRIVAL, FAULT, FAULTS, HEAD_ROWS, Batches, Table, picked
 from trajad_core.ais.formats.text import blocks
 from trajad_core.ais.plausible import EARLIEST, GPS_BEGINS_S, GPS_ROLLOVER_S, latest_plausible
 from trajad_core.ais.summary import Reason
@@ -119,7 +119,7 @@ def _continued(
     return found
 
 
-# Blocks of lines in, a row for each message out. A file and a live feed take the same way.
+# The decoder, and files or tables of sentences as a `Table`.
 
 COLUMNS = ("time", "mmsi", "lat", "lon", "sog", "cog", "heading", "status", *PARTICULARS)
 _BLOCK_BYTES, _HEAD_BYTES = 4 << 20, 1 << 17

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from trajad_core.ais.formats.nmea.sentences import FAULTS
-from trajad_core.ais.formats.table import FAULT
+from trajad_core.ais.formats.table import FAULT, FAULTS
 from trajad_core.ais.summary import Reason
 
 BASE_STATION = 4

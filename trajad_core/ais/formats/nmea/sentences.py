@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from trajad_core.ais.formats.table import FAULT
+from trajad_core.ais.formats.table import FAULT, FAULTS
 from trajad_core.ais.summary import Reason
 
-FAULTS = pl.Enum([reason.value for reason in Reason])
 _ASCII = bytes(range(128)) + b"\x7f" * 128
 _PADDING = b"\n" * 32  # so that looking a few bytes past a cut-off sentence stays inside the block
 _HEX = np.full(256, -256, np.int16)
