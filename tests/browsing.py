@@ -41,6 +41,25 @@ def set_unless_a_widget(proxy, key, value, write=SessionStateProxy.__setitem__):
 SessionStateProxy.__setitem__ = set_unless_a_widget
 """
 SERVE = f"{FORBID_REWRITING}\nfrom trajad_core.cli import main; main()"
+# The server would search each test's data for Review, also where the test never goes there.
+NO_PREPARING = """
+from trajad_core.dashboard import preparing
+preparing.IdleWorker.work = lambda worker: None
+"""
+# Each line of its input names the workspace to serve, once the work on the last one has ended.
+FOLLOW_HOME = """
+import os, pathlib, threading, time
+from trajad_core.services import jobs
+
+def follow_home():
+    for line in open(0, closefd=False):
+        while jobs.any_running():
+            time.sleep(0.01)
+        os.environ["TRAJAD_HOME"] = line.strip()
+        pathlib.Path(line.strip()).with_name("moved").touch()
+
+threading.Thread(target=follow_home, daemon=True).start()
+"""
 # Until a run ends, Streamlit keeps the last run's widgets beside the new ones, and loads their code late.
 AT_REST = """() => {
   const app = document.querySelector("[data-testid=stApp]")?.dataset;
@@ -75,7 +94,7 @@ class Server:
             *options,
         ]
         environment = os.environ | {"TRAJAD_HOME": str(self.home)}
-        self.process = subprocess.Popen(command, env=environment, cwd=folder)
+        self.process = subprocess.Popen(command, env=environment, cwd=folder, stdin=subprocess.PIPE)
         deadline = time.monotonic() + PATIENCE_S
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
@@ -88,6 +107,28 @@ class Server:
         if self.process:
             self.process.kill()
             self.process.wait()
+            self.process.stdin.close()
+
+
+class SharedServer(Server):
+    """One process for many tests, each on its own workspace: a start and a first map take seconds."""
+
+    is_shared = False
+
+    def start(self, first="", **options):
+        """With anything of its own to run `first`, it is a new process that no later test gets."""
+        if first or options or not (self.is_shared and self.process.poll() is None):
+            self.kill()
+            self.is_shared = not (first or options)
+            return super().start(NO_PREPARING + FOLLOW_HOME if self.is_shared else first, **options)
+        (moved := self.home.with_name("moved")).unlink(missing_ok=True)
+        self.process.stdin.write(f"{self.home}\n".encode())
+        self.process.stdin.flush()
+        deadline = time.monotonic() + PATIENCE_S
+        while not moved.exists():
+            assert time.monotonic() < deadline, "The server's work did not end."
+            time.sleep(0.01)
+        return self
 
 
 def settle(page):

@@ -1,9 +1,10 @@
 import os
 import shutil
 import time
+from functools import cache
 
 import pytest
-from browsing import CHROMIUM_FLAGS, FORBID_REWRITING, NO_PAINT, PATIENCE_S, Server, guard
+from browsing import CHROMIUM_FLAGS, FORBID_REWRITING, NO_PAINT, PATIENCE_S, SharedServer, guard
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 from streamlit.runtime.pages_manager import PagesManager
@@ -34,30 +35,74 @@ def chromium():
         message = "Browser tests need Chromium on PATH."
         pytest.fail(message) if os.environ.get("CI") else pytest.skip(message)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+        # A test is over before optimised code would pay for its compiling.
+        thrifty = ["--process-per-site", "--js-flags=--no-opt --no-maglev"]
+        browser = playwright.chromium.launch(executable_path=path, args=[*CHROMIUM_FLAGS, *thrifty])
         yield browser
         browser.close()
 
 
-@pytest.fixture
-def server(home):
-    """`trajad serve` on this test's workspace. Fill the workspace first, then call `start()`."""
-    running = Server(home)
+@pytest.fixture(scope="session")
+def shared_server():
+    running = SharedServer(None)
     yield running
     running.kill()
 
 
 @pytest.fixture
-def page(chromium, request):
+def server(shared_server, home):
+    """`trajad serve` on this test's workspace. Fill the workspace first, then call `start()`."""
+    shared_server.home = home
+    yield shared_server
+    if not shared_server.is_shared:
+        shared_server.kill()
+
+
+@pytest.fixture(scope="session")
+def window(chromium, shared_server):
+    """The browser's window that paints its maps, or the one that does not, and the problems it has met.
+
+    A tab stays open in each. Its process then serves every later tab with the dashboard's code compiled,
+    which halves the cost of opening a page.
+    """
+
+    @cache
+    def opened(is_painted):
+        context = chromium.new_context(viewport={"width": 1440, "height": 900})
+        context.set_default_timeout(PATIENCE_S * 1000)
+        if not is_painted:
+            context.add_init_script(NO_PAINT)
+        keeper = context.new_page()
+        keeper.route("**", lambda route: route.fulfill(body=""))
+        keeper.goto(shared_server.url)
+        return context, guard(context)
+
+    return opened
+
+
+@pytest.fixture
+def page(window, request):
     """A 1440×900 tab. The test fails on any request that would leave loopback, or any script error."""
-    context = chromium.new_context(viewport={"width": 1440, "height": 900})
-    context.set_default_timeout(PATIENCE_S * 1000)
+    context, problems = window(bool(request.node.get_closest_marker("painted")))
     expect.set_options(timeout=PATIENCE_S * 1000)
-    problems = guard(context)
-    if not request.node.get_closest_marker("painted"):
-        context.add_init_script(NO_PAINT)
+    problems.clear()
+    origins = set()
+
+    def note_origin(sent):
+        if sent.is_navigation_request():
+            origins.add("/".join(sent.url.split("/")[:3]))
+
+    context.on("request", note_origin)
     yield context.new_page()
-    context.close()
+    context.remove_listener("request", note_origin)
+    keeper, *tabs = context.pages
+    for tab in tabs:
+        tab.close()
+    context.clear_cookies()
+    tools = context.new_cdp_session(keeper)
+    for origin in origins:
+        tools.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "local_storage"})
+    tools.detach()
     assert problems == []
 
 

@@ -7,7 +7,7 @@ import re
 
 import polars as pl
 import pytest
-from browsing import Server, SlowLink, go, save_download, settle, shown, until
+from browsing import NO_PREPARING, Server, SlowLink, go, save_download, settle, shown, until
 from map_pages import type_into
 from playwright.sync_api import expect
 from seas import OFF_LANE, lane_traffic
@@ -42,7 +42,7 @@ Workspace.add_model, Workspace.add_dataset = held(Workspace.add_model), held(Wor
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hurried")
     Workspace(folder / "home").remember("visited", True)
-    running = Server(folder / "home").start(HOLD.format(str(folder / "hold")))
+    running = Server(folder / "home").start(NO_PREPARING + HOLD.format(str(folder / "hold")))
     yield running
     running.kill()
 

@@ -71,7 +71,7 @@ def tile_server():
 @pytest.mark.painted
 def test_first_visit_shows_the_scored_sample_and_says_where(server, page):
     page.set_viewport_size({"width": 1366, "height": 768})
-    page.goto(server.start().url)
+    page.goto(server.start("pass").url)  # a process of its own, which prepares the sample as it starts
     counts = shown(page.locator(".tallies"))
     scores = open_run(open_data(workspace().datasets()[0].id), workspace().models()[0].id).table()
     assert 0.01 < scores["flagged"].mean() < 0.04  # the default share is 2%

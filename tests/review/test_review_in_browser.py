@@ -8,7 +8,7 @@ import harbour
 import numpy as np
 import polars as pl
 import pytest
-from browsing import Server, go, save_download, settle, shown, until
+from browsing import NO_PREPARING, Server, go, save_download, settle, shown, until
 from harbour import AWKWARD
 from playwright.sync_api import expect
 from seas import LANES, lane_traffic
@@ -29,7 +29,7 @@ def running(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRAJAD_HOME", str(server.home))
         server.ids = harbour.fill(workspace())
-    yield server.start()
+    yield server.start(NO_PREPARING)
     server.kill()
 
 
@@ -126,7 +126,7 @@ def test_verdicts_given_without_a_server_are_shown_as_unsaved_and_sent_after_the
         expect(desk.said).to_contain_text("No connection to trajad.")
         page.close()
     finally:
-        desk.server.start()
+        desk.server.start(NO_PREPARING)
     assert saved() == [("normal", "")]
     again = desk.another().open()
     assert saved() == [("normal", ""), ("anomaly", "kept and")]

@@ -8,7 +8,7 @@ from datetime import date
 
 import harbour
 import pytest
-from browsing import PATIENCE_S, Server, SlowLink, go, guard, save_download, settle, shown
+from browsing import NO_PREPARING, PATIENCE_S, Server, SlowLink, go, guard, save_download, settle, shown
 from playwright.sync_api import expect
 
 import trajad_core as trajad
@@ -43,7 +43,7 @@ def running(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TRAJAD_HOME", str(server.home))
         server.ids = harbour.fill(workspace())
-    yield server.start(NOTE_ROUTES, ["--host-name", "ais.example"], server.home)
+    yield server.start(NO_PREPARING + NOTE_ROUTES, ["--host-name", "ais.example"], server.home)
     server.kill()
 
 
