@@ -38,3 +38,9 @@ def peak_stretch(values: np.ndarray, offsets: np.ndarray, share: float) -> tuple
     low = np.concatenate([[-1], low, [len(values)]])
     after = np.searchsorted(low, peak)
     return np.maximum(low[after - 1] + 1, offsets[:-1]), np.minimum(low[after], offsets[1:]) - 1
+
+
+def between(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The indices from each `first` to its `last`, and their offsets."""
+    offsets = offsets_of(last - first + 1)
+    return first[owners(offsets)] + places(offsets), offsets

@@ -91,7 +91,8 @@ def test_a_wrong_question_is_refused(asked, message):
 
 
 def test_the_index_loses_no_ship_of_real_traffic(monkeypatch):
-    monkeypatch.setattr(who_module, "REPORTS_AT_ONCE", 60_000)
+    monkeypatch.setattr(who_module, "REPORTS_AT_ONCE", 5000)
+    monkeypatch.setattr(who_module, "HOURS_AT_ONCE", 2500)
     traffic, rng = load(SAMPLES["new_york"].path), np.random.default_rng(0)
     data_id = workspace().add_dataset(traffic, "New York")
     for hours in (0.1, 1, 6, 30, 200):
@@ -107,6 +108,16 @@ def test_the_index_loses_no_ship_of_real_traffic(monkeypatch):
         heard = traffic.reports.filter(pl.col("time").is_between(start, end), miles < 0.499)
         closest = dict(found.select("mmsi", "closest_nm").iter_rows())
         assert all(closest[mmsi] <= nm + 1e-3 for mmsi, nm in heard.group_by("mmsi").agg(miles.min()).rows())
+
+
+def test_two_ships_on_one_mmsi_are_followed_apart():
+    rows = pl.concat([sailing(261000001, hours=30), sailing(261000001, hours=30, after_h=0.05, lat=31)])
+    traffic = load(rows)
+    data_id = workspace().add_dataset(traffic, "Shared")
+    for lat, ships in ((30, 1), (30.5, 0), (31, 1)):
+        found, stored = (who(data, (lat, POINT[1]), 1) for data in (traffic, data_id))
+        assert len(found) == ships
+        assert_frame_equal(found.drop("in_doubt"), stored)
 
 
 def test_a_ship_has_one_history_across_data_sets():

@@ -23,9 +23,8 @@ from trajad_core.ais.leaps import (
     SWERVE_KN,
     THIN_MS,
     GivenFixes,
-    fixes_between,
 )
-from trajad_core.ais.steps import SHORTEST_SILENCE_S, changes, runs
+from trajad_core.ais.steps import SHORTEST_SILENCE_S, changes, runs, ship_and_time
 from trajad_core.computing import computed_once, in_threads
 from trajad_core.units import MOVING_KN, UNDER_WAY_KN
 
@@ -67,7 +66,9 @@ class BadPositions:
         self.stretches = STRETCHES.to_frame()
         if len(reports) and timed:
             bad = bad_fixes.join(self._mmsis.to_frame().with_row_index("ship"), "mmsi")
-            bad = bad.with_columns(key=_key(bad["ship"].to_numpy(), bad["time"])).sort("key", "lat", "lon")
+            bad = bad.with_columns(key=ship_and_time(bad["ship"].to_numpy(), bad["time"])).sort(
+                "key", "lat", "lon"
+            )
             cuts = np.unique([*np.searchsorted(ship, ship[::REPORTS_AT_ONCE]), len(ship)])
             found = in_threads(lambda rows: _stretches(reports, ship, bad, *rows), pairwise(cuts.tolist()))
             every = pl.concat([self.stretches, *found], how="diagonal_relaxed")
@@ -119,8 +120,10 @@ class BadPositions:
         sure, reports = self.stretches.filter("is_sure"), self._reports
         if sure.is_empty():
             return np.zeros(len(reports), bool)
-        key = _key(reports["mmsi"].to_physical().rle_id().to_numpy(), reports["time"])
-        first, last = (_key(sure["ship"].to_numpy(), sure[end] * 1000) for end in ("start_s", "end_s"))
+        key = ship_and_time(reports["mmsi"].to_physical().rle_id().to_numpy(), reports["time"])
+        first, last = (
+            ship_and_time(sure["ship"].to_numpy(), sure[end] * 1000) for end in ("start_s", "end_s")
+        )
         # Up to the end of the minute of the last false fix, which stands for the others in it.
         last += (THIN_MS - 1) - (sure["end_s"].to_numpy() * 1000).astype(np.int64) % THIN_MS
         edges = np.zeros(len(key) + 1, np.int32)
@@ -140,12 +143,6 @@ def _stretches(
     found = [form(fixes) for form in (_circling, _too_fast, *scatter, _thrown, _leapt, _frozen)]
     every = pl.concat([*found, *_lost(fixes, lost)], how="diagonal_relaxed")
     return every.with_columns(pl.col("row") + start)
-
-
-def _key(ship: np.ndarray, time_ms: pl.Series) -> np.ndarray:
-    """Ship and time as one number, so that one sorted search never pairs two ships."""
-    time_ms = time_ms.round() if time_ms.dtype.is_float() else time_ms
-    return ship.astype(np.int64) << 43 | time_ms.cast(pl.Int64).to_numpy()
 
 
 def _runs_of(marked: np.ndarray, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -224,7 +221,7 @@ def _frozen(fixes: GivenFixes) -> pl.DataFrame:
     said_kn = np.zeros(len(is_step), np.float32)
     said_kn[at] = fixes.reported("sog", at).fill_null(0).to_numpy()
     first, last = _runs_of(said_kn > UNDER_WAY_KN, least=2)
-    at, offsets = fixes_between(first, last)
+    at, offsets = ragged.between(first, last)
     knots = np.bincount(ragged.owners(offsets), said_kn[at], len(first)) / np.diff(offsets)
     owed_nm = knots * (fixes.time_s[last] - fixes.time_s[first - 1]) / 3600
     is_owed = owed_nm > LEAP_NM / 2 + 3 * fixes.error_nm[first]
@@ -275,7 +272,7 @@ def _scattered(fixes: GivenFixes) -> pl.DataFrame:
         is_long = np.diff(group) >= least
         first, last = swerves[group[:-1][is_long]], swerves[group[1:][is_long] - 1]
         if len(first):
-            inside, offsets = fixes_between(first, last - 1)
+            inside, offsets = ragged.between(first, last - 1)
             pair, bend = (
                 swerve[inside] * swerve[inside + 1].conj(),
                 fixes.step[inside + 1] - fixes.step[inside],
@@ -360,7 +357,7 @@ def _too_fast(fixes: GivenFixes) -> pl.DataFrame:
     first, last = _runs_of((fixes.kn > MERCHANT_KN) & ~fixes.steps.silent, least=4)
     seconds = fixes.time_s[last] - fixes.time_s[first]
     knots = fixes.steps.between(first, last) * 3600 / np.maximum(seconds, 1)
-    at, offsets = fixes_between(first + 1, last)
+    at, offsets = ragged.between(first + 1, last)
     is_onward = np.bincount(ragged.owners(offsets), fixes.nm[at], len(first)) * 3600 < 1.5 * knots * seconds
     is_merchant = fixes.reported("ship_type", first).is_in(MERCHANT_TYPES).fill_null(False).to_numpy()
     found = (

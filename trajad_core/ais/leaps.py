@@ -69,7 +69,7 @@ class GivenFixes:
 
     def extent_nm(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
         """How far the fixes from each `first` to its `last` get from the first."""
-        at, offsets = fixes_between(first, last)
+        at, offsets = ragged.between(first, last)
         away_nm = self.steps.between(first[ragged.owners(offsets)], at)
         return np.maximum.reduceat(away_nm, offsets[:-1]) if len(at) else away_nm
 
@@ -106,7 +106,7 @@ class GivenFixes:
     def on_own_track(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
         """Whether each stretch begins on the track that its ship's other fixes make."""
         found, is_other = np.zeros(len(first), bool), np.ones(len(self.ship), bool)
-        is_other[fixes_between(first, last)[0]] = False
+        is_other[ragged.between(first, last)[0]] = False
         for ship in np.unique(self.ship[first]):
             own, asked = np.arange(*np.searchsorted(self.ship, [ship, ship + 1])), self.ship[first] == ship
             own, at = own[is_other[own]], first[asked]
@@ -171,8 +171,3 @@ class GivenFixes:
             "to_lon": np.where(is_back, self.lon[after], np.nan),
         }
         return pl.DataFrame(columns).with_columns(form=pl.lit(form), **more).fill_nan(None)
-
-
-def fixes_between(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    offsets = ragged.offsets_of(last - first + 1)
-    return first[ragged.owners(offsets)] + ragged.places(offsets), offsets

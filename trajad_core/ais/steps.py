@@ -19,6 +19,17 @@ SHORTEST_SILENCE_S, USUAL_WAITS = 600.0, 4  # a ship at rest reports every three
 LONGEST_SILENCE_S = 48 * 3600  # a ship that is unheard for longer has been somewhere else
 
 
+def codes(column: pl.Series) -> np.ndarray:
+    """Numbers that differ wherever the values of a Categorical do."""
+    return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def ship_and_time(ship: np.ndarray, time_ms: pl.Series) -> np.ndarray:
+    """Both as one number, so that one sorted search never pairs two ships."""
+    time_ms = time_ms.round() if time_ms.dtype.is_float() else time_ms
+    return ship.astype(np.int64) << 43 | time_ms.cast(pl.Int64).to_numpy()
+
+
 def changes(values: np.ndarray) -> np.ndarray:
     """True at the first element and wherever the value differs from the one before."""
     changed = np.ones(len(values), dtype=bool)
@@ -214,8 +225,3 @@ def unrounded(steps: Steps) -> tuple[np.ndarray, np.ndarray]:
     lat, lon = steps.lat.copy(), steps.lon.copy()
     lat[at], lon[at] = smooth(rounded.lat), geo.wrap_deg(smooth(rounded.unwrapped_lon))
     return lat, lon
-
-
-def codes(column: pl.Series) -> np.ndarray:
-    """Numbers that differ wherever the values of a Categorical do."""
-    return column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -6,7 +6,8 @@ A ship's path is the straight lines between its reports, so one that crossed bet
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +16,14 @@ import polars as pl
 import shapely
 from shapely.affinity import scale, translate
 
-from trajad_core import geo
+from trajad_core import geo, ragged
 from trajad_core.ais.cleaning.tracks import impossible
 from trajad_core.ais.senders import flag_state
-from trajad_core.ais.steps import LONGEST_SILENCE_S, changes, codes
+from trajad_core.ais.steps import LONGEST_SILENCE_S, changes, codes, ship_and_time
 from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import SHIP_COLUMNS, UTC_TIME, as_times
-from trajad_core.computing import computed_once
+from trajad_core.computing import computed_once, in_threads
 from trajad_core.errors import TrajadError
 from trajad_core.store import ships
 from trajad_core.store.change import read_register
@@ -90,17 +91,6 @@ class Surroundings:
         beside = apart <= half_width + (east - west) / 2 + 1e-9
         return beside & (north >= own_south - reach_deg) & (south <= own_north + reach_deg)
 
-    def passes_far_off(self) -> pl.Expr:
-        """The reports that lie too far north, or south, as do their track's next and last.
-
-        Without them, the step across their place is still too far off.
-        """
-        _, south, _, north = self.shape.bounds
-        reach_deg = self.within_nm / geo.NM_PER_DEGREE + 1e-9
-        sides = pl.col("lat") > north + reach_deg, pl.col("lat") < south - reach_deg
-        is_same = [x == x.shift(by) for x in (pl.col("mmsi"), pl.col("track"), *sides) for by in (-1, 1)]
-        return pl.all_horizontal(pl.any_horizontal(sides), *is_same).fill_null(False)
-
     def distance_nm(self, lines: StraightLines) -> np.ndarray:
         """How near each line comes. Beyond `within_nm` it may be given as infinite."""
         if isinstance(self.shape, shapely.Point):
@@ -165,6 +155,7 @@ class Surroundings:
 
 SILENT_FROM, LONGEST_SILENCE = timedelta(seconds=SILENT_FROM_S), timedelta(seconds=LONGEST_SILENCE_S)
 REPORTS_AT_ONCE = 1_000_000  # about 0.3 GB
+HOURS_AT_ONCE = 500_000  # rows of the index
 NEAREST_FIRST = ("closest_nm", "time", "mmsi")
 FOUND = pl.Schema(
     {"mmsi": pl.String(), "closest_nm": pl.Float64(), "time": UTC_TIME, "sog": pl.Float32()}
@@ -185,7 +176,7 @@ def who_was_here(
     if isinstance(data, Store):
         found = data.read(lambda manifest: _in_store(data.folder, manifest, place, start, end))
     else:
-        found = _approaches(data.reports, place, start, end)
+        found = _approaches(by_track(data.reports), place, start, end)
     flags = pl.Series([flag_state(mmsi) for mmsi in found["mmsi"]], dtype=pl.String)
     rounded = (
         pl.col("closest_nm").round(4),
@@ -211,29 +202,25 @@ def checked_times(
 def _in_store(
     folder: Path, manifest: Manifest, place: Surroundings, start: datetime, end: datetime
 ) -> pl.DataFrame:
-    found, may_matter = [FOUND.to_frame()], ~place.passes_far_off()
-    for first, last in _spans(manifest, start, end):
-        # The reports of whole hours round the span, and beyond those the hours' ends, where silences lead.
-        wanted = Period(_hour(first - SILENT_FROM), _hour(last + SILENT_FROM) + timedelta(hours=1))
-        hours = _hours_near(folder, manifest, place, wanted)
+    """The index shows the few hours that matter, and only their reports are followed."""
+    found = [FOUND.to_frame()]
+    hours_per_day = {day: its.count("hours") for day, its in manifest.days.items()}
+    for since, until in _spans(hours_per_day, HOURS_AT_ONCE, start, end):
+        around = Period(since - LONGEST_SILENCE, until + LONGEST_SILENCE + timedelta(seconds=1))
+        hours = read_pieces(folder, manifest.pieces("hours", around), lambda rows: rows.drop("trajectory_id"))
         if hours.is_empty():
             continue
-        reports = read_ships(
-            folder,
-            manifest.pieces("reports", wanted),
-            hours["mmsi"].unique(),
-            lambda rows, wanted=wanted: rows.filter(wanted.holds()).filter(may_matter),  # type: ignore[misc]
-        )
-        before, after = (
-            hours.filter(outside)
-            .sort(side)
-            .select("mmsi", "track", time=side, lat=f"{side}_lat", lon=f"{side}_lon")
-            for side, outside in (
-                ("end", pl.col("end") < wanted.start),
-                ("start", pl.col("start") >= wanted.end),
+        near = _hours_near(by_track(in_order(hours)), place)
+        reports_per_day = dict(near.group_by("day").agg(pl.sum("reports")).iter_rows())
+        for first, last in _spans(reports_per_day, REPORTS_AT_ONCE, since, until):
+            wanted = near.filter(pl.col("until") >= first, pl.col("since") <= last)
+            # No later approach can be nearer than that of a ship that has been on the spot.
+            wanted = wanted.filter(
+                ~pl.col("mmsi").is_in(pl.concat(found).filter(closest_nm=0)["mmsi"].to_list())
             )
-        )
-        found.append(_approaches(in_order(joined([before, reports, after])), place, first, last))
+            days = in_threads(partial(_reports_of, folder, manifest), wanted.partition_by("day"))
+            if (reports := joined(days)).height:
+                found.append(_approaches(reports.sort("track", "time"), place, first, last))
     closest = _closest_of_each(pl.concat(found))
     if closest.is_empty():
         return closest
@@ -241,45 +228,66 @@ def _in_store(
     return ships.with_blanks_filled(closest.cast({pl.String: pl.Categorical}), known).cast(FOUND)
 
 
-def _spans(manifest: Manifest, start: datetime, end: datetime) -> Iterator[tuple[datetime, datetime]]:
+def _spans(
+    rows_per_day: dict[date, int], most_rows: int, start: datetime, end: datetime
+) -> Iterator[tuple[datetime, datetime]]:
     """The time asked for, cut at midnights so that memory does not grow with it."""
-    first, reports = start, 0
-    for day, count in manifest.reports_per_day.items():
+    first, rows = start, 0
+    for day, count in sorted(rows_per_day.items()):
         if start.date() <= day <= end.date():
-            if reports and reports + count > REPORTS_AT_ONCE:
+            if rows and rows + count > most_rows:
                 yield first, midnight(day)
-                first, reports = midnight(day), 0
-            reports += count
+                first, rows = midnight(day), 0
+            rows += count
     yield first, end
 
 
-def _hours_near(folder: Path, manifest: Manifest, place: Surroundings, period: Period) -> pl.DataFrame:
-    """The index of the ships that may have come near in this period, and for a silence round it."""
-    hours = in_order(read_pieces(folder, manifest.pieces("hours", period.widened(LONGEST_SILENCE))))
-    if hours.is_empty():
-        return hours
-    hours = by_track(hours)
-    start, end = hours["start"].dt.epoch("ms").to_numpy(), hours["end"].dt.epoch("ms").to_numpy()
-    first_ms, last_ms = period.start.timestamp() * 1000, period.end.timestamp() * 1000
+def _hours_near(hours: pl.DataFrame, place: Surroundings) -> pl.DataFrame:
+    """Those in which a ship may have come near, and those at either end of a step that may have.
+
+    Hours that follow one another on a track have one `leg`. With the steps to and from it, an hour
+    lasts from `since` to `until`.
+    """
     following = _following(hours)
     lat, lon, to_lat, to_lon = (
         hours[name].to_numpy() for name in ("end_lat", "end_lon", "start_lat", "start_lon")
     )
     links = StraightLines(lat, lon, to_lat[following], lon + geo.wrap_deg(to_lon[following] - lon))
-    boxes = (hours[name].to_numpy() for name in ("west", "south", "east", "north"))
-    near = (place.may_meet(*boxes) & (end >= first_ms) & (start <= last_ms)) | (
-        place.may_meet(*links.boxes()) & (start[following] >= first_ms) & (end <= last_ms)
-    )
+    is_linked = (following > np.arange(len(hours))) & place.may_meet(*links.boxes())
+    is_linked &= (hours["start"].gather(following) - hours["end"] <= LONGEST_SILENCE).to_numpy()
+    is_reached = np.roll(is_linked, 1)
+    is_near = place.may_meet(*(hours[name].to_numpy() for name in ("west", "south", "east", "north")))
     # An hour across 180° has a box round the whole globe but for the part that matters.
-    near |= (hours["east"] - hours["west"]).to_numpy() > 180
-    return hours.filter(pl.col("mmsi").is_in(hours["mmsi"].filter(near).unique().implode()))
+    is_near |= (hours["east"] - hours["west"]).to_numpy() > 180
+    at = np.flatnonzero(is_near | is_linked | is_reached)
+    return hours["mmsi", "track", "start", "end", "reports"][at].with_columns(
+        day=pl.col("start").dt.date(),
+        leg=np.cumsum(~is_reached[at]),
+        since=pl.min_horizontal("start", hours["end"].gather(at - is_reached[at])),
+        until=pl.max_horizontal("end", hours["start"].gather(at + is_linked[at])),
+    )
+
+
+def _reports_of(folder: Path, manifest: Manifest, hours: pl.DataFrame) -> pl.DataFrame:
+    """Of some hours of one day, each with its hour's leg as its `track`."""
+    columns = pl.selectors.by_name("track", *FOUND, require_all=False)
+    pieces = manifest.days[hours["day"][0]].pieces["reports"]
+    reports = read_ships(folder, pieces, hours["mmsi"].unique(), lambda rows: rows.select(columns))
+    ship = reports["mmsi"].rle_id()
+    numbers = reports.select("mmsi", ship=ship).filter(changes(ship.to_numpy()))
+    hours = hours.join(numbers, on="mmsi")
+    key = ship_and_time(ship.to_numpy(), reports["time"])
+    first, last = (ship_and_time(hours["ship"].to_numpy(), hours[end]) for end in ("start", "end"))
+    at, offsets = ragged.between(np.searchsorted(key, first), np.searchsorted(key, last, "right") - 1)
+    its_hour = hours["track", "leg"][ragged.owners(offsets)]
+    # Ships that share an MMSI are heard in the same hours.
+    return reports[at].with_columns(track=its_hour["leg"]).filter(reports["track"][at] == its_hour["track"])
 
 
 def _approaches(reports: pl.DataFrame, place: Surroundings, start: datetime, end: datetime) -> pl.DataFrame:
-    """From reports in order of ship and time."""
+    """From reports in order of track and time."""
     if reports.is_empty():
         return FOUND.to_frame()
-    reports = by_track(reports)
     time_s = reports["time"].dt.epoch("ms").to_numpy() / 1000
     lat, lon = reports["lat"].to_numpy(), reports["lon"].to_numpy()
 
@@ -340,7 +348,3 @@ def _following(rows: pl.DataFrame) -> np.ndarray:
     """Each row's next on the same track, or the row itself at a track's end."""
     first = changes(codes(rows["mmsi"])) | changes(codes(rows["track"]))
     return np.arange(len(rows)) + ~np.append(first[1:], True)
-
-
-def _hour(moment: datetime) -> datetime:
-    return moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0)

@@ -19,7 +19,7 @@ from trajad_core.ais.cleaning.tracks import LATE_COPY, WILD, assign_tracks, impo
 from trajad_core.ais.motion import as_if_reported
 from trajad_core.ais.options import ImportOptions, Segmentation
 from trajad_core.ais.senders import BEACON, matching
-from trajad_core.ais.steps import Steps, changes, codes, runs, spread
+from trajad_core.ais.steps import Steps, changes, codes, runs, ship_and_time, spread
 from trajad_core.ais.summary import BAD_FIXES, Reason, Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME
 
@@ -238,9 +238,9 @@ def _with_particulars(rows: pl.DataFrame, particulars: pl.DataFrame) -> pl.DataF
     told_ship = codes(told["ship"])
     known = told.select(lacking)
     known = known.with_columns(_filled(known, runs(changes(told_ship))))
-    # Ship and time as one number, to find for all reports at once the last message before each.
-    ship = ragged.owners(ships)
-    at = np.searchsorted(told_ship << 43 | codes(told["time"]), ship << 43 | codes(rows["time"]), "right") - 1
+    # The last message before each report.
+    heard = ship_and_time(ragged.owners(ships), rows["time"])
+    at = np.searchsorted(ship_and_time(told_ship, told["time"]), heard, "right") - 1
     own = np.searchsorted(told_ship, np.arange(len(ships)))
     at = np.where(spread(np.diff(own) > 0, ships), np.maximum(at, spread(own[:-1], ships)), told.height)
     latest = pl.concat([known, known.clear(1)], rechunk=True)[at]
