@@ -9,18 +9,13 @@ SQUARES_NM = (12.0, 1.5)  # three by three of each: the approaches of a port, th
 SMALLER_COUNTS_BY = 2  # as a power: half as much counts a quarter, or the worst of a crowd would stand alone
 # The default figures differ by the miles to land: pilotage, coastal traffic, where ships wait for a port.
 WATERS_NM = {"inshore": 3.0, "coastal": 24.0, "offshore": 120.0}
-KNOWN_SHIP_DAYS = (
-    300  # the most that other waters weigh: one precedent here leaves a case listed, a few do not
-)
+KNOWN_SHIP_DAYS = 300  # the most that other waters weigh: one precedent here leaves a case listed, few do not
 UNSEEN_ONE_IN = 1000  # for what the default figures have never seen: listed, until the waters show better
-SLOWED_TO = 0.6  # of its own speed, as for a pilot: where many do, a crawl is a ship that has come early
+SLOWED_TO = 0.6  # of its own speed, as for a pilot: where many do, a crawl or a loop is a ship that is early
 RAREST_ONE_IN = 30_000  # no count here is large enough to show more
 BRIEF_WAIT_HOURS = 0.25  # longer than it takes to board a pilot
-WAITS_LOOK_ODD = 30  # times as often as passages: ships circle and creep about before they wait or berth
+WAITS_LOOK_ODD = 10  # times as often as passages: ships circle and creep about before they wait or berth
 BOATS_LOOK_ODD = 3  # times as often as ships, at least: what turns or stops among boats is likely one
-ODD_FROM = 1.3  # a track that 1 in 20 passages matches is not listed, whatever is at stake
-FAR_ASTRAY_TIMES = 2  # a track that strays twice the full size is half as likely. More is mostly a wait
-RAREST_TRACK = 3.0  # as for what was never seen. Beyond it, a detector's rarity only orders the tracks
 GRAVE = 5.0  # a collision, a grounding or a distress call: above all that is counted
 AREA = 4.7  # interference, or a crowd: above what one ship can do, and below the gravest of the smallest
 LIVES = 10.0  # the stakes of a distress beacon: it comes before any collision or grounding
@@ -31,7 +26,7 @@ SMALL_CRAFT_M = 30.0  # from a boat that stops and turns as it likes
 LARGE_SHIP_M = 200.0  # to a ship that can close a fairway
 FOR_HAZARD = 1.2  # a tanker or a passenger ship: oil, or many lives
 IN_A_ZONE = 10.0  # a cable, a closed area or a lane: the analyst or the chart says that this water matters
-ODD_TRACK = 2.0  # of a ship, not a boat: only about half of the tracks that are so odd also stray so far
+ODD_TRACK = 4.0  # of a ship, not a boat: only one in four of the tracks that are so odd also strays so far
 HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordinary reason
 
 # The size from which each measure matters in full. A smaller one is at stake by the same power as it counts.
@@ -46,7 +41,7 @@ BRIEF_IN_A_ZONE = (
 BRIEF_TOW = 0.7  # gear on the seabed needs no time to do harm
 WRONG_WAY_NM = 5.0  # half an hour against a lane. A mile or so is mostly a corner cut at its end
 RETRACED_NM = 40.0  # three hours of steaming for nothing
-ASTRAY_NM = 3.0  # of an odd track: a quarter of an hour. Less is a ship that gives way
+ASTRAY_NM = 4.0  # of an odd track: twenty minutes. Less is a ship that gives way
 GAINED_TIMES = 2  # a mile gained counts so many lost: ships give way by slowing, not by speeding
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
@@ -57,7 +52,7 @@ DISABLED_HOURS = 0.5  # not under command: less is mostly an engine that is rest
 
 # The list
 LISTED_FROM = 2.0  # once in 100 ship-days: a busy strait then gives a case or two a day
-CHART_LISTED_FROM = 1.3  # 1 in 20: what more ships do on a cable or in a closed area, the chart has got wrong
+EVER_LISTED_FROM = 1.3  # 1 in 20: a track or a breach of the chart that is commoner is ordinary at any stakes
 CHART_FEW_SHIPS = 4  # a day in one zone. More are a fleet, of which only the rare are listed
 REPEATS_YIELD_BY = 0.25  # as a power of n, for a ship's nth of a kind: all are listed, but others show too
 PRESSING_PRIORITY = 3.0  # a feed alerts it at once, and waits with a weaker case until that is over

@@ -23,7 +23,7 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
     flagged = run.flagged(detector, run.model.threshold(detector) if threshold is None else threshold)
     voyages = run.trajectories.table.select("mmsi", "trajectory_id", "start", "end")
     odd = voyages.hstack(run.scores[detector]).with_columns(is_flagged=flagged)
-    odd = odd.filter(pl.col("is_flagged") | (pl.col("rarity") >= ranking.ODD_FROM) & (not is_wanted))
+    odd = odd.filter(pl.col("is_flagged") | (pl.col("rarity") >= ranking.EVER_LISTED_FROM) & (not is_wanted))
     figures = pl.DataFrame(list(map(json.loads, odd["figures"])), infer_schema_length=None)
     # Without times in the data, durations and speeds are placeholders.
     measured = [
@@ -47,7 +47,7 @@ def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = 
         sentence=pl.col("reason").str.strip_chars_end(".") + ".",
         figures=as_json(figures_in(figures.with_columns(odd["p_value"]), [*measured, "p_value"])),
         rarity=pl.col("rarity").round(2),
-        why_rare=pl.when(pl.col("rarity") >= ranking.ODD_FROM).then(
+        why_rare=pl.when(pl.col("rarity") >= ranking.EVER_LISTED_FROM).then(
             pl.format("At most about 1 in {} of the model's passages is as odd.", one_in.cast(pl.Int64))
         ),
         routine=pl.when(sign="corrupt").then(pl.lit("erratic track")),

@@ -101,10 +101,9 @@ def as_findings(
     for_harm *= pl.when(is_unknown, ~pl.col("is_small")).then(_share_of_ships(signs, waters)).otherwise(1)
     for_ship = pl.max_horizontal(_stakes_of_ship(), "other_stakes", pl.when(kind="arrival").then(1))
     is_odd_track = pl.col("kind") == ODD_TRACK
-    times_full = (pl.col("size") / ranking.ASTRAY_NM).clip(1, ranking.FAR_ASTRAY_TIMES)
-    for_waits = 1 + ranking.WAITS_LOOK_ODD * _share_waiting(signs, waters)
-    of_track = pl.col("rarity") + (times_full / for_waits).log10()
-    of_track = pl.min_horizontal(of_track, ranking.RAREST_TRACK + of_track / 100).round(3)
+    of_track = pl.col("rarity") - (1 + ranking.WAITS_LOOK_ODD * _share_waiting(signs, waters)).log10()
+    # The detector's scale was learnt in other waters. Beyond what those weigh, it only orders the tracks.
+    of_track = pl.min_horizontal(of_track, np.log10(ranking.KNOWN_SHIP_DAYS) + of_track / 100).round(3)
     signs = signs.with_columns(
         routine=routines(signs, ships, waters, waters.stays.outlines if stays is None else stays),
         stakes=for_ship * for_zone * for_harm,
@@ -143,7 +142,7 @@ def _with_zones(signs: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     there = waters.all_zones_at(signs["lat"].to_numpy(), signs["lon"].to_numpy())
     zones = pl.concat_list("zone", pl.col("zones").fill_null([]), there)
     # What the rules for zones have found is judged by its own zone, and not by those that overlap it.
-    is_seldom = (pl.col("kind") == "zone") & (pl.col("rarity") >= ranking.CHART_LISTED_FROM)
+    is_seldom = (pl.col("kind") == "zone") & (pl.col("rarity") >= ranking.EVER_LISTED_FROM)
     that_day = ("zone", "measure", "routine", pl.col("start").dt.date())
     is_seldom &= pl.col("mmsi").n_unique().over(that_day) <= ranking.CHART_FEW_SHIPS
     by_place = ~pl.col("kind").is_in(OF_ZONES)

@@ -134,7 +134,7 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
     return beside | {
         "did": did,
         "measure": measure,
-        "is_like": WAIT if measure == STOP else SLOWED if did == SLOWING else None,
+        "is_like": WAIT if measure == STOP else SLOWED,  # a ship that is early slows, or steams about
         "slow_s": step_s[passage.heard[first:last] & (step_kn < UNDER_WAY_KN)].sum(),
         "slowest_kn": knots.min(),
         "first": int(first),
