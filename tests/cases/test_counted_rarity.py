@@ -56,6 +56,15 @@ def test_ships_that_pass_make_a_stop_rarer_and_the_sentence_counts_them():
     assert why.endswith("Round here no other did much the same, in 20 ship-days or more.")
 
 
+@pytest.mark.parametrize(("others_kn", "set_aside"), [(12, None), (5, "common here")])
+def test_a_loop_is_no_news_where_others_slow_down_to_time_their_arrival(others_kn, set_aside):
+    looping = ocean_voyage(*[(15, 12, course % 360) for course in range(135, 451, 45)])
+    others = [ocean_voyage((180, others_kn, 90), number=n, north=n / 4, start=45 * n) for n in range(2, 10)]
+    (case,) = cases_in(looping, *others).filter(mmsi=mmsi(1)).to_dicts()
+    assert case["set_aside"] == set_aside
+    assert ("8 others did much the same or slowed instead" in case["sentence"]) == bool(set_aside)
+
+
 def test_small_craft_are_no_precedent_for_a_ship():
     boats = [each.with_columns(ship_type=pl.lit("Fishing")) for each in drifters(20)]
     assert rarity_of_the_stop(stopping(), *boats) == rarity_of_the_stop(stopping())

@@ -73,6 +73,13 @@ def test_a_tug_that_comes_alongside_and_slows_with_its_ship_has_not():
     assert encounters(own, tug) == [] != encounters(own, tug.with_columns(ship_type=70))
 
 
+@pytest.mark.parametrize(("course_after", "events"), [(90, 0), (0, 1)])
+def test_without_types_a_boat_that_goes_on_with_the_ship_has_brought_its_pilot(course_after, events):
+    eastbound = ship(1, [(60, 8, 90)], east=-4, every_s=10)
+    boat = ship(2, [(30, 8, 0), (15, 8, course_after)], east=0.02, north=-4.02, every_s=10)
+    assert len(encounters(eastbound, boat, columns=POSITIONS_ONLY)) == events
+
+
 def test_a_boat_that_goes_close_to_many_is_at_work():
     visits = [each for n in range(3) for each in crossing(30, numbers=(1, 10 + n), start=300 * n)]
     assert encounters(*visits) == []

@@ -20,6 +20,7 @@ from trajad_core.towns import place_texts
 from trajad_core.units import DAY_S, HOUR_S
 from trajad_core.waters import Waters, rarity
 from trajad_core.words import count_text, distance_text, duration_text, position_text
+from trajad_core.yardsticks import APPROACH_S, BRIEF_S, LOOK_BACK_S, MOSTLY, NEIGHBOURHOOD_NM
 
 INTERFERENCE = "interference"
 # What many ships can do together. Where as many did several of these, the first names the case.
@@ -32,16 +33,14 @@ DID = {
     "interrupted": "broke off their passage",
 }
 HALTS = ("stopped", "drift", "loitering", "interrupted")
-QUEUE_NM = 3.0  # ships that wait keep a mile or two apart
 LOOKS_S = (HOUR_S, 6 * HOUR_S)  # a strait that is closed at once, and a queue that grows ship by ship
 WITHIN_NM = 1.5 * ranking.SQUARES_NM[0]  # the wide waters in which precedents are counted
 LEAST_SHIPS = 6  # five have fallen silent at one spot by chance, in an ordinary day of the Suez Canal
 TIMES_USUAL = 4  # weather alone makes one day two or three times as busy as another
 LEAST_SIZE = 0.25  # of the full size
-SETTLING_S = 30 * 60  # whatever ships are doing when a recording begins or resumes seems to begin then
 CAUSE_NM = 100.0  # a stop in a canal holds up ships at both its ends
 NOT_BY_POSITION = ("identity", "new_mmsi", "arrival", "status", "distress")
-MARGIN_S, GRAVE_MARGIN_S = 20 * 60, 5 * 60  # round a ship's bad positions, rules see the way out and back
+MARGIN_S = 20 * 60  # round a ship's bad positions, rules see the way out and back
 OUTLINE_NM = 1.0  # round the ships
 PLACES = {f"{end}_{axis}": f"{end}_{axis}_deg" for end in ("to", "seen") for axis in ("lat", "lon")}
 _FIGURES = pl.Struct(dict.fromkeys((*forms.FORMS, *PLACES.values(), "off_nm", "radius_nm"), pl.Float64))
@@ -98,17 +97,15 @@ def _deeds(findings: pl.DataFrame, ships: Ships, resumed_s: np.ndarray) -> pl.Da
         ~pl.col("mmsi").is_in(others.implode()),
     )
     # A ship that waits for days sets out and stops again and again.
-    again = pl.col("start") - pl.col("end").shift().over("mmsi", "measure", order_by="start") < timedelta(
-        hours=12
-    )
-    deeds = deeds.filter(~again.fill_null(False))
+    since_last = pl.col("start") - pl.col("end").shift().over("mmsi", "measure", order_by="start")
+    deeds = deeds.filter((since_last >= timedelta(seconds=LOOK_BACK_S)).fill_null(True))
     margin = timedelta(seconds=MARGIN_S)
     spoilt = deeds.join(findings.filter(kind=INTERFERENCE), "mmsi").filter(
         pl.col("start") <= pl.col("end_right") + margin, pl.col("end") >= pl.col("start_right") - margin
     )
     deeds, resumed_s = deeds_in(deeds.join(spoilt, "row", "anti")).sort("start_s", "mmsi"), np.sort(resumed_s)
     latest = (np.searchsorted(resumed_s, deeds["start_s"], "right") - 1).clip(0)
-    return deeds.filter(deeds["start_s"] - resumed_s[latest] > SETTLING_S)
+    return deeds.filter(deeds["start_s"] - resumed_s[latest] > APPROACH_S)
 
 
 def _crowd_among(deeds: pl.DataFrame, heard_s: np.ndarray, waters: Waters) -> pl.DataFrame:
@@ -180,7 +177,7 @@ def _latecomers(crowd: pl.DataFrame, deeds: pl.DataFrame) -> pl.DataFrame:
     pairs = pairs.select("row", "start_s", "lat", "lon").join_where(
         waiting, pl.col("start_s") > pl.col("start_s_right"), pl.col("start_s") < pl.col("end_s")
     )
-    return pairs.filter(_apart_nm(pairs) < QUEUE_NM).sort("row", "rarity", "why_rare")
+    return pairs.filter(_apart_nm(pairs) < NEIGHBOURHOOD_NM).sort("row", "rarity", "why_rare")
 
 
 def _apart_nm(pairs: pl.DataFrame) -> np.ndarray:
@@ -269,7 +266,7 @@ def areas_of(findings: pl.DataFrame) -> np.ndarray:
         "area", "is_jammed", is_false=is_false, ship="mmsi", from_s="start_s", until_s="end_s"
     )
     start_s, end_s = (pl.col(end).dt.epoch("s") for end in ("start", "end"))
-    margin_s = pl.when("is_grave").then(GRAVE_MARGIN_S).otherwise(MARGIN_S)
+    margin_s = pl.when("is_grave").then(BRIEF_S).otherwise(MARGIN_S)
     shared_s = pl.min_horizontal(end_s, pl.col("until_s") + margin_s) - pl.max_horizontal(
         start_s, pl.col("from_s") - margin_s
     )
@@ -301,7 +298,8 @@ def area_case(findings: pl.DataFrame) -> dict[str, object]:
     counts = dict(members.group_by("kind").agg(pl.n_unique("mmsi")).rows())
     # Two rules see one manoeuvre, so a few more ships do not make the vaguer kind lead.
     kinds = sorted(
-        counts, key=lambda kind: (counts[kind] < 0.7 * max(counts.values()), [INTERFERENCE, *DID].index(kind))
+        counts,
+        key=lambda kind: (counts[kind] < MOSTLY * max(counts.values()), [INTERFERENCE, *DID].index(kind)),
     )
     ships = members["mmsi"].unique(maintain_order=True).to_list()
     start, end = members["start_s"].to_numpy().min(), members["end_s"].to_numpy().max()

@@ -14,6 +14,7 @@ from trajad_core.events.rules.arrival import ARRIVAL
 from trajad_core.events.rules.zone import LOGGED
 from trajad_core.ranking import LISTED_FROM as LISTED_FROM
 from trajad_core.units import UNDER_WAY_KN
+from trajad_core.yardsticks import APPROACH_S, CUSTOM, NEARBY_NM, NEIGHBOURHOOD_NM, SAME_SPOT_NM
 
 # A finding as its case holds it. `set_aside` is why it would not be listed if it stood alone.
 WEIGHED = pl.Schema({**FINDINGS, "priority": pl.Float64(), "set_aside": pl.String()})
@@ -33,15 +34,10 @@ CASES = pl.Schema(
         "findings": pl.List(pl.Struct(WEIGHED)),  # the leading one first
     }
 )
-HABIT = 3  # this many times at one spot, a movement is the ship's own routine
 MOMENTS = [kind for kind, rule in RULES.items() if rule.is_moment]
 STOPS = [kind for kind, rule in RULES.items() if rule.is_movement]
 LEADING = [name for name, measure in MEASURES.items() if measure.leads]
 COMMON, MINOR, OWN_HABIT = "common here", "minor", "the ship's own habit"
-SAME_EPISODE_S = 30 * 60  # rules differ by about this much on when a manoeuvre begins
-SAME_EPISODE_NM = 5.0
-# A ship that comes back to a spot misses it by about this much: by the shore, and in open water.
-SHELTERED_SPOT_NM, OPEN_SPOT_NM = 0.3, 1.0
 STANDS_ALONE = pl.col("set_aside").is_null()
 
 
@@ -170,13 +166,13 @@ def _leaders(findings: pl.DataFrame) -> np.ndarray:
     offset_s = by_ship["ship"].rle_id().to_numpy().astype(np.int64) << 36
     start_s, end_s = (by_ship[column].dt.epoch("s").to_numpy() + offset_s for column in ("start", "end"))
     later = np.arange(len(by_ship)) + 1
-    offsets = ragged.offsets_of(np.searchsorted(start_s, end_s + SAME_EPISODE_S, "right") - later)
+    offsets = ragged.offsets_of(np.searchsorted(start_s, end_s + APPROACH_S, "right") - later)
     one = ragged.owners(offsets)
     other = later[one] + ragged.places(offsets)
 
     hours = (end_s - start_s) / 3600
     # Two findings of one long drift may be placed at its two ends.
-    reach_nm = SAME_EPISODE_NM + UNDER_WAY_KN * np.maximum(hours[one], hours[other])
+    reach_nm = NEIGHBOURHOOD_NM + UNDER_WAY_KN * np.maximum(hours[one], hours[other])
     first, second = np.minimum(row[one], row[other]), np.maximum(row[one], row[other])
     lat, lon = findings["lat"].to_numpy(), findings["lon"].to_numpy()
     near = geo.distance_nm(lat[first], lon[first], lat[second], lon[second]) <= reach_nm
@@ -197,7 +193,7 @@ def _with_repeats_counted(episodes: pl.DataFrame) -> pl.DataFrame:
     """Each repeat is a case of its own, and says how often it has happened before."""
     episodes = episodes.with_columns(spot=_spots(episodes))
     habit = (
-        (pl.len().over("spot") >= HABIT)
+        (pl.len().over("spot") >= CUSTOM)
         & pl.col("kind").is_in((*MOVEMENTS, "rendezvous"))
         & pl.col("in_zone").is_null()
         & pl.col("sheltered")  # a ship that keeps returning to one spot offshore does not excuse itself
@@ -218,7 +214,7 @@ def _spots(episodes: pl.DataFrame) -> np.ndarray:
         .agg("row")
     )
     points = geo.points_nm(episodes["lat"].to_numpy(), episodes["lon"].to_numpy())
-    spot_nm = np.where(episodes["sheltered"].to_numpy(), SHELTERED_SPOT_NM, OPEN_SPOT_NM)
+    spot_nm = np.where(episodes["sheltered"].to_numpy(), SAME_SPOT_NM, NEARBY_NM)
     earliest = np.arange(len(episodes))
     offsets = ragged.offsets_of(alike["row"].list.len().to_numpy())
     waiting, group = alike["row"].explode().drop_nulls().to_numpy(), ragged.owners(offsets)

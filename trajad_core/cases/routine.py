@@ -17,6 +17,7 @@ from trajad_core.events.rules.zone import IN_LANE
 from trajad_core.geo import distance_nm
 from trajad_core.motion.tracks import Tracks
 from trajad_core.waters import Waters
+from trajad_core.yardsticks import NEARBY_NM
 
 ODD_TRACK = "odd_track"
 # The kinds that say only how a ship moved. Ordinary work explains these, but not a collision or a new name.
@@ -37,7 +38,6 @@ BY_TYPE = {
     **dict.fromkeys(("Tug", "Pilot", "Search and rescue", "Law enforcement"), HARBOUR_CRAFT),
     "Leisure": "leisure craft",
 }
-GATHERING_WAY_NM = 1.0  # a ship that leaves an anchorage is still slow this far from where it lay
 BY_PLACE = {"anchorage": AT_ANCHOR, "berth": "berthing"}
 
 
@@ -105,7 +105,7 @@ def _stays_in(signs: pl.DataFrame, ships: Ships, waters: Waters, role: str) -> p
     start = ends["lat"].to_numpy(), ends["lon"].to_numpy()
     end = [ends[f"{axis}_after"].fill_null(ends[axis]).to_numpy() for axis in ("lat", "lon")]
     begins, stays = (waters.zones_at(lat, lon, role).is_not_null().to_numpy() for lat, lon in (start, end))
-    return pl.lit(pl.Series(begins & (stays | (distance_nm(*start, *end) <= GATHERING_WAY_NM))))
+    return pl.lit(pl.Series(begins & (stays | (distance_nm(*start, *end) <= NEARBY_NM))))
 
 
 def waits_until(signs: pl.DataFrame, ships: Ships) -> pl.Series:

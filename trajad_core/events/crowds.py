@@ -15,11 +15,11 @@ from scipy.spatial import KDTree
 from trajad_core import ragged
 from trajad_core.geo import Grid, points_nm
 from trajad_core.motion.fixes import groups
+from trajad_core.yardsticks import BRIEF_S
 
 CHANCE = 1e-5  # a busy day asks some thousand times, so chance makes a crowd about once a season
 REACH_NM, PAUSE_S = 30.0, 2 * 3600  # a crowd holds together over a VHF horizon, and until the next ship comes
 SPOT_NM, SAME_SPOT_S = 3.0, 12 * 3600  # and for far longer where its ships appear on one spot
-SOON_S = 5 * 60  # a shorter look that also raises the alarm by then dates the beginning better
 SLOT_S = 1800
 NEAREST = 64  # deeds that are counted round each: so many are a crowd, or the usual state of the place
 
@@ -71,7 +71,7 @@ def in_crowds(deeds: pl.DataFrame, alarms: Sequence[np.ndarray]) -> np.ndarray:
             pl.when(pl.col(look) >= pl.min("start_s")).then(look) for look in looks
         ]  # not the last crowd's
         first_s = pl.col("start_s").filter(pl.coalesce(own).is_not_null()).first()
-        soon = (each.filter(pl.col("start_s") <= first_s + SOON_S).drop_nulls().first() for each in own)
+        soon = (each.filter(pl.col("start_s") <= first_s + BRIEF_S).drop_nulls().first() for each in own)
         began = rows.group_by("crowd").agg(began_s=pl.coalesce(soon))
         rows = rows.join(began, "crowd", maintain_order="left").filter(pl.col("start_s") >= pl.col("began_s"))
         rows = rows.drop("began_s")

@@ -9,13 +9,10 @@ from trajad_core.motion.fixes import Stretches
 from trajad_core.motion.passages import cruising_kn
 from trajad_core.motion.ships import WORKING_KN
 from trajad_core.motion.stops import LONGEST_SILENCE_S
-from trajad_core.units import HOUR_S, MOVING_KN, UNDER_WAY_KN
+from trajad_core.units import MOVING_KN, UNDER_WAY_KN
+from trajad_core.yardsticks import CONTACT_S, PASSAGE_S, STRAIGHT, WELL_BELOW
 
-SAME_VISIT_S = 15 * 60  # a ship on the boundary wavers in and out
-WELL_BELOW = 0.7  # of a speed. An anchor on the seabed takes a third to a half off it.
 HELD_S = 5 * 60  # over this long, neither the GPS nor times rounded to the minute fake such a loss
-# A ship on passage makes good this share of its way, an hour before and after.
-PASSAGE_S, STRAIGHT = HOUR_S, 0.75
 
 
 def visits_among(scene: Scene, touched: pl.DataFrame) -> pl.DataFrame:
@@ -27,7 +24,7 @@ def visits_among(scene: Scene, touched: pl.DataFrame) -> pl.DataFrame:
     next_fix = np.append(fix[1:], fix[-1:])
     break_s = fixes.seconds(Stretches(fix, next_fix))
     in_a_row = (next_fix == fix + 1) & inside & np.roll(inside, -1)
-    goes_on = ~np.roll(changes(zone), -1) & (break_s <= np.where(in_a_row, LONGEST_SILENCE_S, SAME_VISIT_S))
+    goes_on = ~np.roll(changes(zone), -1) & (break_s <= np.where(in_a_row, LONGEST_SILENCE_S, CONTACT_S))
     goes_on |= (
         ~inside
         & (next_fix == fix + 1)

@@ -18,11 +18,11 @@ from trajad_core.motion.fixes import groups
 from trajad_core.towns import place_texts
 from trajad_core.units import UNDER_WAY_KN
 from trajad_core.words import count_text, time_span
+from trajad_core.yardsticks import BRIEF_S
 
 OUTAGE, WRONG_TIMES = "a receiver's outage", "wrong times"
 BY_WRONG_TIMES = ("jump", "shared_mmsi", "bad_position")
 SAME_FAULT_S = 3 * 3600
-TOGETHER_S = 6 * 60  # two of the longest waits between a ship's reports
 LEAST_SHIPS = 4  # three may be a tow, or sail one behind the other into a radio shadow
 MOSTLY = 0.5  # by chance, a quarter of false positions lie ahead or astern
 OUTAGES = pl.Schema(
@@ -36,7 +36,7 @@ def outages_in(silences: pl.DataFrame) -> pl.DataFrame:
         return OUTAGES.to_frame()
     silences = silences.sort("start_s", "mmsi")
     points = points_nm(silences["lat"].to_numpy(), silences["lon"].to_numpy())
-    key = np.column_stack([points / REACH_NM, silences["start_s", "end_s"].to_numpy() / TOGETHER_S])
+    key = np.column_stack([points / REACH_NM, silences["start_s", "end_s"].to_numpy() / BRIEF_S])
     apart, other = KDTree(key).query(key, 4 * LEAST_SHIPS, p=np.inf, distance_upper_bound=1)
     is_near = np.isfinite(apart)
     one, rank = np.nonzero(is_near & (is_near.sum(axis=1) >= LEAST_SHIPS)[:, None])
@@ -63,8 +63,8 @@ def with_outages(events: pl.DataFrame, outages: pl.DataFrame) -> pl.DataFrame:
     gaps = events.filter(kind="gap").select("event_id", "lat", "lon", **spans)
     pairs = gaps.join_where(
         outages,
-        pl.col("start_s") >= pl.col("start_s_right") - TOGETHER_S,
-        pl.col("end_s") <= pl.col("end_s_right") + TOGETHER_S,
+        pl.col("start_s") >= pl.col("start_s_right") - BRIEF_S,
+        pl.col("end_s") <= pl.col("end_s_right") + BRIEF_S,
     )
     away_nm = distance_nm(*(pairs[name].to_numpy() for name in ("lat", "lon", "lat_right", "lon_right")))
     in_one = pairs["event_id"].filter(away_nm < pairs["reach_nm"].to_numpy() + REACH_NM / 2)

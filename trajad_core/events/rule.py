@@ -19,8 +19,6 @@ from trajad_core.units import HOUR_S, MOORED_KN
 from trajad_core.waters import Waters
 from trajad_core.words import duration_text
 
-LOOK_BACK_S = 12 * HOUR_S  # the rules for a whole voyage read this much of it
-
 
 @dataclass(eq=False)
 class Scene(Tracks):

@@ -13,8 +13,9 @@ import numpy as np
 from trajad_core.computing import compiled
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE
 from trajad_core.motion.fixes import Fixes, Stretches
+from trajad_core.yardsticks import APPROACH_S
 
-REST_S, REST_M = 30 * 60, 120  # a ship that moves less than this in that time has brought up
+REST_M = 120  # a ship that moves less than this in APPROACH_S has brought up
 CHAIN_M = 350  # twelve shackles, which is about all that a ship carries
 UNKNOWN_LENGTH_M = 300
 SPOTS_ACROSS = 33
@@ -48,9 +49,9 @@ class Departures(NamedTuple):
 def at_rest(fixes: Fixes, stopped: np.ndarray) -> np.ndarray:
     """The fixes after which the ship stays in one spot for a while."""
     at, rests = np.flatnonzero(stopped), np.zeros(len(fixes), bool)
-    half, whole = (Stretches(at, fixes.reach(at, share * REST_S, 2 * REST_S)) for share in (0.5, 1))
+    half, whole = (Stretches(at, fixes.reach(at, share * APPROACH_S, 2 * APPROACH_S)) for share in (0.5, 1))
     moved_m = np.maximum(fixes.miles(half), fixes.miles(whole)) * METRES_PER_NM
-    rests[at] = (fixes.seconds(whole) >= REST_S) & (moved_m <= REST_M)
+    rests[at] = (fixes.seconds(whole) >= APPROACH_S) & (moved_m <= REST_M)
     return rests
 
 

@@ -10,6 +10,7 @@ from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S
 from trajad_core.motion.fixes import Fixes
 from trajad_core.ranking import ORDINARY_LENGTH_M
 from trajad_core.units import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.yardsticks import CONTACT_S
 
 AROUND_S = np.arange(-120.0, 121.0, 4.0)  # a long ship takes two minutes to pass
 PAIRS_AT_ONCE = 1000
@@ -17,7 +18,6 @@ GAPS = pl.Schema(dict.fromkeys(("hull_gap_m", "least_gap_m", "gap_s"), pl.Float6
 LENGTHS_PER_WIDTH = 6.5
 AERIAL_SHARES = (0.1, 0.9)  # of its length from the bow: where the aerial can be on a ship that does not say
 AS_CLOSE_M = 15.0  # ships that have collided lie together: they met when they first were about this close
-LYING_S = 900.0  # a ship at rest reports every three minutes, and is still there after a few are lost
 STRIKING_M = 50.0  # smaller ships go alongside others every day
 
 
@@ -77,17 +77,17 @@ def _places(
     places = np.full((2, *moment_s.shape), np.nan, np.complex128)
     for ship, fix in enumerate(near):
         shrink, last_deg, bow = np.cos(np.radians(origin_lat[ship])), 0.0, 1 + 0j
-        while fix > 0 and time_s[fix] > moment_s[ship, 0] and step_s[fix - 1] <= LYING_S:
+        while fix > 0 and time_s[fix] > moment_s[ship, 0] and step_s[fix - 1] <= CONTACT_S:
             fix -= 1
         for column, then_s in enumerate(moment_s[ship]):
-            while step_s[fix] <= LYING_S and time_s[fix + 1] <= then_s:
+            while step_s[fix] <= CONTACT_S and time_s[fix + 1] <= then_s:
                 fix += 1
             since_s, is_still = then_s - time_s[fix], sog[fix] < STOPPED_KN
             if since_s < 0:
                 continue
             if step_s[fix] <= LONGEST_STEP_S:
                 step, following = fix, fix + 1
-            elif is_still and since_s <= LYING_S:
+            elif is_still and since_s <= CONTACT_S:
                 step, following = fix, fix
             elif since_s <= RECKONED_S and step_s[fix - 1] <= LONGEST_STEP_S:
                 step, following = fix - 1, fix  # a ship that sinks sends no more, so its step is carried on
@@ -146,13 +146,13 @@ def runs_at_ships_at_rest(fixes: Fixes) -> pl.DataFrame:
     )
     slows = slows[thinned.take(slows).numbers("length") >= STRIKING_M] + 1
     lying = (
-        np.flatnonzero((thinned.sog < UNDER_WAY_KN) & (thinned.step_s <= LYING_S)) if len(slows) else slows
+        np.flatnonzero((thinned.sog < UNDER_WAY_KN) & (thinned.step_s <= CONTACT_S)) if len(slows) else slows
     )
     pairs = np.zeros((0, 2), np.int64)
     if len(lying):
         # In this space, the longest wait between a still ship's reports is as far as a passing reaches.
         def placed(at: np.ndarray) -> KDTree:
-            when = (thinned.time_s[at] - thinned.time_s[slows[0]]) / LYING_S * PASSING_NM
+            when = (thinned.time_s[at] - thinned.time_s[slows[0]]) / CONTACT_S * PASSING_NM
             return KDTree(
                 np.column_stack([points_nm(thinned.lat[at], thinned.lon[at]), when]), balanced_tree=False
             )

@@ -18,11 +18,11 @@ from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.ships import OWN_SHARE
 from trajad_core.motion.tracks import Tracks
 from trajad_core.units import HOUR_S, UNDER_POWER_KN, UNDER_WAY_KN
+from trajad_core.yardsticks import AWAY_S
 
 EVERY_S = 300  # a merchant ship needs several times this long for a loop or a stop
 HELD_OVER_S = 6 * HOUR_S  # a median over this long outlasts a manoeuvre of three hours
 MEDIAN_EVERY_S = 900  # more values would change it little, and it is the dearest step
-NEW_PASSAGE_S = 6 * HOUR_S  # after a longer silence, the speed and course before it say nothing
 
 OWN_SLOT_S = 10 * 60
 OWN_SLOTS = 72  # a ship's own speed is taken from this many slots before and after
@@ -53,7 +53,7 @@ class Passage:
         course = np.where(no_course, np.angle(tracked), np.radians(fixes.numbers("cog")))
         reported = fixes.numbers("sog") * np.exp(1j * course)
         reported = np.where(tracks.speeds_derived[fixes.row] | np.isnan(reported), tracked, reported)
-        number = np.cumsum(np.roll(fixes.step_s > NEW_PASSAGE_S, 1))
+        number = np.cumsum(np.roll(fixes.step_s > AWAY_S, 1))
         return cls(fixes, number, heard, seconds / 2, tracked, reported)
 
     @computed_once

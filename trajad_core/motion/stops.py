@@ -12,14 +12,10 @@ from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.ranking import ORDINARY_LENGTH_M
 from trajad_core.units import PASSING_KN, STEERAGE_KN, UNDER_POWER_KN
+from trajad_core.yardsticks import APPROACH_S, BRIEF_S, SAME_SPOT_NM, WAIT_S
 
 LEAST_S = 4 * 60  # a ferry's call at a landing
-LASTING_S = 8 * 60  # longer than taking a pilot, and short enough for an alert within a quarter of an hour
-SAME_STOP_NM = 0.2  # a ship that moves less in between, heard or not, has not left
-STRAY_S = 6 * 60  # too short to leave and come back
 LONGEST_SILENCE_S = 24 * 3600  # boats switch off overnight at their berth
-APPROACH_S = 30 * 60  # a large ship needs about half of it to lose its way
-LONGEST_HAUL_S = 2 * 3600  # a ship that comes slowly and stays longer has anchored
 DERIVE_OVER_S = 15  # over less, the GPS error alone is a knot
 STOP_LENGTHS = 3  # a ship takes more of its own lengths to stop from manoeuvring speed
 STEP_TIMES = 3  # a single step between reports may be this many times as long as a sudden stop
@@ -37,8 +33,8 @@ def stops_in(fixes: Fixes, stopped: np.ndarray) -> Stretches:
     breaks = stops.breaks()
     break_s = fixes.seconds(breaks)
     # Out and straight back is a stray position.
-    moved_nm = np.where(break_s <= STRAY_S, fixes.miles(breaks), breaks.total(fixes.step_nm))
-    stops = stops.joined((moved_nm < SAME_STOP_NM) & (break_s <= LONGEST_SILENCE_S))
+    moved_nm = np.where(break_s <= BRIEF_S, fixes.miles(breaks), breaks.total(fixes.step_nm))
+    stops = stops.joined((moved_nm < SAME_SPOT_NM) & (break_s <= LONGEST_SILENCE_S))
     return stops.where(fixes.seconds(stops) >= LEAST_S)
 
 
@@ -60,7 +56,7 @@ def table_of(fixes: Fixes, stops: Stretches) -> pl.DataFrame:
 
 def is_haul() -> pl.Expr:
     """A brief stop out of slow work, such as a trawler's to haul its net."""
-    return (pl.col("approach_kn") < PASSING_KN) & (pl.col("end_s") - pl.col("start_s") < LONGEST_HAUL_S)
+    return (pl.col("approach_kn") < PASSING_KN) & (pl.col("end_s") - pl.col("start_s") < WAIT_S)
 
 
 class Halts(NamedTuple):
@@ -70,6 +66,7 @@ class Halts(NamedTuple):
     speed_kn: np.ndarray  # at each of them
     stops: Stretches  # from the last fast fix to the first stopped one
     length_m: np.ndarray  # of each one's ship, or an ordinary one
+    ran_m: np.ndarray  # see `run_m`
     is_brisk: np.ndarray  # within seconds, or a few lengths
 
     @classmethod
@@ -108,13 +105,12 @@ class Halts(NamedTuple):
         # A large ship that runs aground takes minutes, but little room.
         length_m = fixes.take(stops.first).numbers("length")
         length_m = np.where(length_m > 0, length_m, ORDINARY_LENGTH_M)
-        is_short = run_m(fixes, speed_kn, stops) <= STOP_LENGTHS * length_m
-        return cls(fixes, speed_kn, stops, length_m, quick | is_short)
+        ran_m = run_m(fixes, speed_kn, stops)
+        return cls(fixes, speed_kn, stops, length_m, ran_m, quick | (ran_m <= STOP_LENGTHS * length_m))
 
     def where(self, keep: np.ndarray) -> Halts:
-        return Halts(
-            self.fixes, self.speed_kn, self.stops.where(keep), self.length_m[keep], self.is_brisk[keep]
-        )
+        of_each = (self.length_m[keep], self.ran_m[keep], self.is_brisk[keep])
+        return Halts(self.fixes, self.speed_kn, self.stops.where(keep), *of_each)
 
 
 def run_m(fixes: Fixes, speed_kn: np.ndarray, stops: Stretches) -> np.ndarray:

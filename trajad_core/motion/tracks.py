@@ -15,10 +15,9 @@ from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.ships import particulars_of
 from trajad_core.motion.stops import LONGEST_SILENCE_S, Halts, stopped_steps, stops_in
-from trajad_core.ranking import WAIT_HOURS
+from trajad_core.yardsticks import REPORT_S, WAIT_S
 
 LONG_WAITS = 3  # where reception is patchy, a silence must be this many times the longer waits around it
-LONG_RANGE_S = 180  # between the reports that a transponder sends for satellites
 BURST_S = 20 * 60  # a short burst of engine to hold position does not end a slow spell
 BURST_TIMES_SLOW = 2.5
 
@@ -142,9 +141,7 @@ class Tracks:
         # A ship that waits for long steams back upwind now and then, for less time than it drifts.
         lasted_s = thinned.seconds(spells)
         shorter_s = np.minimum(lasted_s[:-1], lasted_s[1:])
-        return spells.joined(
-            (shorter_s >= WAIT_HOURS * 3600) & (thinned.seconds(spells.breaks()) < shorter_s)
-        )
+        return spells.joined((shorter_s >= WAIT_S) & (thinned.seconds(spells.breaks()) < shorter_s))
 
     @computed_once
     def stopped(self) -> np.ndarray:
@@ -181,7 +178,7 @@ class Tracks:
 def _stops_on_the_grid(reports: pl.DataFrame, rounded: np.ndarray, has_moved: np.ndarray) -> np.ndarray:
     """A ship that comes by precise reports, and then repeats one position every few seconds, is there."""
     is_new = changes(reports["mmsi"].to_physical().to_numpy())
-    is_quick = ~is_new & (np.diff(reports["time"].dt.epoch("s").to_numpy(), prepend=0) < LONG_RANGE_S / 3)
+    is_quick = ~is_new & (np.diff(reports["time"].dt.epoch("s").to_numpy(), prepend=0) < REPORT_S / 3)
     spots = runs(has_moved | is_new)
     first, second = spots[:-1], np.minimum(spots[:-1] + 1, len(rounded) - 1)
     return spread((np.diff(spots) > 2) & is_quick[first] & ~rounded[first - 1] & is_quick[second], spots)

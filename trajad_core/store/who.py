@@ -33,7 +33,7 @@ from trajad_core.store.period import ALL_TIME, Period, midnight
 from trajad_core.store.pieces import in_order, joined, read_pieces, read_ships
 from trajad_core.store.store import Store
 from trajad_core.units import in_utc
-from trajad_core.waters.visits import SILENT_FROM_S
+from trajad_core.yardsticks import CONTACT_S
 
 # A spot or an area, and how near straight steps come to it.
 
@@ -153,7 +153,7 @@ class Surroundings:
 
 # The ships that came there.
 
-SILENT_FROM, LONGEST_SILENCE = timedelta(seconds=SILENT_FROM_S), timedelta(seconds=LONGEST_SILENCE_S)
+SILENT_FROM, LONGEST_SILENCE = timedelta(seconds=CONTACT_S), timedelta(seconds=LONGEST_SILENCE_S)
 REPORTS_AT_ONCE = 1_000_000  # about 0.3 GB
 HOURS_AT_ONCE = 500_000  # rows of the index
 NEAREST_FIRST = ("closest_nm", "time", "mmsi")

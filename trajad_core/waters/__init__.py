@@ -18,14 +18,15 @@ from trajad_core.geo import points_nm
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.settings import Thresholds
 from trajad_core.motion.tracks import Tracks
-from trajad_core.waters.berths import FAIRWAY_SHIPS, LANDING_STOPS, QUAYSIDE_NM, KnownStops, Stays
+from trajad_core.waters.berths import KnownStops, Stays
 from trajad_core.waters.coverage import Coverage
-from trajad_core.waters.paths import CHANNEL_NM, Paths
+from trajad_core.waters.paths import Paths
 from trajad_core.waters.rarity import GRIDS, WIDE, Confirmed, without_confirmed
 from trajad_core.waters.record import TABLES, TrafficRecord
 from trajad_core.waters.shore import Fairways, near_shore
 from trajad_core.waters.visits import touches
 from trajad_core.waters.zones import Zone, far_from
+from trajad_core.yardsticks import CUSTOM, QUAYSIDE_NM, SAME_SPOT_NM
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,9 +146,7 @@ class Waters:
 
     def at_landing(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """Whether ships have stopped briskly at each position several times, as ferries do."""
-        apart_nm = self.landings.query(
-            points_nm(lat, lon), [LANDING_STOPS], distance_upper_bound=QUAYSIDE_NM
-        )[0]
+        apart_nm = self.landings.query(points_nm(lat, lon), [CUSTOM], distance_upper_bound=QUAYSIDE_NM)[0]
         return np.isfinite(apart_nm[:, 0])
 
     def in_anchorage(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -168,9 +167,9 @@ class Waters:
     def in_fairway(self, spots: pl.DataFrame) -> np.ndarray:
         """For rows of `mmsi, lat, lon` by the shore: whether other ships sail through there."""
         lat, lon = spots["lat"].to_numpy(), spots["lon"].to_numpy()
-        passed, through = self.passing.with_passers(spots, CHANNEL_NM)["passed", "through"].to_numpy().T
+        passed, through = self.passing.with_passers(spots, SAME_SPOT_NM)["passed", "through"].to_numpy().T
         # Sparse reports show no fairway cells, and a long stop wipes out its own. The paths show both.
-        amid_traffic = (passed >= FAIRWAY_SHIPS) & (through == passed)
+        amid_traffic = (passed >= CUSTOM) & (through == passed)
         return amid_traffic | ~self._off_the_fairway(np.ones(len(spots), bool), lat, lon)
 
     def _off_the_fairway(self, held: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

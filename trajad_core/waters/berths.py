@@ -15,11 +15,12 @@ from trajad_core.computing import computed_once
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, Grid, moved, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.fixes import Fixes, Stretches, groups
 from trajad_core.motion.settings import Thresholds
-from trajad_core.motion.stops import STRAY_S, Halts
+from trajad_core.motion.stops import Halts
 from trajad_core.motion.tracks import Tracks
-from trajad_core.units import HOUR_S, PASSING_KN
+from trajad_core.units import DAY_S, HOUR_S, PASSING_KN
 from trajad_core.waters.paths import Paths
 from trajad_core.waters.shore import near_shore
+from trajad_core.yardsticks import BRIEF_S, CONTACT_S, CUSTOM, MOSTLY, SAME_SPOT_NM, WAIT_S
 
 AT_ANCHOR_NM = 110 / METRES_PER_NM  # scatter within an hour: a swing round the anchor, or a poor GPS
 ALONGSIDE_NM = 15 / METRES_PER_NM
@@ -29,12 +30,8 @@ QUAY_NM = 60 / METRES_PER_NM
 SHIPS_AT_A_SPOT = 24  # more say nothing new about a place
 HOURS_AT_A_SPOT = 48  # that are remembered: more than it takes to show a habit
 NEIGHBOURS = 64  # enough spots to meet a dozen distinct ships, and a bound on the work in a crowded port
-LONGEST_PASSING_S = 900
-FAIRWAY_NM = 0.15
-FAIRWAY_SHIPS = 3
 BRIEF_HOURS = 3
-STOPS_OF_A_SHIP, STOPS_AT_A_SPOT = 3, 48  # more say nothing new, and would fill memory over a year
-LANDING_STOPS, QUAYSIDE_NM = 3, 0.1  # this many brisk stops so near each other are routine
+STOPS_AT_A_SPOT = 48  # more say nothing new, and would fill memory over a year
 OUTLINES: dict[str, Any] = {
     "kind": pl.String,
     "ships": pl.UInt32,
@@ -162,12 +159,12 @@ def _points(spots: pl.DataFrame) -> np.ndarray:
 def _rests(fixes: Fixes, stopped: np.ndarray) -> pl.DataFrame:
     """Cut the stops into hours, and keep those in which the ship stayed in one spot."""
     spells = Stretches.of_steps(stopped)
-    spells = spells.joined(fixes.seconds(spells.breaks()) <= STRAY_S)
+    spells = spells.joined(fixes.seconds(spells.breaks()) <= BRIEF_S)
     at, spell = Stretches(spells.first, spells.last - 1).fixes()
     hour = (fixes.time_s[at] - fixes.time_s[spells.first][spell]) // HOUR_S
     begins = changes(spell) | changes(hour)
     hours = Stretches(at[begins], at[np.roll(begins, -1)] + 1)
-    hours = hours.where(fixes.seconds(hours) >= 0.75 * HOUR_S)
+    hours = hours.where(fixes.seconds(hours) >= MOSTLY * HOUR_S)
 
     at, owner = hours.fixes()
     counts = hours.last - hours.first + 1
@@ -229,14 +226,14 @@ def _clear_of_fairways(spots: pl.DataFrame, begins_s: float, passing: Paths) -> 
     doubtful = spots.with_row_index("spot").filter(pl.col("outlying") | pl.col("place").is_in(rare))
     if doubtful.is_empty():
         return spots
-    over = passing.near(doubtful["lat"].to_numpy(), doubtful["lon"].to_numpy(), FAIRWAY_NM)
+    over = passing.near(doubtful["lat"].to_numpy(), doubtful["lon"].to_numpy(), SAME_SPOT_NM)
     knots = pl.col("knots")
-    over = over.filter(knots > PASSING_KN, pl.col("step_nm") / knots * HOUR_S < LONGEST_PASSING_S).unique(
+    over = over.filter(knots > PASSING_KN, pl.col("step_nm") / knots * HOUR_S < CONTACT_S).unique(
         ["at", "mmsi"]
     )
     through = doubtful.select("spot", "place")[over["at"]].with_columns(over["mmsi"])
     through = through.join(spots, on=["place", "mmsi"], how="anti")
-    in_fairway = np.bincount(through["spot"], minlength=len(spots)) >= FAIRWAY_SHIPS
+    in_fairway = np.bincount(through["spot"], minlength=len(spots)) >= CUSTOM
     spots = spots.with_columns(in_fairway=in_fairway)
     queue = pl.col("place").is_in(rare) & (pl.col("in_fairway").mean().over("place") >= 0.5)
     return spots.filter(~queue, ~(pl.col("outlying") & pl.col("in_fairway"))).drop("in_fairway")
@@ -248,8 +245,8 @@ def _rarely_used(place: pl.DataFrame, begins_s: float) -> bool:
     order = np.argsort(start_s)
     start_s, until_s = start_s[order], np.maximum.accumulate(end_s[order])
     empty_s = np.maximum(start_s[1:] - until_s[:-1], 0)
-    habitual = (empty_s > 2 * HOUR_S).sum() >= 2 or until_s[-1] - start_s[0] - empty_s.sum() > 24 * HOUR_S
-    there_from_the_start = start_s[0] - begins_s < 300
+    habitual = 1 + (empty_s > WAIT_S).sum() >= CUSTOM or until_s[-1] - start_s[0] - empty_s.sum() > DAY_S
+    there_from_the_start = start_s[0] - begins_s < BRIEF_S
     declared = (place["moored"] + place["anchored"]).to_numpy().mean() > 0.5
     return not (habitual or there_from_the_start or declared)
 
@@ -260,7 +257,7 @@ def few_stops(stops: pl.DataFrame) -> pl.DataFrame:
     number = pl.int_range(pl.len())
     return (
         stops.with_columns(spot=SPOT_GRID.cells(stops["lat"].to_numpy(), stops["lon"].to_numpy()))
-        .filter(number.over("spot", "mmsi") < STOPS_OF_A_SHIP)
+        .filter(number.over("spot", "mmsi") < CUSTOM)
         .filter(number.over("spot") < STOPS_AT_A_SPOT)
         .drop("spot")
     )
@@ -293,4 +290,4 @@ def landings_of(halts: Halts) -> pl.DataFrame:
 
 def few_landings(spots: pl.DataFrame) -> pl.DataFrame:
     """Enough to show a landing, however many years a ferry has called there."""
-    return spots.filter(pl.int_range(pl.len()).over("x", "y", "z") < LANDING_STOPS)
+    return spots.filter(pl.int_range(pl.len()).over("x", "y", "z") < CUSTOM)

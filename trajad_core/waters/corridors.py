@@ -4,8 +4,8 @@ import numpy as np
 import shapely
 
 from trajad_core import geo
+from trajad_core.yardsticks import LANE_NM
 
-LANE_SIDE_NM = 0.5  # to each side of a lane's line, where the chart shows no boundary
 WIDEST_SIDE_NM = 3.0  # the widest lanes are 5 nm across
 LOPSIDED = 3  # a boundary that is more times as far as the other side's belongs to something else
 KEPT_CLEAR = 0.1  # of the way to a boundary: a ship on the separation line is in neither lane
@@ -62,7 +62,7 @@ def lane_areas(lines: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
     sides_nm[sides_nm > WIDEST_SIDE_NM] = np.inf
     nearer_nm = sides_nm.min(axis=1, keepdims=True)
     sides_nm = np.where(sides_nm > LOPSIDED * nearer_nm, np.maximum(nearer_nm, 0.1), sides_nm)
-    sides_nm = np.where(np.isinf(sides_nm), LANE_SIDE_NM, (1 - KEPT_CLEAR) * sides_nm.clip(0.01))
+    sides_nm = np.where(np.isinf(sides_nm), LANE_NM, (1 - KEPT_CLEAR) * sides_nm.clip(0.01))
     halves = shapely.buffer(lines[:, None], sides_nm * per_nm * (1, -1), single_sided=True)
     return shapely.transform(shapely.union_all(halves, axis=1), _from_mercator)
 

@@ -12,12 +12,9 @@ from trajad_core.geo import NM_PER_DEGREE, moved, offset_nm, points_nm
 from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.tracks import Tracks
 from trajad_core.units import UNDER_WAY_KN
+from trajad_core.yardsticks import CONTACT_S, CUSTOM, MOSTLY, NEARBY_NM, SAME_SPOT_NM
 
-PEER_NM = 1.5
 PEER_FIXES = 96
-FADES_WITHIN_S = 15 * 60
-AHEAD_NM = 1.5
-GRAZING_NM = 0.2
 BANDS_A_DEGREE = 1200  # of latitude: the outline of the heard area is true to half of 0.05 nm
 
 
@@ -28,16 +25,16 @@ def contacts_at(tracks: Tracks, at: np.ndarray) -> dict[str, np.ndarray]:
     lost, gained = fixes.step_kn[last - 1] > UNDER_WAY_KN, fixes.step_kn[first] > UNDER_WAY_KN
     return {
         "contact_s": np.where(tracks.silent[at], np.nan, fixes.time_s[first]),
-        "fading": lost & (fixes.time_s[last] - fixes.time_s[at] < FADES_WITHIN_S),
-        "emerging": gained & (fixes.time_s[at] - fixes.time_s[first] < FADES_WITHIN_S),
+        "fading": lost & (fixes.time_s[last] - fixes.time_s[at] < CONTACT_S),
+        "emerging": gained & (fixes.time_s[at] - fixes.time_s[first] < CONTACT_S),
     }
 
 
 def while_recording(steps: pl.DataFrame, begins_s: float, ends_s: float) -> pl.DataFrame:
     """No contact is gained because a recording begins, or lost because it ends."""
     return steps.with_columns(
-        pl.col("fading") & (pl.col("time_s") < ends_s - 2 * FADES_WITHIN_S),
-        pl.col("emerging") & (pl.col("time_s") > begins_s + 2 * FADES_WITHIN_S),
+        pl.col("fading") & (pl.col("time_s") < ends_s - 2 * CONTACT_S),
+        pl.col("emerging") & (pl.col("time_s") > begins_s + 2 * CONTACT_S),
     )
 
 
@@ -85,13 +82,15 @@ class Coverage:
         ahead_nm = self._beyond_heard_area_nm(fixes, earlier, at)
         astern_nm = self._beyond_heard_area_nm(fixes, later, at + 1)
         # A ship that leaves at a shallow angle gives itself away by also coming back from outside.
-        left = (ahead_nm > AHEAD_NM / 2) | (np.minimum(ahead_nm, astern_nm) > GRAZING_NM)
-        return ~left & ((lost == 0) | (lost < went_on)), went_on < 3
+        left = (ahead_nm > NEARBY_NM / 2) | (np.minimum(ahead_nm, astern_nm) > SAME_SPOT_NM)
+        return ~left & ((lost == 0) | (lost < went_on)), went_on < CUSTOM
 
     def _peers(self, tracks: Tracks, earlier: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many other passages on the same line were lost just beyond each fix, and how many not."""
         fixes, contacts = tracks.fixes.thinned, tracks.contacts
-        apart_nm, neighbour = self._tree.query(fixes.points_nm(at), PEER_FIXES, distance_upper_bound=PEER_NM)
+        apart_nm, neighbour = self._tree.query(
+            fixes.points_nm(at), PEER_FIXES, distance_upper_bound=NEARBY_NM
+        )
         asker, rank = np.nonzero(np.isfinite(apart_nm))
         peers, own = self.steps[neighbour[asker, rank]], at[asker]
         east, north, time_s = (peers[name].to_numpy() for name in ("east_nm", "north_nm", "time_s"))
@@ -106,9 +105,9 @@ class Coverage:
         # A ship coming the other way tells of the same stretch of water by when it was first heard.
         lost = np.where(agreement > 0, peers["fading"], peers["emerging"])
         # Two ships that go dark together must not excuse each other.
-        partner = lost & (np.abs(time_s - fixes.time_s[own + (agreement <= 0)]) <= FADES_WITHIN_S)
+        partner = lost & (np.abs(time_s - fixes.time_s[own + (agreement <= 0)]) <= CONTACT_S)
         peers = peers.select("mmsi", "contact_s", asker=asker, lost=lost).filter(
-            (np.abs(agreement) > 0.7) & ~own_passage & ~partner, pl.col("contact_s").is_not_nan()
+            (np.abs(agreement) > MOSTLY) & ~own_passage & ~partner, pl.col("contact_s").is_not_nan()
         )
         nearest = peers.unique(["asker", "mmsi", "contact_s"], keep="first")
         asker, lost = nearest["asker"].to_numpy(), nearest["lost"].to_numpy()
@@ -122,7 +121,7 @@ class Coverage:
     def _beyond_heard_area_nm(self, fixes: Fixes, earlier: np.ndarray, at: np.ndarray) -> np.ndarray:
         """How far outside the outline of everything heard a ship gets, if it holds these courses."""
         east, north = offset_nm(fixes.lat[earlier], fixes.lon[earlier], fixes.lat[at], fixes.lon[at])
-        scale = AHEAD_NM / np.maximum(np.hypot(east, north), 0.05)
+        scale = NEARBY_NM / np.maximum(np.hypot(east, north), 0.05)
         lat, lon = moved(fixes.lat[at], fixes.lon[at], east * scale, north * scale)
         across_180, area = self._heard_area
         return shapely.distance(area, shapely.points(lon % 360 if across_180 else lon, lat)) * NM_PER_DEGREE

@@ -13,16 +13,15 @@ from trajad_core.computing import computed_once
 from trajad_core.geo import Grid, course_deg, moved, offset_nm, points_nm
 from trajad_core.motion.fixes import Fixes
 from trajad_core.units import PASSING_KN
+from trajad_core.yardsticks import CUSTOM
 
 SAMPLE_GRID = Grid(0.5)
 MOST_OF_A_SHIP = 12  # rows in one cell, so that a ferry does not crowd out the others
 MOST_IN_A_CELL = 400
 MOST_ROWS = 1_500_000  # where there are more, every busy cell keeps fewer, so that memory stays bounded
 LANE_GRIDS = (Grid(1.0), Grid(4.0))  # the wider one answers where too few ships passed in the finer
-LANE_SHIPS = 4
 ASKED_AT_ONCE = 64  # positions: in a busy lane, thousands of steps pass near each
 SHORTEST_CLASS_NM = 0.5  # steps are searched in classes by length, each four times the one before
-CHANNEL_NM, LANE_NM = 0.2, 0.5  # how near a path is "here": half the width of a channel, and of a lane
 CUT_CORNER = 0.03  # the straight line between two reports misses the ship's path by this share of its length
 EITHER_SIDE = 1 / 3  # traffic goes through a spot, and not beside it, if this share passes on each side
 
@@ -176,7 +175,7 @@ class Paths:
         for grid in LANE_GRIDS:
             if len(at := np.flatnonzero(np.isnan(usual_kn))):
                 ships, knots = self._in_cells(grid, lat[at], lon[at])
-                usual_kn[at] = np.where(ships >= LANE_SHIPS, knots, np.nan)
+                usual_kn[at] = np.where(ships >= CUSTOM, knots, np.nan)
         return usual_kn
 
     def ships_round(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:

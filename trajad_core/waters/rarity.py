@@ -160,7 +160,8 @@ def counted(
     one_in = 1 / (1 / one_in + 1 / ranking.RAREST_ONE_IN)
     is_grave = findings["is_grave"].to_numpy()
     wide_share, near_share = (ships / (heard + 1) for heard, ships in here)
-    why = map(_why_rare, one_in, is_grave, *np.where(near_share > wide_share, here[1], here[0]))
+    shown = np.where(near_share > wide_share, here[1], here[0])
+    why = map(_why_rare, one_in, is_grave, findings["is_like"], *shown)
     return pl.DataFrame(
         {
             "rarity": np.where(is_grave, ranking.GRAVE, np.log10(one_in)).round(2),
@@ -256,7 +257,7 @@ def others_round(findings: pl.DataFrame, precedents: pl.DataFrame, grid: Grid) -
     return asked.select("row").join(others, "row", "left", maintain_order="left").fill_null(0).drop("row")
 
 
-def _why_rare(one_in: float, is_grave: bool, ship_days: int, ships: int) -> str:
+def _why_rare(one_in: float, is_grave: bool, is_like: str | None, ship_days: int, ships: int) -> str:
     if is_grave:
         return "This is listed however often it happens."
     estimate = f"Such ships do as much on about 1 in {float(f'{one_in:.1g}'):,.0f} ship-days"
@@ -264,4 +265,5 @@ def _why_rare(one_in: float, is_grave: bool, ship_days: int, ships: int) -> str:
         return f"{estimate}, going by other waters."
     others = count_text(ships, "other") if ships else "no other"
     heard = f", in {count_text(ship_days, 'ship-day')} or more" if ship_days >= ships else ""
-    return f"{estimate}. Round here {others} did much the same{heard}."
+    instead = " or slowed instead" if ships and is_like == SLOWED else ""
+    return f"{estimate}. Round here {others} did much the same{instead}{heard}."

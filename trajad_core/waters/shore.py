@@ -18,6 +18,7 @@ from trajad_core.computing import in_threads
 from trajad_core.geo import METRES_PER_NM, Grid, moved
 from trajad_core.motion.fixes import BLOCK, Fixes
 from trajad_core.motion.tracks import Tracks
+from trajad_core.ranking import WAIT_HOURS
 from trajad_core.units import PASSING_KN
 
 CELL_M = 450
@@ -29,7 +30,6 @@ _UNPACKING = Lock()  # or two rules could each unpack the raster
 FAIRWAY_GRID = Grid(40 / METRES_PER_NM)
 LONGEST_STEP_NM = 1.0  # a longer one cuts corners
 PASSES_FOR_A_HALT = 2
-HOURS_FOR_A_HALT = 2  # a long stay counts as several
 SHORE_GRID = Grid(0.5)  # steps are kept or left out by squares this large
 
 
@@ -123,7 +123,7 @@ def uses_of(tracks: Tracks) -> pl.DataFrame:
     hours = np.add.reduceat(thinned.step_s[at], enters) / 3600
     halted = pl.DataFrame({"cell": cells[enters], "spell": np.cumsum(begins)[enters], "hours": hours})
     halted = halted.filter(_by_shore(thinned, at[enters], shore_m))
-    halts = pl.col("spell").n_unique() + pl.col("hours").sum() / HOURS_FOR_A_HALT
+    halts = pl.col("spell").n_unique() + pl.col("hours").sum() / WAIT_HOURS  # a long stay counts as several
     return pl.concat([halted.group_by("cell").agg(passes=0.0, halts=halts), *passed])
 
 

@@ -13,14 +13,12 @@ from trajad_core.ais.trajectories import UTC_TIME, as_times
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.units import MOVING_KN, STOPPED_KN
 from trajad_core.waters.zones import Zone
+from trajad_core.yardsticks import CONTACT_S, REPORT_S, SAME_SPOT_NM
 
 CHUNK = 32  # steps that share one bounding box
 STEPS_AT_ONCE = 100_000  # each is a Python object while it is tested
 SAMPLE_FIXES, FIXES_AT_ONCE = 2000, 3_000_000
 MANY_ZONES = 8  # over one chunk: its steps are then quicker to test than its box
-SILENT_FROM_S = 15 * 60  # five missed reports of the slowest transponder
-WAVERING_NM = 0.15  # a ship that swings at anchor over a line, or on a boundary, has not left it
-LEAST_CALL_S = 3 * 60  # lain still. A ship that only sails through a port has not called
 VISITS = pl.Schema(
     {
         **dict.fromkeys(("zone", "mmsi", "name", "ship_type"), pl.String()),
@@ -128,9 +126,7 @@ def visits(reports: pl.DataFrame, zones: Sequence[Zone]) -> pl.DataFrame:
         for lot in touches(fixes, shapes, LONGEST_SILENCE_S)
     )
     sailed_through = pl.col("seen_entering") & pl.col("seen_leaving") | pl.col("silent")
-    is_no_call = (
-        pl.lit(pl.Series(is_port[found["zone"]])) & sailed_through & (pl.col("stopped_s") < LEAST_CALL_S)
-    )
+    is_no_call = pl.lit(pl.Series(is_port[found["zone"]])) & sailed_through & (pl.col("stopped_s") < REPORT_S)
     found = found.filter(~is_no_call).with_columns(
         pl.col("sog", "course_deg", "silent_min").fill_nan(None).cast(pl.Float64).round(1),
         pl.col("lat", "lon").round(6),
@@ -164,7 +160,7 @@ def _stays(fixes: Fixes, shapes: np.ndarray, touched: pl.DataFrame, is_port: np.
         farthest_nm, owner, geo.distance_nm(lat[owner], lon[owner], fixes.lat[away], fixes.lon[away])
     )
     away_s = fixes.seconds(Stretches(fix[left], next_fix[left]))
-    goes_on[left] = (farthest_nm <= WAVERING_NM) & (away_s <= LONGEST_SILENCE_S)
+    goes_on[left] = (farthest_nm <= SAME_SPOT_NM) & (away_s <= LONGEST_SILENCE_S)
     steps = touched.with_columns(
         visit=np.cumsum(~np.roll(goes_on, 1)),
         stopped_s=np.where(in_a_row & goes_on & (fixes.step_kn[fix] < STOPPED_KN), fixes.step_s[fix], 0),
@@ -185,14 +181,14 @@ def _logged(fixes: Fixes, shapes: np.ndarray, stays: pl.DataFrame) -> pl.DataFra
     first, last, begins_inside, ends_inside = (
         stays[name].to_numpy() for name in ("first", "last", "begins_inside", "ends_inside")
     )
-    entering = ~begins_inside | _is_sailed(fixes, first - 1, SILENT_FROM_S)
-    leaving = ~ends_inside | _is_sailed(fixes, last, SILENT_FROM_S)
+    entering = ~begins_inside | _is_sailed(fixes, first - 1, CONTACT_S)
+    leaving = ~ends_inside | _is_sailed(fixes, last, CONTACT_S)
     step = first - (begins_inside & entering)
     share, last_share = np.zeros((2, len(stays)))
     share[entering] = shares_inside(fixes, step[entering], shape[entering])[0]
     last_share[leaving] = shares_inside(fixes, last[leaving], shape[leaving])[1]
 
-    silent = ~begins_inside & ~ends_inside & (fixes.step_s[step] > SILENT_FROM_S)
+    silent = ~begins_inside & ~ends_inside & (fixes.step_s[step] > CONTACT_S)
     reported_kn = on_the_step(fixes.sog, step, share)
     way_deg = fixes.courses_deg(Stretches(step, step + entering))
     return stays.with_columns(

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from trajad_core.detectors.habits.motion import NEAR_NM, SWINGING_NM, margin_kn
 from trajad_core.units import STOPPED_KN, UNDER_POWER_KN
 from trajad_core.words import count_text, distance_text, duration_text
+from trajad_core.yardsticks import FULL_TURN_DEG
 
 STANDS_OUT = 1.0  # a score that a tenth of ordinary passages reach
 ACROSS_DEG = 45  # a course this far off the flow crosses it, and this near its reverse is against it
-CIRCLE_DEG = 300  # near enough a full turn
 TELLING_SHARE = 0.25  # a stop, or a second sign, is told if it makes up so much of the stretch
 
 
@@ -71,7 +71,7 @@ class Stretch(NamedTuple):
 
     @property
     def circles(self) -> bool:
-        return abs(self.net_turn_deg) > max(CIRCLE_DEG, self.turned_deg / 2)
+        return abs(self.net_turn_deg) > max(FULL_TURN_DEG, self.turned_deg / 2)
 
 
 def sign_and_reason(stretch: Stretch, chance: dict[str, float], score: float) -> tuple[str, str]:

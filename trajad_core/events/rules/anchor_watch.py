@@ -16,21 +16,26 @@ from trajad_core.units import HOUR_S, STEERAGE_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.waters import Waters
 from trajad_core.waters.shore import land_around
 from trajad_core.words import distance_text, duration_text, ship_label
+from trajad_core.yardsticks import (
+    ADRIFT_KN,
+    APPROACH_S,
+    LANE_NM,
+    LASTING_S,
+    LOOK_BACK_S,
+    MOSTLY,
+    NEIGHBOURHOOD_NM,
+    SAME_SPOT_NM,
+    WAIT_S,
+)
 
 # A ship under power moves this near to its heading, or in a cross current that near.
 # One that drags goes sideways or astern.
-AHEAD_DEG, SET_DEG, MOSTLY = 12, 30, 2 / 3
-LONGEST_SILENCE_S = 12 * HOUR_S  # after a longer one it may have been away
-LAY_S, OUTSIDE_S = HOUR_S, 8 * 60  # how long it must have lain there, and then be outside its circle
+AHEAD_DEG, SET_DEG = 12, 30
+LAY_S = HOUR_S  # how long it must have lain there
 WEIGHING_S = 20 * 60  # from the anchor's coming free to steerage way
-# One that does not say that it is at anchor must have lain longer. If it gives no heading either, it looks
-# like a ship that shifts its berth at dead slow, until it has gone on for longer than those do.
-UNDECLARED_LAY_S, UNSURE_KN, UNSURE_OUTSIDE_S, UNSURE_WEIGHING_S = 2 * HOUR_S, 3.0, 30 * 60, 2 * HOUR_S
 TIDE_S = 6 * HOUR_S  # outside an anchorage, a ship that lay still for less may be adrift in slack water
-SHIFT_NM = 0.25  # an anchor that holds again within this has had its chain drawn round, as by a new tide
-COURSE_OVER_S = 30 * 60
-LOOK_AHEAD_NM, STEP_NM, CLEAR_NM = 10.0, 0.02, 0.15
-NEIGHBOURS_NM, SWING_S = 3.0, 45 * 60
+LOOK_AHEAD_NM, STEP_NM = 10.0, 0.02
+SWING_S = 45 * 60  # ships at anchor swing to a new wind or tide within this of each other
 WEIGHED, HELD, ALL_SWUNG = "weighing anchor", "shifted at anchor", "swung with the others"
 
 
@@ -40,7 +45,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     rests = at_rest(fixes, scene.stopped & ~scene.rounded[fixes.row] & ~fixes.says("status", "Moored"))
     # The straight line between two reports understates the speed of a ship that turns to shift its berth.
     knots = np.where(fixes.step_kn > UNDER_WAY_KN, np.fmax(fixes.step_kn, fixes.sog), fixes.step_kn)
-    stays = is_true & (fixes.step_s <= LONGEST_SILENCE_S) & (knots < UNDER_POWER_KN)
+    stays = is_true & (fixes.step_s <= LOOK_BACK_S) & (knots < UNDER_POWER_KN)
     if not len((left := departures(fixes, rests, stays)).left):
         return pl.DataFrame()
     # Few ships ever leave a circle, so the rest of the work is done on those alone.
@@ -61,10 +66,10 @@ def _drags(
     course_deg = fixes.courses_deg(Stretches(step := np.arange(len(fixes)), np.roll(step, -1)))
     off_deg = np.abs(geo.wrap_deg(fixes.numbers("heading") - course_deg))
     knots = np.fmax(fixes.step_kn, np.roll(np.where(scene.speeds_derived[fixes.row], 0, fixes.sog), -1))
-    most_kn = np.where(at_anchor | ~np.isnan(off_deg), UNDER_POWER_KN, UNSURE_KN)
+    most_kn = np.where(at_anchor | ~np.isnan(off_deg), UNDER_POWER_KN, ADRIFT_KN)
     # A ship at anchor may drag bow first for a while, as its bow falls off or its engine is tried.
     under_way = (knots >= most_kn) | (off_deg < SET_DEG) & (
-        knots >= np.where(at_anchor, UNSURE_KN, STEERAGE_KN)
+        knots >= np.where(at_anchor, ADRIFT_KN, STEERAGE_KN)
     )
     under_way |= at_anchor & ~np.roll(at_anchor | in_trouble, -1)
     under_way &= np.isfinite(fixes.step_s)
@@ -91,7 +96,7 @@ def _drags(
     seems_anchored = (
         (in_anchorage | ~there.says("status", *STATUSES) & (lay_s >= TIDE_S))
         & (Stretches(anchored, last).total(at_anchor) == 0)
-        & (lay_s >= UNDECLARED_LAY_S)
+        & (lay_s >= WAIT_S)
         & ~(
             scene.is_small(there)
             | waters.by_shore(there.lat, there.lon)
@@ -103,14 +108,16 @@ def _drags(
         return drags.total(np.where(marked, fixes.step_s, 0)) / seconds
 
     steered, ahead = (share((off_deg < deg) & (knots >= STEERAGE_KN)) for deg in (AHEAD_DEG, SET_DEG))
+    # Without a status or a heading, a drag looks like a shift of berth at dead slow, until it lasts longer.
     is_sure = np.where(is_declared, ahead < MOSTLY, share(off_deg >= 2 * SET_DEG) >= MOSTLY)
     is_drag = np.where(is_declared, lay_s >= LAY_S, seems_anchored) & np.where(
-        is_sure, seconds >= OUTSIDE_S, fixes.seconds(Stretches(noticed, last)) >= UNSURE_OUTSIDE_S
+        is_sure, seconds >= LASTING_S, fixes.seconds(Stretches(noticed, last)) >= APPROACH_S
     )
     is_drag &= (steered < MOSTLY) & (moved_nm * METRES_PER_NM >= OUTSIDE_M)
-    has_weighed = under_way[last] & (seconds < np.where(is_sure, WEIGHING_S, UNSURE_WEIGHING_S))
-    routine = np.select([has_weighed, rests[last] & (moved_nm < SHIFT_NM)], [WEIGHED, HELD], "")
-    lately = np.maximum(fixes.reach(last, -COURSE_OVER_S, LONGEST_SILENCE_S), left)
+    has_weighed = under_way[last] & (seconds < np.where(is_sure, WEIGHING_S, WAIT_S))
+    # An anchor that holds again on the same spot has had its chain drawn round, as by a new tide.
+    routine = np.select([has_weighed, rests[last] & (moved_nm < SAME_SPOT_NM)], [WEIGHED, HELD], "")
+    lately = np.maximum(fixes.reach(last, -APPROACH_S, LOOK_BACK_S), left)
     line = Stretches(np.where(rests[last], left, lately), last)
     return (
         fixes.spans(drags)
@@ -157,11 +164,11 @@ def _among_others(
     place = (north + 1j * east) * np.exp(-1j * np.radians(drag["course_deg"]))
     then, now = place[others.first], place[others.last]
 
-    is_neighbour = (np.abs(now) <= NEIGHBOURS_NM) & (others.first < others.last)
+    is_neighbour = (np.abs(now) <= NEIGHBOURHOOD_NM) & (others.first < others.last)
     went_along = (now - then).real[is_neighbour] >= drag["moved_nm"] / 2
     all_swung = bool(went_along.sum() >= max(2, len(went_along) / 2))
-    is_in_the_way = (np.abs(now.imag) <= CLEAR_NM) & (now.real > 0) & (now.real <= LOOK_AHEAD_NM)
-    is_in_the_way &= np.abs(now - then) < 2 * CLEAR_NM + SHIFT_NM  # or else it is just passing
+    is_in_the_way = (np.abs(now.imag) <= SAME_SPOT_NM) & (now.real > 0) & (now.real <= LOOK_AHEAD_NM)
+    is_in_the_way &= np.abs(now - then) < LANE_NM  # or else it is just passing
     if not is_in_the_way.any():
         return None, None, all_swung
     nearest = np.flatnonzero(is_in_the_way)[now.real[is_in_the_way].argmin()]

@@ -10,12 +10,11 @@ from trajad_core.ais.senders import is_imo
 from trajad_core.ais.steps import changes
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.motion.fixes import Stretches
-from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
 from trajad_core.words import duration_text, ship_label
+from trajad_core.yardsticks import AWAY_S
 
 ARRIVAL = "arrival"
-AWAY_S = 6 * HOUR_S  # well within the hours that a feed looks back, so that feeds and files agree
 
 
 def follow(scene: Scene) -> pl.DataFrame:

@@ -13,39 +13,41 @@ from trajad_core.events.rule import Measure, Need, Rule, Scene
 from trajad_core.geo import METRES_PER_NM, course_deg, distance_nm, offset_nm, points_nm, wrap_deg
 from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.hulls import LYING_S, hull_gaps, runs_at_ships_at_rest
+from trajad_core.motion.hulls import hull_gaps, runs_at_ships_at_rest
 from trajad_core.ranking import ORDINARY_LENGTH_M, SLOWED_TO
 from trajad_core.units import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.waters import Waters
-from trajad_core.waters.berths import QUAYSIDE_NM
-from trajad_core.waters.paths import LANE_NM
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text, ship_label
+from trajad_core.yardsticks import (
+    CONTACT_S,
+    CUSTOM,
+    DEPARTS,
+    LANE_NM,
+    MOSTLY,
+    NEARBY_NM,
+    QUAYSIDE_NM,
+    SAME_SPOT_NM,
+)
 
 # Going alongside other ships is their work.
 ASSISTING = ("Tug", "Pilot", "Search and rescue", "Law enforcement", "Service")
-SMALL_CRAFT_M = 25.0  # two such boats turn in their own length
 # Close is the two ships' mean length between their aerials, and a margin for errors; or that between hulls.
 MARGIN_M, FARTHEST_M = 25.0, 250.0
 SAME_COURSE_DEG = 20.0
-THERE_NM = 2.0  # other passings this near show how close ships pass there
 NEAREST_PASSINGS = 200
 PASSINGS_AT_ONCE = 500  # each is held with all those neighbours
 FEW_PASSINGS = 10
 CLOSE_SHARE = 0.1  # the distance that ships keep is the one that only this share of passings come within
 FAR_CLOSER = 3.0  # times closer than that
-NARROW_NM, NARROW_SHARE = 0.12, 0.8  # a channel at sea: this share of the ships near keep to one line
+NARROW_NM = 0.12  # in a channel at sea, most ships keep so near to one line
 AFTERMATH_S = 120.0  # a collision shows in the speed within this
-APPROACH_S = 240.0
-WAY_S, DIRECT = 600.0, 0.6  # a ship that makes good less than this share of its way is not on passage
-STEADY = 0.25  # a ship whose velocity changed by less than this share in its approach was not manoeuvring
+CLOSING_S = 240.0  # the ship is taken to have come at its speed over this long
+WAY_S = 600.0  # shows whether a ship is on passage or going round and round
 TOUCHING = 0.5  # of what is close for the two ships
-LANDING_NM = 0.3  # how near a landing ships slow down for it
 ASTRAY = 0.2  # of the way that a silent ship is carried on: how far off that may put it
 HULLS_MEET = pl.col("hull_gap_m") <= MARGIN_M
 ASSISTS = pl.any_horizontal("assists", "other_assists")
-DOUBT_WORTH_TELLING_M = 20.0
-HABIT = 3  # a boat that goes this close to so many ships is at work
 
 
 def needs(scene: Scene) -> list[Need]:
@@ -84,7 +86,7 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     by_aerials = apart_m - pl.sum_horizontal("astray_m", "other_astray_m") < TOUCHING * close_m
     may_touch = pl.coalesce(pl.col("least_gap_m") <= MARGIN_M + doubt_m, by_aerials)
     closeness = pl.min_horizontal((apart_m + doubt_m) / close_m, (pl.col("hull_gap_m") + doubt_m) / MARGIN_M)
-    closing_kn = sum((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in ("east_kn", "north_kn")) ** 0.5
+    closing_kn = _relative_kn("east_kn", "north_kn")
     # A tug or a pilot comes alongside on the ship's course and at its speed. It can still be run down.
     slower_kn = pl.min_horizontal("came_kn", "other_came_kn")
     cross_at_speed = (slower_kn > PASSING_KN) & (closing_kn > slower_kn)
@@ -92,8 +94,13 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
         (pl.col("closeness") <= 1) | pl.col("may_touch"),
         closing_kn >= UNDER_WAY_KN,
         ~ASSISTS | pl.col("may_touch") & cross_at_speed,
-        pl.max_horizontal("length_m", "other_length_m") >= SMALL_CRAFT_M,
+        pl.max_horizontal("length_m", "other_length_m") >= ranking.SMALL_CRAFT_M,
     )
+
+
+def _relative_kn(*axes: str) -> pl.Expr:
+    """The speed of one ship as seen from the other."""
+    return pl.sum_horizontal((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in axes).sqrt()
 
 
 def _with_hulls(fixes: Fixes, passings: pl.DataFrame) -> pl.DataFrame:
@@ -110,8 +117,8 @@ def _with_hulls(fixes: Fixes, passings: pl.DataFrame) -> pl.DataFrame:
     time_s = np.where(is_met, passings["gap_s"], passings["time_s"])
     last = {}
     for name, fix in zip(("fix", "other_fix"), pair, strict=True):
-        near = fixes.reach(fix, time_s - fixes.time_s[fix], LYING_S)
-        before = near - ((fixes.time_s[near] >= time_s) & (fixes.step_s[near - 1] <= LYING_S))
+        near = fixes.reach(fix, time_s - fixes.time_s[fix], CONTACT_S)
+        before = near - ((fixes.time_s[near] >= time_s) & (fixes.step_s[near - 1] <= CONTACT_S))
         last[name] = np.where(is_met, before, fix)
     return passings.with_columns(**last, time_s=time_s).drop("at", "gap_s")
 
@@ -120,7 +127,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     """Of one ship in each passing, given its last fix before the closest point."""
     there = fixes.take(at)
     step = at - (fixes.step_s[at] > LONGEST_STEP_S)
-    approach = Stretches(fixes.reach(at, -APPROACH_S, LONGEST_STEP_S), at)
+    approach = Stretches(fixes.reach(at, -CLOSING_S, LONGEST_STEP_S), at)
     before = fixes.reach(at, -60, LONGEST_STEP_S)
     last_minute = Stretches(before, np.maximum(at, before + 1))
     moved_nm = offset_nm(*(axis[end] for end in last_minute for axis in (fixes.lat, fixes.lon)))
@@ -138,6 +145,8 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     was_kn, then_kn = (end.sog * np.exp(1j * np.radians(end.numbers("cog"))) for end in ends)
     within = share.clip(0, 1)
     bent_m = np.abs(then_kn - was_kn) * METRES_PER_NM / 3600 * fixes.step_s[step] * within * (1 - within) / 2
+    heard_on_s = fixes.time_s[after] - time_s
+    onward_kn = np.array(offset_nm(lat, lon, fixes.lat[after], fixes.lon[after])) * 3600 / heard_on_s.clip(1)
     columns = {
         "doubt_m": np.nan_to_num(bent_m),
         "astray_m": np.where(step < at, ASTRAY * (share - 1) * fixes.step_nm[step] * METRES_PER_NM, 0),
@@ -155,13 +164,15 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
             fixes.sog[at], fixes.sog[np.maximum(at - 1, before)]
         ),  # the last may follow a blow
         "came_kn": came_kn,
-        "steady": np.abs(fixes.knots(last_minute) - came_kn) < STEADY * came_kn,
-        "circling": fixes.miles(way) < DIRECT * sailed_nm,
+        "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
+        "circling": fixes.miles(way) < MOSTLY * sailed_nm,
         "slowest_kn": slowest_kn,
         "after_lat": fixes.lat[after],
         "after_lon": fixes.lon[after],
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
-        "heard_on_s": fixes.time_s[after] - time_s,
+        "heard_on_s": heard_on_s,
+        "onward_east_kn": onward_kn[0],
+        "onward_north_kn": onward_kn[1],
     }
     return fixes.cited(at).with_columns(**columns)
 
@@ -178,10 +189,13 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     """Those of the close passings that are unusual where they happened."""
     pairs = close.filter(~ASSISTS).select("mmsi", "other_mmsi").unique()
     partners = pl.concat([pairs["mmsi"], pairs["other_mmsi"]]).value_counts()
-    workboats = partners.filter(pl.col("count") >= HABIT)["mmsi"].implode()
+    workboats = partners.filter(pl.col("count") >= CUSTOM)["mmsi"].implode()
     at_work = ASSISTS | pl.any_horizontal(pl.col("mmsi", "other_mmsi").is_in(workboats))
-    # Without a type, a pilot boat or its station ship still shows by going round and round.
-    at_work |= pl.any_horizontal("circling", "other_circling") & ~pl.all_horizontal("typed", "other_typed")
+    # Without a type, a pilot boat still shows by going round and round, or on with the ship that it met.
+    go_on_together = _relative_kn("onward_east_kn", "onward_north_kn") < UNDER_WAY_KN
+    go_on_together &= pl.min_horizontal("slowest_kn", "other_slowest_kn") > UNDER_WAY_KN
+    escorts = pl.any_horizontal("circling", "other_circling", go_on_together)
+    at_work |= escorts & ~pl.all_horizontal("typed", "other_typed")
     # In a crowded harbour every distance is usual, so there only what follows tells a collision.
     # A large ship hardly feels a small one, and one at rest has no way to lose.
     is_plain = HULLS_MEET & ~at_work & pl.all_horizontal("typed", "other_typed")
@@ -237,7 +251,7 @@ def _unusual(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
 
 
 def _in_narrow_lane(waters: Waters, close: pl.DataFrame) -> np.ndarray:
-    """Whether nearly all ships keep to one line at each passing, as in a dredged channel far from land."""
+    """Whether most ships keep to one line at each passing, as in a dredged channel far from land."""
     if close.is_empty():
         return np.zeros(0, bool)
     near = waters.passing.near(close["lat"].to_numpy(), close["lon"].to_numpy(), LANE_NM)
@@ -245,7 +259,7 @@ def _in_narrow_lane(waters: Waters, close: pl.DataFrame) -> np.ndarray:
     passed, on_the_line = (
         np.bincount(ships["at"], weights, len(close)) for weights in (None, ships["apart_nm"] < NARROW_NM)
     )
-    return (passed >= FEW_PASSINGS) & (on_the_line >= NARROW_SHARE * passed)
+    return (passed >= FEW_PASSINGS) & (on_the_line >= MOSTLY * passed)
 
 
 def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
@@ -254,13 +268,13 @@ def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
     ashore = np.flatnonzero(close["ashore"].to_numpy())
     at_landing = np.zeros(len(close), bool)
     if len(ashore):
-        calls = waters.stops.near(lat[ashore], lon[ashore], LANDING_NM)
+        calls = waters.stops.near(lat[ashore], lon[ashore], SAME_SPOT_NM)
         both_stopped = pl.max_horizontal("slowest_kn", "other_slowest_kn") < STOPPED_KN
         calls = calls.hstack(close[ashore[calls["at"]]].select("time_s", stopped=both_stopped)).filter(
-            (pl.col("start_s") - pl.col("time_s")).abs() > APPROACH_S,  # not these ships' own stop
+            (pl.col("start_s") - pl.col("time_s")).abs() > CLOSING_S,  # not these ships' own stop
             ~pl.col("stopped") | (pl.col("apart_nm") <= QUAYSIDE_NM),
         )
-        at_landing[ashore] = np.bincount(calls["at"], minlength=len(ashore)) >= HABIT
+        at_landing[ashore] = np.bincount(calls["at"], minlength=len(ashore)) >= CUSTOM
     return at_landing
 
 
@@ -273,9 +287,9 @@ def _struck(which: str) -> pl.Expr:
 def _has_called(waters: Waters, close: pl.DataFrame, which: str) -> pl.Series:
     """Whether a ship was at a landing just afterwards, which is why it slowed."""
     lat, lon = (close[f"{which}after_{axis}"].to_numpy() for axis in ("lat", "lon"))
-    calls = np.bincount(waters.stops.near(lat, lon, QUAYSIDE_NM, HABIT)["at"], minlength=len(lat))
+    calls = np.bincount(waters.stops.near(lat, lon, QUAYSIDE_NM, CUSTOM)["at"], minlength=len(lat))
     went_on = distance_nm(close["lat"].to_numpy(), close["lon"].to_numpy(), lat, lon) > QUAYSIDE_NM
-    has_called = (calls >= HABIT) & went_on | waters.at_landing(lat, lon)
+    has_called = (calls >= CUSTOM) & went_on | waters.at_landing(lat, lon)
     has_called[has_called] = near_shore(lat[has_called], lon[has_called], waters.settings.shore_m, still=True)
     return pl.Series(has_called)
 
@@ -291,7 +305,7 @@ def _distance_kept_nm(
 ) -> tuple[np.ndarray, np.ndarray]:
     """How many other passings there were round each, and the distance that all but a few of them kept."""
     known = waters.learnt("clearances")
-    near = waters.clearances.query(points_nm(lat, lon), NEAREST_PASSINGS, distance_upper_bound=THERE_NM)[1]
+    near = waters.clearances.query(points_nm(lat, lon), NEAREST_PASSINGS, distance_upper_bound=NEARBY_NM)[1]
     apart_nm, time_s = (np.append(known[name], np.inf)[near] for name in ("apart_nm", "time_s"))
     own_s, own_nm = close["reported_s"].to_numpy()[:, None], close["apart_nm"].to_numpy()[:, None]
     apart_nm[(time_s == own_s) & (apart_nm == own_nm)] = np.inf
@@ -313,7 +327,7 @@ def wording(passing: Any) -> str:
     near = f"within about {distance_text(max(gap_m, 10) / METRES_PER_NM)} of {other}"
     near += "" if passing.hull_gap_m is None else ", hull to hull"
     sentence = f"May have collided: came {near}, {how}." if passing.is_collision else f"Came {near}, {how}."
-    if passing.doubt_m >= DOUBT_WORTH_TELLING_M:
+    if passing.doubt_m >= MARGIN_M:
         doubt = distance_text(passing.doubt_m / METRES_PER_NM)
         sentence += f" That lies between reports, and may be off by {doubt}."
     for who, which in (("This ship", ""), (other, "other_")):

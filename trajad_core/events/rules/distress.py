@@ -10,18 +10,16 @@ from trajad_core.ais.senders import BEACON, BEACONS
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import course_deg, offset_nm
 from trajad_core.motion.fixes import Stretches
-from trajad_core.units import HOUR_S
 from trajad_core.words import distance_text, duration_text, position_text, ship_label
+from trajad_core.yardsticks import AWAY_S, CONTACT_S
 
-SAME_CALL_S = 6 * HOUR_S  # an aerial at the waterline is heard only now and then
-HEARD_WITHIN_S = 15 * 60  # an older position is too far from where that ship is now
 NEAREST = 3
 
 
 def follow(scene: Scene) -> pl.DataFrame:
     fixes = scene.fixes
     at = np.flatnonzero(fixes.mmsi_of_ships.str.contains(BEACON).to_numpy()[fixes.ship])
-    ends = fixes.step_s[at] > SAME_CALL_S
+    ends = fixes.step_s[at] > AWAY_S
     calls = Stretches(at[np.roll(ends, 1)], at[ends])
     return fixes.spans(calls).with_columns(
         last_lat_deg=fixes.lat[calls.last],
@@ -37,7 +35,7 @@ def compare(scene: Scene, calls: pl.DataFrame) -> pl.DataFrame:
     calls, fixes = calls.filter(scene.owns(pl.col("start_s"))), scene.fixes
     is_ship, nearest = ~fixes.mmsi_of_ships.str.contains(BEACON).to_numpy()[fixes.ship], []
     for start_s, lat, lon in calls.select("start_s", "lat", "lon").rows():
-        at = np.flatnonzero(is_ship & (fixes.time_s <= start_s) & (fixes.time_s > start_s - HEARD_WITHIN_S))
+        at = np.flatnonzero(is_ship & (fixes.time_s <= start_s) & (fixes.time_s > start_s - CONTACT_S))
         ships = fixes.cited(at).unique("mmsi", keep="last")
         east, north = offset_nm(lat, lon, ships["lat"].to_numpy(), ships["lon"].to_numpy())
         ships = ships.select("name", "mmsi", nm=np.hypot(east, north), bearing=course_deg(east, north))
@@ -69,7 +67,7 @@ RULE = Rule(
     label="Distress beacon",
     colour=(220, 20, 20),
     meaning="An AIS-SART, a man-overboard beacon or an EPIRB is active.",
-    look_back_s=HEARD_WITHIN_S,
+    look_back_s=CONTACT_S,
     figures=("duration_s", "last_lat_deg", "last_lon_deg", "says_so"),
     measures={"distress": Measure("beacons")},
     wording=wording,

@@ -10,31 +10,29 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.stops import APPROACH_S
 from trajad_core.units import HOUR_S, STEERAGE_KN, UNDER_POWER_KN
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text
+from trajad_core.yardsticks import ADRIFT_KN, APPROACH_S, LASTING_S, LOOK_BACK_S, PASSAGE_S, STRAIGHT
 
-STOP_S = (10 * 60, 6 * HOUR_S)  # it takes longer to weigh an anchor, and a longer stop is a wait
-ADRIFT_KN = 3.0  # anchors come loose in gales, which carry a stopped ship this fast
-HELD_S = 2 * HOUR_S  # the speeds before and after are taken over this long, of which half must be heard
+LONGEST_STOP_S = 6 * HOUR_S  # a longer one is a wait
+HELD_S = 2 * PASSAGE_S  # the speeds before and after are taken over this long, of which half must be heard
 FASTER = 1.15  # wind and tide change a ship's speed by less in a few hours
-STRAIGHT = 0.8  # on passage a ship makes good this share of its way, across the stop too
 
 
 def follow(scene: Scene) -> pl.DataFrame:
     fixes = scene.fixes.thinned
     # Also unheard: a ship that gets no farther in a silence has not held its speed.
-    is_adrift = (scene.knots < ADRIFT_KN) & (fixes.step_s <= STOP_S[1]) & ~scene.misplaced[fixes.row]
+    is_adrift = (scene.knots < ADRIFT_KN) & (fixes.step_s <= LONGEST_STOP_S) & ~scene.misplaced[fixes.row]
     is_adrift &= ~(np.minimum(fixes.sog, np.roll(fixes.sog, -1)) > UNDER_POWER_KN)  # a stale position
     stops = scene.with_bursts(is_adrift)
     stopped_s = stops.total(np.where(is_adrift, fixes.step_s, 0))
-    stops = stops.where((stopped_s >= STOP_S[0]) & (fixes.seconds(stops) <= STOP_S[1]))
+    stops = stops.where((stopped_s >= LASTING_S) & (fixes.seconds(stops) <= LONGEST_STOP_S))
 
     def reach(at: np.ndarray, seconds: float) -> np.ndarray:
-        return fixes.reach(at, seconds, STOP_S[1])
+        return fixes.reach(at, seconds, LONGEST_STOP_S)
 
     before = Stretches(reach(stops.first, -APPROACH_S - HELD_S), reach(stops.first, -APPROACH_S))
     after = Stretches(reach(stops.last, APPROACH_S), reach(stops.last, APPROACH_S + HELD_S))

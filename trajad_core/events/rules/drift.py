@@ -13,9 +13,8 @@ from trajad_core.motion.settings import Setting
 from trajad_core.units import HOUR_S
 from trajad_core.waters.rarity import WAIT
 from trajad_core.words import distance_text, duration_text
+from trajad_core.yardsticks import BRIEF_S, CUSTOM, MOSTLY, PASSAGE_S
 
-WOBBLE_S = 4 * 60  # the angle and the speed waver round their thresholds
-SAME_DRIFT_S = 60 * 60
 ASTERN_DEG = 150  # with its heading this far off its course, a ship is going astern
 SWINGING_DEG_PER_MIN = 5  # a bow that comes round this fast is being swung; adrift, it settles
 INLAND_TIMES = 3  # a river port has no room for a drift this many times the shortest, but a lake has
@@ -34,7 +33,7 @@ def needs(scene: Scene) -> list[Need]:
     # A compass that is also wrong at full speed is stuck or badly mounted, or the ship is double-ended.
     fast = (fixes.sog > settings.drift_most_kn + 1) & ~np.isnan(off_deg)
     askew = np.bincount(fixes.ship, fast & (off_deg >= settings.drift_deg))
-    faulty = askew > np.maximum(0.3 * np.bincount(fixes.ship, fast), 2)
+    faulty = askew > np.maximum((1 - MOSTLY) * np.bincount(fixes.ship, fast), CUSTOM - 1)
     return [
         Need(giving(scene, "heading"), "With no heading, drift cannot be told from steering."),
         Need(~faulty, "It takes a heading that agrees with the course at full speed."),
@@ -61,10 +60,10 @@ def follow(scene: Scene) -> pl.DataFrame:
     adrift &= ~(swung | (off_deg >= ASTERN_DEG)) | fixes.says("status", "At anchor", "Not under command")
 
     spells = Stretches.of_steps(adrift)
-    spells = spells.joined(fixes.seconds(spells.breaks()) <= WOBBLE_S)
+    spells = spells.joined(fixes.seconds(spells.breaks()) <= BRIEF_S)
     adrift_s = spells.total(np.where(adrift, fixes.step_s, 0))
     spells = spells.where(
-        (adrift_s >= np.maximum(settings.drift_minutes * 60, 0.6 * fixes.seconds(spells)))
+        (adrift_s >= np.maximum(settings.drift_minutes * 60, MOSTLY * fixes.seconds(spells)))
         & (spells.total(adrift) >= 2)
         & (fixes.miles(spells) * METRES_PER_NM >= settings.drift_m)
     )
@@ -80,7 +79,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     spells = spells.where(~(by_shore.all(axis=0) | at_berth))
     breaks = spells.breaks()
     spells = spells.joined(
-        (fixes.seconds(breaks) <= SAME_DRIFT_S) & (fixes.knots(breaks) <= settings.drift_most_kn)
+        (fixes.seconds(breaks) <= PASSAGE_S) & (fixes.knots(breaks) <= settings.drift_most_kn)
     )
 
     drifting = [first + np.flatnonzero(adrift[first:last]) for first, last in zip(*spells, strict=True)]

@@ -14,22 +14,18 @@ from trajad_core.geo import distance_nm, points_nm
 from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import SILENCES, Setting
 from trajad_core.motion.ships import CARGO_M, TYPED_WITHIN_S, change_text, draught_m
-from trajad_core.motion.stops import APPROACH_S
 from trajad_core.units import HOUR_S, MOVING_KN, PASSING_KN
 from trajad_core.waters import Waters
 from trajad_core.waters.rarity import SILENCE
 from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
+from trajad_core.yardsticks import APPROACH_S, AWAY_S, BRIEF_S, CUSTOM, MOSTLY, NEIGHBOURHOOD_NM, WAIT_S
 
 UNSURE_REACH = 0.4  # where few have passed, only a witness within this share of the reach shows coverage
-OVERNIGHT_HOURS = 6
 MOMENTS = 5  # how often during a silence to listen for other ships
 SHARES = (np.arange(MOMENTS) + 0.5) / MOMENTS  # of the way through it
 MOST_WITNESSES = 32
-TOGETHER_S = 300
-GLIMPSE_S = 300  # heard for no longer than this, a ship is still in the same gap
 ROADS_M = 4000
-TRANSFER_S = 2 * HOUR_S  # no ship comes alongside, pumps a metre of draught and leaves in less
 SETTINGS = (
     *SILENCES,
     Setting("gap_longest_hours", 48.0, (1, 10_000), "Silent for at most (h)",
@@ -83,7 +79,7 @@ def _moved_cargo(scene: Scene, at: np.ndarray) -> np.ndarray:
     """Whether the ship stayed about where it was, clear of any quay, and came back with another draught."""
     fixes = scene.fixes.thinned
     moved = np.abs(draught_m(fixes, at + 1, TYPED_WITHIN_S) - draught_m(fixes, at)) >= CARGO_M
-    moved &= (fixes.step_s[at] >= TRANSFER_S) & (fixes.step_kn[at] < scene.settings.slow_kn)
+    moved &= (fixes.step_s[at] >= WAIT_S) & (fixes.step_kn[at] < scene.settings.slow_kn)
     # From the roads of a port, it may have been in and out again unheard.
     for end in (at, at + 1):
         lat, lon = fixes.lat[end[moved]], fixes.lon[end[moved]]
@@ -103,9 +99,9 @@ def _at_rest(scene: Scene, at: np.ndarray) -> np.ndarray:
     at_rest |= np.maximum(moved_nm, arrived_kn * hours) < 1  # too slow to have gone anywhere
 
     # Boats also switch off on their way in, still in the fairway, and on again only after casting off.
-    paused, overnight = fixes.step_kn[at] < arrived_kn / 3, hours > OVERNIGHT_HOURS
+    paused, overnight = fixes.step_kn[at] < arrived_kn / 3, fixes.step_s[at] > AWAY_S
     went_off_there = stopped | (paused & ((arrived_kn < PASSING_KN) | (moved_nm < 1) | overnight))
-    came_on_there = paused & (moved_nm < np.where(overnight, 5, 1))
+    came_on_there = paused & (moved_nm < np.where(overnight, NEIGHBOURHOOD_NM, 1))
     lay_there = stopped | (moved_nm < 0.5)
     for end, ask in ((at, went_off_there), (at + 1, came_on_there)):
         ask = ask & ~at_rest
@@ -149,7 +145,7 @@ def _others_heard_nm(scene: Scene, points: np.ndarray, wanted: np.ndarray, slot_
     slot = np.floor(fixes.time_s / slot_s).astype(np.int64)
     # A ship that reports every few minutes is being heard between its reports too.
     bridging = np.flatnonzero(
-        (fixes.step_s > slot_s) & (fixes.step_s <= scene.settings.gap_minutes * 60 * 0.7)
+        (fixes.step_s > slot_s) & (fixes.step_s <= scene.settings.gap_minutes * 60 * MOSTLY)
     )
     between, step = Stretches(slot[bridging] + 1, slot[bridging + 1] - 1).fixes()
     reporting = np.flatnonzero((changes(slot) | changes(fixes.track)) & np.isin(slot, wanted))
@@ -166,7 +162,7 @@ def _lost_together(
     """How many ships were lost and regained with each gap's own, itself included, and how far half lay."""
 
     def key(some: pl.DataFrame) -> np.ndarray:
-        place, ends = _points(some) / reach_nm, some["start_s", "end_s"].to_numpy() / TOGETHER_S
+        place, ends = _points(some) / reach_nm, some["start_s", "end_s"].to_numpy() / BRIEF_S
         # Many end in the same second. A trace of the place breaks such ties the same way in any window.
         return np.column_stack([place, ends + 1e-4 * place[:, :2]])
 
@@ -180,13 +176,13 @@ def _lost_together(
 def conclude(moments: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     reach_nm = waters.settings.heard_within_nm * pl.when("unsure").then(UNSURE_REACH).otherwise(1)
     lost, silence = pl.first("lost_together"), ("mmsi", "track", "start_s")
-    in_outage = (lost >= 3) & (pl.median("still_heard") < lost / 4)
+    in_outage = (lost >= CUSTOM) & (pl.median("still_heard") < lost / 4)
     witnessed = ((pl.col("witness_nm") <= reach_nm).sum() >= 2) & ~in_outage
     moments = moments.filter(witnessed.over(silence)).sort(silence)
     silences = moments.group_by(silence, maintain_order=True).agg(
         pl.exclude("witness_nm").first(), pl.min("witness_nm")
     )
-    glimpsed = (pl.col("start_s") - pl.col("end_s").shift() <= GLIMPSE_S).over("mmsi", "track")
+    glimpsed = (pl.col("start_s") - pl.col("end_s").shift() <= BRIEF_S).over("mmsi", "track")
     gaps = silences.group_by(gap=(~glimpsed.fill_null(False)).cum_sum()).agg(
         pl.first(*CITED, "start_s", "usual_wait_s", "usual_kn", "before_m"),
         pl.last("end_s", "to_lat", "to_lon", "after_m"),

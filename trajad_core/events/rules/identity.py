@@ -10,11 +10,10 @@ from trajad_core.events.rule import Measure, Need, Rule, Scene, giving
 from trajad_core.motion.fixes import Stretches
 from trajad_core.units import HOUR_S
 from trajad_core.waters.record import identities_of, merged_identities
+from trajad_core.yardsticks import CONTACT_S
 
 NAME_LETTERS = 20  # an AIS message holds no more, and some feeds cut a name sooner
 SHORTEST_CUT = 10
-# Particulars are sent every six minutes, so one bad message stands about this long at most.
-GARBLED_S = 15 * 60
 FIELDS = {"name": "name", "imo": "IMO number"}
 
 
@@ -29,7 +28,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     given = given.with_columns(letters=letters.str.head(NAME_LETTERS))
     given = given.filter(pl.col("letters").str.contains("[^0]"), pl.len().over(own) > 1)
     # A value that was soon given up again, or is the only one given so briefly, came from a bad message.
-    lasted = pl.col("last_s") - pl.col("first_s") >= GARBLED_S
+    lasted = pl.col("last_s") - pl.col("first_s") >= CONTACT_S
     at_an_end = (pl.col("last_s") == pl.max("last_s").over(own)) | (
         pl.col("first_s") == pl.min("first_s").over(own)
     )

@@ -15,11 +15,10 @@ from trajad_core.geo import points_nm
 from trajad_core.motion.settings import Setting
 from trajad_core.units import HOUR_S
 from trajad_core.waters import Waters
+from trajad_core.yardsticks import BRIEF_S, CONTACT_S, LASTING_S, NEIGHBOURHOOD_NM
 
-AT_ONCE_S = 15 * 60
-PORT_NM = 5.0
 # Within how many miles and seconds: a jammer is switched on, also a small one, or among sparse reports.
-AT_ONCE = ((crowds.REACH_NM, 3 * 60), (PORT_NM, AT_ONCE_S), (crowds.REACH_NM, AT_ONCE_S))
+AT_ONCE = ((crowds.REACH_NM, 3 * 60), (NEIGHBOURHOOD_NM, CONTACT_S), (crowds.REACH_NM, CONTACT_S))
 IN_TURN = (crowds.REACH_NM, 3 * HOUR_S)
 FAULTS_AN_HOUR = 0.005  # of one ship's own equipment. The worst of nine real waters has a third of that
 ON_ONE_SPOT = 0.01  # ships that a fault of their own puts on any one spot within SAME_SPOT_S
@@ -32,9 +31,9 @@ SETTINGS = (
 
 
 def compare(scene: Scene, spells: pl.DataFrame) -> pl.DataFrame:
-    """With how many ships were heard round each as it began, within PORT_NM and within reach."""
+    """With how many ships were heard round each as it began, within NEIGHBOURHOOD_NM and within reach."""
     spells, fixes = spells.filter(scene.owns(pl.col("start_s"))), scene.fixes.thinned
-    slot, own = fixes.time_s // AT_ONCE_S, spells["start_s"].to_numpy() // AT_ONCE_S
+    slot, own = fixes.time_s // CONTACT_S, spells["start_s"].to_numpy() // CONTACT_S
     at = np.flatnonzero(changes(slot) | changes(fixes.ship))
     at = at[np.isin(slot[at], [own - 1, own])]
     apart_nm = 2 * crowds.REACH_NM  # between slots
@@ -64,7 +63,7 @@ def conclude(spells: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     counts = (
         (next_since_s <= start_s)
         | (signs["fixes"].to_numpy() >= 5)
-        | (signs["end_s"].to_numpy() >= start_s + 600)
+        | (signs["end_s"].to_numpy() >= start_s + LASTING_S)
     )
     signs = signs.filter(counts)
     crowd = crowds.in_crowds(signs, [*alarms[:, counts], _alarm(signs, *IN_TURN, least)])
@@ -89,7 +88,7 @@ def _is_a_remainder(crowd: pl.DataFrame, mistimed: pl.DataFrame) -> bool:
 def _alarm(signs: pl.DataFrame, within_nm: float, within_s: float, least: float) -> np.ndarray:
     look = crowds.look_back(signs, within_nm, within_s)
     heard = np.maximum(signs[f"heard_{within_nm:g}"].to_numpy(), look.ships)
-    return look.alarm(gammainc(look.ships, heard * FAULTS_AN_HOUR * max(within_s, AT_ONCE_S) / HOUR_S), least)
+    return look.alarm(gammainc(look.ships, heard * FAULTS_AN_HOUR * max(within_s, CONTACT_S) / HOUR_S), least)
 
 
 def _on_one_spot(signs: pl.DataFrame, least: float) -> np.ndarray:
@@ -110,7 +109,7 @@ def _members(crowd: pl.DataFrame, spells: pl.DataFrame) -> pl.DataFrame:
     away_nm = np.linalg.norm(points - points[in_crowd].mean(axis=0), axis=1)
     both = both.filter(
         pl.Series(away_nm - away_nm[in_crowd].max())
-        < pl.when("is_hint").then(PORT_NM).otherwise(crowds.REACH_NM) / 2
+        < pl.when("is_hint").then(NEIGHBOURHOOD_NM).otherwise(crowds.REACH_NM) / 2
     )
     # What sound ships show too, such as a stop, counts only if several others show it.
     is_common = (pl.col("crowd").is_not_null().any() & (pl.n_unique("mmsi") > 2)).over(form)
@@ -123,9 +122,7 @@ def _members(crowd: pl.DataFrame, spells: pl.DataFrame) -> pl.DataFrame:
     last_s = pl.col("end_s").filter(pl.col("crowd").is_not_null()).max()
     # What began long before is a fault of that ship's own, and does not date the case.
     since_s = (
-        pl.when(pl.col("start_s") > start_s - crowds.SOON_S, ~pl.col("is_hint"))
-        .then("start_s")
-        .otherwise(start_s)
+        pl.when(pl.col("start_s") > start_s - BRIEF_S, ~pl.col("is_hint")).then("start_s").otherwise(start_s)
     )
     return both.with_columns(pl.col("start_s", "end_s").clip(since_s.clip(upper_bound=start_s), last_s))
 
@@ -133,7 +130,7 @@ def _members(crowd: pl.DataFrame, spells: pl.DataFrame) -> pl.DataFrame:
 def _turned(spells: pl.DataFrame, start_s: float) -> pl.DataFrame:
     """With `is_away` and `is_back`: a lone leap goes as other ships there were thrown, or undoes that."""
     is_leap = pl.col("form") == LEAPT
-    as_it_begins = pl.col("start_s") < start_s + AT_ONCE_S / 3  # then no leap can be one back
+    as_it_begins = pl.col("start_s") < start_s + CONTACT_S / 3  # then no leap can be one back
     # A ship that regains its position may be thrown unseen, but no three then turn up on one spot.
     thrown = spells.drop_nulls("seen_lat").filter(
         pl.col("mmsi").is_in(spells.drop_nulls("crowd")["mmsi"].implode())

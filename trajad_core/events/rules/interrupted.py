@@ -16,16 +16,13 @@ from trajad_core.units import HOUR_S, MOVING_KN, UNDER_POWER_KN, UNDER_WAY_KN
 from trajad_core.waters.rarity import SLOWED, WAIT
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import duration_text
+from trajad_core.yardsticks import DEPARTS, FULL_TURN_DEG, MOSTLY, PASSAGE_S
 
-DEPARTS = 0.25  # a quarter slower or 15° off course: wind, current and giving way stay under it
-SAME_EPISODE_S = HOUR_S  # half-way round a loop a ship is briefly on its course again
 STEADY_OVER_S = 8 * HOUR_S  # on each side: a shift between two drifts or anchorages is shorter
 SPARE_SPEED = 1.3  # a merchant ship on passage cannot go this many times faster
 ERRATIC_SHARE = 0.15  # of the episode; less may be one late time stamp
 LEAST_SIZE = 0.05  # smaller episodes are ships that give way
 BACK_DEG = 120  # a smaller alteration leaves the course, and this goes back on it
-LOOP_DEG = 300  # of a full turn, the first and last of which may fall between two fixes
-MOSTLY = 0.75  # of its time under 2 kn, and never at a passage's speed, a ship has stopped or drifts
 HALTING, SLOWING = "Broke off its passage for", "Slowed on passage for"
 LEAVING, RETURNING = "Left its course for", "Doubled back for"
 STOP, TURN_ROUND, DEVIATION = "stop on passage", "turn round on passage", "deviation"
@@ -66,7 +63,7 @@ def _episodes(passage: Passage) -> Stretches:
     departed = np.flatnonzero(passage.departure > DEPARTS)
     # Only the time back on passage parts two episodes, however far apart the reports are.
     between = Stretches(departed[:-1] + 1, departed[1:] - 1)
-    same = (passage.total(1, between) < SAME_EPISODE_S) & (np.diff(passage.number[departed]) == 0)
+    same = (passage.total(1, between) < PASSAGE_S) & (np.diff(passage.number[departed]) == 0)
     # The time before a ship first gets under way is no part of what then befalls it.
     same &= (np.diff(departed) == 1) | ~np.isnan(passage.medians[0][departed[:-1]])
     return Stretches(departed, departed).joined(same)
@@ -131,19 +128,22 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
         and fixes.miles(Stretches(first, last)) < (1 - MOSTLY) * fixes.step_nm[first:last].sum()
     ):
         did = RETURNING  # a bend in its passage hid that from the angles
-    return beside | {
-        "did": did,
-        "measure": measure,
-        "is_like": WAIT if measure == STOP else SLOWED,  # a ship that is early slows, or steams about
-        "slow_s": step_s[passage.heard[first:last] & (step_kn < UNDER_WAY_KN)].sum(),
-        "slowest_kn": knots.min(),
-        "first": int(first),
-        "last": int(last),
-        "made_good_kn": made_good_kn,
-        "course_deg": course_deg,
-        "widest_turn_deg": np.abs(turned_deg).max(initial=0),
-        "unheard_s": step_s[step_s > silence_s].sum(),
-    }
+    return (
+        beside
+        | {
+            "did": did,
+            "measure": measure,
+            "is_like": WAIT if measure == STOP else SLOWED,  # a ship that is early slows, or steams about
+            "slow_s": step_s[passage.heard[first:last] & (step_kn < UNDER_WAY_KN)].sum(),
+            "slowest_kn": knots.min(),
+            "first": int(first),
+            "last": int(last),
+            "made_good_kn": made_good_kn,
+            "course_deg": course_deg,
+            "widest_turn_deg": np.abs(turned_deg).max(initial=0),
+            "unheard_s": step_s[step_s > silence_s].sum(),
+        }
+    )
 
 
 def _on_passage(passage: Passage, end: int, side: int) -> int:
@@ -166,7 +166,8 @@ def _manoeuvre(turned_deg: np.ndarray) -> tuple[str, str]:
     if widest_deg < np.degrees(DEPARTS):
         return SLOWING, DEVIATION
     back_share = (np.abs(turned_deg) >= BACK_DEG).mean()
-    if abs(geo.wrap_deg(np.diff(turned_deg, prepend=0, append=0)).sum()) >= LOOP_DEG and back_share <= 0.6:
+    net_turn_deg = geo.wrap_deg(np.diff(turned_deg, prepend=0, append=0)).sum()
+    if abs(net_turn_deg) >= FULL_TURN_DEG and back_share <= MOSTLY:
         return "Sailed a loop for", TURN_ROUND
     return (RETURNING, TURN_ROUND) if back_share >= 1 - MOSTLY else (LEAVING, DEVIATION)
 
@@ -174,8 +175,8 @@ def _manoeuvre(turned_deg: np.ndarray) -> tuple[str, str]:
 def _passage_beside(passage: Passage, first: np.ndarray, last: np.ndarray) -> dict[str, Any]:
     """What the ship made good in the hour before the episode or, if that was not heard, after it."""
     clock_s = passage.clock_s
-    before = Stretches(np.searchsorted(clock_s, clock_s[first] - HOUR_S), first - 1)
-    after = Stretches(last + 1, np.searchsorted(clock_s, clock_s[last] + HOUR_S, "right") - 1)
+    before = Stretches(np.searchsorted(clock_s, clock_s[first] - PASSAGE_S), first - 1)
+    after = Stretches(last + 1, np.searchsorted(clock_s, clock_s[last] + PASSAGE_S, "right") - 1)
     for side, when in ((before, "before"), (after, "after")):
         if side.last > side.first and passage.fixes.knots(side) > UNDER_WAY_KN:
             knots, course_deg = _made_good(passage.fixes, side)

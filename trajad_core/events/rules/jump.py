@@ -12,8 +12,7 @@ from trajad_core.events.rules.shared_mmsi import UNSET_IS_ROUTINE
 from trajad_core.motion.fixes import CITED, Stretches
 from trajad_core.motion.settings import JUMPS
 from trajad_core.words import distance_text, duration_text
-
-LASTING_S = 10 * 60  # a position that stays false this long is no slip of a receiver's clock
+from trajad_core.yardsticks import LASTING_S
 
 
 def follow(scene: Scene) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from trajad_core.motion.settings import Setting
 from trajad_core.units import HOUR_S
 from trajad_core.waters.rarity import WAIT
 from trajad_core.words import distance_text, duration_text
+from trajad_core.yardsticks import MOSTLY
 
 DECLARED = ("At anchor", "Not under command", "Aground", "Fishing")
 SETTINGS = (
@@ -34,7 +35,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     lingered_s = spells.total(np.where(lingering, fixes.step_s, 0))
     # Thinning can hide up to a step at each end.
     kept = (lasted_s - silent_s + 2 * THIN_S >= settings.loitering_minutes * 60) & (
-        lingered_s > 0.6 * lasted_s
+        lingered_s > MOSTLY * lasted_s
     )
     spells, silent_s = spells.where(kept), silent_s[kept]
     reported = Stretches(*(scene.fixes.at_rows(fixes.row[end]) for end in spells))

@@ -12,6 +12,7 @@ from trajad_core.motion.fixes import Stretches
 from trajad_core.units import HOUR_S, STOPPED_KN
 from trajad_core.waters import Waters
 from trajad_core.words import distance_text, duration_text, left_to_right
+from trajad_core.yardsticks import PASSAGE_S
 
 # Ships are sold and reflagged every day: in port, or while they wait at anchor.
 REFLAGGED = "reflagged between voyages"
@@ -38,8 +39,8 @@ def follow(scene: Scene) -> pl.DataFrame:
         length=pl.Series(fixes.take(first).numbers("length"), nan_to_null=True),
         to_lat=fixes.lat[last],
         to_lon=fixes.lon[last],
-        **at_end(first, Stretches(first, fixes.reach(first, HOUR_S, longest_s)), ""),
-        **at_end(last, Stretches(fixes.reach(last, -HOUR_S, longest_s), last), "to_"),
+        **at_end(first, Stretches(first, fixes.reach(first, PASSAGE_S, longest_s)), ""),
+        **at_end(last, Stretches(fixes.reach(last, -PASSAGE_S, longest_s), last), "to_"),
     )
 
 

@@ -21,10 +21,10 @@ from trajad_core.waters import Waters
 from trajad_core.waters.rarity import BERTHED, WAIT
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import distance_text, duration_text, ship_label
+from trajad_core.yardsticks import APPROACH_S
 
 TICKS = 15  # ships are compared this often within the shortest rendezvous
 CROWD = 12  # this many slow ships together are a fleet, a regatta or a queue, and have countless pairs
-SAME_GROUP_S = 30 * 60  # ships join and leave a group within this of each other
 # Skylight's 250 m for 30 minutes and Global Fishing Watch's 500 m for two hours are both a meeting.
 FARTHER, LONGER = 2, 4
 ALONGSIDE_S = HOUR_S  # to make fast, and pump enough to show in the draught
@@ -55,7 +55,7 @@ def follow(scene: Scene) -> pl.DataFrame:
         {
             "heard": ~scene.silent[at],
             "lingers": lingers[at],
-            "before_m": draught_m(fixes, at, -SAME_GROUP_S),
+            "before_m": draught_m(fixes, at, -APPROACH_S),
             "after_m": draught_m(fixes, at, TYPED_WITHIN_S),
         }
     )
@@ -193,7 +193,7 @@ def conclude(ticks: pl.DataFrame, waters: Waters) -> pl.DataFrame:
 def _without_implied(meetings: pl.DataFrame) -> pl.DataFrame:
     """Of ships that lie in one group, only the first one's meetings: ten ships make 9 events and not 45."""
     start_s, end_s = pl.col("start_s"), pl.col("end_s")
-    since_s, until_s = start_s - SAME_GROUP_S, end_s + SAME_GROUP_S
+    since_s, until_s = start_s - APPROACH_S, end_s + APPROACH_S
     # Through the day as well, so that ships that meet daily for years are not compared across all of them.
     days = pl.int_ranges(since_s // DAY_S, until_s // DAY_S + 1)
     outer = meetings.select(hub="mmsi", ship="other_mmsi", since_s=since_s, until_s=until_s, day=days)

@@ -9,10 +9,8 @@ from trajad_core.ais.senders import UNSET
 from trajad_core.events.rule import Measure, Rule, Scene
 from trajad_core.geo import distance_nm
 from trajad_core.words import distance_text, duration_text
+from trajad_core.yardsticks import AWAY_S, CUSTOM, MOSTLY
 
-SAME_SPELL_S = 6 * 3600
-TAKING_TURNS_S = 30 * 60
-LEAST_TURNS = 4
 UNSET_IS_ROUTINE = pl.when(pl.col("mmsi").str.contains(UNSET)).then(pl.lit("transponders not set up"))
 
 
@@ -34,9 +32,9 @@ def follow(scene: Scene) -> pl.DataFrame:
         }
     ).filter(
         one["mmsi"] == other["mmsi"],
-        pl.col("end_s") - pl.col("start_s") <= max(TAKING_TURNS_S, scene.settings.bridge_minutes * 60),
+        pl.col("end_s") - pl.col("start_s") <= scene.settings.bridge_minutes * 60,
     )
-    spell = (pl.col("start_s").diff() > SAME_SPELL_S).fill_null(False).cum_sum()
+    spell = (pl.col("start_s").diff() > AWAY_S).fill_null(False).cum_sum()
     spells = (
         turns.group_by("mmsi", spell.alias("spell"))
         .agg(
@@ -46,7 +44,7 @@ def follow(scene: Scene) -> pl.DataFrame:
             ships=pl.col("track").n_unique(),
             turns=pl.len(),
         )
-        .filter(pl.col("turns") >= LEAST_TURNS)
+        .filter(pl.col("turns") > CUSTOM)
     )
     spells = spells.filter(~pl.col("mmsi").is_in(_echoes(reports, spells["mmsi"])))
     return scene.fixes.cited(scene.fixes.at_rows(spells["row"].to_numpy())).with_columns(
@@ -59,7 +57,7 @@ def _echoes(reports: pl.DataFrame, suspects: pl.Series) -> list[str]:
     theirs = reports.select("mmsi", "track", "lat", "lon").filter(pl.col("mmsi").is_in(suspects.to_list()))
     repeated = (pl.col("track").n_unique().over("mmsi", "lat", "lon") > 1).alias("repeated")
     shares = theirs.with_columns(repeated).group_by("mmsi", "track").agg(pl.col("repeated").mean())
-    return shares.filter(pl.col("repeated") > 0.3)["mmsi"].to_list()
+    return shares.filter(pl.col("repeated") > 1 - MOSTLY)["mmsi"].to_list()
 
 
 def wording(spell: Any) -> str:
@@ -74,7 +72,7 @@ RULE = Rule(
     label="Shared MMSI",
     colour=(120, 70, 170),
     meaning="Two ships send on one MMSI at the same time.",
-    look_back_s=SAME_SPELL_S,
+    look_back_s=AWAY_S,
     figures=("duration_s", "ships", "apart_nm", "turns"),
     measures={"shared MMSI": Measure("turns taken")},
     wording=wording,

@@ -12,14 +12,10 @@ from trajad_core.motion.fixes import Stretches
 from trajad_core.units import MOORED_KN, STOPPED_KN
 from trajad_core.waters.rarity import WAIT, kind_of_waters
 from trajad_core.words import distance_text, duration_text
+from trajad_core.yardsticks import LASTING_S, PASSAGE_KN, PASSAGE_S, REPORT_S
 
 IN_TROUBLE = ("Aground", "Not under command")
-LEAST_S = 3 * 60  # less is a slip of the hand, or a garbled message
-SAME_SPELL_S = 60 * 60
-STEAMING_KN = 8.0  # no current carries a ship this fast, moored, anchored or disabled
-STEAMING_S = 10 * 60
 STALE = "status left unchanged"
-PASSAGE_BEFORE_S = 60 * 60
 
 
 def follow(scene: Scene) -> pl.DataFrame:
@@ -33,25 +29,25 @@ def _spells(scene: Scene, said: np.ndarray, least_s: float) -> tuple[Stretches, 
     fixes = scene.fixes.thinned
     marked = said & np.roll(said, -1) & scene.heard
     spells = Stretches.of_steps(marked)
-    spells = spells.joined(fixes.seconds(spells.breaks()) <= SAME_SPELL_S)
+    spells = spells.joined(fixes.seconds(spells.breaks()) <= PASSAGE_S)
     marked_s = spells.total(np.where(marked, fixes.step_s, 0))
     return spells.where(marked_s >= least_s), marked_s[marked_s >= least_s]
 
 
 def _in_trouble(scene: Scene, status: str) -> pl.DataFrame:
     fixes = scene.fixes.thinned
-    spells, said_s = _spells(scene, fixes.says("status", status), LEAST_S)
+    spells, said_s = _spells(scene, fixes.says("status", status), REPORT_S)
     if not len(said_s):
         return pl.DataFrame()
     first = spells.first
     made_kn = spells.total(fixes.step_nm) * 3600 / fixes.seconds(spells)
-    earlier = fixes.reach(first, -PASSAGE_BEFORE_S, scene.settings.bridge_minutes * 60)
+    earlier = fixes.reach(first, -PASSAGE_S, scene.settings.bridge_minutes * 60)
     came_under_way = fixes.knots(Stretches(earlier, first)) > 2 * STOPPED_KN
     at_berth = scene.waters.stays.hold(fixes.lat[first], fixes.lon[first])
     # Ships that wait for orders on the high seas drift "not under command". There only their passage tells.
     is_at_sea = kind_of_waters(fixes.lat[first], fixes.lon[first]).is_in(("offshore", "ocean"))
     in_traffic = scene.waters.passing.ships_round(fixes.lat[first], fixes.lon[first]) >= ranking.BUSY_SHIPS
-    stale = made_kn > (STOPPED_KN if status == "Aground" else STEAMING_KN)
+    stale = made_kn > (STOPPED_KN if status == "Aground" else PASSAGE_KN)
     stale |= (at_berth | (made_kn < MOORED_KN) & (status != "Aground")) & ~came_under_way
     return fixes.spans(spells).with_columns(
         status=pl.lit(status),
@@ -70,9 +66,9 @@ def _in_trouble(scene: Scene, status: str) -> pl.DataFrame:
 def _sailing_while(scene: Scene, status: str) -> pl.DataFrame:
     fixes = scene.fixes.thinned
     # Both the positions and the reported speed must show it.
-    steaming = (fixes.step_kn > STEAMING_KN) & (fixes.step_kn < MAX_SPEED_KN) & (fixes.sog > STEAMING_KN)
+    steaming = (fixes.step_kn > PASSAGE_KN) & (fixes.step_kn < MAX_SPEED_KN) & (fixes.sog > PASSAGE_KN)
     steaming &= fixes.says("status", status)
-    spells, said_s = _spells(scene, steaming, STEAMING_S)
+    spells, said_s = _spells(scene, steaming, LASTING_S)
     steps = [first + np.flatnonzero(steaming[first : last + 1]) for first, last in zip(*spells, strict=True)]
     knots = np.array([np.median(fixes.sog[at]) for at in steps])
     return fixes.spans(spells).with_columns(
@@ -104,7 +100,7 @@ RULE = Rule(
     label="Status",
     colour=(110, 120, 20),
     meaning="A ship says that it is aground or not under command, or that it is moored while it sails.",
-    look_back_s=PASSAGE_BEFORE_S,
+    look_back_s=PASSAGE_S,
     figures=("duration_s", "reported_s", "speed_kn", "moved_nm"),
     measures={
         "aground": Measure("hours"),

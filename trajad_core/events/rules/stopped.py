@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did, unheard_text
+from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did, unheard_text
 from trajad_core.motion.fixes import Fixes, Stretches
-from trajad_core.motion.stops import APPROACH_S, LASTING_S, is_haul, table_of
+from trajad_core.motion.stops import is_haul, table_of
 from trajad_core.units import (
     HOUR_S,
     MOVING_KN,
@@ -24,16 +24,22 @@ from trajad_core.units import (
 )
 from trajad_core.waters import Waters
 from trajad_core.waters.berths import KnownStops
-from trajad_core.waters.paths import CHANNEL_NM, LANE_NM
 from trajad_core.waters.rarity import SLOWED, WAIT
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text
+from trajad_core.yardsticks import (
+    APPROACH_S,
+    LANE_NM,
+    LASTING_S,
+    LOOK_BACK_S,
+    NEARBY_NM,
+    NEIGHBOURHOOD_NM,
+    PASSAGE_KN,
+    QUAYSIDE_NM,
+    SAME_SPOT_NM,
+)
 
-ANCHORAGE_NM = 1.5  # how near another stop is "here" in open water: large ships anchor a mile apart
 THROUGH_FOR_A_STOP = 5  # traffic passes through where so many ships do for each that stops, this one too
-CRAWL_FROM_KN = 9.0  # no trawler comes so fast
-OWN_BERTH_NM = 0.1  # about a ship's length
-QUEUE_NM = 5.0  # convoys keep about a mile between ships
 MOST_STOPS = 64  # near one spot: with so many, it is no way of traffic
 
 
@@ -112,7 +118,7 @@ def _crawls(scene: Scene, halts: Stretches) -> Stretches:
     )
     in_a_stop = np.zeros(len(fixes), bool)
     in_a_stop[halts.steps()] = True
-    return crawls.where((crawls.total(in_a_stop) == 0) & (_came_at_kn(fixes, crawls.first) > CRAWL_FROM_KN))
+    return crawls.where((crawls.total(in_a_stop) == 0) & (_came_at_kn(fixes, crawls.first) > PASSAGE_KN))
 
 
 def _came_at_kn(fixes: Fixes, first: np.ndarray) -> np.ndarray:
@@ -132,7 +138,7 @@ def _stops_that_day(fixes: Fixes, first: np.ndarray, counts: np.ndarray) -> np.n
 def _with_stops_there(stops: pl.DataFrame, known: KnownStops) -> pl.DataFrame:
     """With how many others `stopped` there, the `precedents` among them, and if the ship `came_back`."""
     stops = stops.with_columns(at=np.arange(len(stops)))
-    reach_nm = np.where(stops["in_channel"], CHANNEL_NM, ANCHORAGE_NM)
+    reach_nm = np.where(stops["in_channel"], SAME_SPOT_NM, NEARBY_NM)
     there = known.near(stops["lat"].to_numpy(), stops["lon"].to_numpy(), reach_nm, most=MOST_STOPS)
     there = there.join(
         stops.select(
@@ -153,7 +159,7 @@ def _with_stops_there(stops: pl.DataFrame, known: KnownStops) -> pl.DataFrame:
     counts = there.group_by("at").agg(
         stopped=pl.col("mmsi").filter(other).n_unique(),
         precedents=pl.col("mmsi").filter(other & ~hauling).n_unique(),
-        came_back=(in_channel & own & (earlier | later) & (apart_nm <= OWN_BERTH_NM)).any(),
+        came_back=(in_channel & own & (earlier | later) & (apart_nm <= QUAYSIDE_NM)).any(),
     )
     stops = stops.join(counts, "at", "left", maintain_order="left")
     return stops.with_columns(pl.col("stopped", "precedents", "came_back").fill_null(strategy="zero"))
@@ -162,7 +168,7 @@ def _with_stops_there(stops: pl.DataFrame, known: KnownStops) -> pl.DataFrame:
 def _with_passers(stops: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     in_channel, at_sea = stops.filter("in_channel"), stops.filter(~pl.col("in_channel"))
     return pl.concat(
-        [waters.passing.with_passers(in_channel, CHANNEL_NM), waters.passing.with_passers(at_sea, LANE_NM)]
+        [waters.passing.with_passers(in_channel, SAME_SPOT_NM), waters.passing.with_passers(at_sea, LANE_NM)]
     )
 
 
@@ -170,7 +176,7 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
     """A stop that began behind another names the ship at the head, which counts those `held_up` by it."""
     stops = stops.sort("start_s", "mmsi").with_columns(at=np.arange(len(stops)))
     lat, lon = stops["lat"].to_numpy(), stops["lon"].to_numpy()
-    ahead = KnownStops(stops.rename({"at": "ahead"})).near(lat, lon, QUEUE_NM, 32)
+    ahead = KnownStops(stops.rename({"at": "ahead"})).near(lat, lon, NEIGHBOURHOOD_NM, 32)
     ahead = ahead.join(stops.select("at", "mmsi", "start_s", "size"), "at", suffix="_behind").filter(
         pl.col("ahead") < pl.col("at"),
         pl.col("mmsi") != pl.col("mmsi_behind"),
@@ -198,7 +204,7 @@ def conclude(stops: pl.DataFrame, _: Waters) -> pl.DataFrame:
 
 
 def wording(stop: Any) -> str:
-    where, within_nm = ("the channel", CHANNEL_NM) if stop.in_channel else ("the way of traffic", LANE_NM)
+    where, within_nm = ("the channel", SAME_SPOT_NM) if stop.in_channel else ("the way of traffic", LANE_NM)
     stopped = f"{stop.stopped} stopped nearby" if stop.stopped else "none stopped there at other times"
     has_moved = stop.mean_kn >= MOVING_KN
     if stop.is_crawl:

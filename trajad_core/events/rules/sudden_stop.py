@@ -17,8 +17,9 @@ from trajad_core.ranking import GROUNDING_IMPACT, ORDINARY_LENGTH_M, SMALL_CRAFT
 from trajad_core.waters.rarity import BERTHED
 from trajad_core.waters.shore import near_shore
 from trajad_core.words import distance_text, duration_text
+from trajad_core.yardsticks import MOSTLY, WELL_BELOW
 
-APPROACH_S = 60  # the positions over this time must bear out the speed before
+BEFORE_S = 60  # the positions over this time must bear out the speed before
 LONGEST_WAIT_S = 420  # between the reports that show a stop
 # A ship that has stopped drifts on, or falls back on its chain. It takes longer than this to make fast, so
 # one that is at speed, and then does not move for as long, has run into something.
@@ -36,14 +37,13 @@ def needs(scene: Scene) -> list[Need]:
 
 def follow(scene: Scene) -> pl.DataFrame:
     every, impact = scene.halts, _impact(scene, scene.halts)
-    ran_m = run_m(every.fixes, every.speed_kn, every.stops)
-    size = np.maximum(every.length_m / np.maximum(ran_m, 1), impact / GROUNDING_IMPACT)
+    size = np.maximum(every.length_m / np.maximum(every.ran_m, 1), impact / GROUNDING_IMPACT)
     at = np.flatnonzero(every.is_brisk | (impact > 0))
     at = at[~_ordinary(scene, every.fixes.take(every.stops.last[at]), size[at])]
     confirmed, held = _borne_out(scene, every.where(at), impact[at] > 0)
     at, held = at[confirmed], held.where(confirmed)
-    fixes, speed_kn, stops, length_m, _ = every.where(at)
-    impact, ran_m, size = impact[at], ran_m[at], size[at]
+    fixes, speed_kn, stops, length_m, ran_m, _ = every.where(at)
+    impact, size = impact[at], size[at]
 
     (first, last), there = stops, fixes.take(stops.last)
     derived, has_length = scene.speeds_derived[fixes.row[first]], there.numbers("length") > 0
@@ -79,7 +79,7 @@ def _impact(scene: Scene, halts: Halts) -> np.ndarray:
 
     Sparse reports do not show how short a stop was, so there it takes both signs.
     """
-    fixes, speed_kn, stops, length_m, _ = halts
+    fixes, speed_kn, stops, length_m, *_ = halts
     derived = scene.speeds_derived[fixes.row[stops.first]]
     impact = length_m / _braking_m(fixes, speed_kn, stops, derived, scene.settings)
     at = np.flatnonzero((impact >= 1 / STOP_LENGTHS) & ~scene.rounded[fixes.row[stops.last]])
@@ -128,7 +128,7 @@ def _borne_out(scene: Scene, halts: Halts, is_stuck: np.ndarray) -> tuple[np.nda
 
     A faulty speed field is far commoner than a crash.
     """
-    (fixes, speed_kn, stops, _, _), settings = halts, scene.settings
+    (fixes, speed_kn, stops, *_), settings = halts, scene.settings
     # Between sparse positions any brisk halt looks sudden, so there the ship must lie stiller, for longer.
     glimpsed = scene.speeds_derived[fixes.row[stops.first]] & (
         fixes.step_s[stops.first] > settings.stop_seconds
@@ -136,16 +136,16 @@ def _borne_out(scene: Scene, halts: Halts, is_stuck: np.ndarray) -> tuple[np.nda
     hold_s = np.maximum(settings.stop_held_seconds * np.where(glimpsed, 3, 1), is_stuck * STUCK_S)
     still_kn = settings.stop_to_kn * np.where(glimpsed, 0.2, 1.5)
 
-    before_kn = fixes.knots(Stretches(fixes.reach(stops.first, -APPROACH_S, LONGEST_WAIT_S), stops.first))
+    before_kn = fixes.knots(Stretches(fixes.reach(stops.first, -BEFORE_S, LONGEST_WAIT_S), stops.first))
     held = Stretches(stops.last, fixes.reach(stops.last, hold_s, LONGEST_WAIT_S))
     at, owner = held.fixes()
     moving = np.bincount(owner, speed_kn[at] > 2 * settings.stop_to_kn, len(hold_s))
     return (
-        (before_kn > 0.7 * settings.stop_from_kn)
+        (before_kn > WELL_BELOW * settings.stop_from_kn)
         & (before_kn < MAX_SPEED_KN)
         & (fixes.seconds(held) >= hold_s)
         & ((fixes.knots(held) < still_kn) | is_stuck)
-        & (moving < 0.3 * (held.last - held.first + 1))
+        & (moving < (1 - MOSTLY) * (held.last - held.first + 1))
     ), held
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from trajad_core import ranking
-from trajad_core.events.rule import LOOK_BACK_S, Measure, Rule, Scene, needs_what_ships_did
+from trajad_core.events.rule import Measure, Rule, Scene, needs_what_ships_did
 from trajad_core.motion.fixes import Stretches
 from trajad_core.units import UNDER_POWER_KN
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import distance_text, duration_text
+from trajad_core.yardsticks import LOOK_BACK_S
 
 LEGS_NM = 2.0 ** np.arange(1, 7)  # how far before and after a turn the track is compared: 2 to 64 nm
 

@@ -15,21 +15,19 @@ from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import OWN_SLOT_S, OWN_SLOTS
 from trajad_core.motion.settings import Setting
 from trajad_core.motion.ships import SMALL_CRAFT, WORKING_KN
-from trajad_core.motion.stops import LASTING_S
 from trajad_core.units import HOUR_S, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.waters.seamarks import ALL_SHIPS, ANCHORING, FISHING
 from trajad_core.waters.visits import on_the_step, shares_inside, touches
 from trajad_core.waters.zones import Zone
 from trajad_core.words import duration_text
+from trajad_core.yardsticks import AWAY_S, LASTING_S, PASSAGE_KN
 
 WATCHED = ("cable", "restricted", "lane")
-SAME_TOW_S = 4 * HOUR_S  # a trawler that works to and fro over a cable is one event
 SLOW_FOR_S = 60
 # These are slow for reasons of their own.
 WORKING_TYPES = ("Fishing", "Tug", "Dredger", "Leisure", "Pilot", "Service")
 HARBOUR_CRAFT = tuple(name for name in SMALL_CRAFT if name != "Fishing")
 ALLOWED_IN = ("Tug", "Pilot", "Dredger", "Service", "Search and rescue", "Law enforcement", "Military")
-MERCHANT_KN = 8.0  # a boat that never goes faster is mostly a trawler
 TRAWL_KN = 4.5  # faster, a boat that does not say what it is may as well be a yacht
 ENTRY, LOGGED, IN_LANE = "zone entry", "logged entry", "stop in a lane"
 SLOW, DRAGGED, TRAWLED = "slow in a zone", "held back in a zone", "trawling in a zone"
@@ -112,7 +110,7 @@ def _judged(visits: pl.DataFrame, slow_kn: float) -> pl.DataFrame:
     held_kn, sheltered, anchored = pl.col("held_kn"), pl.col("sheltered"), pl.col("anchored")
     moving, lay = pl.col("stopped_s") < SLOW_FOR_S, pl.col("lay_s") >= LASTING_S
     slow = (pl.max_horizontal("stopped_s", "slow_s") >= SLOW_FOR_S) | (held_kn < slow_kn) & pl.col("seen")
-    merchant = (pl.col("own_kn").fill_nan(0) >= MERCHANT_KN) & pl.col("on_passage") & ~pl.col("slow_by_trade")
+    merchant = (pl.col("own_kn").fill_nan(0) >= PASSAGE_KN) & pl.col("on_passage") & ~pl.col("slow_by_trade")
     dragged = pl.col("held_back") & moving & merchant
     is_towing = pl.col("seen") & held_kn.is_between(STOPPED_KN, pl.col("tows_up_to_kn"))
     trawled = pl.col("may_fish") & is_towing & moving & ~sheltered & ~dragged
@@ -187,7 +185,7 @@ def _placed(fixes: Fixes, visits: pl.DataFrame, areas: np.ndarray) -> pl.DataFra
 def _tows_joined(visits: pl.DataFrame) -> pl.DataFrame:
     visits, trawled = visits.sort("mmsi", "zone", "trawled", "start_s", "lat"), pl.col("trawled")
     is_same = pl.all_horizontal(x == x.shift() for x in (pl.col("mmsi"), pl.col("zone"), trawled))
-    goes_on = is_same & trawled & (pl.col("start_s") - pl.col("end_s").shift() <= SAME_TOW_S)
+    goes_on = is_same & trawled & (pl.col("start_s") - pl.col("end_s").shift() <= AWAY_S)
     return (
         visits.with_columns(tow=(~goes_on.fill_null(False)).cum_sum())
         .with_columns(
