@@ -9,10 +9,9 @@ from archives import MIDNIGHT, both_ways, daily, during, eventful, lane, ship
 from polars.testing import assert_frame_equal
 
 import trajad_core as trajad
-from trajad_core import engine
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions
-from trajad_core.engine import URGENT, Waters, parts_in, parts_of, search, survey
+from trajad_core.engine import URGENT, Waters, parts_in, parts_of, running, search, survey
 from trajad_core.events.rules import RULES
 from trajad_core.events.settings import EventSettings
 from trajad_core.model.training import train
@@ -66,9 +65,11 @@ def test_one_large_file_goes_in_parts_by_itself(tmp_path, monkeypatch, loaded_ro
     monkeypatch.setattr(work, "SEARCHED_FILE_ROWS", loaded_rows)
     for limit in ("work.PART_ROWS", "parts.PART_ROWS", "parts.ARCHIVE_ROWS"):
         monkeypatch.setattr(f"trajad_core.store.{limit}", 5000)
-    monkeypatch.setattr(engine, "HELD_WINDOW_ROWS", 3000)
-    follow = engine._follow
-    monkeypatch.setattr(engine, "_follow", lambda *given: followed.append(given[0].traffic) or follow(*given))
+    monkeypatch.setattr(running, "HELD_WINDOW_ROWS", 3000)
+    follow = running.follow_ships
+    monkeypatch.setattr(
+        running, "follow_ships", lambda *given: followed.append(given[0].traffic) or follow(*given)
+    )
     assert trajad.find_cases(path).equals(at_once)
     assert len(followed) > 2 and sum(len(each.reports) for each in followed) == len(eventful())
     assert list(tmp_path.iterdir()) == [path]
