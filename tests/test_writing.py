@@ -3,6 +3,8 @@ import subprocess
 import sys
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyogrio
 import pytest
 import shapely
@@ -78,3 +80,13 @@ def test_geojson_gives_back_any_text_and_position(rows):
     assert [feature["geometry"] for feature in features] == [
         None if lat is None else {"type": "Point", "coordinates": [lon, lat]} for _, lat, lon in rows
     ]
+
+
+def test_categories_are_plain_text_in_parquet(tmp_path):
+    names = pl.Series("name", ["m last first", None, "z last first", "a last first"], pl.Categorical)
+    write_table(names.to_frame(), path := tmp_path / "names.parquet")
+    assert pl.read_parquet_schema(path) == {"name": pl.String}
+    assert pq.read_table(path).to_pydict() == {"name": names.to_list()}
+    assert not pa.types.is_dictionary(pq.read_schema(path).field("name").type)
+    statistics = pq.read_metadata(path).row_group(0).column(0).statistics  # by which readers skip rows
+    assert (statistics.min, statistics.max) == ("a last first", "z last first")

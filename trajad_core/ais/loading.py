@@ -295,15 +295,16 @@ def tally(cleaned: Cleaned) -> dict[str, Any]:
     reports, counts = cleaned.reports, dict(cleaned.derived)
     span: tuple[str, ...] = ()
     if reports.height:
-        counts |= {
-            "reports": reports.height,
-            "ships": reports["mmsi"].n_unique(),
-            "trajectories": reports["trajectory_id"].unique().count(),
-            "shared": reports["mmsi"].filter(reports["track"] > 0).n_unique(),
-        }
-        within = pl.col("trajectory_id") == pl.col("trajectory_id").shift()
-        waited = within & (pl.col("time").diff() > LONG_WAIT)
-        counts |= reports.select(steps=within.sum(), long_waits=waited.sum()).row(0, named=True)
+        ship, voyage = pl.col("mmsi").to_physical(), pl.col("trajectory_id").to_physical()
+        within = voyage == voyage.shift()
+        counts |= reports.select(
+            reports=pl.len(),
+            ships=ship.ne_missing(ship.shift()).sum(),
+            trajectories=voyage.filter(voyage.ne_missing(voyage.shift())).unique().count(),
+            shared=ship.filter(pl.col("track") > 0).n_unique(),
+            steps=within.sum(),
+            long_waits=(within & (pl.col("time").diff() > LONG_WAIT)).sum(),
+        ).row(0, named=True)
         ends = reports.select(first=pl.col("time").min(), last=pl.col("time").max())
         span = ends.select(pl.all().dt.strftime("%Y-%m-%dT%H:%M:%SZ")).row(0)
     clocks = cleaned.clocks.drop("mmsi", strict=False).with_columns(cs.datetime().dt.strftime("%F %H:%M"))

@@ -8,9 +8,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from trajad_core import geo, ragged
 from trajad_core.ais.cleaning.tracks import CLOCK_SLACK_S, MAX_SPEED_KN, SUSPECT_SPEED_KN, chains_of
@@ -93,6 +90,8 @@ def passed_at(
 
     There are several, as a ferry passes one spot many times. With a `velocity`, only those at about that.
     """
+    from scipy.spatial import KDTree  # takes a third of a second, and most files never need it
+
     steps = np.flatnonzero(path.kn > UNDER_WAY_KN)
     if not len(steps):
         return np.full((len(lat), 1), np.nan)
@@ -231,6 +230,10 @@ def _late_by_s(path: Steps) -> np.ndarray:
 
     Fixes that agree on that have one clock, and give way to any clock with more.
     """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
     velocity, points = _velocity(path), geo.points_nm(path.lat, path.lon)
     is_steady = (np.abs(np.diff(velocity)) < path.kn[1:] / 4) & (path.kn[1:] > UNDER_WAY_KN)
     if not len(steady := np.flatnonzero(is_steady[1:]) + 1):

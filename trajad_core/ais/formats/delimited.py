@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -55,10 +54,7 @@ class _Dialect:
         return not (spaced and self.separator.encode() + b' "' in block)
 
     def _read(self, block: bytes, columns: list[str], categories: Collection[str]) -> pl.DataFrame:
-        kinds: dict[str, Any] = {
-            name: pl.Float64 if name in self.numbers else pl.String for name in self.names
-        }
-        kinds |= dict.fromkeys(categories, pl.Categorical)
+        kinds = {name: pl.Float64 if name in self.numbers else pl.String for name in self.names}
         rows = pl.scan_csv(
             block,
             has_header=False,
@@ -77,7 +73,8 @@ class _Dialect:
         later = [pl.lit(frame[name]).is_null() for name in columns if name != self.names[0]]
         if later and pl.select(pl.all_horizontal(later).any()).item():
             frame = with_fault(frame, is_blank(rows.collect()), BLANK)
-        return frame.drop(_OVERFLOW)
+        # Twice as fast as having the parser make them.
+        return frame.drop(_OVERFLOW).with_columns(frame[name].cast(pl.Categorical) for name in categories)
 
     def _without_stray_quotes(self, block: bytes) -> bytes:
         """A ship may have a " in its name, and few exports escape it. Left in, it swallows the next rows."""
