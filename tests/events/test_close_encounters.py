@@ -114,6 +114,20 @@ def test_a_ship_that_sinks_sends_no_more():
     assert "219000002 was last heard 3" in events["sentence"].item()
 
 
+def test_a_ship_that_is_heard_again_at_its_speed_has_not_sunk():
+    one, other = crossing(0, 60)[0], crossing(0, 60, after=[(30, 4)])[1]
+    for silent_until, collided in ((99, True), (36, False)):
+        events = log_of(one.filter(~during(29.5, silent_until)), other).table.filter(kind="close_encounter")
+        assert events["sentence"].item().startswith("May have collided") == collided
+
+
+def test_one_slow_report_is_no_blow():
+    ships = [
+        each.with_columns(sog=pl.when(during(30, 30.5)).then(0).otherwise("sog")) for each in crossing(20)
+    ]
+    assert log_of(*ships).table.filter(kind="close_encounter")["sentence"].item().startswith("Came within")
+
+
 def test_a_silence_is_no_evidence():
     one, other = crossing(0)
     assert encounters(one, other.filter(~during(25, 35))) == []

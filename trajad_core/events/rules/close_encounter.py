@@ -135,6 +135,9 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     came_kn = fixes.knots(approach)  # made good, so a turn lowers it too
     after = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S)
     slowest_kn = np.fmin(_over(np.fmin, fixes.sog, at, after, np.inf), fixes.sog[after])
+    next_heard = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, CONTACT_S)
+    sailed_on = fixes.time_s[next_heard] - time_s >= AFTERMATH_S
+    sailed_on &= fixes.sog[next_heard] >= (1 - DEPARTS) * came_kn
     way = Stretches(fixes.reach(at, -WAY_S, LONGEST_STEP_S), at)
     sailed_nm = _over(np.add, fixes.step_nm, *way, 0)
     length_m = there.numbers("length")
@@ -167,6 +170,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
         "slowest_kn": slowest_kn,
+        "sailed_on": sailed_on,  # then one slow report, or a few lost ones, show no blow
         "after_lat": fixes.lat[after],
         "after_lon": fixes.lon[after],
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
@@ -281,6 +285,8 @@ def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
 def _struck(which: str) -> pl.Expr:
     """Whether a ship that had kept its speed lost much of it, or fell silent while the other was heard."""
     slowed = pl.col(which + "slowest_kn") < SLOWED_TO * pl.col(which + "came_kn")
+    # No ship regains its speed within minutes of a blow, but in a longer silence it may have.
+    slowed &= ~(pl.col(which + "sailed_on") & (pl.col(which + "heard_on_s") >= AFTERMATH_S))
     return (slowed | (pl.col(which + "unheard_s") > 0) & _vanished(which)) & pl.col(which + "steady")
 
 
@@ -297,7 +303,7 @@ def _has_called(waters: Waters, close: pl.DataFrame, which: str) -> pl.Series:
 def _vanished(which: str) -> pl.Expr:
     """Whether a ship fell silent within a minute, while the other was heard on."""
     own_s, other_s = (pl.col(f"{each}heard_on_s") for each in (which, "" if which else "other_"))
-    return (own_s < AFTERMATH_S / 2) & (other_s >= AFTERMATH_S)
+    return (own_s < AFTERMATH_S / 2) & (other_s >= AFTERMATH_S) & ~pl.col(which + "sailed_on")
 
 
 def _distance_kept_nm(
