@@ -215,7 +215,8 @@ def main(ships: int = 5000, days: int = 3) -> None:
         print_table(
             ["Day of the feed", "Peak memory"], [[at, f"{gb:.1f} GB"] for at, gb in enumerate(peaks_gb, 1)]
         )
-        print(f"\n{len(alerts.read_text().splitlines())} alerts in all, for {len(sea.incidents)} incidents.")
+        sent = pl.read_ndjson(alerts).group_by("change", "kinds", maintain_order=True).len()
+        print_table(["Alert", "Kinds", f"Sent, for {len(sea.incidents)} incidents"], sent.rows())
 
 
 if __name__ == "__main__":

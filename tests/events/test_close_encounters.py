@@ -123,7 +123,7 @@ def test_a_ship_that_is_heard_again_at_its_speed_has_not_sunk():
 
 def test_one_slow_report_is_no_blow():
     ships = [
-        each.with_columns(sog=pl.when(during(30, 30.5)).then(0).otherwise("sog")) for each in crossing(20)
+        each.with_columns(sog=pl.when(during(30.4, 30.9)).then(0).otherwise("sog")) for each in crossing(20)
     ]
     assert log_of(*ships).table.filter(kind="close_encounter")["sentence"].item().startswith("Came within")
 
