@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
+from itertools import chain, islice
 from threading import Lock, RLock
 from typing import Any, Generic, TypeVar, cast
 
@@ -63,6 +64,11 @@ def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 
 def in_threads(work: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
     """As `map`, in order. `Executor.map` would take every item at once, and so hold a whole file."""
+    items = iter(items)
+    if len(first := list(islice(items, 2))) < 2:  # a thread would cost more than small work does
+        yield from map(work, first)
+        return
+    items = chain((first.pop(0) for _ in range(2)), items)  # and they are not held to the end
     with ThreadPoolExecutor(_WORKERS) as pool:
         running: deque[Future[Value]] = deque()
         for item in items:

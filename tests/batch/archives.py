@@ -10,6 +10,7 @@ from simulated import moved
 from typer.testing import CliRunner
 
 from trajad_core.cli import app
+from trajad_core.samples import SAMPLES
 
 MIDNIGHT = datetime(2024, 6, 15, tzinfo=UTC)
 CABLE = '{"type": "LineString", "coordinates": [[4.3, 55.9], [4.3, 56.1]]}'
@@ -52,6 +53,10 @@ def eventful():
             *(ship(n, stop, 10 * n - 1400, north=-110, every_s=10) for n in (9, 95, 180)),  # a landing
         ]
     )
+
+
+def new_york(days):
+    return pl.read_parquet(SAMPLES["new_york"].path).filter(pl.col("time").dt.day() <= days)
 
 
 def daily(reports, folder, time_format="%Y-%m-%dT%H:%M:%S"):

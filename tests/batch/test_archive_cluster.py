@@ -60,9 +60,9 @@ def dask(tmp_path_factory):
         yield Dask(tmp_path_factory.mktemp("dask"), stack)
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return daily(eventful(), tmp_path / "days")
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return daily(eventful(), tmp_path_factory.mktemp("days"))
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_an_address_where_nothing_answers(folder, tmp_path, monkeypatch):
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         with pytest.raises(TrajadError, match=f'No Dask scheduler answers at "{address}"'):
             trajad("import", folder, "--output", tmp_path / "out.csv", "--scheduler", address)
-    assert list(tmp_path.iterdir()) == [folder]
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_malformed_address_ends_with_one_line(folder, tmp_path):

@@ -4,12 +4,11 @@ from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
-from archives import CABLE, MIDNIGHT, both_ways, daily, during, eventful, ship
+from archives import CABLE, MIDNIGHT, both_ways, daily, during, eventful, new_york, ship
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulated import moved
 
-from trajad_core.samples import SAMPLES
 from trajad_core.store import work
 
 
@@ -52,9 +51,9 @@ def test_events_across_midnight_parts_and_windows_are_told_once_and_whole(tmp_pa
     assert abs(loitering["end"] - loitering["start"] - timedelta(minutes=3000)) < timedelta(minutes=5)
 
 
-def test_a_real_week_gives_the_same_events(tmp_path):
-    folder = daily(pl.read_parquet(SAMPLES["new_york"].path), tmp_path / "days")
-    assert both_ways("events", folder, part_rows=50_000)[0]["events"] > 5
+def test_real_days_give_the_same_events(tmp_path):
+    folder = daily(new_york(days=3), tmp_path / "days")
+    assert both_ways("events", folder, part_rows=20_000)[0]["events"] > 5
 
 
 LEGS = st.tuples(

@@ -15,6 +15,7 @@ from crossings import START, flip, sailing
 
 from trajad_core.ais.loading import load, read_rows
 from trajad_core.ais.options import ImportOptions
+from trajad_core.ais.trajectories import Trajectories
 from trajad_core.errors import TrajadError
 from trajad_core.store import change, retention
 from trajad_core.store.store import Store
@@ -223,7 +224,7 @@ class Trial:
         assert summary.rows_read == summary.rows_kept + sum(summary.dropped.values())
         assert (summary.ships, summary.trajectories) == (
             held.reports["mmsi"].n_unique(),
-            len(held.trajectories),
+            len(Trajectories.from_reports(held.reports, held.summary)),
         )
         assert manifest.traffic_days == self.model.days()
         days, keep = self.model.days(), self.model.keep_days

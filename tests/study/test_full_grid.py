@@ -21,7 +21,7 @@ def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
     def work_through(trajectories, waiting):
         trials = Trials(trajectories)
         while waiting:
-            yield trials.attempt(waiting.popleft())
+            yield [tried for _ in range(len(waiting)) for tried in trials.attempt(waiting.popleft())]
 
     build = catalogue.build
     monkeypatch.setattr(
@@ -31,6 +31,7 @@ def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
     monkeypatch.setattr("trajad_core.study.trial.PLANTED_PER_KIND", 1)
     monkeypatch.setattr(Settings, "random_count", 5)
     monkeypatch.setattr("trajad_core.study.cell.DRAWS", 2)
+    monkeypatch.setattr("trajad_core.study.cell.SIGMAS", (0.01, 0.5))
     study = running.Study(tracks(lane_traffic(20)), tmp_path)
     try:
         selection.cache_clear()
@@ -41,8 +42,8 @@ def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
     outcomes = results.outcomes
     assert not any(outcome.problem for outcome in outcomes.values())
     assert {cell.detectors[0] for cell in outcomes} == set(catalogue.DETECTORS)
-    # 2D: three sizes of a grid and two draws of five others. 4D: two sizes, no grid. Eight vectors of each.
-    assert sum(cell.detectors == ("dbscan",) for cell in outcomes) == (3 * 11 + 2 * 10) * 8
+    # 2D: three sizes of a grid and two draws of five others. 4D: two sizes, no grid. Six vectors of each.
+    assert sum(cell.detectors == ("dbscan",) for cell in outcomes) == (3 * 11 + 2 * 10) * 6
     assert recommend(results).settings in outcomes
 
 

@@ -34,7 +34,7 @@ def study_with(monkeypatch):
 
         def work_through(trajectories, waiting):
             while waiting:
-                group = waiting.popleft()
+                group = [cell for _ in range(len(waiting)) for cell in waiting.popleft()]
                 run.tried += group
                 yield [Tried(cell, outcome_of(cell) or ORDINARY, both) for cell in group]
 

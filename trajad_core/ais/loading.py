@@ -119,9 +119,9 @@ def screen(
     for opened, step in tables(progress, summary):
         table = _with_sentences_decoded(opened, options)
         count = 0
-        preview = preview or preview_of(table, options)
         try:
             layout = recognise(table, options, table.among_others)
+            preview = preview or preview_of(table, layout.columns)
             further = partial(_time_cells_like, table, siblings, options)
             order = DateOrderOfFile(table.name, layout.date_order, further)
             shown = partial(siblings, ("units", *_layout_key(table)))
@@ -134,7 +134,7 @@ def screen(
                     count += rows.height
                     timed.setdefault("time" in rows.columns, table.name)
         except Question as question:
-            question.preview = preview_of(table, options)
+            question.preview = preview_of(table, suggest_columns(table, options))
             raise
         particulars += reader.particulars
         summary.files.append(table.name)
@@ -163,8 +163,8 @@ def sentence_columns(table: Table, options: ImportOptions) -> tuple[str, str | N
         return None
     for cells in table.head.select(pl.col(pl.String, pl.Categorical).cast(pl.String)):
         # Only a position beside a sentence is a ship's: a receiver also gives its own.
-        if (wrapped := table.head.filter(cells.str.contains(SENTENCE))).height:
-            if any(field_of(each.name) == "lat" and each.count() for each in wrapped):
+        if (is_wrapped := cells.str.contains(SENTENCE)).any():
+            if any(field_of(each.name) == "lat" and each.count() for each in table.head.filter(is_wrapped)):
                 return None
             return cells.name, suggest_columns(table, options).get("time")
     return None

@@ -93,7 +93,7 @@ def write_pieces(
         return _piece(name, plain, key)
 
     parts = [rows[int(start) : int(end)] for start, end in zip([0, *ends[:-1]], ends, strict=True)]
-    return list(in_threads(write, parts) if len(parts) > 1 else map(write, parts))
+    return list(in_threads(write, parts))
 
 
 def _piece(name: str, plain: pl.DataFrame, key: str) -> Piece:
@@ -144,7 +144,7 @@ def read_pieces(folder: Path, pieces: Sequence[Piece], query: Query = lambda row
         ):
             lots.append([])
         lots[-1].append(piece)
-    return joined(in_threads(read, lots) if len(lots) > 1 else map(read, lots))
+    return joined(in_threads(read, lots))
 
 
 def read_range(folder: Path, pieces: Iterable[Piece], keys: KeyRange, key: str = "mmsi") -> pl.DataFrame:

@@ -60,7 +60,7 @@ class Preview:
     columns: dict[str, str]
 
 
-def preview_of(table: Table, options: ImportOptions) -> Preview:
+def preview_of(table: Table, columns: dict[str, str]) -> Preview:
     head = table.head.drop(FAULT, strict=False).head(5)
     texts = [
         pl.Series(cells.name, ["…"] * len(cells))
@@ -68,7 +68,7 @@ def preview_of(table: Table, options: ImportOptions) -> Preview:
         else cells.cast(pl.String)
         for cells in head
     ]
-    return Preview(table.name, pl.DataFrame(texts), suggest_columns(table, options))
+    return Preview(table.name, pl.DataFrame(texts), columns)
 
 
 def suggest_columns(table: Table, options: ImportOptions) -> dict[str, str]:
@@ -163,8 +163,8 @@ def recognise(table: Table, options: ImportOptions, among_others: bool = False) 
         if found := [
             cells.name
             for cells in head
-            if share_like(cells, f"^[{letters}]$") == 1
-            and _is_hemisphere(cells.name, columns.get(name), head)
+            if _is_hemisphere(cells.name, columns.get(name), head)
+            and share_like(cells, f"^[{letters}]$") == 1
         ]:
             layout.parts[name] = found[:1]
     if "time" in columns:

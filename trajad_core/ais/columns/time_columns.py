@@ -203,7 +203,8 @@ def clock_of(table: Table, column: str, has_date_column: bool, zone: str | None)
                 f'{named} may hold local times, as column "{other}" names a time zone. Choose it, or UTC.',
                 "time_zone",
             )
-    halves = [each.name for each in table.head if share_like(each, r"(?i)^[ap]\.?m\.?$") == 1]
+    texts = (each for each in table.head if not each.dtype.is_numeric())
+    halves = [each.name for each in texts if share_like(each, r"(?i)^[ap]\.?m\.?$") == 1]
     has_half = share_like(cells, r"(?i)[ap]\.? ?m") > 0
     return Clock(zone, halves[0] if halves and not has_half else None, ambiguous_zone=ambiguous)
 

@@ -74,12 +74,16 @@ def looks_like_times(cells: pl.Series) -> bool:
     cells = cells.drop_nulls().head(50)
     if cells.is_empty() or cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Boolean):
         return False
-    read = max(parse_times(cells, _always(order))["time"].count() for order in ("day-first", "month-first"))
-    return read * 2 >= len(cells)
+    in_doubt: list[str] = []  # the dates that day first may be wrong for
 
+    def day_first(text: str) -> str:
+        in_doubt.append(text)
+        return "day-first"
 
-def _always(order: str) -> DateOrder:
-    return lambda _: order
+    def are_read(order: DateOrder) -> bool:
+        return parse_times(cells, order)["time"].count() * 2 >= len(cells)
+
+    return are_read(day_first) or (bool(in_doubt) and are_read(lambda _: "month-first"))
 
 
 def to_utc(times: pl.DataFrame, zone: str | None, ambiguous: str = "null") -> pl.Series:
