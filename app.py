@@ -2,10 +2,10 @@
 
 import streamlit as st
 
+from trajad_core.dashboard import shell
+
 
 def main() -> None:
-    from trajad_core.dashboard import shell  # here, so that the server listens while the library loads
-
     # Before the navigation, which would otherwise have the browser fetch a page's icon from Google.
     st.set_page_config(page_icon=shell.LOGO, layout="wide")
     pages = [

@@ -8,13 +8,14 @@ import streamlit as st
 
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
-from trajad_core.dashboard.maps.time_bar import overlaps, time_bar_of
+from trajad_core.dashboard.maps.time_bar import time_bar_of
 from trajad_core.dashboard.paged_table import row_of
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.views import event_menus, zone_logs
 from trajad_core.dashboard.views.event_menus import chosen_zone_editor, zone_editor
 from trajad_core.dashboard.views.zone_logs import waters_map
 from trajad_core.services import waters
+from trajad_core.services.findings import overlaps
 from trajad_core.services.growing import events_of
 from trajad_core.services.zones import far_zones, zones_of
 from trajad_core.waters.trends import against_the_weeks_before

@@ -4,13 +4,14 @@ import streamlit as st
 
 from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.maps.basemap import map_and_side_panel
-from trajad_core.dashboard.maps.time_bar import chosen_period, overlaps, time_bar_of
+from trajad_core.dashboard.maps.time_bar import chosen_period, time_bar_of
 from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.views import ship_list, ship_view, who_view
 from trajad_core.dashboard.views.ship_list import search_box
 from trajad_core.dashboard.views.ship_view import log_of, ship_map, time_bar_name
 from trajad_core.dashboard.views.watch_list import show_why_watched, watch_button, watch_list_editor
 from trajad_core.dashboard.views.who_view import spot_map
+from trajad_core.services.findings import overlaps
 from trajad_core.services.history import search_ships, ship_history
 from trajad_core.words import position_text
 

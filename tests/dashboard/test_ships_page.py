@@ -10,6 +10,7 @@ import shapely
 from browsing import save_download, shown
 from hypothesis import given
 from hypothesis import strategies as some
+from judging import give
 from map_pages import cells_of, sent_to, type_into
 from playwright.sync_api import expect
 from simulated import DAY_S, FIRST_DAY_S, moved, voyage
@@ -48,7 +49,7 @@ def open_ships(app, **query):
 
 
 def test_a_ship_is_found_by_a_former_name_and_its_log_spans_data_sets(app, data_id):
-    workspace().verdicts.record(Subject.of(open_data(data_id).trajectories, 0), "normal", "pilot transfer")
+    give(workspace(), Subject.of(open_data(data_id).trajectories, 0), "normal", "pilot transfer")
     workspace().add_dataset(load(sails(ANNA, "NEW NAME", 1, day=6)), "Sunday")
     open_ships(app).text_input(key="ship_search").set_value("anna").run()
     assert app.subheader[0].value == "NEW NAME"
@@ -63,7 +64,7 @@ def test_search_lists_the_exact_name_first_and_an_unknown_ship_can_be_watched(ap
     open_ships(app).text_input(key="ship_search").set_value("bo").run()
     assert cells_of(app, "ship_table", 0) == ["BO", "BOREAS"]
     open_ships(app, ship="123456789").button(key="watch_123456789").click().run()
-    assert workspace().watch_list.mmsis() == ("123456789",)
+    assert [ship.mmsi for ship in workspace().watch_list.all()] == ["123456789"]
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from trajad_core.services.waters import logs_of
 from trajad_core.store.period import Period
 from trajad_core.waters.zone_files import read_zones
 from trajad_core.waters.zones import Zone
+from trajad_core.workspace.ledger import Ledger
 
 COUNT_UPLOADERS = """() => new MutationObserver(() => {
   const seen = [...document.querySelectorAll("[data-testid=stFileUploader]")].filter((e) => e.offsetParent);
@@ -195,7 +196,7 @@ def test_found_events_serve_the_next_start_until_what_decides_them_changes(data,
     monkeypatch.setattr(engine, "search", counted)
 
     def after_a_restart():
-        findings._ledger.cache_clear()
+        monkeypatch.setattr(findings, "_ledger", Ledger)
         return growing.events_of(Data(data.id, workspace().open_dataset(data.id), revision=data.revision))
 
     found, again = after_a_restart(), after_a_restart()

@@ -4,6 +4,7 @@ import harbour
 import polars as pl
 import pytest
 import shapely
+from judging import give
 from seas import lane_traffic
 from simulated import voyage
 
@@ -48,7 +49,7 @@ def test_scoring_other_waters_with_a_saved_model_advises_a_retrain(app):
     options = ImportOptions(segmentation=Segmentation(stay_min=60))
     elsewhere = load(lane_traffic(8, origin=(54.5, 19.9)), options)
     workspace().add_dataset(elsewhere, "Tomorrow", options=options.to_dict())
-    workspace().verdicts.record(Subject.of(harbour.scored()[0].trajectories, 77), "anomaly", "kept")
+    give(workspace(), Subject.of(harbour.scored()[0].trajectories, 77), "anomaly", "kept")
 
     open_page(app, "workspace").button(key=f"use_{model_id}").click().run()
     retrain, segmentation = (warning.value.replace("\\", "") for warning in app.warning)

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from browsing import NO_PREPARING, Server, go, save_download, settle, shown, until
 from harbour import AWKWARD
+from judging import give
 from playwright.sync_api import expect
 from seas import LANES, lane_traffic
 from simulated import voyage
@@ -187,7 +188,7 @@ def test_a_voyage_judged_in_two_pieces_shows_both_notes(desk):
         (replace(whole, end_s=middle_s), "Monday"),
         (replace(whole, start_s=middle_s), "Tuesday"),
     ):
-        workspace().verdicts.record(piece, "anomaly", note)
+        give(workspace(), piece, "anomaly", note)
     desk.open().lines.first.locator(".sentence").click()
     expect(desk.note).to_have_value("Monday\nTuesday")
 
@@ -299,7 +300,7 @@ def test_new_cases_come_by_themselves_and_leave_the_open_case_and_its_note_alone
     desk.press("j")
     page.keyboard.type("tstill")
     newcomer = harbour.odd_voyage(1, day=12).with_columns(mmsi=261_999_999).drop("trajectory_id")
-    workspace().watch_list.add("261999999")
+    watched_ships.watch("261999999")
     workspace().append(data_id, load(newcomer))
     expect(page.locator(".cases .chip.new")).to_have_count(1)
     page.keyboard.type(" typing")

@@ -22,7 +22,7 @@ from trajad_core.dashboard.review_page import routes, screen
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
-from trajad_core.services import growing, models, opened
+from trajad_core.services import growing, models, opened, watched_ships
 from trajad_core.services.findings import ledger_of
 from trajad_core.services.history import ship_history
 from trajad_core.services.models import train_and_save
@@ -331,7 +331,7 @@ def test_an_id_that_is_no_mmsi_belongs_to_its_data_set():
         None,
         [],
     )
-    workspace().watch_list.add("9001", dataset_id=first)
+    watched_ships.watch("9001", first)
     assert [ledger_cases(each)["watched"].any() for each in (first, other)] == [True, False]
     assert sightings()["dataset_id"].to_list() == [first]
     assert ship_history("9001", other).heard["dataset_id"].to_list() == [other]

@@ -17,6 +17,7 @@ from strait import Running, Sender, at, nmea, passage, soon
 from trajad_core import saving
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
+from trajad_core.services import watched_ships
 from trajad_core.services.opened import workspace
 from trajad_core.services.watch import feed, folder, receivers, status
 from trajad_core.services.watch.health import health_of
@@ -231,7 +232,7 @@ def test_the_summary_counts_wild_fixes_and_new_reports_whatever_is_deleted(inbox
 
 @pytest.mark.parametrize("mishap", ["renamed", "renamed and restored", "old backup copied in", "begun anew"])
 def test_a_watch_finds_its_data_set_again(inbox, home, tmp_path, mishap):
-    workspace().watch_list.add("219000009")
+    watched_ships.watch("219000009")
     old = Path(shutil.copy(database.latest_backup(home).path, tmp_path / "old.sqlite"))
     ship(1).write_csv(inbox / "0.csv", datetime_format="%Y-%m-%d %H:%M:%S")
     watch(inbox, "--time-zone", "Europe/Warsaw")

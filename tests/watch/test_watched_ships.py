@@ -72,7 +72,7 @@ def test_a_watched_ship_that_returns_under_a_new_mmsi_is_alerted(first_day, list
     assert alert["title"] == f"New: SHIP 2 ({NEW})" + ", on OFAC" * bool(list_name)
     assert "A watched ship has arrived" in alert["text"]
     assert f"last given by SHIP 1 ({OLD})" in alert["text"]
-    workspace().watch_list.remove_all(workspace().watch_list.all())
+    workspace().watch_list.remove(workspace().watch_list.all())
     assert (standing_cases(first_day).is_empty(), len(alerts(first_day))) == (True, 1)
 
 

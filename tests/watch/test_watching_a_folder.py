@@ -4,6 +4,7 @@ import os
 import polars as pl
 import pytest
 from commanding import trajad_command
+from judging import give
 from strait import at, ordinary, passage, stopping
 
 from trajad_core import engine
@@ -127,9 +128,7 @@ def test_the_model_is_refreshed_when_due_with_the_tuned_share_and_without_confir
     workspace().set_threshold(first_id, "habits", first.calibrations["habits"].share_threshold(0.1))
     models.choose(dataset_id, first_id)
     trajectories = open_data(dataset_id).trajectories
-    workspace().verdicts.record(
-        Subject.of(trajectories, trajectories.table["mmsi"].index_of(str(STOPPED))), ANOMALY
-    )
+    give(workspace(), Subject.of(trajectories, trajectories.table["mmsi"].index_of(str(STOPPED))), ANOMALY)
 
     growing.add(dataset_id, load(ordinary(9, days=7, each_day=12)))
     assert models.model_id_of(dataset_id) == first_id

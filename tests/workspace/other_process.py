@@ -3,6 +3,7 @@
 import sys
 from itertools import count
 
+from judging import give
 from seas import lane_traffic
 
 from trajad_core.ais.loading import load
@@ -17,14 +18,14 @@ def subject(number):
 def judge(first):
     workspace = Workspace()
     for number in range(first, first + 15):
-        workspace.verdicts.record(subject(number), "unsure")
+        give(workspace, subject(number), "unsure")
 
 
 def save_until_killed():
     workspace, traffic = Workspace(), load(lane_traffic(20))
     for number in count():
         workspace.add_dataset(traffic, "data")
-        workspace.verdicts.record(subject(number), "normal")
+        give(workspace, subject(number), "normal")
         print("saved", flush=True)
 
 

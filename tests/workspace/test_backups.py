@@ -5,16 +5,17 @@ from contextlib import closing
 from datetime import UTC, datetime
 from unittest.mock import Mock
 
-import polars as pl
 import pytest
+from judging import give
 from other_process import subject
 from seas import lane_traffic
 
+from trajad_core import saving
 from trajad_core.ais.loading import load
+from trajad_core.saving import Cache
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import workspace
-from trajad_core.workspace import caches, database
-from trajad_core.workspace.caches import Cache
+from trajad_core.workspace import database
 from trajad_core.workspace.database import WorkspaceDamaged
 from trajad_core.workspace.store import Workspace
 
@@ -31,7 +32,7 @@ def test_a_damaged_workspace_offers_its_backup_with_the_very_last_verdict(home, 
     running = Workspace()
     data_id = running.add_dataset(load(lane_traffic(2)), "Monday")
     for number in range(3):
-        running.verdicts.record(subject(number), "normal", f"note {number}")
+        give(running, subject(number), "normal", f"note {number}")
     DAMAGE[damage](home / "workspace.sqlite")
     for attempt in (running.datasets, Workspace, Workspace):
         with pytest.raises(WorkspaceDamaged, match=r"backup of .* with 3 verdicts") as raised:
@@ -55,11 +56,11 @@ def test_without_a_backup_the_data_sets_are_recovered(home):
 
 def test_a_week_of_backups_is_kept_and_a_damaged_one_is_passed_over(home):
     workspace = Workspace()
-    workspace.verdicts.record(subject(1), "normal")
+    give(workspace, subject(1), "normal")
     today = database.latest_backup(home).path
     for day in range(1, 10):
         shutil.copy(today, today.with_name(f"workspace-2001-01-0{day}.sqlite"))
-    workspace.verdicts.record(subject(2), "normal")
+    give(workspace, subject(2), "normal")
     assert len(list(today.parent.glob("*.sqlite"))) == 7
     with closing(sqlite3.connect(today)) as copy:
         assert copy.execute("SELECT count(*) FROM verdicts").fetchone() == (2,)
@@ -79,7 +80,7 @@ def test_the_backup_made_last_is_offered_whatever_the_clock_said(home, monkeypat
                 clock.setattr(
                     database, "datetime", Mock(now=lambda zone: datetime(wrong_year, 6, 1, tzinfo=zone))
                 )
-            workspace.verdicts.record(subject(number), "normal")
+            give(workspace, subject(number), "normal")
         assert database.latest_backup(home).verdicts == number + 1
 
 
@@ -92,13 +93,13 @@ def test_a_long_watch_list_with_notes_is_backed_up_once(monkeypatch):
 
 def test_a_cached_result_is_served_only_whole_and_for_its_key_and_code(tmp_path, monkeypatch):
     cache, rng = Cache(tmp_path, "scores", (1, None)), random.Random(0)
-    cache.save_scores({"kmeans": pl.DataFrame({"score": [0.5, 2.0]})})
-    assert Cache(tmp_path, "scores", (1, None)).open_scores()["kmeans"]["score"].to_list() == [0.5, 2.0]
-    assert Cache(tmp_path, "scores", (2, None)).open_scores() is None
-    monkeypatch.setattr(caches, "code_digest", lambda: "changed")
-    assert Cache(tmp_path, "scores", (1, None)).open_scores() is None
+    cache.write(content := rng.randbytes(100))
+    assert Cache(tmp_path, "scores", (1, None)).read() == content
+    assert Cache(tmp_path, "scores", (2, None)).read() is None
+    monkeypatch.setattr(saving, "code_digest", lambda: "changed")
+    assert Cache(tmp_path, "scores", (1, None)).read() is None
 
     sound = cache.path.read_bytes()
     for at in rng.sample(range(len(sound)), 40):
         cache.path.write_bytes(sound[:at] + bytes([sound[at] ^ 4]) + sound[at + 1 :])
-        assert cache.open_scores() is None
+        assert cache.read() is None

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from judging import give
 from seas import tracks
 from simulated import voyage
 
@@ -81,7 +82,7 @@ def test_other_ships_days_and_namesakes_are_not_matched():
 def test_a_verdict_survives_a_new_import_with_other_filters():
     reports = pl.concat([VOYAGE[:40], VOYAGE[60:]]).drop("trajectory_id")
     verdicts = Workspace().verdicts
-    verdicts.record(Subject.of(load(reports).trajectories, 0), "anomaly", "note")
+    give(Workspace(), Subject.of(load(reports).trajectories, 0), "anomaly", "note")
     options = ImportOptions(start="2023-11-15T00:10", segmentation=Segmentation(max_gap_min=10))
     found = verdicts_of(load(reports, options).trajectories, verdicts.standing())
     assert found.select("verdict", "note").rows() == [("anomaly", "note")] * 2
@@ -92,7 +93,7 @@ def test_an_event_keeps_its_verdict_when_thresholds_move_its_ends():
     verdicts = Workspace().verdicts
     for kind, minutes in (("loitering", 60), ("jump", 0)):
         start_s = noon.timestamp()
-        verdicts.record(Subject(kind, "1", start_s, start_s + 60 * minutes, start_s, 54.6, 19), "bad data")
+        give(Workspace(), Subject(kind, "1", start_s, start_s + 60 * minutes, start_s, 54.6, 19), "bad data")
     events = pl.DataFrame(
         [
             ("loitering", "1", noon + 10 * minute, noon + 75 * minute),

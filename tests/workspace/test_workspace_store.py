@@ -10,6 +10,7 @@ from pathlib import Path
 import other_process
 import polars as pl
 import pytest
+from judging import give
 from other_process import judge, subject
 from polars.testing import assert_frame_equal
 from seas import lane_traffic
@@ -74,7 +75,7 @@ def test_deleting_takes_only_the_thing_itself(home, traffic, run):
     old, new = (workspace.add_dataset(traffic, name) for name in ("old", "new"))
     model_id = workspace.add_model(run.model, "model", old)
     workspace.save_scores(old, model_id, run.scores)
-    workspace.verdicts.record(subject(1), "normal")
+    give(workspace, subject(1), "normal")
     workspace.rename_dataset(old, " renamed ")
     assert [entry.name for entry in workspace.datasets()] == ["new", "renamed"]
 
@@ -178,9 +179,10 @@ def test_drafts_left_by_a_kill_are_cleared_once_they_are_old(home, traffic):
 
 def test_a_later_verdict_hides_the_earlier_and_deleting_it_takes_both():
     verdicts = Workspace().verdicts
-    verdicts.record(subject(1), "unsure", "first look")
-    verdicts.record(subject(1), "anomaly", "second look")
+    give(Workspace(), subject(1), "unsure", "first look")
+    give(Workspace(), subject(1), "anomaly", "second look")
     assert verdicts.standing().select("verdict", "note").rows() == [("anomaly", "second look")]
-    verdicts.record(subject(2), "normal")
-    verdicts.delete(verdicts.record(subject(1), "bad data"))
+    give(Workspace(), subject(2), "normal")
+    give(Workspace(), subject(1), "bad data")
+    verdicts.delete(verdicts.standing()["id"][-1])
     assert verdicts.standing().select(pl.col("mmsi")).rows() == [("2",)]

@@ -254,9 +254,8 @@ def _continued(episodes: pl.DataFrame, before: pl.DataFrame) -> tuple[dict[int, 
     joined_to: dict[str, int] = {}
     given = set()
     for case_id, row, is_same_kind in pairs.select("case_id", "case_id_now", same_kind).iter_rows():
-        if (case_id in areas) != (
-            row in areas
-        ):  # a ship's case is filed under an area's, and never becomes it
+        # A ship's case is filed under an area's, and never becomes it.
+        if (case_id in areas) != (row in areas):
             if row in areas:
                 joined_to.setdefault(case_id, row)
         elif row not in continued and case_id not in given:

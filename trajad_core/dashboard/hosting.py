@@ -5,7 +5,7 @@ import json
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self
 from urllib.parse import quote
 from weakref import WeakValueDictionary
@@ -16,6 +16,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from trajad_core.computing import computed_once
+from trajad_core.dashboard import ASSETS
 from trajad_core.dashboard.text import callback
 
 # Files that the browser fetches by URL: map data, so that a rerun sends only what changed, and downloads.
@@ -70,10 +71,17 @@ def _send(request: Request) -> Response:
 ROUTE = Route("/files/{token}", _send)
 
 
-# Putting a component of our own on the page.
+def component(name: str) -> Callable[..., Any]:
+    """The one whose HTML, CSS and JavaScript in assets/ have this name."""
+    return st.components.v2.component(name, **_sources(name))
 
 
-def mount(component: Callable[..., Any], key: str, shown: Any, **acts: Any) -> Mapping[str, Any]:
+@cache
+def _sources(name: str) -> dict[str, Any]:
+    return {path.suffix[1:]: path.read_text(encoding="utf-8") for path in ASSETS.glob(f"{name}.*")}
+
+
+def mount(mounted: Callable[..., Any], key: str, shown: Any, **acts: Any) -> Mapping[str, Any]:
     """The browser gets `shown` as `data.json`. What it sends under a name goes to the act of that name."""
 
     def receive(name: str) -> None:
@@ -82,4 +90,4 @@ def mount(component: Callable[..., Any], key: str, shown: Any, **acts: Any) -> M
 
     callbacks = {f"on_{name}_change": callback(partial(receive, name)) for name in acts}
     # As text: Streamlit would load pandas to learn that the lists are no tables.
-    return component(data={"json": json.dumps(shown, default=vars)}, key=key, **callbacks)
+    return mounted(data={"json": json.dumps(shown, default=vars)}, key=key, **callbacks)

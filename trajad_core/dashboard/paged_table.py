@@ -10,13 +10,12 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from trajad_core.dashboard import ASSETS, state
-from trajad_core.dashboard.hosting import mount
+from trajad_core.dashboard import state
+from trajad_core.dashboard.hosting import component, mount
 from trajad_core.towns import place_texts
 from trajad_core.words import position_text
 
 PAGE_ROWS = 50
-_COMPONENT = {kind: (ASSETS / f"table.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
 
 
 @dataclass(frozen=True)
@@ -126,9 +125,8 @@ def _mount(
     def turn(sent: dict[str, Any]) -> None:
         position.page = sent["page"]
 
-    table = st.components.v2.component("table", **_COMPONENT)  # type: ignore[arg-type]
     acts = {"sort": sort, "turn": turn, "choose": lambda sent: on_choice(sent["id"]), "follow": None}
-    if link := mount(table, key, shown, **acts).get("follow"):
+    if link := mount(component("table"), key, shown, **acts).get("follow"):
         if link["query"].get("data") not in (None, st.session_state["open"]["data"]):
             state.use_data(link["query"]["data"])
         st.switch_page(f"pages/{link['page']}.py", query_params=link["query"])

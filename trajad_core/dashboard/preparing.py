@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from trajad_core.dashboard.review_page import screen
-from trajad_core.errors import TrajadError
+from trajad_core.errors import Cancelled, TrajadError
 from trajad_core.services import growing, jobs, waters
 from trajad_core.services.opened import open_data
 from trajad_core.store.period import Period
@@ -57,6 +57,8 @@ class IdleWorker:
                     if self._wanted != done:
                         done = None
                         break
+            except Cancelled:
+                done = None  # it begins again in the next pause
             except TrajadError:
                 pass  # the page meets it again, and shows it
             except Exception:
@@ -74,12 +76,18 @@ FIRST_PAINT_S = 2.0  # without a GPU, the browser needs both cores for this long
 def prepare_pages(data_id: str, period: Period | None, model_id: str | None) -> Iterator[None]:
     time.sleep(FIRST_PAINT_S)
     yield
-    growing.events_of(data := open_data(data_id, period))
+    growing.catch_up(data_id, data := open_data(data_id, period), _give_way)
     yield
     screen.warm_up(data, model_id)
     yield
     if data.traffic.timed and len(data.traffic.reports):
         waters.logs_of(data)
+
+
+def _give_way(share: float, doing: str) -> None:
+    """To an import or a training, which the analyst is waiting for."""
+    if jobs.any_running():
+        raise Cancelled
 
 
 PREPARER = IdleWorker(prepare_pages)

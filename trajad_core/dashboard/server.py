@@ -20,10 +20,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from trajad_core.dashboard import hosting, sign_in
+from trajad_core.dashboard.preparing import PREPARER
 from trajad_core.dashboard.review_page import routes as review_routes
 from trajad_core.dashboard.text import show_uncaught
 from trajad_core.errors import TrajadError
 from trajad_core.machine import APP_DIR, is_loopback
+from trajad_core.services.datasets import prepare_first_visit
 from trajad_core.workspace import analysts
 
 
@@ -104,9 +106,6 @@ def _announce(host: str, open_browser: bool) -> None:
 
 def _warm_up() -> None:
     """Get the first map ready while the browser is still starting, and then the other pages."""
-    from trajad_core.dashboard.preparing import PREPARER
-    from trajad_core.services.datasets import prepare_first_visit
-
     with suppress(TrajadError):  # the page meets it again and shows it
         prepare_first_visit()
     gc.freeze()  # or a full collection, which stalls a drag of the slider, would walk all that is loaded

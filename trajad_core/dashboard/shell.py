@@ -18,7 +18,8 @@ from trajad_core.services.opened import usual_period, workspace
 from trajad_core.store.period import Period
 from trajad_core.words import count_text, days_text
 from trajad_core.workspace.database import WorkspaceDamaged
-from trajad_core.workspace.store import DatasetEntry, Workspace
+from trajad_core.workspace.entries import DatasetEntry
+from trajad_core.workspace.store import Workspace
 
 LOGO = (ASSETS / "logo.svg").read_text(encoding="utf-8")
 _SCRIPTS = f"""<script>if (!window.trajadDownload) {{

@@ -19,7 +19,7 @@ from trajad_core.model.training import FEWEST_TRAJECTORIES
 from trajad_core.services.models import default_training
 from trajad_core.services.opened import Data, open_data, open_run, workspace
 from trajad_core.store.period import Period
-from trajad_core.workspace.store import ModelEntry
+from trajad_core.workspace.entries import ModelEntry
 
 _IN_URL = ("data", "period", "model", "detector", "trajectory")
 
@@ -89,12 +89,8 @@ def _first_of(preferred: Iterable[str | None], existing: list[str]) -> str | Non
 def has_lost_something() -> bool:
     """Whether the open data or model has been deleted since this tab's last full run."""
     opened = st.session_state.get("open", {})
-    existing = {
-        None,
-        *(data.id for data in workspace().datasets()),
-        *(model.id for model in workspace().models()),
-    }
-    return not {opened.get("data"), opened.get("model")} <= existing
+    existing = [data.id for data in workspace().datasets()] + [model.id for model in workspace().models()]
+    return not {opened.get("data"), opened.get("model")} <= {None, *existing}
 
 
 def deleted_elsewhere() -> Deleted | None:

@@ -24,7 +24,7 @@ from trajad_core.samples import SAMPLES
 from trajad_core.services import growing
 from trajad_core.services.importing import read
 from trajad_core.services.models import ensure_a_model, train_and_save
-from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.opened import add_data, open_data, workspace
 from trajad_core.store import retention, sources
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.store import account_of
@@ -89,7 +89,7 @@ def import_files(attempt: ImportAttempt, progress: Progress) -> ImportAttempt:
                 traffic = assemble(rows, options, part(progress, 0.5, 0.8))
                 del rows
                 progress(0.8, "Saving")
-                data_id = workspace().add_dataset(traffic, source.name, source.origin, options.to_dict())
+                data_id = add_data(traffic, source.name, source.origin, options.to_dict())
                 del traffic
     except Cancelled:
         raise
@@ -244,7 +244,7 @@ def add_sample(key: str) -> str:
         data_id = workspace().recall(f"sample/{key}")
         if data_id not in [entry.id for entry in workspace().datasets()]:
             sample = SAMPLES[key]
-            data_id = workspace().add_dataset(read(sample.path), sample.title, sample.origin)
+            data_id = add_data(read(sample.path), sample.title, sample.origin)
             workspace().remember(f"sample/{key}", data_id)
             workspace().remember(f"chart/{data_id}", key)  # which stays, whatever is added to the data set
         return data_id

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,13 @@ from trajad_core.cases.routine import ODD_TRACK
 from trajad_core.events.log import EVENTS, EventLog
 from trajad_core.events.settings import EventSettings, default_settings
 from trajad_core.services.models import watch_model
-from trajad_core.services.opened import workspace
+from trajad_core.services.opened import kept, workspace
 from trajad_core.services.watched_ships import list_names, watched
 from trajad_core.services.zones import far_zones
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import Period
 from trajad_core.waters.berths import OUTLINES
-from trajad_core.workspace import ledger
-from trajad_core.workspace.ledger import Ledger, LedgerDamaged
+from trajad_core.workspace.ledger import Ledger, LedgerDamaged, known_cases
 
 # The ledger's notes.
 SEARCHED = "searched"  # for each day: its reports, the rules and the model, as they were at its last search
@@ -43,7 +42,7 @@ def ledger_of(dataset_id: str) -> Ledger:
     return ledger
 
 
-@lru_cache(maxsize=16)
+@kept(16)
 def _ledger(folder: Path) -> Ledger:
     return Ledger(folder)
 
@@ -53,14 +52,12 @@ def _beginning(dataset_id: str) -> tuple[list[Change], dict[str, Any]]:
     watch_model(dataset_id)  # settles which model that is, before another can be trained
     manifest = workspace().store(dataset_id).manifest
     days = reports_by_day(manifest)
-    if (searched := workspace().recall(f"searched/{dataset_id}")) is not None and not is_begun_anew(
-        dataset_id
-    ):
-        days = {day: its for day, its in days.items() if searched.get(day) == its[0]}  # as trajad 0.2 left it
+    cases, notes = list[Change](), dict[str, Any]()
+    if not is_begun_anew(dataset_id):  # as trajad 0.2 left it
+        cases, notes = known_cases(workspace().database, dataset_id)
+        if (searched := workspace().recall(f"searched/{dataset_id}")) is not None:
+            days = {day: its for day, its in days.items() if searched.get(day) == its[0]}
     span = manifest.span(day for day in manifest.traffic_days if day.isoformat() in days)
-    cases, notes = (
-        ([], {}) if is_begun_anew(dataset_id) else ledger.known_cases(workspace().database, dataset_id)
-    )
     return cases, notes | {
         SEARCHED: {day: [its, None, None] for day, its in days.items()},
         HELD_UNTIL_S: span[1].timestamp() if span else None,
@@ -113,28 +110,23 @@ def use_event_settings(dataset_id: str, settings: EventSettings) -> None:
     workspace().remember(f"event_settings/{dataset_id}", settings.to_dict())
 
 
-def during(period: Period | None) -> pl.Expr:
-    """Whether a case or a finding touches the period."""
-    return (pl.col("end") >= period.start) & (pl.col("start") < period.end) if period else pl.lit(True)
+def overlaps(period: Period | None, start: str = "start", end: str = "end") -> pl.Expr:
+    """Whether a case, or anything else with a start and an end, touches the period."""
+    return (pl.col(end) >= period.start) & (pl.col(start) < period.end) if period else pl.lit(True)
 
 
 def event_log(dataset_id: str, period: Period | None = None) -> EventLog:
     """The ledger's named events. It is the same object until the ledger changes."""
     ledger = ledger_of(dataset_id)
-    last_search = ledger.note(LAST_SEARCH, {})
-    last_search["notes"] = [*last_search.get("notes", ()), *far_zones()]
-    return _event_log(ledger, ledger.version(), period, json.dumps(last_search))
+    return _event_log(ledger, ledger.version(), period, json.dumps(ledger.note(LAST_SEARCH, {})), far_zones())
 
 
-@lru_cache(maxsize=2)
-def _event_log(ledger: Ledger, version: object, period: Period | None, last_search: str) -> EventLog:
-    found, last = findings_in(ledger.records().filter("is_found")), json.loads(last_search)
-    events = found.filter(pl.col("kind") != ODD_TRACK, during(period)).select(EVENTS.names())
-    stays = pl.DataFrame(last.get("stays", []), OUTLINES, orient="row")
-    return EventLog(
-        events.sort("start", "event_id"),
-        stays,
-        last.get("off", {}),
-        last.get("limited", {}),
-        last.get("notes", []),
-    )
+@kept(2)
+def _event_log(
+    ledger: Ledger, version: object, period: Period | None, last_search: str, warnings: tuple[str, ...]
+) -> EventLog:
+    found = findings_in(ledger.records().filter("is_found"))
+    events = found.filter(pl.col("kind") != ODD_TRACK, overlaps(period)).select(EVENTS.names())
+    last = {"stays": [], "off": {}, "limited": {}, "notes": []} | json.loads(last_search)
+    stays, notes = pl.DataFrame(last["stays"], OUTLINES, orient="row"), [*last["notes"], *warnings]
+    return EventLog(events.sort("start", "event_id"), stays, last["off"], last["limited"], notes)

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import lru_cache
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -20,22 +19,20 @@ from trajad_core.cases import changes
 from trajad_core.cases.changes import EVER, NEVER, Update
 from trajad_core.cases.review.verdicts import ANOMALY, AS_JUDGED
 from trajad_core.cases.routine import ODD_TRACK
-from trajad_core.errors import TrajadError
 from trajad_core.events.log import EventLog
 from trajad_core.events.rules.arrival import ARRIVAL
 from trajad_core.events.settings import EventSettings
 from trajad_core.progress import Progress, part, silent
-from trajad_core.saving import Damaged, read_checked, write_checked
+from trajad_core.saving import Cache
 from trajad_core.services import findings, models, watched_ships
 from trajad_core.services.findings import LAST_SEARCH, SEARCHED, WATCHED, ledger_of
-from trajad_core.services.opened import Data, workspace
+from trajad_core.services.opened import Data, kept, workspace
 from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import zones_digest, zones_of
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import DAY, Period, midnight
 from trajad_core.waters.rarity import Confirmed
 from trajad_core.waters.record import TrafficRecord
-from trajad_core.workspace.caches import code_digest
 
 REACH = timedelta(hours=6)  # new reports can change a case that lies this far from them
 LEAD_UP = timedelta(hours=12)  # a ship is judged against this much of its own passage, before and after
@@ -257,7 +254,7 @@ def _search(
         whole_until = min(whole_until, midnight(before) + REACH / 2)
 
     is_all = all(window.first_day <= day <= window.last_day for day in reports)
-    if opened and is_all and opened.revision == manifest.revision and _holds_all(opened, manifest):
+    if opened and is_all and opened.holds_all(manifest):
         parts = engine.parts_of(opened.traffic)
     else:
         parts = engine.parts_in(workspace().store(dataset_id), None if is_all else window)
@@ -285,23 +282,15 @@ def _search(
     return ledger.update(update, findings.word_on(dataset_id))
 
 
-def _holds_all(opened: Data, manifest: Manifest) -> bool:
-    return len(opened.traffic.reports) == manifest.summary.rows_kept
-
-
 def _context_days(reports: dict[date, int], days: Period) -> int:
     away = [(max(days.first_day - day, day - days.last_day).days, count) for day, count in reports.items()]
-    return next(
-        (
-            most
-            for most in range(MOST_CONTEXT_DAYS, LEAST_CONTEXT_DAYS, -1)
-            if sum(count for days_away, count in away if 0 < days_away <= most) <= CHEAP_CONTEXT_REPORTS
-        ),
-        LEAST_CONTEXT_DAYS,
-    )
+    for most in range(MOST_CONTEXT_DAYS, LEAST_CONTEXT_DAYS, -1):
+        if sum(count for days_away, count in away if 0 < days_away <= most) <= CHEAP_CONTEXT_REPORTS:
+            return most
+    return LEAST_CONTEXT_DAYS
 
 
-@lru_cache(maxsize=2)
+@kept(2)
 def _record_of_days(
     dataset_id: str, days: tuple[tuple[date, str], ...], settings: EventSettings
 ) -> TrafficRecord | None:
@@ -311,20 +300,18 @@ def _record_of_days(
 
 def _record_of_day(dataset_id: str, day: date, reports: str, settings: EventSettings) -> TrafficRecord | None:
     store = workspace().store(dataset_id)
-    path = store.folder / "places" / f"{day}-{_digest(code_digest(), reports, settings)}.record"
-    with suppress(OSError, Damaged):
-        return TrafficRecord.from_bytes(read_checked(path))
-
+    cache = Cache(folder := store.folder / "places", str(day), (reports, settings))
+    if saved := cache.read():
+        return TrafficRecord.from_bytes(saved)
     with workspace().using(dataset_id):
         record = engine.survey(engine.parts_in(store, Period.of_days(day, day)), settings)
-    with suppress(OSError, TrajadError):  # a full disk is no reason to withhold it
-        path.parent.mkdir(exist_ok=True)
-        kept_days = {str(each) for each in store.manifest.days} - {str(day)}
-        for old in path.parent.glob("*.record"):
-            if old.name.rpartition("-")[0] not in kept_days:
-                old.unlink()
-        if record:
-            write_checked(path, record.to_bytes())
+    if record:
+        cache.write(record.to_bytes())
+    kept_days = tuple(map(str, store.manifest.days))
+    for path in folder.glob("[!.]*"):
+        if not path.name.startswith(kept_days):
+            with suppress(OSError):
+                path.unlink()
     return record
 
 

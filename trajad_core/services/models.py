@@ -9,7 +9,6 @@ import threading
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
-from functools import lru_cache
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from trajad_core.model.settings import Settings
 from trajad_core.model.training import FEWEST_TRAJECTORIES, train
 from trajad_core.progress import Progress, part, silent
 from trajad_core.services import jobs
-from trajad_core.services.opened import Data, workspace
+from trajad_core.services.opened import Data, open_model, workspace
 from trajad_core.store.period import Period
 
 RECENT_DAYS = 28  # four of each weekday
@@ -45,7 +44,7 @@ class WatchModel:
     reports: int = 0
 
     def open(self) -> Model:
-        model = _opened(self.model_id)
+        model = open_model(self.model_id)
         threshold = self.threshold
         # A detector that has changed since is refitted, and has another scale.
         if threshold is not None and self.share and _share(model, self.detector, threshold) != self.share:
@@ -99,18 +98,12 @@ def confirmed_anomalies(data: Data) -> np.ndarray:
 def _as_tuned(model_id: str, detector: str | None = None) -> WatchModel:
     chosen, tuned = workspace().tuning(model_id)
     threshold = tuned.get(detector := detector or chosen)
-    share = None if threshold is None else _share(_opened(model_id), detector, threshold)
+    share = None if threshold is None else _share(open_model(model_id), detector, threshold)
     return WatchModel(model_id, detector, threshold, share, None)
 
 
 def _share(model: Model, detector: str, threshold: float) -> float:
     return float(flagged(model.calibrations[detector].real, threshold).mean())
-
-
-@lru_cache(maxsize=2)
-def _opened(model_id: str) -> Model:
-    """A feed scores with it every few seconds."""
-    return workspace().open_model(model_id)
 
 
 def _use(dataset_id: str, watch: WatchModel) -> None:

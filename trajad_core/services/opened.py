@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import lru_cache, wraps
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,11 +14,13 @@ from trajad_core.ais.loading import Traffic
 from trajad_core.ais.trajectories import Trajectories
 from trajad_core.computing import Results, computed_once
 from trajad_core.map_frame import Frame
-from trajad_core.model.model import Run
+from trajad_core.model.model import Model, Run
 from trajad_core.services.watch.health import health_of
+from trajad_core.store.manifest import Manifest
 from trajad_core.store.opening import open_traffic
 from trajad_core.store.period import Period
-from trajad_core.workspace.store import DatasetEntry, View, Workspace
+from trajad_core.workspace.entries import DatasetEntry
+from trajad_core.workspace.store import View, Workspace
 
 MOST_RUNS = 4  # as many as the Compare page sets side by side
 REPORTS_OPENED = 1_000_000  # of a large data set: scoring and events take about 0.7 GB for each million
@@ -41,11 +44,14 @@ class Data:
 
     @property
     def view(self) -> View:
-        return View(self.revision, self.period)
+        return self.revision, self.period
 
     @property
     def trajectories(self) -> Trajectories:
         return self.traffic.trajectories
+
+    def holds_all(self, manifest: Manifest) -> bool:
+        return (self.revision, len(self.traffic.reports)) == (manifest.revision, manifest.summary.rows_kept)
 
     @computed_once
     def frame(self) -> Frame:
@@ -61,13 +67,20 @@ class Data:
 
 
 def kept(most: int = 1) -> Callable[[Work], Work]:
-    """Keep a function's latest results with the `Data` that is its first argument, to be freed with it."""
+    """Keep a function's latest results. Threads that ask for the same at once wait for one of them.
+
+    If its first argument is a `Data`, they are kept with that, and freed with it.
+    """
 
     def decorate(work: Work) -> Work:
+        shared = Results(most)
+
         @wraps(work)
-        def keeping(data: Data, *key: Any) -> Any:
+        def keeping(*given: Any) -> Any:
+            if not isinstance(data := given[0], Data):
+                return shared.get(given, lambda: work(*given))
             results = data.results.get(work) or data.results.setdefault(work, Results(most))
-            return results.get(key, lambda: work(data, *key))
+            return results.get(given[1:], lambda: work(*given))
 
         return cast(Work, keeping)
 
@@ -78,7 +91,7 @@ def workspace() -> Workspace:
     return _workspace(machine.home())
 
 
-@lru_cache(maxsize=1)
+@kept()
 def _workspace(home: Path) -> Workspace:
     return Workspace(home)
 
@@ -114,6 +127,20 @@ def open_data(data_id: str, period: Period | None = None) -> Data:
         return held[0]
 
 
+def add_data(traffic: Traffic, name: str, origin: str, options: Mapping[str, Any] | None = None) -> str:
+    """Save a new data set. If all of it will open, it is made ready meanwhile, and is not read back."""
+    if len(traffic.reports) > WHOLE_IMPORT_REPORTS:
+        return workspace().add_dataset(traffic, name, origin, options)
+    cleaned = replace(traffic, uncleaned=None)
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(lambda: cleaned.trajectories)
+        entry = workspace().dataset(workspace().add_dataset(traffic, name, origin, options))
+    lock, held = _place(entry.id, None)
+    with lock:
+        held[:] = held or [Data(entry.id, cleaned, revision=entry.revision)]
+    return entry.id
+
+
 def usual_period(entry: DatasetEntry) -> Period | None:
     """What opens unless the analyst chooses a period. None is all."""
     if not entry.has_grown and entry.counts["reports"] <= WHOLE_IMPORT_REPORTS:
@@ -143,10 +170,16 @@ def _read(data_id: str, chosen: Period | None) -> Data:
     return Data(data_id, traffic, revision=revision, period=period, is_period_chosen=bool(chosen and period))
 
 
+@kept(2)
+def open_model(model_id: str) -> Model:
+    """Its tuning may have changed since: see `Workspace.tuning`."""
+    return workspace().open_model(model_id)
+
+
 @kept(MOST_RUNS)
 def open_run(data: Data, model_id: str) -> Run:
     """The model's scores for the data, computed now if it has never scored it."""
-    model = workspace().open_model(model_id)
+    model = open_model(model_id)
     if (scores := workspace().open_scores(data.id, model_id, data.view)) is None:
         scores = model.assess(data.trajectories).scores
         workspace().save_scores(data.id, model_id, scores, data.view)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -66,6 +66,12 @@ def ledger_cases(dataset_id: str) -> pl.DataFrame:
     return _ledger_cases(_AsItStands.now(dataset_id)).with_columns(is_case=True)
 
 
+def cases_of(data: Data) -> pl.DataFrame:
+    """The same, once the ledger has caught up with the open data."""
+    growing.catch_up(data.id, data)
+    return ledger_cases(data.id)
+
+
 def standing_cases(dataset_id: str, set_aside: bool = False, progress: Progress = silent) -> pl.DataFrame:
     """As Review lists them, in the columns of `trajad cases` and `verdict, note, author, watch_list`."""
     growing.catch_up(dataset_id, progress=progress)
@@ -96,7 +102,7 @@ def review_of(data: Data, model_id: str | None = None, detector: str | None = No
     return _review(data, stands, model_id, detector, tuple(tuned.items()), is_trial)
 
 
-@lru_cache(maxsize=4)
+@kept(4)
 def _ledger_cases(stands: _AsItStands) -> pl.DataFrame:
     judged = stands.standing.filter(dataset_id=stands.dataset_id)["case_id"].drop_nulls().implode()
     records = findings.ledger_of(stands.dataset_id).records()
@@ -131,7 +137,7 @@ def _review(
         (detector, dict(tuned or ())) if detector else None,
         is_trial,
         data.id,
-        findings.during(data.period) if data.is_period_chosen else None,
+        findings.overlaps(data.period) if data.is_period_chosen else None,
         findings.ledger_of(data.id).history,
         partial(_casebook_of_case, data.id, run),
         partial(_past_of_ship, data.id),
@@ -142,7 +148,7 @@ def _past_of_ship(dataset_id: str, case: Case) -> ShipPast:
     return _past(dataset_id, case["mmsi"], case["start"], zones_of(dataset_id), same_ship.revisions())
 
 
-@lru_cache(maxsize=128)
+@kept(128)
 def _past(dataset_id: str, mmsi: str, moment: datetime, *_: object) -> ShipPast:
     with suppress(TrajadError):  # a damaged data set says so on the ship's page
         if history := ship_history(mmsi, dataset_id):
@@ -175,10 +181,12 @@ def _casebook_of_case(dataset_id: str, run: Run | None, case: Case) -> Casebook:
     )
     is_growing = case["provisional"] and int(store.last_received_s() or 0) // 20
     about = (period, tuple(case["ships"]), case["lat"], case["lon"])
-    return _casebook_round(dataset_id, run and run.model, *about, (store.manifest.revision, is_growing))
+    return _casebook_round(
+        dataset_id, run.model if run else None, *about, (store.manifest.revision, is_growing)
+    )
 
 
-@lru_cache(maxsize=2)
+@kept(2)
 def _casebook_round(
     dataset_id: str,
     model: Model | None,

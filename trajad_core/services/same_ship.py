@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
 
 from trajad_core.ais.senders import LEAST_HEARD_S, OWN_MMSI, handovers, is_imo
 from trajad_core.errors import TrajadError
-from trajad_core.services.opened import workspace
+from trajad_core.services.opened import kept, workspace
 from trajad_core.store.ships import REGISTER
 from trajad_core.store.store import hours_of_ships
 
 FIELDS = ("mmsi", "name", "imo", "length")
+NOBODY = REGISTER.to_frame().with_columns(dataset_id=pl.lit(""))  # as `identities` gives them
 Revisions = tuple[Path, tuple[tuple[str, int], ...]]
 
 
@@ -22,10 +22,10 @@ def revisions() -> Revisions:
     return workspace().folder, tuple((each.id, each.revision) for each in workspace().datasets() if each.last)
 
 
-@lru_cache(maxsize=1)
+@kept()
 def identities(now: Revisions) -> pl.DataFrame:
     """The rows of every data set's register that say who a ship is, with `dataset_id`, oldest first."""
-    registers = [REGISTER.to_frame().with_columns(dataset_id=pl.lit(""))]
+    registers = [NOBODY]
     for dataset_id, revision in now[1]:
         # A damaged data set says so when it is opened, and must not stop every page.
         with suppress(TrajadError):
@@ -33,7 +33,7 @@ def identities(now: Revisions) -> pl.DataFrame:
     return pl.concat(registers).sort("last", maintain_order=True)
 
 
-@lru_cache(maxsize=32)
+@kept(32)
 def _identities_in(_: Path, dataset_id: str, revision: int) -> pl.DataFrame:
     with workspace().using(dataset_id) as store:
         return (
@@ -61,7 +61,7 @@ def strangers_to(mmsi: str) -> list[str]:
     ]
 
 
-@lru_cache(maxsize=16)
+@kept(16)
 def _ships(mmsis: frozenset[str], now: Revisions) -> pl.DataFrame:
     """`mmsi, imo, is_shared` of these and of all that last gave the same numbers, in order of last report."""
     known = identities(now).filter(pl.col("mmsi").str.contains(OWN_MMSI))

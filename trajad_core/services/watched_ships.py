@@ -8,16 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import lru_cache
 
 import polars as pl
 
 from trajad_core.ais.senders import is_imo
 from trajad_core.errors import TrajadError
 from trajad_core.services import same_ship
-from trajad_core.services.opened import workspace
+from trajad_core.services.opened import kept, workspace
 from trajad_core.services.same_ship import identities, revisions
-from trajad_core.store.ships import REGISTER
 from trajad_core.words import count_text
 from trajad_core.workspace.database import now
 from trajad_core.workspace.verdicts import scope_of
@@ -65,17 +63,10 @@ def read_list(listed: str | bytes) -> ListRead:
             read.mmsis[imos[0]] = mmsis.pop()
         if not (ships := imos + mmsis):
             first, *others = _cells(line)
-            if (
-                len(
-                    ships := known.get(
-                        first.upper().removeprefix("IMO").strip(), known.get(first.upper(), [])
-                    )
-                )
-                != 1
-            ):
-                if (
-                    number or table is not None or not re.search(r"(?i)\b(mmsi|imo)\b\D*$", line)
-                ):  # a header is no fault
+            ships = known.get(first.upper().removeprefix("IMO").strip(), known.get(first.upper(), []))
+            if len(ships) != 1:
+                is_header = number == 0 and table is None and re.search(r"(?i)\b(mmsi|imo)\b\D*$", line)
+                if not is_header:
                     read.unread.append(line.strip())
                 continue
         read.notes.update(dict.fromkeys(ships, ", ".join(others)[:LONGEST_NOTE]))
@@ -159,7 +150,7 @@ def watch(listed: str | bytes, dataset_id: str = "", list_name: str = "") -> Lis
     for ship, note in read.notes.items():
         mmsi, imo = (read.mmsis.get(ship, ""), ship[4:]) if ship.startswith("IMO ") else (ship, "")
         ships.append(WatchedShip(mmsi, note, added, dataset_id, imo, list_name[:LONGEST_LIST_NAME]))
-    workspace().watch_list.add_all(ships)
+    workspace().watch_list.add(ships)
     return read
 
 
@@ -175,7 +166,7 @@ def watched(dataset_id: str | None) -> Entries:
     return _watched(entries, dataset_id, same_ship.revisions()) if entries else {}
 
 
-@lru_cache(maxsize=4)
+@kept(4)
 def _watched(entries: tuple[WatchedShip, ...], dataset_id: str | None, now: same_ship.Revisions) -> Entries:
     imos = same_ship.imo_numbers([ship.mmsi for ship in entries if not ship.imo])
     by_id: dict[str, list[WatchedShip]] = defaultdict(list)
@@ -209,11 +200,7 @@ def why_watched(entries: Sequence[WatchedShip]) -> str:
 def sightings() -> pl.DataFrame:
     """`mmsi, name, dataset_id, last`: when each data set last heard each watched MMSI, latest first."""
     ships = watched(None)
-    known = (
-        same_ship.identities(same_ship.revisions())
-        if ships
-        else REGISTER.to_frame().with_columns(dataset_id=pl.lit(""))
-    )
+    known = same_ship.identities(same_ship.revisions()) if ships else same_ship.NOBODY
     known = known.filter(pl.col("mmsi").is_in(list(ships))).reverse()
     names = known.filter(field="name").group_by("mmsi").agg(name=pl.first("value"))
     heard = known.filter(field="mmsi").join(names, "mmsi", "left", maintain_order="left")

@@ -6,9 +6,8 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from trajad_core.cases.review.queue import IS_STANDING, ZONES_TOUCHED
-from trajad_core.services import growing
 from trajad_core.services.opened import Data, kept, workspace
-from trajad_core.services.reviewing import ledger_cases
+from trajad_core.services.reviewing import cases_of
 from trajad_core.services.who import with_flags
 from trajad_core.services.zones import zones_digest, zones_of
 from trajad_core.store.parts import parts_in
@@ -69,12 +68,9 @@ def _period(data: Data, reports_per_day: dict[date, int]) -> Period:
 
 def counts_by_day(data: Data, until: datetime) -> pl.DataFrame:
     """`trends.by_day` of SHIPS, CASES and what the logs hold, for each zone and the whole water."""
-    growing.catch_up(data.id, data)
-    logs, logged_as = (
-        logs_of(data),
-        {zone.name: LOGGED_AS.get(zone.role, ENTRIES) for zone in zones_of(data.id)},
-    )
-    cases = ledger_cases(data.id).filter(IS_STANDING)
+    logs = logs_of(data)
+    logged_as = {zone.name: LOGGED_AS.get(zone.role, ENTRIES) for zone in zones_of(data.id)}
+    cases = cases_of(data).filter(IS_STANDING)
     cases = cases.select(zone=ZONES_TOUCHED, what=pl.lit(CASES), id="case_id", time="start", until="start")
     logged = logs.visits.with_columns(
         what=pl.col("zone").replace_strict(logged_as, default=None, return_dtype=pl.String),

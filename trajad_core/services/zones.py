@@ -5,14 +5,13 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
 
 from trajad_core.errors import TrajadError
 from trajad_core.samples import SAMPLES
-from trajad_core.services.opened import workspace
+from trajad_core.services.opened import kept, workspace
 from trajad_core.store.pieces import read_pieces
 from trajad_core.waters.zone_files import MOST_BYTES, MOST_ZONES, read_zones
 from trajad_core.waters.zones import Zone, far_from, told_apart, updated, zones_to_geojson
@@ -32,7 +31,7 @@ def zones_of(dataset_id: str | None) -> tuple[Zone, ...]:
     return _with_charts(charts, workspace().recall("zones_digest")) if charts else current_zones()
 
 
-def zones_digest(dataset_id: str) -> str | None:
+def zones_digest(dataset_id: str | None) -> str | None:
     """Differs whenever `zones_of` does."""
     digest = workspace().recall("zones_digest")
     return f"{digest} and its chart" if _charts_of(dataset_id) else digest
@@ -45,7 +44,7 @@ def far_zones() -> tuple[str, ...]:
     return _far_zones(digest, tuple((entry.id, entry.revision) for entry in workspace().datasets()))
 
 
-@lru_cache(maxsize=1)
+@kept()
 def _far_zones(digest: str, revisions: tuple[tuple[str, int], ...]) -> tuple[str, ...]:
     places = [pl.DataFrame(schema={"lat": pl.Float64, "lon": pl.Float64})]
     for dataset_id, revision in revisions:
@@ -54,7 +53,7 @@ def _far_zones(digest: str, revisions: tuple[tuple[str, int], ...]) -> tuple[str
     return tuple(far_from(_zones(digest), *pl.concat(places).unique().to_numpy().T))
 
 
-@lru_cache(maxsize=32)
+@kept(32)
 def _places_in(dataset_id: str, revision: int) -> list[pl.DataFrame]:
     """Where its ships were on each of the latest days, to a tenth of a degree."""
     ends = {
@@ -108,7 +107,7 @@ def use_zones(zones: Sequence[Zone]) -> None:
     workspace().remember("zones_digest", hashlib.sha256(text.encode()).hexdigest() if zones else None)
 
 
-@lru_cache(maxsize=1)
+@kept()
 def _zones(digest: str) -> tuple[Zone, ...]:
     return read_zones(workspace().recall("zones"))
 
@@ -118,7 +117,7 @@ def _charts_of(dataset_id: str | None) -> tuple[Path, ...]:
     return sample.charts if sample else ()
 
 
-@lru_cache(maxsize=1)
+@kept()
 def _with_charts(charts: tuple[Path, ...], digest: str | None) -> tuple[Zone, ...]:
     own = _zones(digest) if digest else ()
     shapes = {shape for zone in own for shape in (zone.area, zone.line)} - {None}

@@ -112,10 +112,9 @@ class Database:
         with self.reading() as connection:
             return connection.execute(query, values).fetchall()
 
-    def change(self, statement: str, *values: object) -> int:
-        """Run one statement. For an INSERT, the result is the new row's number."""
+    def change(self, statement: str, *values: object) -> None:
         with self.writing() as connection:
-            return connection.execute(statement, values).lastrowid or 0
+            connection.execute(statement, values)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:

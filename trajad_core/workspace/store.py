@@ -4,6 +4,7 @@ A thing's files are written whole before its row is, and its row is deleted befo
 whenever the program is killed, everything listed opens.
 """
 
+import io
 import itertools
 import json
 import math
@@ -15,91 +16,33 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from datetime import date, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from trajad_core import machine
-from trajad_core.ais import plausible
 from trajad_core.ais.loading import Rows, Traffic
 from trajad_core.ais.options import ImportOptions
 from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
 from trajad_core.model.model import Model
-from trajad_core.saving import Damaged, cannot_use, read_checked, write_checked
-from trajad_core.store import retention, sources
+from trajad_core.saving import Cache, Damaged, cannot_use, read_checked, write_checked
 from trajad_core.store.period import Period
 from trajad_core.store.store import Added, Store
 from trajad_core.workspace import database
-from trajad_core.workspace.caches import Cache
 from trajad_core.workspace.database import Database, now
+from trajad_core.workspace.entries import DatasetEntry, ModelEntry
 from trajad_core.workspace.verdicts import Incidents, Mutes, NormalRules, Verdicts
 from trajad_core.workspace.watch_list import WatchList
 
 LONGEST_NAME = 200
+View = tuple[int, Period | None]  # which of a data set's reports were opened: their revision and period
+VIEWS_SCORED = 4  # whose scores are kept, to go back and forth between
 # In a data set's folder: its row of the database, and the names that it was watched under. So it keeps both,
 # whatever becomes of the database.
 ABOUT = "about"
 ABANDONED_AFTER_S = 86_400  # a draft this old was left by a kill, and is not another process at work
-
-
-@dataclass(frozen=True)
-class DatasetEntry:
-    id: str
-    name: str
-    origin: str  # a sentence shown with the data, such as that it is simulated
-    options: dict[str, Any]  # how it was imported
-    created: datetime
-    counts: dict[str, int]  # reports, ships, trajectories
-    revision: int = 0  # goes up whenever the reports change
-    first: datetime | None = None  # report of the `traffic_days`; None without reports or without times
-    last: datetime | None = None
-    days: dict[date, int] = field(default_factory=dict)  # reports on each UTC day that has any, in order
-    keep_days: int | None = None  # None keeps all
-    has_grown: bool = False
-    question: str | None = None  # why old days are held back: see `retention.question`
-    to_add_again: tuple[str, ...] = ()  # the names of files that damage has taken rows from
-
-    @property
-    def traffic_days(self) -> list[date]:
-        """`days` without those that hold only strays. The last of them is the latest day."""
-        return plausible.traffic_days(self.days)
-
-    @property
-    def stray_reports(self) -> int:
-        return sum(self.days.values()) - sum(self.days[day] for day in self.traffic_days)
-
-    def latest_period(self, most_reports: int) -> Period | None:
-        """The latest whole days with up to this many reports, or the latest alone; None if that is all."""
-        days = self.traffic_days
-        totals = itertools.accumulate(self.days[day] for day in reversed(days))
-        count = max(sum(total <= most_reports for total in totals), 1)
-        return Period.of_days(days[-count], days[-1]) if count < len(self.days) else None
-
-    @property
-    def label(self) -> str:
-        """The name, which says that the data is simulated even after a renaming."""
-        unsaid = "simulated" in self.origin.lower() and "simulated" not in self.name.lower()
-        return f"{self.name} (simulated)" if unsaid else self.name
-
-
-class View(NamedTuple):
-    """Which of a data set's reports were opened."""
-
-    revision: int
-    period: Period | None = None
-
-
-@dataclass(frozen=True)
-class ModelEntry:
-    id: str
-    name: str
-    dataset_id: str | None  # trained on; None if the model was uploaded or that data set is deleted
-    title: str  # its detectors and settings
-    created: datetime
 
 
 class Workspace:
@@ -192,9 +135,8 @@ class Workspace:
 
     def datasets(self) -> list[DatasetEntry]:
         """Newest first."""
-        return list(
-            map(self._dataset_entry, self.database.rows("SELECT * FROM datasets ORDER BY rowid DESC"))
-        )
+        rows = self.database.rows("SELECT * FROM datasets ORDER BY rowid DESC")
+        return list(map(self._dataset_entry, rows))
 
     def open_dataset(
         self,
@@ -264,11 +206,11 @@ class Workspace:
         return model_id
 
     def model(self, model_id: str) -> ModelEntry:
-        return _model_entry(self._row("models", model_id))
+        return ModelEntry.of(self._row("models", model_id))
 
     def models(self) -> list[ModelEntry]:
         """Newest first."""
-        return list(map(_model_entry, self.database.rows("SELECT * FROM models ORDER BY rowid DESC")))
+        return list(map(ModelEntry.of, self.database.rows("SELECT * FROM models ORDER BY rowid DESC")))
 
     def open_model(self, model_id: str) -> Model:
         """With the detector and the thresholds that the analyst last set."""
@@ -312,13 +254,18 @@ class Workspace:
         self, dataset_id: str, model_id: str, scores: Mapping[str, pl.DataFrame], view: View | None = None
     ) -> None:
         """`view` says which reports were scored; by default all that the data set has now."""
-        self._scores(dataset_id, model_id, view).save_scores(scores)
+        table = pl.concat(frame.with_columns(detector=pl.lit(name)) for name, frame in scores.items())
+        table.write_parquet(content := io.BytesIO())
+        self._scores(dataset_id, model_id, view).write(content.getvalue(), VIEWS_SCORED)
 
     def open_scores(
         self, dataset_id: str, model_id: str, view: View | None = None
     ) -> dict[str, pl.DataFrame] | None:
         """None if there are none for these reports and this code: the model can always give them again."""
-        return self._scores(dataset_id, model_id, view).open_scores()
+        if (saved := self._scores(dataset_id, model_id, view).read()) is None:
+            return None
+        parts = pl.read_parquet(saved).partition_by("detector", as_dict=True, include_key=False)
+        return {name: frame for (name,), frame in parts.items()}
 
     def remember(self, key: str, value: Any) -> None:
         """Keep a small JSON value, such as the id of the data set last opened."""
@@ -386,37 +333,10 @@ class Workspace:
         return store
 
     def _dataset_entry(self, row: sqlite3.Row) -> DatasetEntry:
-        listed = (
-            row["id"],
-            row["name"],
-            row["origin"],
-            json.loads(row["options"]),
-            datetime.fromisoformat(row["created"]),
-        )
         try:
-            manifest = self._store(row).manifest
+            return DatasetEntry.of(row).holding(self._store(row).manifest)
         except (OSError, TrajadError):  # still listed, so that it can be deleted; opening it says why
-            return DatasetEntry(
-                *listed, {"reports": 0, "ships": 0, "trajectories": 0} | json.loads(row["counts"])
-            )
-        summary = manifest.summary
-        counts = {"reports": summary.rows_kept, "ships": summary.ships, "trajectories": summary.trajectories}
-        again = tuple(dict.fromkeys(map(sources.name_of, manifest.to_add_again)))
-        if not (summary.timed and (span := manifest.span(manifest.traffic_days))):
-            return DatasetEntry(
-                *listed, counts, manifest.revision, keep_days=manifest.keep_days, to_add_again=again
-            )
-        return DatasetEntry(
-            *listed,
-            counts,
-            manifest.revision,
-            *span,
-            manifest.reports_per_day,
-            manifest.keep_days,
-            manifest.has_grown,
-            retention.question(manifest),
-            again,
-        )
+            return DatasetEntry.of(row)
 
     def _stored_tuning(self, model_id: str) -> tuple[str, dict[str, float]]:
         chosen = self._row("models", model_id)["chosen"]
@@ -456,9 +376,8 @@ class Workspace:
 
     def _scores(self, dataset_id: str, model_id: str, view: View | None) -> Cache:
         entry = self.dataset(dataset_id)
-        return Cache(
-            self.folder / "scores", f"{entry.id}-{self.model(model_id).id}", view or View(entry.revision)
-        )
+        name = f"{entry.id}-{self.model(model_id).id}"
+        return Cache(self.folder / "scores", name, view or (entry.revision, None))
 
     @contextmanager
     def _saving(self, subfolder: str) -> Iterator[Path]:
@@ -497,8 +416,3 @@ def _cleaning_options(options: Mapping[str, Any]) -> ImportOptions:
     return ImportOptions.from_dict(
         {name: options[name] for name in ("segmentation", "ship_types") if name in options}
     )
-
-
-def _model_entry(row: sqlite3.Row) -> ModelEntry:
-    created = datetime.fromisoformat(row["created"])
-    return ModelEntry(row["id"], row["name"], row["dataset_id"], row["title"], created)

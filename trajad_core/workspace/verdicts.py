@@ -6,8 +6,8 @@ Each action is saved once, however often it is sent.
 import getpass
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from operator import itemgetter
 from typing import Any
@@ -40,18 +40,6 @@ _SAID = ", ".join(f"other.{name}" for name in ("case_id", "verdict", "note", "au
 EVERYWHERE = ""  # in the place of a data set's id
 
 
-def insertion(table: str, row: Row) -> str:
-    """The statement that takes `row.values()`."""
-    return f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-
-
-def verdict_row(subject: Subject, verdict: str, note: str, given_on: str, author: str | None) -> Row:
-    if verdict not in VERDICTS:
-        raise TrajadError(f'There is no verdict "{verdict}". Choose from: {", ".join(VERDICTS)}.')
-    given = {"verdict": verdict, "note": note.strip(), "given_on": given_on, "given_s": now().timestamp()}
-    return vars(subject) | given | {"author": author}
-
-
 def system_user() -> str | None:
     with suppress(OSError, KeyError):  # a container's user may have no name
         return getpass.getuser()
@@ -79,11 +67,6 @@ class Verdicts:
                     "UPDATE verdicts SET dataset_id = (SELECT id FROM datasets "
                     "WHERE given_on IN (name, name || ' (simulated)')) WHERE dataset_id IS NULL"
                 )
-
-    def record(self, subject: Subject, verdict: str, note: str = "", given_on: str = "") -> int:
-        """A verdict on one trajectory or event, and its id. `given_on` names the data set."""
-        row = verdict_row(subject, verdict, checked_note(note), given_on, system_user())
-        return self._database.change(insertion("verdicts", row), *row.values())
 
     def delete(self, *verdict_ids: int) -> None:
         """Remove verdicts from all parts of their cases, together with the earlier ones that they hide."""
@@ -220,7 +203,8 @@ class _Changes:
 
     def add(self, table: str, row: Row) -> None:
         """Nothing, if it is there or if a colleague's later row has taken its key."""
-        statement = f"{insertion(table, row)} ON CONFLICT DO NOTHING"
+        columns, places = ", ".join(row), ", ".join("?" * len(row))
+        statement = f"INSERT INTO {table} ({columns}) VALUES ({places}) ON CONFLICT DO NOTHING"
         if not self.find(table, row) and self.connection.execute(statement, list(row.values())).rowcount:
             self.added.append((table, row))
 
@@ -252,80 +236,74 @@ class ReviewActions:
         rule: NormalRule | None = None,
     ) -> bool:
         """Set the verdict, the note or both. What is None stays, also if another tab has just changed it."""
-        with self._once(token) as changes:
-            if changes:
-                for number, case in enumerate(cases):
-                    _judge(changes, case, verdict, note, given_on, self._author, decision=f"{token}/{number}")
-                if rule:
-                    scope = {"dataset_id": scope_of(rule.mmsi, cases[0].dataset_id or EVERYWHERE)}
-                    changes.add("normal_rules", {k: v for k, v in vars(rule).items() if k != "id"} | scope)
-        return self._changed(token)
+
+        def act(changes: _Changes) -> None:
+            for number, case in enumerate(cases):
+                _judge(changes, case, verdict, note, given_on, self._author, decision=f"{token}/{number}")
+            if rule:
+                scope = {"dataset_id": scope_of(rule.mmsi, cases[0].dataset_id or EVERYWHERE)}
+                changes.add("normal_rules", {k: v for k, v in vars(rule).items() if k != "id"} | scope)
+
+        return self._once(token, act)
 
     def set_incident(self, token: str, dataset_id: str, case_ids: Sequence[str], incident: str) -> bool:
         """An empty one takes the cases out of theirs."""
-        with self._once(token) as changes:
-            for case_id in case_ids if changes else ():
+
+        def act(changes: _Changes) -> None:
+            for case_id in case_ids:
                 case: Row = {"dataset_id": dataset_id, "case_id": case_id}
-                if changes and not changes.find("incidents", row := case | {"incident": incident}):
+                if not changes.find("incidents", row := case | {"incident": incident}):
                     changes.remove("incidents", case)
                     if incident:
                         changes.add("incidents", row)
-        return self._changed(token)
+
+        return self._once(token, act)
 
     def withdraw_rule(self, token: str, rule_id: int) -> bool:
-        with self._once(token) as changes:
-            if changes:
-                changes.remove("normal_rules", {"id": rule_id})
-        return self._changed(token)
+        return self._once(token, lambda changes: changes.remove("normal_rules", {"id": rule_id}))
 
     def set_muted(
         self, token: str, what: Muted, value: str, muted: bool, dataset_id: str = EVERYWHERE
     ) -> bool:
         """`dataset_id` is where it was said."""
-        with self._once(token) as changes:
-            if changes and muted:
+
+        def act(changes: _Changes) -> None:
+            if muted:
                 scope = scope_of(value, dataset_id) if what == "mmsi" else EVERYWHERE
                 changes.add("mutes", {"what": what, "value": value, "dataset_id": scope})
-            elif changes:
+            else:
                 for scope in (EVERYWHERE, dataset_id):
                     changes.remove("mutes", {"what": what, "value": value, "dataset_id": scope})
-        return self._changed(token)
+
+        return self._once(token, act)
 
     def undo(self, token: str, undone_token: str) -> bool:
         """False if there is nothing left to take back, as when the verdict has been deleted since."""
-        with self._once(token) as changes:
-            if changes:
-                for action in changes.find("review_actions", {"token": undone_token}):
-                    for table, row in json.loads(action["added"]):
-                        changes.remove(table, row)
-                    for table, row in json.loads(action["removed"]):
-                        changes.add(table, row)
-        return self._changed(token)
+
+        def act(changes: _Changes) -> None:
+            for action in changes.find("review_actions", {"token": undone_token}):
+                for table, row in json.loads(action["added"]):
+                    changes.remove(table, row)
+                for table, row in json.loads(action["removed"]):
+                    changes.add(table, row)
+
+        return self._once(token, act)
 
     def is_overruled(self, token: str) -> bool:
         """Whether a later verdict hides one that this action gave."""
-        return bool(
-            self._database.rows(
-                f"SELECT 1 FROM {WITH_OTHERS} WHERE given.decision LIKE ? || '/%' AND other.id > given.id",
-                token,
-            )
-        )
+        query = f"SELECT 1 FROM {WITH_OTHERS} WHERE given.decision LIKE ? || '/%' AND other.id > given.id"
+        return bool(self._database.rows(query, token))
 
-    @contextmanager
-    def _once(self, token: str) -> Iterator[_Changes | None]:
-        """None if the action is saved already: its answer was lost, and the browser has sent it again."""
+    def _once(self, token: str, act: Callable[[_Changes], None]) -> bool:
+        """An action may be saved already: its answer was lost, and the browser has sent it again."""
         with self._database.writing() as connection:
             changes = _Changes(connection)
-            if changes.find("review_actions", {"token": token}):
-                yield None
-                return
-            yield changes
-            logged = (json.dumps(_without_notes(rows)) for rows in (changes.added, changes.removed))
-            connection.execute("INSERT INTO review_actions VALUES (?, ?, ?)", (token, *logged))
-
-    def _changed(self, token: str) -> bool:
-        query = "SELECT 1 FROM review_actions WHERE token = ? AND (added != '[]' OR removed != '[]')"
-        return bool(self._database.rows(query, token))
+            if not changes.find("review_actions", {"token": token}):
+                act(changes)
+                logged = (json.dumps(_without_notes(rows)) for rows in (changes.added, changes.removed))
+                connection.execute("INSERT INTO review_actions VALUES (?, ?, ?)", (token, *logged))
+            (saved,) = changes.find("review_actions", {"token": token})
+        return not saved["added"] == saved["removed"] == "[]"
 
 
 def _judge(
@@ -356,14 +334,13 @@ def _judge(
     is_saved = len(standing) == len(case.subjects) and all(
         (row["verdict"], row["note"]) == (verdict, note) for row in (*standing, *on_case)
     )
+    if verdict not in VERDICTS:
+        raise TrajadError(f'There is no verdict "{verdict}". Choose from: {", ".join(VERDICTS)}.')
     if is_second_opinion or not is_saved:
+        said = {"verdict": verdict, "note": note.strip(), "author": author, "decision": decision}
+        given = {"given_on": given_on, "given_s": now().timestamp()}
         for subject in case.subjects:
-            changes.add(
-                "verdicts",
-                verdict_row(subject, verdict or "", note, given_on, author)
-                | its_case
-                | {"decision": decision},
-            )
+            changes.add("verdicts", vars(subject) | its_case | said | given)
 
 
 def _without_notes(rows: list[tuple[str, Row]]) -> list[tuple[str, Row]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from trajad_core.errors import TrajadError
-from trajad_core.workspace.database import Database, now
+from trajad_core.workspace.database import Database
 from trajad_core.workspace.verdicts import EVERYWHERE, scope_of
 
 
@@ -41,12 +41,11 @@ class WatchList:
             key="mmsi, imo, list_name",
         )
 
-    def add(self, *mmsis: str, note: str = "", dataset_id: str = EVERYWHERE) -> None:
-        """A ship that is listed already keeps its place, and its note unless a new one is given."""
-        self.add_all([WatchedShip(mmsi, note, now(), dataset_id) for mmsi in mmsis])
+    def add(self, ships: Sequence[WatchedShip]) -> None:
+        """A ship that is listed already keeps its place, and its note unless a new one is given.
 
-    def add_all(self, ships: Sequence[WatchedShip]) -> None:
-        """As one change, as each change is followed by a backup."""
+        All are added in one change, as each change is followed by a backup.
+        """
         if not all(ship.mmsi.strip() or ship.imo for ship in ships):
             raise TrajadError("A ship on the watch list needs an MMSI or an IMO number.")
         with self._database.writing() as connection:
@@ -57,12 +56,7 @@ class WatchList:
                 [(*ship.key, ship.note.strip(), ship.added.isoformat()) for ship in ships],
             )
 
-    def remove(self, *mmsis: str) -> None:
-        """From every list."""
-        leaving = set(mmsis)
-        self.remove_all([ship for ship in self.all() if ship.mmsi in leaving])
-
-    def remove_all(self, ships: Sequence[WatchedShip]) -> None:
+    def remove(self, ships: Sequence[WatchedShip]) -> None:
         statement = "DELETE FROM watch_list WHERE (mmsi, imo, list_name, dataset_id) = (?, ?, ?, ?)"
         keys = [(ship.mmsi, ship.imo, ship.list_name, ship.dataset_id) for ship in ships]
         with self._database.writing() as connection:
@@ -76,7 +70,3 @@ class WatchList:
             WatchedShip(mmsi, note, datetime.fromisoformat(added), *rest)
             for mmsi, note, added, *rest in self._database.rows(query, dataset_id)
         ]
-
-    def mmsis(self, dataset_id: str | None = None) -> tuple[str, ...]:
-        """Those that were given. `services.watched_ships` knows the others that these ships have."""
-        return tuple(dict.fromkeys(ship.mmsi for ship in self.all(dataset_id) if ship.mmsi))

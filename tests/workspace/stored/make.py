@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import polars as pl
+from judging import give
 
 from trajad_core.ais.loading import load, read_rows
 from trajad_core.ais.options import ImportOptions
@@ -49,7 +50,7 @@ def make():
     scores = pl.concat(frame.with_columns(detector=pl.lit(name)) for name, frame in run.scores.items())
     scores.write_parquet(folder / "scores" / f"{data_id}-{model_id}.parquet")
     workspace.set_threshold(model_id, "kmeans", 0.5)
-    workspace.verdicts.record(Subject.of(trajectories, len(trajectories) - 1), "anomaly", "Żółć", "Two lanes")
+    give(workspace, Subject.of(trajectories, len(trajectories) - 1), "anomaly", "Żółć", "Two lanes")
     ReviewActions(workspace.database).set_muted("mute", "ship_type", "Pilot", True)
     workspace.remember("data", data_id)
     case_id = standing_cases(data_id)["case_id"][0]

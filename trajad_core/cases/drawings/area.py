@@ -103,9 +103,8 @@ def _tracks(review: Review, ships: pl.DataFrame, sheet: Sheet, detail: Detail) -
     steps = Steps(
         changes(reports["mmsi"].to_physical().to_numpy()), reports["time"].dt.epoch("ms").to_numpy(), lat, lon
     )
-    is_sailed = (~steps.first & ~steps.silent & (steps.kn < forms.MERCHANT_KN) & ~is_false)[1:] & ~is_false[
-        :-1
-    ]
+    is_plausible = ~steps.first & ~steps.silent & (steps.kn < forms.MERCHANT_KN)
+    is_sailed = is_plausible[1:] & ~is_false[1:] & ~is_false[:-1]
     return path_data(joined(*sheet.place(lat, lon), is_sailed), detail.box, detail.tolerance)
 
 
@@ -113,10 +112,8 @@ def _timeline(members: pl.DataFrame) -> Timeline:
     start_s, end_s = members["start_s"].to_numpy(), members["end_s"].to_numpy()
     margin_s = max((end_s.max() - start_s.min()) / 10, 300)
     edges_s = np.linspace(start_s.min() - margin_s, end_s.max() + margin_s, BARS + 1)
-    ship, affected = (
-        members["mmsi"].rank("dense").to_numpy() - 1,
-        np.zeros((members["mmsi"].n_unique(), BARS), bool),
-    )
+    ship = members["mmsi"].rank("dense").to_numpy() - 1
+    affected = np.zeros((ship.max() + 1, BARS), bool)
     np.logical_or.at(affected, ship, (start_s[:, None] < edges_s[1:]) & (end_s[:, None] >= edges_s[:-1]))
     counts = affected.sum(axis=0)
     top = int(counts.max() + counts.max() % 2)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -32,10 +32,10 @@ from trajad_core.dashboard.maps.time_bar import TimeBar
 from trajad_core.dashboard.text import callback
 from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
-from trajad_core.services.opened import workspace
-from trajad_core.services.zones import zones_of
+from trajad_core.services.opened import kept, workspace
+from trajad_core.services.zones import zones_digest, zones_of
 from trajad_core.waters.symbols import MAGENTA, credit_for, symbols_of
-from trajad_core.waters.zones import ROLES, Zone
+from trajad_core.waters.zones import ROLES
 
 FULL_HEIGHT = "var(--full-height)"  # see map_pages.css
 
@@ -78,7 +78,7 @@ def show_map(
     """
     layers, tiles = [*zone_layers(frame), *layers], tiles_in_use()
     entries = {label: look for each in layers for label, look in each.get("legend", {}).items()}
-    credit = [credit_for(open_zones()), tiles["credit"] if tiles else towns.CREDIT]
+    credit = [credit_for(zones_of(_open_id())), tiles["credit"] if tiles else towns.CREDIT]
     replay_key = f"{key}_replay_at_s"
     spec = {
         "deck": _deck_gl().url("deck.gl"),
@@ -87,7 +87,7 @@ def show_map(
         "look_at": look_at and astuple(look_at.beside(frame)),
         "backdrop": land_layers(frame),
         "tiles": tiles and tiles["url"],
-        "towns": town_names(frame).url("towns"),
+        "towns": _towns(coast.rounded_out(frame.coast_box)).url("towns"),
         # The legend holds users' text, which must not pass where deck.gl looks for expressions.
         "layers": [{name: value for name, value in each.items() if name != "legend"} for each in layers],
         "legend": list({**entries, **(legend or {})}.items()),
@@ -139,14 +139,14 @@ def land_layers(frame: Frame) -> list[Layer]:
     ]
 
 
-def open_zones() -> tuple[Zone, ...]:
-    return zones_of(st.session_state.get("open", {}).get("data"))
+def _open_id() -> str | None:
+    return st.session_state.get("open", {}).get("data")
 
 
 def zone_layers(frame: Frame) -> list[Layer]:
-    if not (zones := open_zones()):
+    if not (zones := zones_of(_open_id())):
         return []
-    areas, lines = _zones(_SameZones(zones), coast.rounded_out(frame.coast_box))
+    areas, lines = _zones(_open_id(), zones_digest(_open_id()), coast.rounded_out(frame.coast_box))
     legend = {"Chart" if any(zone.chart for zone in zones) else "Your zones": css(MAGENTA, 0.45)}
     return [
         polygon_layer("zones", areas, MAGENTA, getFillColor="@@=colour", stroked=False, legend=legend),
@@ -154,11 +154,7 @@ def zone_layers(frame: Frame) -> list[Layer]:
     ]
 
 
-def town_names(frame: Frame) -> HostedFile:
-    return _towns(coast.rounded_out(frame.coast_box))
-
-
-@lru_cache(maxsize=4)
+@kept(4)
 def _land(box: coast.Box) -> tuple[HostedFile, HostedFile]:
     """Fine land in the box and the coarse world beyond it; and the shore of the fine part."""
     fine, polygons = coast.land_in(*box), coast.all_land(*box)
@@ -173,24 +169,11 @@ def _points(line: shapely.Geometry) -> list[list[float]]:
     return shapely.get_coordinates(line).round(5).tolist()
 
 
-class _SameZones:
-    """A cache key that compares zones by identity: hashing thousands of shapes would slow every redraw."""
-
-    def __init__(self, zones: tuple[Zone, ...]) -> None:
-        self.zones = zones
-
-    def __hash__(self) -> int:
-        return id(self.zones)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _SameZones) and other.zones is self.zones
-
-
-@lru_cache(maxsize=2)
-def _zones(key: _SameZones, box: coast.Box) -> tuple[HostedFile, HostedFile]:
+@kept(2)
+def _zones(dataset_id: str | None, digest: str | None, box: coast.Box) -> tuple[HostedFile, HostedFile]:
     """The areas, which can be pointed at, and the lines."""
     frame, areas, lines = Frame(*box), [], []
-    for zone in sorted(key.zones, key=lambda zone: -zone.area.area):  # so that none hides a smaller one
+    for zone in sorted(zones_of(dataset_id), key=lambda zone: -zone.area.area):  # the smallest on top
         symbols = symbols_of(zone)
         about: dict[str, Any] = {"colour": [*MAGENTA, 45 if symbols.is_tinted else 1]}
         if not zone.is_only_drawn:
@@ -206,7 +189,7 @@ def _zones(key: _SameZones, box: coast.Box) -> tuple[HostedFile, HostedFile]:
     return HostedFile.json(areas), hosted_rows(paths.group_by("line", maintain_order=True).all().drop("line"))
 
 
-@lru_cache(maxsize=4)
+@kept(4)
 def _towns(box: coast.Box) -> HostedFile:
     frame = Frame(*box)
     known = towns.towns().select("name", "lat", lon=frame.unwrap(towns.towns()["lon"].to_numpy()))

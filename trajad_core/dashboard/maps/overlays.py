@@ -22,14 +22,14 @@ from trajad_core.dashboard.maps.layers import (
     positions,
     rings_of,
 )
-from trajad_core.dashboard.maps.time_bar import overlaps
 from trajad_core.dashboard.maps.track_layers import SHIP_LABEL
 from trajad_core.events.log import EventLog
 from trajad_core.events.rules import RULES
 from trajad_core.map_frame import Frame
-from trajad_core.services.growing import catch_up, events_of
+from trajad_core.services.findings import overlaps
+from trajad_core.services.growing import events_of
 from trajad_core.services.opened import Data, kept
-from trajad_core.services.reviewing import ledger_cases
+from trajad_core.services.reviewing import cases_of, ledger_cases
 from trajad_core.store.period import Period
 from trajad_core.towns import place_texts
 from trajad_core.units import HOUR_S
@@ -117,10 +117,8 @@ def shares(traffic: Traffic, period: Period | None, grid: geo.Grid) -> pl.DataFr
     reports = traffic.reports.select("mmsi", "time", "lat", "lon").filter(~traffic.bad_positions.misplaced)
     spells = traffic.bad_positions.spells.filter(~pl.col("is_hint"), pl.col("fixes") > 1)
     if period:
-        reports, ends_s = (
-            reports.filter(period.holds()),
-            (period.start.timestamp(), period.end.timestamp() - 1),
-        )
+        reports = reports.filter(period.holds())
+        ends_s = period.start.timestamp(), period.end.timestamp() - 1
         spells = spells.filter(pl.col("end_s") >= ends_s[0], pl.col("start_s") <= ends_s[1])
         spells = spells.with_columns(pl.col("start_s", "end_s").clip(*ends_s))
     hours = pl.int_ranges(
@@ -146,9 +144,8 @@ def shares(traffic: Traffic, period: Period | None, grid: geo.Grid) -> pl.DataFr
 
 def bad_position_layers(data: Data, period: Period | None) -> tuple[list[Layer], str]:
     """The layers, and a note that says whether there is interference in this time, and since when."""
-    catch_up(data.id, data)
     is_interference = pl.col("kinds").list.first() == INTERFERENCE
-    cases = ledger_cases(data.id).filter(
+    cases = cases_of(data).filter(
         is_interference, pl.col("withdrawn").is_null(), overlaps(period or data.period)
     )
     cases = cases.drop_nulls("outline").sort("start")

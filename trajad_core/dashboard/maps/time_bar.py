@@ -3,7 +3,6 @@
 import json
 import math
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,11 +21,6 @@ REPORTS_PER_PART = 150_000  # a replay reaches the browser in parts of about thi
 FINEST_STEP_S = 20
 LOST_AFTER_S, SPARSE_LOST_AFTER_S = 1800, 6 * 3600  # no ship is drawn gliding through a longer silence
 TIME_S = pl.col("time").dt.epoch("s")
-
-
-def overlaps(period: Period | None, start: str = "start", end: str = "end") -> pl.Expr:
-    """For a table of things with a start and an end."""
-    return pl.lit(True) if period is None else (pl.col(start) < period.end) & (pl.col(end) >= period.start)
 
 
 def chosen_period(time_bar_name: str) -> Period | None:
@@ -61,8 +55,8 @@ class TimeBar:
             )
         minutes = (math.floor(whole.start.timestamp() / 60), math.ceil(whole.end.timestamp() / 60))
         self.whole = Period(*(datetime.fromtimestamp(60 * minute, UTC) for minute in minutes))
-        self._traffic = lru_cache(4)(self._count_traffic)
-        self._part = lru_cache(3)(self._replay_part)
+        self._traffic = kept(4)(self._count_traffic)
+        self._part = kept(3)(self._replay_part)
 
     @property
     def period(self) -> Period | None:

@@ -23,11 +23,11 @@ from trajad_core.dashboard.maps.layers import (
     line_layer,
     positions,
 )
-from trajad_core.dashboard.maps.time_bar import overlaps
 from trajad_core.features.points import Square
 from trajad_core.features.views import Space
 from trajad_core.map_frame import Frame, mercator_deg
 from trajad_core.model.model import Model
+from trajad_core.services.findings import overlaps
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
 from trajad_core.store.who import LONGEST_SILENCE, SILENT_FROM

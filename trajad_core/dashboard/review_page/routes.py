@@ -12,11 +12,12 @@ from starlette.routing import Route
 
 from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.verdicts import LONGEST_INCIDENT, ODD_STRETCH, VERDICTS, Muted, Subject
-from trajad_core.dashboard.review_page.view import finite, one_of, text_or_none
+from trajad_core.dashboard.review_page import screen
+from trajad_core.dashboard.review_page.view import DeskView, Export, export, finite, one_of, text_or_none
 from trajad_core.errors import TrajadError
 from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
-from trajad_core.workspace.verdicts import JudgedCase, ReviewActions, checked_note
+from trajad_core.workspace.verdicts import JudgedCase, ReviewActions, checked_note, system_user
 
 # Saving the actions that the browser sends. They name what they are about, and need no open data.
 
@@ -93,8 +94,6 @@ def _text(value: Any) -> str:
     return str(value).encode(errors="replace").decode()
 
 
-# The addresses at which the Review page asks the server. Each takes JSON.
-
 MOST_BYTES = 20_000_000  # a page of dismissed cases is a few hundred kilobytes
 NEVER_VALID, NOT_NOW = 400, 409  # the browser sends an action again after any answer but the first
 
@@ -111,17 +110,12 @@ async def _answer(request: Request) -> Response:
 
 
 def respond(job: str, body: bytes, analyst: str | None = None) -> Response:
-    # Imported here, so that the server listens before the library has loaded.
-    from trajad_core.dashboard.review_page import screen, view
-    from trajad_core.dashboard.review_page.view import DeskView
-    from trajad_core.workspace.verdicts import system_user
-
     analyst = analyst or system_user()
     # For each job: what reads the request, and what does the work.
     jobs: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
         "screen": (partial(DeskView.from_json, analyst=analyst), screen.draw),
         "act": (from_json, partial(save, author=analyst)),
-        "export": (partial(view.Export.from_json, analyst=analyst), view.export),
+        "export": (partial(Export.from_json, analyst=analyst), export),
     }
     try:
         read, work = jobs[job]

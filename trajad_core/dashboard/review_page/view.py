@@ -116,13 +116,8 @@ class Export:
     @classmethod
     def from_json(cls, sent: dict[str, Any], analyst: str | None) -> Self:
         choice, format = one_of(sent["choice"], CHOICES), one_of(sent["format"], FORMATS)
-        return cls(
-            DeskView.from_json(sent["view"], analyst),
-            choice,
-            format,
-            str(sent["title"]),
-            str(sent["summary"]),
-        )
+        view = DeskView.from_json(sent["view"], analyst)
+        return cls(view, choice, format, str(sent["title"]), str(sent["summary"]))
 
 
 def choices_of(review: Review, queue: Queue, case: Case | None) -> dict[str, pl.DataFrame]:

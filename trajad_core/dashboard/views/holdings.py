@@ -11,7 +11,7 @@ from trajad_core.services import datasets
 from trajad_core.services.opened import workspace
 from trajad_core.store import retention
 from trajad_core.words import count_text, days_text
-from trajad_core.workspace.store import DatasetEntry
+from trajad_core.workspace.entries import DatasetEntry
 
 MOST_LISTED = 8
 

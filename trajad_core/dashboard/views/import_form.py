@@ -26,7 +26,6 @@ from trajad_core.services.datasets import FileSource, ImportAttempt, options_for
 from trajad_core.services.opened import workspace
 
 # Which of the server's files a visitor may name by path.
-
 FOLDER_VARIABLE = "TRAJAD_DATA_FOLDER"
 PATHS_ARE_OFF = (
     "Reading by path is off, because other machines can reach this server. "
@@ -91,8 +90,6 @@ def allowed_path(typed: str) -> Path:
         confined(reached)
     return path
 
-
-# Choosing what to import: uploads, a path on the server, or a sample.
 
 _NEW, _ADD = "New data set", "Add to this data"
 _FORMATS = (

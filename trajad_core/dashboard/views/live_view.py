@@ -16,7 +16,7 @@ from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, map_and_side_panel, 
 from trajad_core.dashboard.maps.overlays import outline_layers
 from trajad_core.dashboard.shell import drawing
 from trajad_core.dashboard.sign_in import is_administrator
-from trajad_core.dashboard.text import plain
+from trajad_core.dashboard.text import explained, plain
 from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
 from trajad_core.services import watched_ships
@@ -30,8 +30,6 @@ from trajad_core.services.watch.health import Health, health_of
 from trajad_core.services.watch.receivers import AISSTREAM
 from trajad_core.units import MOVING_KN
 from trajad_core.words import count_text, duration_text, ship_label
-
-# A feed in the dashboard: starting it on the Data page, and following it on the Map.
 
 RENEW_S = 3
 HEARD_WITHIN = timedelta(minutes=15)
@@ -92,17 +90,18 @@ def _live_view(dataset_id: str, in_heading: object) -> None:
             st.info("No ship has been heard yet.")
         else:
             frame = _steady_frame(dataset_id, ships)
+            standing = news.filter(pl.col("withdrawn").is_null())
             drawn = [
-                *outline_layers(news.filter(pl.col("withdrawn").is_null()), frame),
+                *outline_layers(standing, frame),
                 *_ship_layers(ships, frame),
-                _case_layer(news.filter(pl.col("withdrawn").is_null()), frame),
-                *_watched_layers(watched, frame),
+                _case_layer(standing, frame),
             ]
+            drawn += _watched_layers(watched, frame)
             show_map(frame, drawn, "live_map", FULL_HEIGHT)
     with side_panel:
         st.html(
             _health_html(health, len(ships))
-            + _notices_html(notices)
+            + "".join(f"<p class='feed-notice'>{escape(notice)}</p>" for notice in notices)
             + _watched_html(watched)
             + _cases_html(dataset_id, news)
         )
@@ -135,22 +134,14 @@ def _ship_layers(ships: pl.DataFrame, frame: Frame) -> list[layers.Layer]:
         detail=pl.format("{} kn", pl.col("sog").cast(pl.Float64).round(1)),
     )
     moving = ships.drop_nulls(["sog", "cog"]).filter(pl.col("sog") > MOVING_KN)
-    lat, lon, course = (
-        moving["lat"].to_numpy(),
-        frame.unwrap(moving["lon"].to_numpy()),
-        np.radians(moving["cog"].to_numpy()),
-    )
+    lat, lon = moving["lat"].to_numpy(), frame.unwrap(moving["lon"].to_numpy())
+    course = np.radians(moving["cog"].to_numpy())
     miles = moving["sog"].to_numpy() * COURSE_LINE_H
     to_lat, to_lon = geo.moved(lat, lon, miles * np.sin(course), miles * np.cos(course))
     lines = pl.DataFrame({"path": np.column_stack([lon, lat, frame.unwrap(to_lon), to_lat]).round(5)})
+    legend = {"Way in the next six minutes": layers.css_line(SHIP)}
     return [
-        layers.line_layer(
-            "courses",
-            layers.hosted_rows(lines),
-            SHIP,
-            1,
-            legend={"Way in the next six minutes": layers.css_line(SHIP)},
-        ),
+        layers.line_layer("courses", layers.hosted_rows(lines), SHIP, 1, legend=legend),
         layers.dot_layer("ships", layers.hosted_rows(dots), SHIP, 4, legend={"Ship": layers.css_dot(SHIP)}),
     ]
 
@@ -233,10 +224,6 @@ def _health_html(health: Health | None, ships: int) -> str:
     )
 
 
-def _notices_html(notices: list[str]) -> str:
-    return "".join(f"<p class='feed-notice'>{escape(notice)}</p>" for notice in notices)
-
-
 def _cases_html(dataset_id: str, cases: pl.DataFrame) -> str:
     if cases.is_empty():
         return "<p class='feed-heading'>No new case so far</p>"
@@ -264,14 +251,10 @@ def offer_feed() -> None:
         if not is_administrator():
             st.caption("Only an administrator starts a feed. It then shows on the Map for everyone.")
             return
-        try:
-            dataset_id = _ask_for_address() or _offer_replay()
-        except TrajadError as error:
-            st.error(plain(error))
-            return
-    if dataset_id:
-        state.use_data(dataset_id)
-        st.switch_page("pages/map.py")
+        with explained():
+            if dataset_id := _ask_for_address() or _offer_replay():
+                state.use_data(dataset_id)
+                st.switch_page("pages/map.py")
 
 
 def _ask_for_address() -> str | None:

@@ -10,7 +10,6 @@ import streamlit as st
 from trajad_core.calibration.thresholds import Calibration
 from trajad_core.computing import computed_once
 from trajad_core.dashboard import state
-from trajad_core.dashboard.maps.time_bar import overlaps
 from trajad_core.dashboard.paged_table import (
     PageLink,
     TableColumn,
@@ -24,6 +23,7 @@ from trajad_core.dashboard.views.ship_list import matching_ships, search_box
 from trajad_core.features.points import MOSTLY_OUTSIDE
 from trajad_core.model.model import Run
 from trajad_core.services import watched_ships
+from trajad_core.services.findings import overlaps
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
 from trajad_core.study.advice import NEAR_CHANCE

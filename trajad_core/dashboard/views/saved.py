@@ -20,13 +20,13 @@ from trajad_core.detectors.catalogue import title
 from trajad_core.errors import TrajadError
 from trajad_core.model import file as model_file
 from trajad_core.model.model import retrain_advice
-from trajad_core.services.growing import catch_up
 from trajad_core.services.models import choose, model_id_of, refresh_note
 from trajad_core.services.opened import open_run, workspace
-from trajad_core.services.reviewing import ledger_cases
+from trajad_core.services.reviewing import cases_of
 from trajad_core.tables import table_bytes
 from trajad_core.words import count_text, days_text, score_text
-from trajad_core.workspace.store import LONGEST_NAME, DatasetEntry, ModelEntry
+from trajad_core.workspace.entries import DatasetEntry, ModelEntry
+from trajad_core.workspace.store import LONGEST_NAME
 
 SHOWN_AT_FIRST = 4
 
@@ -102,12 +102,8 @@ def show_models() -> None:
         )
         detectors = "" if entry.name.startswith(entry.title) else f"Detectors: {entry.title}."
         watched = "The watch of the open data uses it." if entry.id == watch_id else ""
-        with _card(
-            entry,
-            entry.id == opened["model"],
-            facts,
-            f"{watched} {detectors} {refresh_note(entry.id) or ''}".strip(),
-        ):
+        remark = f"{watched} {detectors} {refresh_note(entry.id) or ''}".strip()
+        with _card(entry, entry.id == opened["model"], facts, remark):
             if not entry.id == opened["model"] == watch_id and st.button(
                 "Use",
                 key=f"use_{entry.id}",
@@ -127,12 +123,8 @@ def show_models() -> None:
                 "Detector…", key=f"detector_{entry.id}", type="tertiary"
             ):
                 _choose_saved_detector(entry.id)
-            _manage(
-                entry,
-                workspace().rename_model,
-                workspace().delete_model,
-                "Its tuned thresholds go with it. Verdicts stay.",
-            )
+            kept = "Its tuned thresholds go with it. Verdicts stay."
+            _manage(entry, workspace().rename_model, workspace().delete_model, kept)
 
 
 @st.dialog("The model's own detector")
@@ -154,12 +146,9 @@ def _choose_saved_detector(model_id: str) -> None:
 def score_if_asked() -> None:
     """Score the open data with the model whose Use button was pressed. A failure changes nothing."""
     if (model_id := st.session_state.pop("to_score_with", None)) and (data := state.current_data()):
-        try:
+        with explained():
             with st.spinner(f"Scoring {len(data.trajectories):,} trajectories"):
                 open_run(data, model_id)
-        except TrajadError as error:
-            st.error(plain(error))
-        else:
             choose(data.id, model_id)
             state.use_model(model_id)
             st.rerun()
@@ -182,10 +171,9 @@ def show_fit() -> None:
     flagged = scored.run.flagged(scored.detector, scored.threshold)
     advice = retrain_advice(scored.run.scores[scored.detector])
     with st.container(horizontal=True, vertical_alignment="center"):
-        suits = (
-            ""
-            if advice or scored.run.model.notes or model.dataset_id == data.id
-            else " This traffic is like the traffic it learnt."
+        is_doubted = advice or scored.run.model.notes
+        suits = " This traffic is like the traffic it learnt." * (
+            not is_doubted and model.dataset_id != data.id
         )
         st.markdown(
             f"**{plain(model.name)}** flags **{flagged.sum():,} of {len(flagged):,}** "
@@ -208,12 +196,8 @@ def show_fit() -> None:
         if given[name] != learnt[name]
     ]
     if differing:
-        st.warning(
-            plain(
-                f"This data was cut into trajectories differently from the model's. "
-                f"Import it again with {', '.join(differing)}, or retrain."
-            )
-        )
+        cure = f"Import it again with {', '.join(differing)}, or retrain."
+        st.warning(plain(f"This data was cut into trajectories differently from the model's. {cure}"))
 
 
 def _model_bytes(model_id: str) -> bytes:
@@ -287,11 +271,8 @@ def _upload() -> None:
 
 def _finish(work: Callable[[], object]) -> None:
     """Close the dialog if the work succeeds. A dialog reruns alone, so it shows its own errors."""
-    try:
+    with explained():
         work()
-    except TrajadError as error:
-        st.error(plain(error))
-    else:
         st.rerun()
 
 
@@ -358,8 +339,7 @@ def _cases_found(standing: pl.DataFrame) -> dict[int, str | None]:
             found |= zip(
                 pairs["id"], data.trajectories.table["trajectory_id"].gather(pairs["row"]), strict=True
             )
-            catch_up(data.id, data)
-            judged = ledger_cases(data.id).drop_nulls("verdict").select("verdict_ids", "case_id")
+            judged = cases_of(data).drop_nulls("verdict").select("verdict_ids", "case_id")
             found |= judged.explode("verdict_ids").rows()
     part = pl.col("id").replace_strict(found, default=None, return_dtype=pl.String)
     return dict(standing.select("id", part=part.drop_nulls().first().over(DECISION)).rows())

@@ -15,7 +15,7 @@ from trajad_core.dashboard.hosting import HostedFile
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map, tile_settings
 from trajad_core.dashboard.maps.layers import INK, Layer, css, css_line, hosted_rows, line_layer, ring_layer
 from trajad_core.dashboard.maps.overlays import bad_position_layers, overlay
-from trajad_core.dashboard.maps.time_bar import TimeBar, overlaps
+from trajad_core.dashboard.maps.time_bar import TimeBar
 from trajad_core.dashboard.maps.track_layers import (
     MOST_LINES,
     area_layer,
@@ -32,6 +32,7 @@ from trajad_core.dashboard.text import plain
 from trajad_core.dashboard.views.ranked_table import Ranking
 from trajad_core.detectors.catalogue import title
 from trajad_core.map_frame import Frame
+from trajad_core.services.findings import overlaps
 from trajad_core.services.opened import Data, kept
 from trajad_core.store.period import Period
 

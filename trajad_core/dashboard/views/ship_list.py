@@ -12,8 +12,6 @@ from trajad_core.services import same_ship, watched_ships
 from trajad_core.services.history import search_ships, search_text
 from trajad_core.services.opened import Data, kept
 
-# Finding ships by what an analyst types.
-
 EXACT, START, PART = range(3)
 
 
@@ -62,8 +60,6 @@ def names_of(data: Data) -> pl.DataFrame:
     changes = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))
     return names.filter(changes).cast(pl.String).unique(keep="last", maintain_order=True)
 
-
-# The ships that match the search or, without one, the watched ships and then those of the open data.
 
 MOST_LISTED = 1000
 WATCHED_COLOUR = "#0b6380"

@@ -1,7 +1,6 @@
 """One ship: who it is, its log, and its track on the map."""
 
 from datetime import timedelta
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,13 +25,11 @@ from trajad_core.map_frame import Frame
 from trajad_core.services.findings import event_log
 from trajad_core.services.growing import catch_up
 from trajad_core.services.history import ShipHistory, ship_track
-from trajad_core.services.opened import workspace
+from trajad_core.services.opened import kept, workspace
 from trajad_core.services.reviewing import ledger_cases
 from trajad_core.store.period import Period
 from trajad_core.towns import place_texts
 from trajad_core.words import count_text, distance_text, duration_text, position_text, time_span
-
-# One ship's log: its voyages, stays, meetings, cases and verdicts in one table.
 
 VOYAGE, STAY, MEETING, CASE, VERDICT = "Voyage", "Stay", "Meeting", "Case", "Verdict"
 LOG = pl.Schema(
@@ -130,8 +127,6 @@ def _verdicts(history: ShipHistory) -> pl.DataFrame:
         ),
     )
 
-
-# One ship: who it is, and its log.
 
 COLUMNS = [TableColumn("what", "What", "5em"), TableColumn("start", "When (UTC)", "minmax(0, 1fr)")]
 COLOURS = {
@@ -305,7 +300,7 @@ def _reports(history: ShipHistory, period: Period) -> tuple[pl.DataFrame, bool]:
     return reports.unique(["track", "time"]).sort("track", "time"), any(t.summary.sparse for t in tracks)
 
 
-@lru_cache(maxsize=4)
+@kept(4)
 def _track(dataset_id: str, mmsi: str, period: Period, reports_stored: int) -> Traffic:
     """`reports_stored` renews the cache as the data set grows."""
     return ship_track(dataset_id, mmsi, period)

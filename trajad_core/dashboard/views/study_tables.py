@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import streamlit as st
 
-from trajad_core.dashboard import ASSETS
+from trajad_core.dashboard.hosting import component
 from trajad_core.dashboard.tab_jobs import start_training
 from trajad_core.model.settings import Settings
 from trajad_core.services.opened import Data
@@ -22,7 +22,6 @@ from trajad_core.study.cell import (
 )
 from trajad_core.study.results import TRAJECTORIES, Entry, StudyResults, StudyTable
 
-_CSS, _JS = ((ASSETS / f"grids.{kind}").read_text(encoding="utf-8") for kind in ("css", "js"))
 # Orange through white to blue reads with any colour vision, and all of it takes dark text.
 _BAD_TO_GOOD = np.array([[240, 150, 90], [247, 244, 238], [120, 188, 214]])
 BLANK = "#f1f5f7"
@@ -55,9 +54,8 @@ def show_grids(grids: list[HeatMap], key: str, sentences: bool = False) -> str |
 
     Returns the `choice` of the cell that was just clicked.
     """
-    component = st.components.v2.component("grids", html='<div class="grids"></div>', css=_CSS, js=_JS)
     shown = {"grids": [asdict(grid) for grid in grids], "sentences": sentences}
-    return component(data=shown, key=key, on_chosen_change=lambda: None).chosen
+    return component("grids")(data=shown, key=key, on_chosen_change=lambda: None).chosen
 
 
 CLICK = "Blue is good. **Click a cell to train that setting and open the map.**"

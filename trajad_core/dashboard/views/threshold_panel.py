@@ -12,15 +12,14 @@ import streamlit as st
 from trajad_core.calibration.manoeuvres import KINDS
 from trajad_core.calibration.thresholds import REVIEW_SHARE, Caught
 from trajad_core.cases.review.verdicts import ANOMALY, DISMISSED
-from trajad_core.dashboard import ASSETS, actions
+from trajad_core.dashboard import actions
+from trajad_core.dashboard.hosting import component
 from trajad_core.dashboard.state import Scored
 from trajad_core.dashboard.text import callback, plain
 from trajad_core.dashboard.views.ranked_table import Ranking
 from trajad_core.services import models
 from trajad_core.services.opened import workspace
 from trajad_core.words import score_text
-
-SLIDER = {kind: (ASSETS / f"slider.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")}
 
 
 def current_threshold(scored: Scored, ranking: Ranking) -> float:
@@ -62,9 +61,8 @@ def threshold_slider(scored: Scored, ranking: Ranking, threshold: float) -> None
         "ticks": [score_text(axis.score_at(place)) for place in np.linspace(0, 1, 5)],
         "answering": _last_move().get("number"),
     }
-    slider = st.components.v2.component("threshold_slider", **SLIDER)  # type: ignore[arg-type]
     # As text: Streamlit would load pandas to learn that the lists are no tables.
-    slider(data={"json": json.dumps(shown)}, key="slider", on_move_change=moved)
+    component("slider")(data={"json": json.dumps(shown)}, key="slider", on_move_change=moved)
 
     flagged, total = ranking.flagged_count(threshold), len(ranking.order)
     # A typed share stays while it is true, because any other value replaces the field under the cursor.

@@ -71,20 +71,13 @@ def watch_button(*mmsis: str) -> None:
             watched_ships.watch(mmsi)
         else:  # with its IMO number, which then outlasts the data that gave it
             imo = same_ship.imo_numbers([mmsi]).get(mmsi, "")
-            workspace().watch_list.add_all([WatchedShip(mmsi, "", now(), data_id, imo)])
-        watched_ships.mark_as_told(
-            watched_ships.sightings().filter(pl.col("mmsi").is_in(mmsis))
-        )  # its page is open
+            workspace().watch_list.add([WatchedShip(mmsi, "", now(), data_id, imo)])
+        on_this_page = watched_ships.sightings().filter(pl.col("mmsi").is_in(mmsis))
+        watched_ships.mark_as_told(on_this_page)
 
     if entries := _entries_of(mmsis):
-        stop = callback(_remove)
-        st.button(
-            "Stop watching",
-            f"unwatch_{mmsi}",
-            on_click=stop,
-            args=tuple(entries),
-            icon=":material/visibility_off:",
-        )
+        icon = ":material/visibility_off:"
+        st.button("Stop watching", f"unwatch_{mmsi}", on_click=callback(_remove), args=entries, icon=icon)
     else:
         st.button("Watch", f"watch_{mmsi}", on_click=callback(start), icon=":material/visibility:")
 
@@ -125,7 +118,7 @@ def watch_list_editor() -> None:
 def _remove(*ships: WatchedShip) -> None:
     leaving = {ship.key for ship in ships}
     if removed := [ship for ship in workspace().watch_list.all() if ship.key in leaving]:
-        workspace().watch_list.remove_all(removed)
+        workspace().watch_list.remove(removed)
         st.session_state.setdefault("ships_removed", []).append(removed)
 
 
@@ -139,7 +132,7 @@ def _offer_delisting() -> None:
 def _offer_undo() -> None:
     def undo() -> None:
         if removals:  # a double click comes here twice
-            workspace().watch_list.add_all(removals[-1])
+            workspace().watch_list.add(removals[-1])
             removals.pop()
 
     if removals := st.session_state.get("ships_removed"):
@@ -169,20 +162,12 @@ def _show_watched() -> None:
     if not watched:
         return
     names = dict(watched_ships.sightings().select("mmsi", "name").iter_rows())
-    labels = {
-        ship: ", ".join(
-            filter(
-                None,
-                [
-                    ship.imo and f"IMO {ship.imo}",
-                    ship_label(names.get(ship.mmsi), ship.mmsi),
-                    ship.note,
-                    ship.list_name,
-                ],
-            )
-        )
-        for ship in watched
-    }
+
+    def label(ship: WatchedShip) -> str:
+        imo, named = ship.imo and f"IMO {ship.imo}", ship_label(names.get(ship.mmsi), ship.mmsi)
+        return ", ".join(filter(None, [imo, named, ship.note, ship.list_name]))
+
+    labels = {ship: label(ship) for ship in watched}
     lists = Counter(ship.list_name for ship in watched if ship.list_name)
     on_lists = "".join(f", {count:,} on {name}" for name, count in lists.items())
     st.caption(plain(f"Watching {count_text(len({ship.ids[0] for ship in watched}), 'ship')}{on_lists}."))

@@ -8,7 +8,6 @@ from functools import reduce
 from operator import xor
 
 import polars as pl
-from pyais import encode_dict
 
 from trajad_core.ais.columns.values import imo_number
 from trajad_core.ais.loading import load
@@ -36,6 +35,8 @@ def history_and_last_day() -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def sentences(reports: pl.DataFrame) -> Iterator[tuple[datetime, bytes]]:
     """Reports, in order of time, as a shore network would send them. Each ship's first brings its name."""
+    from pyais import encode_dict  # here, as the Map page imports this module and seldom needs it
+
     introduced = set()
     for report in reports.iter_rows(named=True):
         position = {
