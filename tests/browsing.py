@@ -27,6 +27,11 @@ CHROMIUM_FLAGS = [
 # Without a GPU, painting a map takes both cores for up to a second. After this script, WebGL draws nothing.
 NO_PAINT = """for (const draw of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
   WebGL2RenderingContext.prototype["draw" + draw] = () => {}; null"""
+# A map that is painted without smoothing its edges takes a third of the time.
+ROUGH_PAINT = """const context = HTMLCanvasElement.prototype.getContext;
+HTMLCanvasElement.prototype.getContext = function (kind, options) {
+  return context.call(this, kind, { ...options, antialias: false });
+}; null"""
 
 # Only a failing test waits this long, so it can allow for a very busy machine.
 PATIENCE_S = int(os.environ.get("TEST_PATIENCE_S", 120))

@@ -4,12 +4,13 @@ import time
 from functools import cache
 
 import pytest
-from browsing import CHROMIUM_FLAGS, FORBID_REWRITING, NO_PAINT, PATIENCE_S, SharedServer, guard
+from browsing import CHROMIUM_FLAGS, FORBID_REWRITING, NO_PAINT, PATIENCE_S, ROUGH_PAINT, SharedServer, guard
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
+from trajad_core.dashboard import patches
 from trajad_core.machine import APP_DIR
 from trajad_core.services import jobs
 from trajad_core.services.opened import workspace
@@ -17,6 +18,7 @@ from trajad_core.services.opened import workspace
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 exec(FORBID_REWRITING, {})
+patches.skip_search_for_components()  # as `trajad serve` does
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +72,7 @@ def window(chromium, shared_server):
     def opened(is_painted):
         context = chromium.new_context(viewport={"width": 1440, "height": 900})
         context.set_default_timeout(PATIENCE_S * 1000)
-        if not is_painted:
-            context.add_init_script(NO_PAINT)
+        context.add_init_script(ROUGH_PAINT if is_painted else NO_PAINT + ";" + ROUGH_PAINT)
         keeper = context.new_page()
         keeper.route("**", lambda route: route.fulfill(body=""))
         keeper.goto(shared_server.url)

@@ -12,13 +12,11 @@ from map_pages import type_into
 from playwright.sync_api import expect
 from seas import OFF_LANE, lane_traffic
 from simulated import voyage
+from trained import add_model
 
 from trajad_core.ais.loading import load
 from trajad_core.features.choices import PAPER_BEST, Encoding
 from trajad_core.model import file as model_file
-from trajad_core.model.settings import Settings
-from trajad_core.progress import silent
-from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.workspace.store import Workspace
 
@@ -82,10 +80,6 @@ def visit(server, page, data):
     return open_tab
 
 
-def add_model(data, *detectors, representation="dist"):
-    return train_and_save(data, Settings(detectors, Encoding(representation=representation, k=25)), silent)
-
-
 def field(tab, key):
     return tab.locator(f".st-key-{key} input, [class*=st-key-{key}-] input")
 
@@ -95,7 +89,7 @@ def titles():
 
 
 def test_train_uses_what_was_typed_just_before_or_refuses(visit, data):
-    add_model(data, "dbscan", representation="gauss")
+    add_model(data, "dbscan", encoding=Encoding(representation="gauss", k=25))
     tab = visit("train")
     train = tab.get_by_role("button", name="Train on")
     field(tab, "train_k").fill("5000")
@@ -112,7 +106,7 @@ def test_train_uses_what_was_typed_just_before_or_refuses(visit, data):
 
 @pytest.mark.parametrize("held_ms", [60, 100, 150])
 def test_a_held_click_just_after_typing_undoes_nothing(visit, data, held_ms):
-    train_and_save(data, Settings(("gmm",), PAPER_BEST[0]), silent)
+    add_model(data, "gmm", encoding=PAPER_BEST[0])
     tab = visit("train")
     field(tab, "train_k").fill("100")
     tab.locator(".st-key-train_detectors").get_by_text("K-means", exact=True).click(delay=held_ms)

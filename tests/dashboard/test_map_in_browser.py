@@ -14,12 +14,9 @@ from PIL import Image
 from playwright.sync_api import expect
 from seas import lane_traffic
 from simulated import HOME, voyage
+from trained import add_model
 
 from trajad_core.ais.loading import load
-from trajad_core.features.choices import Encoding
-from trajad_core.model.settings import Settings
-from trajad_core.progress import silent
-from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, open_run, workspace
 
 TILE_COLOUR = (200, 255, 200)
@@ -38,8 +35,7 @@ def train_on_lanes(count, detectors):
     odd = voyage([(-9, 2), (-9, 9), (-2, 9)], 999, origin=HOME).with_columns(name=pl.lit("@@=( <b>x</b>"))
     traffic = load(pl.concat([lane_traffic(count), odd], how="diagonal"))
     workspace().remember("visited", True)
-    settings = Settings(detectors, Encoding(representation="dist", k=25))
-    return train_and_save(open_data(workspace().add_dataset(traffic, "Lanes")), settings, silent)
+    return add_model(open_data(workspace().add_dataset(traffic, "Lanes")), *detectors)
 
 
 def px_per_nm(page):

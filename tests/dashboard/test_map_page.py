@@ -10,6 +10,7 @@ import pytest
 from map_pages import cells_of, layers_of, sent_to
 from seas import OFF_LANE, lane_traffic
 from simulated import DAY_S, FIRST_DAY_S, voyage
+from trained import add_model
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.trajectories import as_times
@@ -33,10 +34,6 @@ def add_data(*more, origin=(54.5, 19.0), count=30):
     odd = voyage(OFF_LANE, 999, origin=origin).with_columns(name=pl.lit("Żółć"))
     reports = pl.concat([lane_traffic(count, origin=origin), odd, *more], how="diagonal")
     return open_data(workspace().add_dataset(load(reports), "Lanes"))
-
-
-def add_model(data):
-    return train_and_save(data, Settings(("dbscan", "som"), Encoding(representation="dist", k=25)), silent)
 
 
 def flagged(app):
@@ -192,6 +189,6 @@ def test_a_long_replay_comes_in_parts_that_hold_every_report(monkeypatch):
 
 def test_the_model_menu_tells_models_apart_and_switches(app):
     data = add_data()
-    older, _ = (train_and_save(data, Settings(("dbscan",), Encoding(k=k)), silent) for k in (25, 36))
+    older, _ = (add_model(data, "dbscan", encoding=Encoding(k=k)) for k in (25, 36))
     assert "25" in app.run().button(key=f"use_{older}").label
     assert app.button(key=f"use_{older}").click().run().session_state["open"]["model"] == older

@@ -12,6 +12,7 @@ import streamlit as st
 from seas import OFF_LANE, lane_traffic
 from simulated import voyage
 from streamlit.testing.v1 import AppTest
+from trained import add_model
 
 from trajad_core.ais.loading import load
 from trajad_core.dashboard import state
@@ -21,10 +22,8 @@ from trajad_core.errors import Cancelled
 from trajad_core.features.choices import PAPER_BEST, Encoding
 from trajad_core.machine import APP_DIR
 from trajad_core.model.settings import Settings
-from trajad_core.progress import silent
 from trajad_core.services import jobs, models
 from trajad_core.services.datasets import FileSource, ImportAttempt
-from trajad_core.services.models import train_and_save
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.workspace import database
 
@@ -35,11 +34,7 @@ def add_data(origin=(54.5, 19.0), count=30):
     return open_data(workspace().add_dataset(load(reports), "Lanes"))
 
 
-def add_model(data):
-    return train_and_save(data, Settings(("dbscan", "som"), Encoding(representation="dist", k=25)), silent)
-
-
-def trained(app):
+def just_trained(app):
     """The model that this tab's training gives."""
     job = app.session_state["jobs"]["training"]
     return workspace().open_model(job.result() if job else app.session_state["open"]["model"])
@@ -75,7 +70,7 @@ def test_a_preset_fills_the_controls_and_trains_that_setting(app):
     assert any(each.value.startswith("That is 2.2") for each in app.caption)  # a tenth of 22 NM
     app.pills[0].set_value(["som"]).run()
     app.button(key="train").click().run()
-    trained(app)
+    just_trained(app)
     assert workspace().open_model(workspace().models()[0].id).settings == Settings(("som",), PAPER_BEST[2])
 
 
@@ -108,7 +103,7 @@ def test_a_refresh_during_which_training_ends_still_takes_up_the_model(app):
 def test_models_are_named_after_their_data_and_numbered():
     data = add_data()
     for _ in range(2):
-        train_and_save(data, Settings(("dbscan",)), silent)
+        add_model(data, "dbscan", encoding=Encoding())
     first = "DBSCAN (2D, REGULAR, SIMP, K=400) on Lanes"
     assert [model.name for model in workspace().models()] == [f"{first} (2)", first]
     for model in workspace().models():
@@ -169,13 +164,13 @@ def test_training_from_compare_obeys_the_switch_on_train(app, monkeypatch, leave
     app.run().switch_page("pages/train.py").run().checkbox(key="leave_out_confirmed").set_value(leaves_out)
     app.session_state["compare_view"] = "Your trained detectors"
     app.run().switch_page("pages/compare.py").run().button(key="train_several").click().run()
-    assert (len(data.trajectories), len(trained(app).calibrations["dbscan"].real)) == (13, learnt)
+    assert (len(data.trajectories), len(just_trained(app).calibrations["dbscan"].real)) == (13, learnt)
 
 
 def test_the_model_menu_leads_with_what_tells_models_apart():
     data = add_data(count=6)
     for detector, k in [("dbscan", 25), ("dbscan", 36), ("dbscan", 36), ("som", 25)]:
-        train_and_save(data, Settings((detector,), Encoding(k=k)), silent)
+        add_model(data, detector, encoding=Encoding(k=k))
     workspace().rename_model(workspace().models()[-1].id, "Monday")
     st.session_state["open"] = {"model": None}
     assert list(state.model_labels(data).values()) == [

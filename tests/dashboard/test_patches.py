@@ -3,9 +3,12 @@
 Those of a restart are in test_map_in_browser.py and test_review_in_browser.py.
 """
 
+from unittest.mock import Mock
+
 from browsing import go, settle, shown, until
 from playwright.sync_api import expect
 from seas import lane_traffic
+from streamlit.components.v2 import manifest_scanner
 
 from trajad_core.services.opened import workspace
 
@@ -24,6 +27,11 @@ def counted(files, release=actions.release_uploads):
 
 actions.release_uploads = counted
 """
+
+
+def test_no_installed_package_is_searched_for_components(app, monkeypatch):
+    monkeypatch.setattr(manifest_scanner, "scan_component_manifests", searched := Mock(return_value=[]))
+    assert not app.run().exception and not searched.called
 
 
 def test_an_upload_is_released_and_back_leads_to_the_last_page(server, page, tmp_path):

@@ -196,7 +196,7 @@ def test_the_drawing_and_the_replay_put_ships_where_they_were_across_180_degrees
 
     sheet = sheet_of(evidence)
     drawn, mile = draw_map(review, evidence, sheet, TO_EXPLORE), sheet.units_per_nm
-    assert (*drawn.start, *drawn.end) == pytest.approx((-3 * mile, 0, 3 * mile, 0), abs=2)
+    assert (*drawn.start[0], *drawn.end[0]) == pytest.approx((-3 * mile, 0, 3 * mile, 0), abs=2)
     assert 6 * mile < WIDTH
     assert {course for _, _, course in drawn.arrows} == {90}
     assert {"179°58′E", "179°58′W"} <= {label for label, _ in drawn.backdrop.meridians}

@@ -1,11 +1,12 @@
 """All that reaches into Streamlit, for want of a public way.
 
-Each has a browser test that fails when it stops working: see tests/dashboard/test_patches.py.
+Each has a test that fails when it stops working: see tests/dashboard/test_patches.py.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.typing import UploadedFile
 
@@ -15,6 +16,12 @@ def release_uploads(files: Sequence[UploadedFile]) -> None:
     context: Any = get_script_run_ctx()
     for file in files:
         context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+
+
+def skip_search_for_components() -> None:
+    """As it starts, Streamlit would read every installed package's metadata. trajad declares its own."""
+    manager: Any = BidiComponentManager
+    manager.discover_and_register_components = lambda self, **options: None
 
 
 # Streamlit makes a step in the browser's history of every change to the URL, such as choosing a track.

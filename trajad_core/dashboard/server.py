@@ -19,7 +19,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from trajad_core.dashboard import hosting, sign_in
+from trajad_core.dashboard import hosting, patches, sign_in
 from trajad_core.dashboard.preparing import PREPARER
 from trajad_core.dashboard.review_page import routes as review_routes
 from trajad_core.dashboard.text import show_uncaught
@@ -44,6 +44,7 @@ def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: 
         yield
 
     threading.Thread(target=_warm_up, daemon=True).start()
+    patches.skip_search_for_components()
     app = st.App(
         _entry_point(),
         routes=[hosting.ROUTE, *review_routes.ROUTES],
