@@ -26,7 +26,7 @@ SMALL_CRAFT_M = 30.0  # from a boat that stops and turns as it likes
 LARGE_SHIP_M = 200.0  # to a ship that can close a fairway
 FOR_HAZARD = 1.2  # a tanker or a passenger ship: oil, or many lives
 IN_A_ZONE = 10.0  # a cable, a closed area or a lane: the analyst or the chart says that this water matters
-ODD_TRACK = 4.0  # of a ship, not a boat: only one in four of the tracks that are so odd also strays so far
+ODD_TRACK = 2.0  # of a ship, not a boat: only about half of the tracks that are so odd also stray so far
 HARMLESS = 0.001  # rare or not, it is mostly a fault of the data or has an ordinary reason
 
 # The size from which each measure matters in full. A smaller one is at stake by the same power as it counts.
@@ -41,7 +41,7 @@ BRIEF_IN_A_ZONE = (
 BRIEF_TOW = 0.7  # gear on the seabed needs no time to do harm
 WRONG_WAY_NM = 5.0  # half an hour against a lane. A mile or so is mostly a corner cut at its end
 RETRACED_NM = 40.0  # three hours of steaming for nothing
-ASTRAY_NM = 4.0  # of an odd track: twenty minutes. Less is a ship that gives way
+ASTRAY_NM = 2.5  # of an odd track: a quarter of an hour at 10 kn. Less is a ship that gives way
 GAINED_TIMES = 2  # a mile gained counts so many lost: ships give way by slowing, not by speeding
 HELD_BACK = 0.25  # of its speed: an anchor on the seabed takes that or more
 UNACCOUNTED_NM = 10.0  # room for a meeting or a call that nobody heard
