@@ -147,6 +147,22 @@ def test_a_tab_that_is_a_run_behind_undoes_nothing(visit, data, page):
     assert workspace().open_model(workspace().models()[0].id).settings.encoding == PAPER_BEST[2]
 
 
+def test_the_address_of_a_tab_that_is_a_run_behind_ends_as_its_page_does(visit, data, page):
+    add_model(data, "dbscan", "som")
+    link, tab = SlowLink(page), visit("")
+    shown(tab.get_by_role("radio", name="SOM")).click()
+    expect(tab).to_have_url(re.compile("detector=som"))
+    settle(tab)
+    link.is_holding = True
+    for runs, detector in enumerate(("DBSCAN", "SOM"), 1):
+        tab.get_by_role("radio", name=detector).click()
+        link.await_runs(runs)
+    link.release()
+    shown(tab.get_by_role("button", name="Tiles")).click()  # its form comes after all that was held
+    expect(tab.get_by_role("textbox", name="Online tiles")).to_be_visible()
+    assert "detector=som" in tab.url
+
+
 def test_a_reload_keeps_the_search_and_the_period(visit, data):
     add_model(data, "dbscan")
     tab = visit("")

@@ -110,12 +110,15 @@ def _set(**ids: str | None) -> None:
 
 
 def set_in_url(key: str, value: str | None) -> None:
-    """Only a change is sent, as browsers limit how often the URL may change."""
-    if value is None:
-        if key in st.query_params:
-            del st.query_params[key]
-    elif st.query_params.get(key) != value:
-        st.query_params[key] = value
+    """Only a change is sent, as browsers limit how often the URL may change.
+
+    The URL that a click brings may be out of date: what was last sent can still be on its way to the browser.
+    """
+    last_sent = st.session_state.setdefault("sent_to_url", {})
+    if not value == st.query_params.get(key) == last_sent.get(key, value):
+        wanted = st.query_params.to_dict() | {key: value}
+        st.query_params.from_dict({name: text for name, text in wanted.items() if text is not None})
+    last_sent[key] = value
 
 
 def held(name: str, in_url: str | None = None) -> str:
@@ -191,7 +194,8 @@ def current_scored() -> Scored | None:
     run = open_run(data, model_id)
     model = run.model.with_tuning(*workspace().tuning(model_id))
     if (detector := st.session_state["open"]["detector"]) not in model.names:
-        _set(detector=(detector := model.chosen))  # from now on the tab's own, whatever another saves
+        detector = model.chosen  # from now on the tab's own, whatever another saves
+    _set(detector=detector)  # also in a fragment's run, as a click may have cut off the run that told the URL
     return Scored(data, model_id, run, detector, model.threshold(detector))
 
 
