@@ -27,7 +27,7 @@ CHROMIUM_FLAGS = [
 # Without a GPU, painting a map takes both cores for up to a second. After this script, WebGL draws nothing.
 NO_PAINT = """for (const draw of ["Arrays", "Elements", "ArraysInstanced", "ElementsInstanced"])
   WebGL2RenderingContext.prototype["draw" + draw] = () => {}; null"""
-# A map that is painted without smoothing its edges takes a third of the time.
+# A map that is painted without smoothing its edges takes a quarter less time.
 ROUGH_PAINT = """const context = HTMLCanvasElement.prototype.getContext;
 HTMLCanvasElement.prototype.getContext = function (kind, options) {
   return context.call(this, kind, { ...options, antialias: false });

@@ -71,7 +71,7 @@ def test_a_day_is_set_against_the_same_hours_of_the_days_before(app):
     app.run().switch_page("pages/events.py").run()
     busy = [(" stands-out", "9 ships", "usually 1"), (" stands-out", "9 crossings", "usually 1")]
     assert trends(app) == [*busy, ("", "0 cases", "usually 0")]
-    assert cells_of(app, "zone_table", 0) == ["Link", "Far"] and "about 330 nm" in app.warning[0].value
+    assert cells_of(app, "zone_table", 0) == ["Link", "Far"] and "about 310 nm" in app.warning[0].value
 
     last_day = open_data(workspace().recall("data"), Period.of_days(date(2024, 6, 21), date(2024, 6, 21)))
     assert len(last_day.trajectories) == 9 and len(logs_of(last_day).visits) == 19
