@@ -31,6 +31,8 @@ def test_the_full_grid_tries_every_kind_of_setting(tmp_path, monkeypatch):
     monkeypatch.setattr("trajad_core.study.trial.PLANTED_PER_KIND", 1)
     monkeypatch.setattr(Settings, "random_count", 5)
     monkeypatch.setattr("trajad_core.study.cell.DRAWS", 2)
+    monkeypatch.setattr("trajad_core.features.representations.MIN_SAMPLE", 0)
+    monkeypatch.setattr("trajad_core.features.representations.SAMPLE_PER_POINT", 2)
     monkeypatch.setattr("trajad_core.study.cell.SIGMAS", (0.01, 0.5))
     study = running.Study(tracks(lane_traffic(20)), tmp_path)
     try:
