@@ -142,7 +142,9 @@ def score(
     >>> scores[scores.flagged].plot("score")
     """
     model = _opened(model)
-    trajectories = _read_for(model, source, options).trajectories
+    trajectories = importing.read(
+        source, importing.options_of_model(model.segmentation), **options
+    ).trajectories
     table = model.with_threshold(detector or model.chosen, threshold).score(trajectories)
     return geo_frame(table, lines_of(trajectories))
 
@@ -311,12 +313,6 @@ def _opened(model: Model | Path | str) -> Model:
 def _with_notes_told(model: Model) -> Model:
     _warn(model.notes)
     return model
-
-
-def _read_for(model: Model | None, source: Any, options: Mapping[str, Any]) -> Traffic:
-    return importing.read(
-        source, importing.options_of_model(model.segmentation) if model else None, **options
-    )
 
 
 def _zones(zones: Any, line_width_m: float) -> Sequence[Zone]:

@@ -13,7 +13,7 @@ from simulated import START, sail
 from voyages import plain
 
 from trajad_core.ais.feed import FeedReader
-from trajad_core.ais.formats.nmea.decoder import Decoder
+from trajad_core.ais.formats.nmea import Decoder
 from trajad_core.ais.formats.nmea.sentences import split_lines
 from trajad_core.ais.formats.table import FAULT
 from trajad_core.ais.loading import Rows, assemble, joined, load

@@ -13,7 +13,7 @@ from trajad_core.ais.columns.rows import RowReader
 from trajad_core.ais.columns.times import parse_times
 from trajad_core.ais.formats.frames import with_variants_joined
 from trajad_core.ais.formats.json_records import rows_of_lines
-from trajad_core.ais.formats.nmea.decoder import Decoder, wrapped_lines
+from trajad_core.ais.formats.nmea import Decoder, wrapped_lines
 from trajad_core.ais.formats.nmea.sentences import split_lines
 from trajad_core.ais.formats.table import ARRIVAL, FAULT, HEAD_ROWS, Table, table_of
 from trajad_core.ais.loading import Rows, joined, sentence_columns

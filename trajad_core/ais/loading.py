@@ -8,7 +8,7 @@ a time: `screen`, `clean_rows` and `completed`.
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache, partial
 from pathlib import Path
@@ -20,7 +20,7 @@ import polars.selectors as cs
 from trajad_core.ais.cleaning.reports import Cleaned, by_ships, clean
 from trajad_core.ais.columns import units, vocabulary
 from trajad_core.ais.columns.checks import DateOrderOfFile
-from trajad_core.ais.columns.layout import Preview, preview_of, recognise, suggest_columns
+from trajad_core.ais.columns.layout import preview_of, recognise, suggest_columns
 from trajad_core.ais.columns.names import field_of
 from trajad_core.ais.columns.rows import RowReader, hourly_particulars, time_cells
 from trajad_core.ais.columns.times import order_shown_by
@@ -30,7 +30,7 @@ from trajad_core.ais.formats.table import FAULT, Table
 from trajad_core.ais.formats.text import SENTENCE
 from trajad_core.ais.options import ImportOptions, Question
 from trajad_core.ais.summary import WRONG_CLOCK, Summary
-from trajad_core.ais.traffic import FileRows, Traffic, Uncleaned
+from trajad_core.ais.traffic import FileRows, Rows, Traffic, Uncleaned
 from trajad_core.ais.trajectories import SHIP_COLUMNS
 from trajad_core.computing import in_threads
 from trajad_core.errors import TrajadError
@@ -50,17 +50,6 @@ Tables = Callable[[Progress, Summary], Iterable[tuple[Table, Progress]]]
 # The answer is plain JSON, so that a process which reads one file of many can be handed it.
 Siblings = Callable[[tuple[str, ...]], Any]
 _MOST_SAMPLES = 2_000_000  # rows in which to look for ships under way
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Valid rows in our fields and units, in the order read. Without times there is no `time` column."""
-
-    kept: pl.DataFrame
-    particulars: pl.DataFrame  # mmsi, time, and what rows that were not kept said about the ship
-    summary: Summary
-    preview: Preview | None = None  # of the first table
-    files: tuple[FileRows, ...] = ()  # in the order of their rows
 
 
 def load(source: Source, options: ImportOptions = _DEFAULTS, progress: Progress = silent) -> Traffic:
@@ -152,7 +141,7 @@ def _with_sentences_decoded(table: Table, options: ImportOptions) -> Table:
     """A table with a column of NMEA sentences and no positions, as its messages. Any other as it is."""
     if not (columns := sentence_columns(table, options)):
         return table
-    from trajad_core.ais.formats.nmea.decoder import open_wrapped
+    from trajad_core.ais.formats.nmea import open_wrapped
 
     return replace(open_wrapped(table, *columns), among_others=table.among_others)
 
@@ -236,9 +225,8 @@ def settled_by_all(tables: Tables, options: ImportOptions, question: Sequence[st
         judge = partial(units.shown_by_positions, layout=layout, fields=units.in_doubt(layout, options))
         for sample in RowReader(table, layout, options, order, Summary()).samples():
             samples.append(sample)
-            if (
-                count := count + sample.height
-            ) > 2 * judged:  # so that many small files cost no more than one
+            count += sample.height
+            if count > 2 * judged:  # so that many small files cost no more than one
                 judged, shown = count, judge(pl.concat(samples))
                 if shown.sure or count > _MOST_SAMPLES:
                     return shown.units
@@ -250,7 +238,14 @@ def assemble(rows: Rows, options: ImportOptions = _DEFAULTS, progress: Progress 
     if rows.kept.is_empty():
         raise _nothing_left(rows.summary)
     cleaned = clean_rows(rows, options, progress)
-    uncleaned = Uncleaned(rows.kept, rows.particulars, rows.summary, options, cleaned.left_out, rows.files)
+    uncleaned = Uncleaned(
+        rows.kept,
+        rows.particulars,
+        rows.summary,
+        files=rows.files,
+        options=options,
+        left_out=cleaned.left_out,
+    )
     return Traffic(cleaned.reports, completed(rows.summary, [tally(cleaned)]), cleaned.bad_fixes, uncleaned)
 
 

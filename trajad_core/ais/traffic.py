@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,9 @@ from trajad_core.ais.summary import Summary
 from trajad_core.ais.trajectories import DERIVED_COLUMNS, SHIP_COLUMNS, UTC_TIME, Trajectories
 from trajad_core.computing import computed_once
 from trajad_core.words import count_text
+
+if TYPE_CHECKING:
+    from trajad_core.ais.columns.layout import Preview
 
 FIX_SCHEMA = pl.Schema({"mmsi": pl.Categorical(), "time": UTC_TIME, "lat": pl.Float64(), "lon": pl.Float64()})
 
@@ -37,15 +40,22 @@ class FileRows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Uncleaned:
+class Rows:
+    """Valid rows in our fields and units, in the order read. Without times there is no `time` column."""
+
+    kept: pl.DataFrame
+    particulars: pl.DataFrame  # mmsi, time, and what rows that were not kept said about the ship
+    summary: Summary
+    preview: Preview | None = None  # of the first table
+    files: tuple[FileRows, ...] = ()  # in the order of their rows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Uncleaned(Rows):
     """What a Traffic was made from. A stored data set cleans it again when the next file continues it."""
 
-    kept: pl.DataFrame  # these three as in `loading.Rows`
-    particulars: pl.DataFrame
-    summary: Summary
     options: ImportOptions
     left_out: pl.DataFrame  # mmsi, time, lat, lon and reason of each row that cleaning dropped
-    files: tuple[FileRows, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,12 @@
 """The paper's vectors: the six diagnostic point distributions (DPDs), and what is measured at the points."""
 
-import os
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from trajad_core import ragged
+from trajad_core.computing import in_threads
 from trajad_core.errors import TrajadError
 from trajad_core.features.choices import DPDS, Encoding
 from trajad_core.features.clustering import kmeans_centres, som_centres, subsample
@@ -112,8 +111,7 @@ def _in_threads(fill: Callable[..., None], points: Points, diagnostic: np.ndarra
         end = row + ROWS_PER_TASK
         fill(points.values, points.offsets[row : end + 1], columns, out[row:end])
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(task, range(0, len(points), ROWS_PER_TASK)))
+    list(in_threads(task, range(0, len(points), ROWS_PER_TASK)))
     return out
 
 

@@ -89,10 +89,8 @@ class Model:
 
     def default_threshold(self, name: str) -> float:
         """The paper's rule for the paper's detectors. It flags too much with ours, which start at a share."""
-        calibration, members = (
-            self.calibrations[name],
-            self.settings.detectors if name == ENSEMBLE else (name,),
-        )
+        calibration = self.calibrations[name]
+        members = self.settings.detectors if name == ENSEMBLE else (name,)
         ours = any(DETECTORS[member].reads == "trajectories" for member in members)
         by_rule = calibration.share_threshold(REVIEW_SHARE) if ours else calibration.random_threshold
         return max(by_rule, calibration.lowest_threshold_within(MOST_FLAGGED_BY_DEFAULT))
@@ -190,10 +188,8 @@ class Model:
         reason, sign = list(found.reason), list(found.sign)
         whole = "time" if trajectories.timed else "track"
         for row in np.flatnonzero(outside):
-            reason[row], sign[row] = (
-                f"Outside the model's area for {outside_share[row]:.0%} of its {whole}",
-                "outside",
-            )
+            reason[row] = f"Outside the model's area for {outside_share[row]:.0%} of its {whole}"
+            sign[row] = "outside"
         start = first_fix_from(trajectories, found.odd_start_s)
         own = (
             self.detectors[name].copies[0].rarity(score, calibration.real) if name in self.detectors else None

@@ -63,8 +63,7 @@ class Change:
         """Store traffic in an empty data set, just as it was cleaned."""
         manifest, reports = self.manifest, traffic.reports
         if traffic.timed:
-            read = Rows(uncleaned.kept, uncleaned.particulars, uncleaned.summary, files=uncleaned.files)
-            read = sources.labelled(read)
+            read = sources.labelled(uncleaned)
             usual = sources.usual_sources(read.kept)
             changed, days_in_part = sources.changed_by_cleaning(read.kept, reports, usual)
             manifest.days = {day: Day(source=source) for day, source in usual.items()}
@@ -286,16 +285,10 @@ class Change:
             hours = read_pieces(self.folder, pieces.get("hours", []))
             if hours.is_empty() or not hours["trajectory_id"].is_in(list(ids)).any():
                 return
-            for table in ("reports", "hours"):
-                pieces[table] = [
-                    renamed
-                    for piece in pieces[table]
-                    for renamed in write_pieces(
-                        with_ids(read_pieces(self.folder, [piece]), ids),
-                        self.folder,
-                        f"{table}/{day}",
-                    )
-                ]
+            tables: tuple[DayTable, ...] = ("reports", "hours")
+            for table in tables:
+                renamed = (with_ids(read_pieces(self.folder, [piece]), ids) for piece in pieces.pop(table))
+                self._write(table, ((day, rows) for rows in renamed))
 
     def _describe(self, tallies: Sequence[dict[str, Any]]) -> None:
         """What is said of the reports as a whole, such as that they are sparse, follows most of them."""
@@ -303,14 +296,9 @@ class Change:
         cleaned = sum(each["counts"].get("reports", 0) for each in tallies)
         if 2 * cleaned > sum(manifest.reports_per_day.values()):
             whole = loading.completed(Summary(), tallies)
-            summary.notes = [
-                note for note in summary.notes if note not in manifest.cleaning_notes
-            ] + whole.notes
-            summary.derived, summary.sparse, manifest.cleaning_notes = (
-                whole.derived,
-                whole.sparse,
-                whole.notes,
-            )
+            lasting = [note for note in summary.notes if note not in manifest.cleaning_notes]
+            summary.notes, manifest.cleaning_notes = lasting + whole.notes, whole.notes
+            summary.derived, summary.sparse = whole.derived, whole.sparse
 
     def _trajectories_in(self, period: Period) -> int:
         pieces = self.manifest.pieces("hours", period)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from polars.exceptions import PanicException, PolarsError
 
 from trajad_core.ais.cleaning.reports import REPORT_COLUMNS
 from trajad_core.ais.steps import codes
@@ -153,12 +154,6 @@ def read_format_1(folder: Path) -> Traffic:
             pl.scan_parquet(folder / name, glob=False).cast({pl.String: pl.Categorical}).collect()
             for name in FORMAT_1_FILES[1:]
         )
-    except (
-        ValueError,
-        TypeError,
-        KeyError,
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-    ) as error:
+    except (ValueError, TypeError, KeyError, PolarsError, PanicException) as error:
         raise Damaged(folder) from error
     return Traffic(reports, summary, wild_fixes)

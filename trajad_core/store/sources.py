@@ -173,7 +173,7 @@ def uncleaned_of(traffic: Traffic, options: ImportOptions) -> Uncleaned:
         .otherwise(pl.lit(str(Reason.WILD)))
     )
     left_out = traffic.bad_fixes.with_columns(reason=why)
-    return Uncleaned(kept, pl.DataFrame(), read, options, left_out)
+    return Uncleaned(kept, pl.DataFrame(), read, options=options, left_out=left_out)
 
 
 def as_if_read(cleaned: pl.DataFrame, summary: Summary) -> pl.DataFrame:

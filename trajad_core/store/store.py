@@ -149,10 +149,8 @@ class Store:
 
         Without `other_waters`, a file from another sea is refused with a `Question`.
         """
-        if isinstance(new, Traffic):
-            read = uncleaned_of(new, self.manifest.options)
-            new = Rows(read.kept, read.particulars, read.summary, files=read.files)
-        rows = self._admitted(new, other_waters)
+        read = uncleaned_of(new, self.manifest.options) if isinstance(new, Traffic) else new
+        rows = self._admitted(read, other_waters)
         return self._alone(lambda: self._add([rows]))
 
     def receive(self, rows: Rows, other_waters: bool = True) -> None:
@@ -389,6 +387,12 @@ class Store:
             raise cannot_use(self.folder, error) from error
 
 
+def hours_of_ships(store: Store, mmsis: list[str]) -> pl.DataFrame:
+    """See `hours_of`. In order of track and time."""
+    hours = store.read(lambda manifest: read_ships(store.folder, manifest.pieces("hours"), mmsis))
+    return hours.sort("track", "start") if hours.height else hours
+
+
 def _source_called(file: str, manifest: Manifest) -> str:
     if not manifest.summary.timed:
         raise TrajadError(
@@ -431,9 +435,3 @@ def _sync_names(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def hours_of_ships(store: Store, mmsis: list[str]) -> pl.DataFrame:
-    """See `hours_of`. In order of track and time."""
-    hours = store.read(lambda manifest: read_ships(store.folder, manifest.pieces("hours"), mmsis))
-    return hours.sort("track", "start") if hours.height else hours

@@ -90,9 +90,8 @@ def spelled_out(column: str) -> str:
 
 @lru_cache(maxsize=4096)
 def meaning_of(column: str) -> Meaning | None:
-    if re.match(
-        r"[\W\d]*$|\W*\d+[-/:]\d", column
-    ):  # a value, as are most cells among which the header is looked for
+    # Most cells among which the header is looked for are values.
+    if re.match(r"[\W\d]*$|\W*\d+[-/:]\d", column):
         return None
     text = spelled_out(column[:200])
     units = [unit for unit, pattern in _UNIT_PATTERNS.items() if re.search(pattern, text)]
@@ -110,12 +109,11 @@ def meaning_of(column: str) -> Meaning | None:
         # The last part of a path into nested JSON, and an abbreviation in brackets.
         [word for word in re.findall(r"\w+", bare.rpartition(".")[2]) if word not in _FILLER],
         re.findall(r"[(\[](mmsi|sog|cog|imo|lat|lon|utc)[)\]]", text),
-        ["time"]
-        if words in (["utc"], ["gmt"], ["unix"])
-        else ["sog"]
-        if units == ["kn"] and not words
-        else [],
+        # A column that is named only by its zone or its unit.
+        ["time"] if words in (["utc"], ["gmt"], ["unix"]) else [],
     ]
+    if units == ["kn"] and not words:
+        spellings[-1] = ["sog"]
     for doubt, spelling in enumerate(spellings):
         if found := _RANKS.get("".join(spelling)):
             field, rank = found

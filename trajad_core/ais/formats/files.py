@@ -154,7 +154,7 @@ def _tables_in(path: Path, name: str) -> list[Table]:
 
         return [open_json(path, name)]
     if re.search(SENTENCE, head) and not re.search(r"(?i)\blat(itude)?\b", head[:2000]):
-        from trajad_core.ais.formats.nmea.decoder import open_nmea
+        from trajad_core.ais.formats.nmea import open_nmea
 
         return [open_nmea(path, name)]
     from trajad_core.ais.formats.delimited import open_delimited

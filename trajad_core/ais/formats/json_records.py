@@ -128,6 +128,9 @@ def _record_or_fault(item: Any) -> dict[str, Any]:
 
 
 # A JSON file of any size as small pieces, each of which is JSON by itself.
+#
+# No library does this for us. A streaming parser takes as long to make its objects as the whole reading
+# takes, and neither ijson nor msgspec accepts the NaN that Python writes.
 
 PIECE_BYTES = 4 << 20
 SAMPLE_BYTES = 1 << 20  # spread over the file: keys such as a ship's name may first come late
@@ -324,13 +327,9 @@ def _spans(file: IO[bytes], start: int, name: str) -> list[tuple[int, int]]:
 def _first_items(piece: bytes, size: int) -> bytes:
     at, marks, depth = _marks(piece[: size + (1 << 14)])
     commas = at[(depth == 0) & (marks == ord(",")) & (at >= size)]
-    return (
-        piece[: commas[0]]
-        if len(commas)
-        else piece
-        if len(piece) < 2 * size
-        else _first_items(piece, 4 * size)
-    )
+    if len(commas):
+        return piece[: commas[0]]
+    return piece if len(piece) < 2 * size else _first_items(piece, 4 * size)
 
 
 def _ends_of_lines(block: bytes, size: int) -> bytes:

@@ -23,9 +23,8 @@ class Lines(NamedTuple):
     # line, FAULT, time (as written), parts, part, payload, fill_bits, and for one part of several, the text
     # `around` the sentence and its `opening` up to the payload
     sentences: pl.DataFrame
-    others: (
-        pl.DataFrame
-    )  # line, and a FAULT or else the time of the next sentence; gps_s where a GPS gives it
+    # line, and a FAULT or else the time of the next sentence; gps_s where a GPS gives it
+    others: pl.DataFrame
 
 
 def split_lines(block: bytes, line_times: pl.Series | None = None) -> Lines:
