@@ -15,8 +15,7 @@ from trajad_core.detectors.clusters import KMeans
 from trajad_core.detectors.habits import Habits
 from trajad_core.errors import TrajadError
 from trajad_core.features.views import Features
-from trajad_core.model import file
-from trajad_core.model import file as kept
+from trajad_core.model import file, training
 from trajad_core.model.settings import Settings
 from trajad_core.model.training import train
 
@@ -93,10 +92,10 @@ def test_an_outdated_detector_is_refitted_once_from_the_file_alone(monkeypatch, 
 
 @pytest.mark.parametrize("most", [20_000, 2_000])
 def test_the_kept_tracks_are_bounded_and_hold_no_names(monkeypatch, most):
-    monkeypatch.setattr(kept, "MOST_KEPT_FIXES", most)
+    monkeypatch.setattr(training, "MOST_KEPT_FIXES", most)
     traffic = tracks(lane_traffic(300))
     traffic = replace(traffic, table=traffic.table.with_columns(name=pl.lit("SECRET")))
-    reopened = kept.unpacked(*kept.packed(kept.kept_of(traffic, seed=0)))
-    assert len(reopened) == kept.FEWEST_KEPT
+    reopened = file.unpacked(*file.packed(training.kept_of(traffic, seed=0)))
+    assert len(reopened) == training.FEWEST_KEPT
     assert most / 2 < len(reopened.lat) <= most + 2 * len(reopened)
     assert reopened.table["name"].is_null().all()
