@@ -24,13 +24,14 @@ def interruptions(*tracks, **options):
         ([(3 * 1440, 1.2, 10)], "Stopped or drifted on passage at 10:0"),
         (LOOP, "Sailed a loop at "),
         ([(45, 12, 20), (45, 12, 160)], "Left its course at "),
-        ([(60, 12, 270)], "Doubled back at "),
+        ([(60, 12, 270)], "Left its course at "),
         ([(170, 3.5, 90)], "Slowed on passage at "),
     ],
 )
 def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, columns):
     cases = listed(cases_in(ocean_voyage(*legs), columns=columns))
     assert len(cases) == 1 and cases["sentence"][0].startswith(opening)
+    assert (", and doubled back." in cases["sentence"][0]) == (legs == [(60, 12, 270)])
     assert minutes(cases["start"][0]) == pytest.approx(360, abs=11)
     assert minutes(cases["end"][0]) == pytest.approx(360 + sum(leg[0] for leg in legs), abs=11)
 

@@ -121,6 +121,17 @@ def test_a_ship_that_is_heard_again_at_its_speed_has_not_sunk():
         assert events["sentence"].item().startswith("May have collided") == collided
 
 
+@pytest.mark.parametrize(
+    "last_legs", [[(28, 12), (2, 6)], [(28, 4), (2, 12)]], ids=["braking", "gathering way"]
+)
+def test_two_ships_that_stop_dead_together_have_collided_though_one_was_changing_its_speed(last_legs):
+    came_nm = sum(minutes * knots for minutes, knots in last_legs) / 60
+    one = ship(1, [(*leg, 90) for leg in (*last_legs, (10, 0))], east=-came_nm, every_s=30)
+    other = ship(2, [(30, 12, 0), (10, 0, 0)], north=-6.01, every_s=30)
+    events = log_of(one, other).table.filter(kind="close_encounter")
+    assert events["sentence"].item().startswith("May have collided")
+
+
 def test_one_slow_report_is_no_blow():
     ships = [
         each.with_columns(sog=pl.when(during(30.4, 30.9)).then(0).otherwise("sog")) for each in crossing(20)

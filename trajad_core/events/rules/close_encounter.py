@@ -47,6 +47,7 @@ WAY_S = 600.0  # shows whether a ship is on passage or going round and round
 TOUCHING = 0.5  # of what is close for the two ships
 ASTRAY = 0.2  # of the way that a silent ship is carried on: how far off that may put it
 HULLS_MEET = pl.col("hull_gap_m") <= MARGIN_M
+BOTH_STOPPED = pl.max_horizontal("slowest_kn", "other_slowest_kn") < STOPPED_KN
 ASSISTS = pl.any_horizontal("assists", "other_assists")
 
 
@@ -137,7 +138,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     slowest_kn = np.fmin(_over(np.fmin, fixes.sog, at, after, np.inf), fixes.sog[after])
     next_heard = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, CONTACT_S)
     sailed_on = fixes.time_s[next_heard] - time_s >= AFTERMATH_S
-    sailed_on &= fixes.sog[next_heard] >= (1 - DEPARTS) * came_kn
+    sailed_on &= fixes.sog[next_heard] >= SLOWED_TO * came_kn
     way = Stretches(fixes.reach(at, -WAY_S, LONGEST_STEP_S), at)
     sailed_nm = _over(np.add, fixes.step_nm, *way, 0)
     length_m = there.numbers("length")
@@ -204,6 +205,8 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     # A large ship hardly feels a small one, and one at rest has no way to lose.
     is_plain = HULLS_MEET & ~at_work & pl.all_horizontal("typed", "other_typed")
     felt = pl.all_horizontal("struck", "other_struck") | (pl.col("is_at_rest") & pl.col("struck"))
+    # One of them may have been turning, gathering way, or going astern to avoid the other.
+    felt |= BOTH_STOPPED & pl.any_horizontal("struck", "other_struck") & ~ASSISTS
     for small, large in (("", "other_"), ("other_", "")):
         is_run_down = pl.col(f"{small}struck") & (pl.col(f"{large}length_m") > 2 * pl.col(f"{small}length_m"))
         # Reports are often lost, so a silence just afterwards counts only if the other ship was struck.
@@ -273,8 +276,7 @@ def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
     at_landing = np.zeros(len(close), bool)
     if len(ashore):
         calls = waters.stops.near(lat[ashore], lon[ashore], SAME_SPOT_NM)
-        both_stopped = pl.max_horizontal("slowest_kn", "other_slowest_kn") < STOPPED_KN
-        calls = calls.hstack(close[ashore[calls["at"]]].select("time_s", stopped=both_stopped)).filter(
+        calls = calls.hstack(close[ashore[calls["at"]]].select("time_s", stopped=BOTH_STOPPED)).filter(
             (pl.col("start_s") - pl.col("time_s")).abs() > CLOSING_S,  # not these ships' own stop
             ~pl.col("stopped") | (pl.col("apart_nm") <= QUAYSIDE_NM),
         )

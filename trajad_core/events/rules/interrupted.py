@@ -24,7 +24,7 @@ ERRATIC_SHARE = 0.15  # of the episode; less may be one late time stamp
 LEAST_SIZE = 0.05  # smaller episodes are ships that give way
 BACK_DEG = 120  # a smaller alteration leaves the course, and this goes back on it
 HALTING, SLOWING = "Broke off its passage for", "Slowed on passage for"
-LEAVING, RETURNING = "Left its course for", "Doubled back for"
+LEAVING, RETURNING = "Left its course for", "doubled back"
 STOP, TURN_ROUND, DEVIATION = "stop on passage", "turn round on passage", "deviation"
 
 
@@ -193,7 +193,9 @@ def wording(episode: Any) -> str:
     def velocity(knots: float, course_deg: float) -> str:
         return f"{knots:.1f} kn" + (f" on {round(course_deg) % 360:03d}°" if knots >= MOVING_KN else "")
 
-    sentence = f"{episode.did} {duration_text(episode.duration_s)}. "
+    # The time and place of an episode are those at which the ship left its course, well before it turned.
+    did, more = (LEAVING, f", and {RETURNING}") if episode.did == RETURNING else (episode.did, "")
+    sentence = f"{did} {duration_text(episode.duration_s)}{more}. "
     sentence += f"It made good {velocity(episode.made_good_kn, episode.course_deg)}"
     if episode.passage_when:
         sentence += (
