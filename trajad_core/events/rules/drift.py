@@ -63,7 +63,7 @@ def follow(scene: Scene) -> pl.DataFrame:
     spells = spells.joined(fixes.seconds(spells.breaks()) <= BRIEF_S)
     adrift_s = spells.total(np.where(adrift, fixes.step_s, 0))
     spells = spells.where(
-        (adrift_s >= np.maximum(settings.drift_minutes * 60, MOSTLY * fixes.seconds(spells)))
+        (adrift_s >= settings.drift_minutes * 60)
         & (spells.total(adrift) >= 2)
         & (fixes.miles(spells) * METRES_PER_NM >= settings.drift_m)
     )
