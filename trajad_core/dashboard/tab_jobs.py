@@ -50,7 +50,7 @@ def result_or_notice(job: Job, cancelled: str) -> Any:
     return None
 
 
-@st.fragment(run_every=0.3)
+@st.fragment(run_every=0.5)  # each run costs the browser a twentieth of a second
 def show_progress(job: Job, key: str) -> None:
     """A progress bar and a Cancel button. Reruns the page when the job ends."""
     if not job.running:
