@@ -100,7 +100,7 @@ def test_the_wheel_works_from_any_folder_with_its_samples(tmp_path):
     subprocess.run(build, cwd=APP_DIR, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     visit = (
-        "from streamlit.testing.v1 import AppTest; from trajad_core.paths import APP_DIR;"
+        "from streamlit.testing.v1 import AppTest; from trajad_core.machine import APP_DIR;"
         "app = AppTest.from_file(str(APP_DIR / 'app.py'), default_timeout=120).run();"
         "print(APP_DIR, len(app.exception), app.session_state['open']['model'] is not None);"
         "print((APP_DIR / '.streamlit/config.toml').exists())"
