@@ -94,7 +94,6 @@ def test_usual_speed_and_course_along_a_trajectory(habits):
     assert (usual.speed_low_kn[in_lane] > 10.5).all() and (usual.speed_high_kn[in_lane] < 14.5).all()
     assert usual.course_deg[in_lane] == pytest.approx(180, abs=3)
     assert np.isnan(usual.speed_low_kn[far_off]).all() and np.isnan(usual.course_deg[far_off]).all()
-    assert usual.nearest_track_nm[-1] == pytest.approx(11.6, abs=0.5)
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,6 @@ class Usual:
     speed_low_kn: np.ndarray
     speed_high_kn: np.ndarray
     course_deg: np.ndarray
-    nearest_track_nm: np.ndarray
 
     @classmethod
     def of(cls, here: Comparison, at: np.ndarray) -> Usual:
@@ -138,6 +137,4 @@ class Usual:
         course_deg = geo.course_deg(
             *((learnt[axis][rows] * weights).sum(axis=0) for axis in ("east", "north"))
         )
-        alone = (rows == NO_WITNESS).all(axis=0)
-        nearest_nm = np.where(alone, np.nan, here.nearest_nm[at] * here.atlas.scale)
-        return cls(motion.time_s[at], low_kn, high_kn, course_deg + unknown, nearest_nm)
+        return cls(motion.time_s[at], low_kn, high_kn, course_deg + unknown)

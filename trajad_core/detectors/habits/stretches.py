@@ -64,8 +64,8 @@ def _fixes_between(
 
 def _pieces(first: np.ndarray, last: np.ndarray) -> tuple[Runs, np.ndarray]:
     """A run for each range of indices, and all those indices."""
-    runs = Runs(ragged.offsets_of(last - first + 1))
-    return runs, runs.index + runs.spread(first - runs.offsets[:-1])
+    at, offsets = ragged.between(first, last)
+    return Runs(offsets), at
 
 
 def _beside_others(
