@@ -1,6 +1,7 @@
 """A ship breaks off a steady passage: it loops, makes a dog-leg, doubles back, slows or stops.
 
-The measure is the ship's own passage before and after. Bends and pilot stations are left to the count.
+The measure is the ship's own passage before and after. Bends and pilot stations are left to the count, and so
+is a ship that is early: it slows or steams about, so any ship that slowed there is a precedent for both.
 """
 
 from typing import Any
@@ -128,22 +129,19 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
         and fixes.miles(Stretches(first, last)) < (1 - MOSTLY) * fixes.step_nm[first:last].sum()
     ):
         did = RETURNING  # a bend in its passage hid that from the angles
-    return (
-        beside
-        | {
-            "did": did,
-            "measure": measure,
-            "is_like": WAIT if measure == STOP else SLOWED,  # a ship that is early slows, or steams about
-            "slow_s": step_s[passage.heard[first:last] & (step_kn < UNDER_WAY_KN)].sum(),
-            "slowest_kn": knots.min(),
-            "first": int(first),
-            "last": int(last),
-            "made_good_kn": made_good_kn,
-            "course_deg": course_deg,
-            "widest_turn_deg": np.abs(turned_deg).max(initial=0),
-            "unheard_s": step_s[step_s > silence_s].sum(),
-        }
-    )
+    return beside | {
+        "did": did,
+        "measure": measure,
+        "is_like": WAIT if measure == STOP else SLOWED,
+        "slow_s": step_s[passage.heard[first:last] & (step_kn < UNDER_WAY_KN)].sum(),
+        "slowest_kn": knots.min(),
+        "first": int(first),
+        "last": int(last),
+        "made_good_kn": made_good_kn,
+        "course_deg": course_deg,
+        "widest_turn_deg": np.abs(turned_deg).max(initial=0),
+        "unheard_s": step_s[step_s > silence_s].sum(),
+    }
 
 
 def _on_passage(passage: Passage, end: int, side: int) -> int:
