@@ -69,6 +69,18 @@ def test_a_sudden_stop_keeps_its_case_when_it_is_told_as_a_stop_before_a_collisi
     assert watch.finds(STOP, collision) == [("raised", 1, "close_encounter")]
 
 
+def test_a_collision_is_not_raised_by_its_ships_stopping_and_lying_together_but_by_a_later_grounding(watch):
+    collision = event(1, "close_encounter", 30, 30, rarity=5, other=2, is_grave=True)
+    aftermath = (
+        event(2, "sudden_stop", 31, 32, rarity=5, is_grave=True),
+        event(1, "rendezvous", 31, 60, other=2),
+    )
+    assert watch.finds(collision) == [("new", 1, "close_encounter")]
+    assert watch.finds(collision, *aftermath) == []
+    aground = event(1, "sudden_stop", 55, 56, rarity=5, is_grave=True)
+    assert watch.finds(collision, *aftermath, aground) == [("raised", 1, "close_encounter")]
+
+
 def test_only_a_further_ship_zone_or_kind_or_ten_times_the_priority_raises_a_case(watch):
     watch.finds(STOP)
     assert watch.finds(STOP, event(1, "drift", 5, 30, rarity=3.9)) == []

@@ -19,6 +19,7 @@ from trajad_core.events.crowds import SAME_SPOT_S
 from trajad_core.events.rules import RULES
 from trajad_core.ranking import GRAVER_BY, PRESSING_PRIORITY
 from trajad_core.words import in_a_sentence, ship_label
+from trajad_core.yardsticks import BRIEF_S
 
 # A case as a ledger holds it.
 RECORDS = pl.Schema(
@@ -153,10 +154,20 @@ def grounds_of(case: Record) -> dict[str, str]:
     grounds: dict[str, str] = {}
     for finding in () if case["findings"][0]["in_crowd"] else case["findings"]:
         if finding["set_aside"] is None:
-            more = () if finding["kind"] in MOVEMENTS else (finding["kind"], finding["zone"])
+            says_no_more = finding["kind"] in MOVEMENTS or _follows_from_a_collision(finding, case)
+            more = () if says_no_more else (finding["kind"], finding["zone"])
             for ground in filter(None, (finding["mmsi"], finding["other_mmsi"], *more)):
                 grounds.setdefault(ground, f"{finding['name'] or finding['mmsi']}: {finding['sentence']}")
     return grounds
+
+
+def _follows_from_a_collision(finding: Record, case: Record) -> bool:
+    """Ships that collide stop short, and then lie together. A later stop may be a grounding."""
+    blows = (each for each in case["findings"] if each["kind"] == "close_encounter" and each["is_grave"])
+    since_s = [(finding["start"] - blow["start"]).total_seconds() for blow in blows]
+    if finding["kind"] == "sudden_stop":
+        return any(abs(seconds) <= BRIEF_S for seconds in since_s)
+    return finding["kind"] == "rendezvous" and bool(since_s)
 
 
 def why_graver(case: Record, grounds: Collection[str], priority: float | None) -> str | None:
