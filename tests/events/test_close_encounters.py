@@ -132,11 +132,11 @@ def test_two_ships_that_stop_dead_together_have_collided_though_one_was_changing
     assert events["sentence"].item().startswith("May have collided")
 
 
-def test_one_slow_report_is_no_blow():
-    ships = [
-        each.with_columns(sog=pl.when(during(30.4, 30.9)).then(0).otherwise("sog")) for each in crossing(20)
-    ]
-    assert log_of(*ships).table.filter(kind="close_encounter")["sentence"].item().startswith("Came within")
+def test_a_ship_that_sinks_another_and_at_once_gathers_way_again_has_collided():
+    one = crossing(0, 60, after=[(1.5, 4), (10, 11)])[0]
+    sunk = crossing(0, 60)[1].filter(~during(29.5, 99))
+    events = log_of(one, sunk).table.filter(kind="close_encounter")
+    assert events["sentence"].item().startswith("May have collided")
 
 
 def test_a_silence_is_no_evidence():

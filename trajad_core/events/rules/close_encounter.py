@@ -171,7 +171,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
         "slowest_kn": slowest_kn,
-        "sailed_on": sailed_on,  # then one slow report, or a few lost ones, show no blow
+        "sailed_on": sailed_on,  # then a few lost reports show no blow
         "after_lat": fixes.lat[after],
         "after_lon": fixes.lon[after],
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
@@ -287,8 +287,6 @@ def _at_landing(waters: Waters, close: pl.DataFrame) -> np.ndarray:
 def _struck(which: str) -> pl.Expr:
     """Whether a ship that had kept its speed lost much of it, or fell silent while the other was heard."""
     slowed = pl.col(which + "slowest_kn") < SLOWED_TO * pl.col(which + "came_kn")
-    # No ship regains its speed within minutes of a blow, but in a longer silence it may have.
-    slowed &= ~(pl.col(which + "sailed_on") & (pl.col(which + "heard_on_s") >= AFTERMATH_S))
     return (slowed | (pl.col(which + "unheard_s") > 0) & _vanished(which)) & pl.col(which + "steady")
 
 
