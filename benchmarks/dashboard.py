@@ -55,11 +55,11 @@ def sitting(browser: Browser) -> Iterator[tuple[Page, Server]]:
 def seconds(page: Page, act: Callable[[], object], until: str) -> float:
     def act_and_wait() -> None:
         act()
-        deadline = time.monotonic() + PATIENCE_S
+        start_s = time.monotonic()
         while not page.locator(until).count():  # wait_for would look only twice a second
-            if time.monotonic() > deadline:
+            if (waited_s := time.monotonic() - start_s) > PATIENCE_S:
                 raise TimeoutError(until)
-            time.sleep(0.04)
+            time.sleep(0.04 + waited_s / 50)  # each look takes a core from the server
 
     return best_of(act_and_wait, repeats=1)
 

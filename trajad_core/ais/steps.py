@@ -81,7 +81,7 @@ class Steps:
 
     @computed_once
     def nm(self) -> np.ndarray:
-        return self._from_previous(self.between(np.s_[:-1], np.s_[1:]))
+        return self._from_previous(geo.steps_nm(self.lat, self.lon)[:-1])
 
     @computed_once
     def kn(self) -> np.ndarray:

@@ -14,11 +14,10 @@ from scipy.sparse.csgraph import connected_components
 from trajad_core import ragged
 from trajad_core.ais.motion import Resampler
 from trajad_core.ais.steps import Steps, changes, unrounded
-from trajad_core.computing import compiled, computed_once, in_threads
-from trajad_core.geo import course_deg, distance_nm, offset_nm, points_nm
+from trajad_core.computing import compiled, computed_once
+from trajad_core.geo import course_deg, distance_nm, offset_nm, points_nm, steps_nm
 
 THIN_S = 120  # over two minutes, a GPS error of metres no longer reads as speed
-BLOCK = 65_536  # fixes whose working arrays stay in the cache
 INTERVALS = 20  # the reports on each side of a fix that set the ship's own rate
 CITED = ("mmsi", "name", "ship_type", "trajectory_id", "lat", "lon")  # what an event takes from a report
 
@@ -139,14 +138,7 @@ class Fixes:
 
     @computed_once
     def step_nm(self) -> np.ndarray:
-        miles = np.zeros(len(self))
-
-        def measure(start: int) -> None:
-            lat, lon = self.lat[start : start + BLOCK + 1], self.lon[start : start + BLOCK + 1]
-            miles[start : start + len(lat) - 1] = distance_nm(lat[:-1], lon[:-1], lat[1:], lon[1:])
-
-        list(in_threads(measure, range(0, len(self), BLOCK)))
-        return miles
+        return steps_nm(self.lat, self.lon)
 
     @computed_once
     def step_kn(self) -> np.ndarray:

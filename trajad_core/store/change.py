@@ -64,7 +64,8 @@ class Change:
         manifest, reports = self.manifest, traffic.reports
         if traffic.timed:
             read = sources.labelled(uncleaned)
-            usual = sources.usual_sources(read.kept)
+            counts = sources.rows_by_day_and_source(read.kept)
+            usual = {day: source for day, source, _ in counts}
             changed, days_in_part = sources.changed_by_cleaning(read.kept, reports, usual)
             manifest.days = {day: Day(source=source) for day, source in usual.items()}
             for day in days_in_part:
@@ -74,7 +75,7 @@ class Change:
             self._write("particulars", told.items())
             for day, its in told.items():
                 manifest.days[day].sources = dict.fromkeys(sources.rows_by_source(its), 0)
-            for day, source, count in read.kept.group_by(pl.col("time").dt.date(), SOURCE).len().iter_rows():
+            for day, source, count in counts:
                 manifest.days[day].sources[source] = count
         self._write_cleaned(reports, hours_of(reports), uncleaned.left_out)
         self._write_register(

@@ -45,8 +45,8 @@ def hours_of(reports: pl.DataFrame) -> pl.DataFrame:
         first |= changes(codes(reports[name]))
     offsets = runs(first)
     starts, lat, lon = offsets[:-1], reports["lat"].to_numpy(), reports["lon"].to_numpy()
-    step_nm = np.append(0, geo.distance_nm(lat[:-1], lon[:-1], lat[1:], lon[1:]))
-    step_nm[starts] = 0
+    step_nm = geo.steps_nm(lat, lon)
+    step_nm[offsets[1:] - 1] = 0
     ends = reports.select(end="time", end_lat="lat", end_lon="lon")[offsets[1:] - 1]
     return (
         reports[starts]

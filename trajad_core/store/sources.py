@@ -188,10 +188,10 @@ def as_if_read(cleaned: pl.DataFrame, summary: Summary) -> pl.DataFrame:
     return cleaned.drop(*made, *derived, "reason", strict=False)
 
 
-def usual_sources(rows: pl.DataFrame) -> dict[date, str]:
-    """The source that gave most of each day's rows."""
-    counts = rows.group_by(pl.col("time").dt.date(), SOURCE).len().sort("len", SOURCE)
-    return dict(counts.drop("len").iter_rows())
+def rows_by_day_and_source(rows: pl.DataFrame) -> list[tuple[date, str, int]]:
+    """The source that gave most of a day's rows comes last."""
+    counts = rows.lazy().group_by(pl.col("time").dt.date(), SOURCE).len().sort("len", SOURCE)
+    return counts.collect(engine="streaming").rows()
 
 
 def changed_by_cleaning(

@@ -16,7 +16,7 @@ from trajad_core.ais.cleaning.tracks import MAX_SPEED_KN
 from trajad_core.ais.steps import changes, runs, spread
 from trajad_core.computing import in_threads
 from trajad_core.geo import METRES_PER_NM, Grid, moved
-from trajad_core.motion.fixes import BLOCK, Fixes
+from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.tracks import Tracks
 from trajad_core.ranking import WAIT_HOURS
 from trajad_core.units import PASSING_KN
@@ -31,6 +31,7 @@ FAIRWAY_GRID = Grid(40 / METRES_PER_NM)
 LONGEST_STEP_NM = 1.0  # a longer one cuts corners
 PASSES_FOR_A_HALT = 2
 SHORE_GRID = Grid(0.5)  # steps are kept or left out by squares this large
+STEPS_AT_ONCE = 8192  # the cells that they pass stay in the cache
 
 
 @cache
@@ -115,7 +116,7 @@ def uses_of(tracks: Tracks) -> pl.DataFrame:
 
     near = np.flatnonzero(passing)
     near = near[_by_shore(thinned, near, shore_m)]
-    passed = in_threads(passes, np.array_split(near, len(near) * 8 // BLOCK + 1))
+    passed = in_threads(passes, np.array_split(near, len(near) // STEPS_AT_ONCE + 1))
 
     at = np.flatnonzero(tracks.slow)
     cells, begins = FAIRWAY_GRID.cells(thinned.lat[at], thinned.lon[at]), changes(at - np.arange(len(at)))

@@ -116,11 +116,11 @@ def _with_hulls(fixes: Fixes, passings: pl.DataFrame) -> pl.DataFrame:
     )
     is_met = (passings["least_gap_m"] <= MARGIN_M).fill_null(False).to_numpy()
     time_s = np.where(is_met, passings["gap_s"], passings["time_s"])
-    last = {}
+    last, met_s = {}, time_s[is_met]
     for name, fix in zip(("fix", "other_fix"), pair, strict=True):
-        near = fixes.reach(fix, time_s - fixes.time_s[fix], CONTACT_S)
-        before = near - ((fixes.time_s[near] >= time_s) & (fixes.step_s[near - 1] <= CONTACT_S))
-        last[name] = np.where(is_met, before, fix)
+        near = fixes.reach(fix[is_met], met_s - fixes.time_s[fix[is_met]], CONTACT_S)
+        last[name] = fix.copy()
+        last[name][is_met] = near - ((fixes.time_s[near] >= met_s) & (fixes.step_s[near - 1] <= CONTACT_S))
     return passings.with_columns(**last, time_s=time_s).drop("at", "gap_s")
 
 
