@@ -114,8 +114,22 @@ def test_a_ship_that_sinks_sends_no_more():
     assert "219000002 was last heard 3" in events["sentence"].item()
 
 
-def test_a_ship_that_is_heard_again_at_its_speed_has_not_sunk():
-    one, other = crossing(0, 60)[0], crossing(0, 60, after=[(30, 4)])[1]
+@pytest.mark.parametrize("length_m", [None, 100])
+@pytest.mark.parametrize("start", [0, 1])  # ships are paired every two minutes
+@pytest.mark.parametrize("unheard_min", [0.5, 1.5, 2.9])
+def test_a_ship_may_sink_at_any_time_before_its_next_report_is_due(unheard_min, start, length_m):
+    striking = ship(1, [(31, 12, 90), (12, 1, 90)], east=-6.2, every_s=180, start=start)
+    heard_until_nm = unheard_min * 8 / 60
+    sunk = ship(2, [(24.01, 8, 0)], north=-3.2 - heard_until_nm, every_s=180, start=start + 7 - unheard_min)
+    tracks = [each.with_columns(length=pl.lit(length_m, int)) for each in (striking, sunk)]
+    event = log_of(*tracks).table.row(by_predicate=pl.col("kind") == "close_encounter", named=True)
+    assert event["sentence"].startswith("May have collided")
+    assert event["start"].minute + event["start"].second / 60 == pytest.approx(start + 31, abs=0.5)
+
+
+@pytest.mark.parametrize("onward_kn", [12, 3])
+def test_a_ship_that_is_heard_again_under_way_has_not_sunk(onward_kn):
+    one, other = crossing(0, 60, after=[(30, onward_kn)])[0], crossing(0, 60, after=[(30, 4)])[1]
     for silent_until, collided in ((99, True), (36, False)):
         events = log_of(one.filter(~during(29.5, silent_until)), other).table.filter(kind="close_encounter")
         assert events["sentence"].item().startswith("May have collided") == collided

@@ -12,7 +12,7 @@ from trajad_core.units import STOPPED_KN, UNDER_WAY_KN
 
 PASSING_NM = 0.5  # farther apart, two ships have nothing to do with each other
 LONGEST_STEP_S = 200.0  # between reports farther apart, a straight line no longer says where the ship was
-RECKONED_S = 60.0  # a ship that sinks sends no more, so its last course is carried on for this long
+RECKONED_S = 60.0  # the least time for which a last course is carried on
 TICK_S = 120.0  # how often ships are paired, and how far before and after that a pair is followed
 SEARCH_NM = 1.5  # ships that close at 30 kn come within PASSING_NM in one tick
 SAME_PASSING_TICKS = 15  # ships that stay near each other pass again only this long after their closest
@@ -27,9 +27,10 @@ def passings_of(fixes: Fixes, usable: np.ndarray) -> pl.DataFrame:
     """
     thinned = fixes.thinned
     under_way = (thinned.step_kn > UNDER_WAY_KN) & (thinned.step_kn < MAX_SPEED_KN)
-    step, tick, lat, lon = thinned.on_clock(
-        np.flatnonzero(usable & under_way & (thinned.step_s <= LONGEST_STEP_S + THIN_S)), TICK_S
-    )
+    is_heard = thinned.step_s <= LONGEST_STEP_S + THIN_S
+    steps = np.flatnonzero(usable & under_way & is_heard)
+    # One more tick after its last report, or a ship that sinks could meet its end beyond the reach of any.
+    step, tick, lat, lon = thinned.on_clock(steps, TICK_S, ~is_heard[steps + 1] * TICK_S)
     order = np.argsort((tick - tick.min(initial=2**40)) * 256 + lat)
     step, tick, lat, lon = step[order], tick[order], lat[order], lon[order]
     east_nm, north_nm = offset_nm(
@@ -162,8 +163,13 @@ def _step_at(time_s: np.ndarray, step_s: np.ndarray, fix: int, moment_s: float) 
         return -1
     if step_s[fix] <= LONGEST_STEP_S:
         return fix
-    reckoned = moment_s - time_s[fix] <= RECKONED_S and fix > 0 and step_s[fix - 1] <= LONGEST_STEP_S
-    return fix - 1 if reckoned else -1
+    return fix - 1 if is_carried_on(step_s[fix - 1], moment_s - time_s[fix]) else -1
+
+
+@compiled
+def is_carried_on(last_step_s: float, unheard_s: float) -> bool:
+    """A ship that sinks sends no more, so it is taken to hold its course until its next report was due."""
+    return last_step_s <= LONGEST_STEP_S and unheard_s <= max(last_step_s, RECKONED_S)
 
 
 @compiled

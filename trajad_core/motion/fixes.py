@@ -200,10 +200,14 @@ class Fixes:
         return {}
 
     def on_clock(
-        self, steps: np.ndarray, tick_s: float
+        self, steps: np.ndarray, tick_s: float, beyond_s: np.ndarray | float = 0.0
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """For each tick of a common clock within these steps: the step, the tick, latitude and longitude."""
-        first, following = (np.ceil(self.time_s[at] / tick_s).astype(np.int64) for at in (steps, steps + 1))
+        """For each tick of a common clock within these steps: the step, the tick, latitude and longitude.
+
+        Each step is carried on for `beyond_s`.
+        """
+        ends_s = self.time_s[steps], self.time_s[steps + 1] + beyond_s
+        first, following = (np.ceil(time_s / tick_s).astype(np.int64) for time_s in ends_s)
         tick, owner = Stretches(first, following - 1).fixes()
         step = steps[owner]
         share = (tick * tick_s - self.time_s[step]) / self.step_s[step]

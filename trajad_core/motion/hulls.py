@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from trajad_core.computing import compiled, in_threads
 from trajad_core.geo import METRES_PER_NM, NM_PER_DEGREE, distance_nm, points_nm
-from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, RECKONED_S, turn_deg
+from trajad_core.motion.encounters import LONGEST_STEP_S, PASSING_NM, is_carried_on, turn_deg
 from trajad_core.motion.fixes import Fixes
 from trajad_core.ranking import ORDINARY_LENGTH_M
 from trajad_core.units import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
@@ -89,8 +89,8 @@ def _places(
                 step, following = fix, fix + 1
             elif is_still and since_s <= CONTACT_S:
                 step, following = fix, fix
-            elif since_s <= RECKONED_S and step_s[fix - 1] <= LONGEST_STEP_S:
-                step, following = fix - 1, fix  # a ship that sinks sends no more, so its step is carried on
+            elif is_carried_on(step_s[fix - 1], since_s):
+                step, following = fix - 1, fix
             else:
                 continue
             share = (then_s - time_s[step]) / max(step_s[step], 1)

@@ -15,7 +15,7 @@ from trajad_core.motion.encounters import LONGEST_STEP_S
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.hulls import hull_gaps, runs_at_ships_at_rest
 from trajad_core.ranking import ORDINARY_LENGTH_M, SLOWED_TO
-from trajad_core.units import PASSING_KN, STOPPED_KN, UNDER_WAY_KN
+from trajad_core.units import PASSING_KN, STEERAGE_KN, STOPPED_KN, UNDER_WAY_KN
 from trajad_core.waters import Waters
 from trajad_core.waters.shore import CHANNEL_M, near_shore
 from trajad_core.words import count_text, distance_text, duration_text, ship_label
@@ -83,9 +83,11 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
 
     doubt_m, apart_m = pl.col("doubt_m") + pl.col("other_doubt_m"), pl.col("apart_nm") * METRES_PER_NM
     close_m = (pl.mean_horizontal("length_m", "other_length_m") + MARGIN_M).clip(upper_bound=FARTHEST_M)
-    # Without both lengths, only the aerials can say whether the ships touched.
-    by_aerials = apart_m - pl.sum_horizontal("astray_m", "other_astray_m") < TOUCHING * close_m
-    may_touch = pl.coalesce(pl.col("least_gap_m") <= MARGIN_M + doubt_m, by_aerials)
+    astray_m = pl.col("astray_m") + pl.col("other_astray_m")
+    # Without both lengths, only the aerials can say whether the ships touched. That is a wide measure
+    # already, so it gets the benefit of the doubt only where a ship fell silent.
+    by_aerials = apart_m - (astray_m > 0) * (doubt_m + astray_m) < TOUCHING * close_m
+    may_touch = pl.coalesce(pl.col("least_gap_m") <= MARGIN_M + doubt_m + astray_m, by_aerials)
     closeness = pl.min_horizontal((apart_m + doubt_m) / close_m, (pl.col("hull_gap_m") + doubt_m) / MARGIN_M)
     closing_kn = _relative_kn("east_kn", "north_kn")
     # A tug or a pilot comes alongside on the ship's course and at its speed. It can still be run down.
@@ -138,7 +140,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     slowest_kn = np.fmin(_over(np.fmin, fixes.sog, at, after, np.inf), fixes.sog[after])
     next_heard = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, CONTACT_S)
     sailed_on = fixes.time_s[next_heard] - time_s >= AFTERMATH_S
-    sailed_on &= fixes.sog[next_heard] >= SLOWED_TO * came_kn
+    sailed_on &= fixes.sog[next_heard] >= STEERAGE_KN
     way = Stretches(fixes.reach(at, -WAY_S, LONGEST_STEP_S), at)
     sailed_nm = _over(np.add, fixes.step_nm, *way, 0)
     length_m = there.numbers("length")
@@ -171,7 +173,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
         "slowest_kn": slowest_kn,
-        "sailed_on": sailed_on,  # then a few lost reports show no blow
+        "sailed_on": sailed_on,  # so it has not sunk, and only some reports were lost
         "after_lat": fixes.lat[after],
         "after_lon": fixes.lon[after],
         "unheard_s": np.where(step < at, time_s - there.time_s, 0),  # above 0 if its course was carried on
