@@ -153,6 +153,29 @@ def test_a_ship_that_sinks_another_and_at_once_gathers_way_again_has_collided():
     assert events["sentence"].item().startswith("May have collided")
 
 
+@pytest.mark.parametrize(
+    ("after", "where", "collided"),
+    [
+        ([(3, 9), (3, 6), (4, 3), (10, 0.5)], {}, True),
+        ([(3, 9), (20, 6)], {}, False),
+        ([(20, 9), (10, 0.5)], {}, False),
+        ([(3, 9), (3, 6), (4, 3), (10, 0.5)], {"origin": BY_THE_BEACH}, False),
+    ],
+    ids=["both stop", "both go on", "both stop much later", "by the shore"],
+)
+def test_ships_that_carry_their_way_after_the_blow(after, where, collided):
+    sentences = log_of(*crossing(0, after=after, **where)).table.filter(kind="close_encounter")["sentence"]
+    assert sentences.str.contains(r"^May have collided.*Both then slowed to under 2 kn\.").any() == collided
+
+
+@pytest.mark.parametrize("every_s", [2, 10, 30])
+def test_a_boat_that_is_heard_until_it_sinks_under_a_ship_that_sails_on_has_collided(every_s):
+    one, boat = crossing(0, every_s + 3)
+    boat = boat.filter(~during(30.02, 99)).with_columns(length=25, ship_type=30)
+    events = log_of(one.with_columns(length=180, ship_type=70), boat).table.filter(kind="close_encounter")
+    assert events["sentence"].item().startswith("May have collided")
+
+
 def test_a_silence_is_no_evidence():
     one, other = crossing(0)
     assert encounters(one, other.filter(~during(25, 35))) == []

@@ -141,6 +141,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     next_heard = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, CONTACT_S)
     sailed_on = fixes.time_s[next_heard] - time_s >= AFTERMATH_S
     sailed_on &= fixes.sog[next_heard] >= STEERAGE_KN
+    later = fixes.reach(at, time_s - there.time_s + CONTACT_S, CONTACT_S)
     way = Stretches(fixes.reach(at, -WAY_S, LONGEST_STEP_S), at)
     sailed_nm = _over(np.add, fixes.step_nm, *way, 0)
     length_m = there.numbers("length")
@@ -173,6 +174,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
         "slowest_kn": slowest_kn,
+        "later_kn": np.fmin(_over(np.fmin, fixes.sog, at, later, np.inf), fixes.sog[later]),
         "sailed_on": sailed_on,  # so it has not sunk, and only some reports were lost
         "after_lat": fixes.lat[after],
         "after_lon": fixes.lon[after],
@@ -210,15 +212,17 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
     # One of them may have been turning, gathering way, or going astern to avoid the other.
     felt |= BOTH_STOPPED & pl.any_horizontal("struck", "other_struck") & ~ASSISTS
     for small, large in (("", "other_"), ("other_", "")):
-        is_run_down = pl.col(f"{small}struck") & (pl.col(f"{large}length_m") > 2 * pl.col(f"{small}length_m"))
-        # Reports are often lost, so a silence just afterwards counts only if the other ship was struck.
+        is_run_down = pl.col(f"{small}struck") | pl.col(f"{small}vanished") & pl.col(f"{small}steady")
+        is_run_down &= pl.col(f"{large}length_m") > 2 * pl.col(f"{small}length_m")
+        # Reports are often lost, so between equals a silence counts only if the other ship was struck.
         has_sunk = HULLS_MEET & pl.col(f"{small}vanished") & pl.col(f"{large}struck")
         felt |= (is_run_down & is_plain & pl.col(f"{large}steady") | has_sunk).fill_null(False)
     close = close.with_columns(
         **{f"{which}struck": _struck(which) & ~_has_called(waters, close, which) for which in ("", "other_")}
     )
     close = close.with_columns(vanished=_vanished(""), other_vanished=_vanished("other_"))
-    close = close.with_columns(at_work=at_work, is_collision=pl.col("may_touch") & felt)
+    close = close.with_columns(at_work=at_work, both_lost_way=_both_lost_way(close) & ~at_work)
+    close = close.with_columns(is_collision=pl.col("may_touch") & (felt | pl.col("both_lost_way")))
     is_near_miss = (pl.col("closeness") <= 1) & ~pl.col("at_work") & ~pl.col("is_at_rest")
     close = close.filter(pl.col("is_collision") | is_near_miss)
     return pl.concat([_unusual(lot, waters) for lot in close.iter_slices(PASSINGS_AT_ONCE)] or [close])
@@ -292,6 +296,23 @@ def _struck(which: str) -> pl.Expr:
     return (slowed | (pl.col(which + "unheard_s") > 0) & _vanished(which)) & pl.col(which + "steady")
 
 
+def _both_lost_way(close: pl.DataFrame) -> pl.Expr:
+    """Laden ships carry their way for minutes after a glancing blow. By the shore, all ships soon stop."""
+    lost_way = close.select(
+        pl.all_horizontal(
+            "steady",
+            "other_steady",
+            # Ships that mean to meet have matched their speeds by then.
+            HULLS_MEET.fill_null(False) | (_relative_kn("east_kn", "north_kn") > PASSING_KN),
+            pl.min_horizontal("came_kn", "other_came_kn") > PASSING_KN,
+            pl.max_horizontal("later_kn", "other_later_kn") < UNDER_WAY_KN,
+        )
+    ).to_series()
+    at = lost_way.arg_true()
+    ashore = near_shore(close["lat"][at].to_numpy(), close["lon"][at].to_numpy(), METRES_PER_NM, still=True)
+    return pl.lit(lost_way.scatter(at, ~ashore))
+
+
 def _has_called(waters: Waters, close: pl.DataFrame, which: str) -> pl.Series:
     """Whether a ship was at a landing just afterwards, which is why it slowed."""
     lat, lon = (close[f"{which}after_{axis}"].to_numpy() for axis in ("lat", "lon"))
@@ -340,6 +361,8 @@ def wording(passing: Any) -> str:
         sentence += f" That lies between reports, and may be off by {doubt}."
     for who, which in (("This ship", ""), (other, "other_")):
         sentence += _aftermath(who, *(getattr(passing, which + figure) for figure in _AFTERMATH))
+    if passing.both_lost_way and not (passing.struck and passing.other_struck):
+        sentence += f" Both then slowed to under {UNDER_WAY_KN:g} kn."
     if passing.passings_there >= FEW_PASSINGS and passing.kept_nm > (passing.apart_nm or 0):
         sentence += (
             f" Of {count_text(passing.passings_there, 'other passing')} near there,"
@@ -362,9 +385,9 @@ RULE = Rule(
     label="Close encounter",
     colour=(227, 26, 28),
     meaning="Two ships collide, or pass far closer under way than ships do there.",
-    look_back_s=WAY_S + AFTERMATH_S,
+    look_back_s=WAY_S + CONTACT_S,
     figures=(
-        *("apart_nm", "hull_gap_m", "doubt_m", "angle_deg", "is_collision", "is_at_rest"),
+        *("apart_nm", "hull_gap_m", "doubt_m", "angle_deg", "is_collision", "is_at_rest", "both_lost_way"),
         *("passings_there", "kept_nm"),
         *(ship + figure for ship in ("", "other_") for figure in _OF_EACH_SHIP),
     ),
