@@ -2,11 +2,11 @@
 
 import polars as pl
 import pytest
-from cases.waters import DESERT, cases_in, find_cases, listed, minutes, mmsi, through_traffic, traffic_of
+from cases.waters import DESERT, cases_in, listed, minutes, mmsi, through_traffic, traffic_of
 from events.scenes import POSITIONS_ONLY
 from simulated import during, ship
 
-from trajad_core.engine import find_events, record_of
+from trajad_core.engine import record_of
 
 CANAL = {"origin": DESERT, "every_s": 600}
 
@@ -96,8 +96,7 @@ def test_a_stop_in_a_lane_is_listed_within_a_quarter_of_an_hour_and_keeps_its_id
     stopping = ship(1, [(56, 12, 90), (2, 7, 90), (2, 3, 90), (200, 0.8, 20)], start=1500, every_s=60)
 
     def heard_until(minute):
-        window = traffic_of(stopping.filter(during(0, 1560 + minute)), columns=columns)
-        return listed(find_cases(window, None, find_events(window, record=history)))
+        return listed(cases_in(stopping.filter(during(0, 1560 + minute)), columns=columns, record=history))
 
     assert heard_until(0).is_empty()
     soon, late = heard_until(14), heard_until(200)

@@ -1,5 +1,6 @@
 """Simulated traffic, and event logs written by hand, for the tests of cases."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
@@ -34,9 +35,9 @@ def traffic_of(*tracks, columns=None):
     return load(reports.select(columns or reports.columns))
 
 
-def cases_in(*tracks, columns=None, word=None):
+def cases_in(*tracks, columns=None, word=None, record=None):
     traffic = traffic_of(*tracks, columns=columns)
-    found = search(parts_of(traffic), Waters(default_settings(traffic.summary.sparse)), None)
+    found = search(parts_of(traffic), Waters(default_settings(traffic.summary.sparse), (), record), None)
     return ranked_cases(join_cases(found.findings), word)
 
 
@@ -78,11 +79,13 @@ def event_log(*events):
     return EventLog(pl.DataFrame(list(events), SIGNS), pl.DataFrame(schema=OUTLINES), {})
 
 
-def find_cases(traffic, run, events, *, zones=(), detector=None, threshold=None, word=None):
+def find_cases(traffic, run, events, *, zones=(), threshold=None, word=None):
     """The engine's last steps, on events that the test gives."""
-    odd = odd_tracks(run, detector, threshold) if run else pl.DataFrame()
+    if threshold is not None:
+        run = replace(run, model=run.model.with_threshold(run.model.chosen, threshold))
+    odd = odd_tracks(run) if run else pl.DataFrame()
     waters = Waters(EventSettings(), zones)
-    found = as_findings(events.rated, odd, Ships.of(Tracks(traffic, waters.settings)), waters, events.stays)
+    found = as_findings(events.rated, odd, Ships.of(Tracks(traffic, waters.settings)), waters)
     return ranked_cases(join_cases(found, traffic.timed), word, traffic.timed)
 
 

@@ -13,14 +13,14 @@ from trajad_core.units import STEERAGE_KN
 from trajad_core.waters import rarity
 
 
-def odd_tracks(run: Run, detector: str | None = None, threshold: float | None = None) -> pl.DataFrame:
+def odd_tracks(run: Run) -> pl.DataFrame:
     """The flagged tracks. At the default threshold also those that may turn out to be rare.
 
     That threshold flags a fixed share of the training traffic, however many ships were odd in it.
     """
-    detector = detector or run.model.chosen
-    is_wanted = threshold is not None or detector in run.model.tuned
-    flagged = run.flagged(detector, run.model.threshold(detector) if threshold is None else threshold)
+    detector = run.model.chosen
+    is_wanted = detector in run.model.tuned
+    flagged = run.flagged(detector, run.model.threshold())
     voyages = run.trajectories.table.select("mmsi", "trajectory_id", "start", "end")
     odd = voyages.hstack(run.scores[detector]).with_columns(is_flagged=flagged)
     odd = odd.filter(pl.col("is_flagged") | (pl.col("rarity") >= ranking.EVER_LISTED_FROM) & (not is_wanted))

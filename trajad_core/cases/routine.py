@@ -53,10 +53,12 @@ class Ships(NamedTuple):
         return cls(tracks.particulars, _statuses(tracks.traffic.reports), _waits(tracks))
 
 
-def routines(signs: pl.DataFrame, ships: Ships, waters: Waters, stays: pl.DataFrame) -> pl.Series:
+def routines(signs: pl.DataFrame, ships: Ships, waters: Waters) -> pl.Series:
     """The name of each sign's ordinary reason, or null. Signs come as `as_findings` prepares them."""
     lat, lon = signs["lat"].to_numpy(), signs["lon"].to_numpy()
-    signs = signs.with_columns(status=_status_midway(signs, ships), place=_learnt_place(lat, lon, stays))
+    signs = signs.with_columns(
+        status=_status_midway(signs, ships), place=_learnt_place(lat, lon, waters.stays.outlines)
+    )
     kind, ship_type, status = pl.col("kind"), pl.col("ship_type"), pl.col("status")
     by_work = pl.coalesce(
         ship_type.replace_strict(BY_TYPE, default=None),

@@ -69,9 +69,7 @@ def with_rarity(
     ), waters
 
 
-def as_findings(
-    events: pl.DataFrame, odd: pl.DataFrame, ships: Ships, waters: Waters, stays: pl.DataFrame | None = None
-) -> pl.DataFrame:
+def as_findings(events: pl.DataFrame, odd: pl.DataFrame, ships: Ships, waters: Waters) -> pl.DataFrame:
     """Events that have their rarity, and `odd_tracks`, as FINDINGS."""
     signs = conformed([events, odd], SIGNS).drop("name", "ship_type")
     if signs.is_empty():
@@ -105,7 +103,7 @@ def as_findings(
     # The detector's scale was learnt in other waters. Beyond what those weigh, it only orders the tracks.
     of_track = pl.min_horizontal(of_track, np.log10(ranking.KNOWN_SHIP_DAYS) + of_track / 100).round(3)
     signs = signs.with_columns(
-        routine=routines(signs, ships, waters, waters.stays.outlines if stays is None else stays),
+        routine=routines(signs, ships, waters),
         stakes=for_ship * for_zone * for_harm,
         in_crowd=False,
         rarity=pl.when(is_odd_track).then(of_track).otherwise("rarity"),

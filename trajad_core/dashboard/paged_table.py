@@ -59,8 +59,8 @@ def where_text(lat: float, lon: float) -> str:
     return f"{position_text(lat, lon)}, {place_texts(lat, lon)[0]}"
 
 
-def row_of(rows: pl.DataFrame, id_: str | None, column: str = "id") -> dict[str, Any] | None:
-    place = rows[column].index_of(id_) if id_ else None
+def row_of(rows: pl.DataFrame, id_: str | None) -> dict[str, Any] | None:
+    place = rows["id"].index_of(id_) if id_ else None
     return None if place is None else rows.row(place, named=True)
 
 

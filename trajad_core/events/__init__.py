@@ -1,1 +1,1 @@
-"""Named events: rules that work on all reports, moving or not. `finding.find_events` runs them."""
+"""Named events: rules that work on all reports, moving or not. `engine.search` runs them."""

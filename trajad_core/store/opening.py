@@ -37,7 +37,6 @@ def open_traffic(
     wanted: Period | None,
     mmsis: Collection[str] | None = None,
     most_reports: int | None = None,
-    step_s: int | None = None,
 ) -> Traffic:
     """See `Store.open`."""
     period = wanted or ALL_TIME
@@ -51,10 +50,11 @@ def open_traffic(
     def within(rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows if period == ALL_TIME else rows.filter(period.holds())
 
+    step_s = 0
     if most_reports and sum(piece.rows for piece in manifest.pieces("reports", period)) > most_reports:
         overlap = (pl.col("end") >= period.start) & (pl.col("start") < period.end)
         hours = read("hours", lambda hours: hours.filter(overlap).select("start", "end", "reports"))
-        step_s = max(step_s or 0, _thinning_step_s(hours, most_reports))
+        step_s = _thinning_step_s(hours, most_reports)
 
     reports = in_order(
         joined([NO_REPORTS, read("reports", lambda rows: _thinned_reports(within(rows), step_s))])
@@ -101,7 +101,7 @@ def thinned(rows: Frame, every_s: int) -> Frame:
     return rows.filter(pl.int_range(pl.len()).over(alike) == pl.col("time").arg_min().over(alike))
 
 
-def _thinned_reports(reports: pl.LazyFrame, step_s: int | None) -> pl.LazyFrame:
+def _thinned_reports(reports: pl.LazyFrame, step_s: int) -> pl.LazyFrame:
     """Each track's first report in every step of the clock, so that more data does not change the choice."""
     if not step_s:
         return reports

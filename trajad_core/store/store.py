@@ -125,16 +125,12 @@ class Store:
         period: Period | None = None,
         mmsis: Collection[str] | None = None,
         most_reports: int | None = None,
-        every_s: int | None = None,
     ) -> Traffic:
         """The reports of a period, of these ships or all. Voyages are cut at its ends, and keep their ids.
 
-        Each ship's reports are thinned to one `every_s`, and further to stay within `most_reports`, down to
-        one in ten minutes.
+        Each ship's reports are thinned to stay within `most_reports`, down to one in ten minutes.
         """
-        return self.read(
-            lambda manifest: open_traffic(self.folder, manifest, period, mmsis, most_reports, every_s)
-        )
+        return self.read(lambda manifest: open_traffic(self.folder, manifest, period, mmsis, most_reports))
 
     def register(self) -> pl.DataFrame:
         """See `ships.REGISTER`."""

@@ -139,16 +139,12 @@ class Workspace:
         return list(map(self._dataset_entry, rows))
 
     def open_dataset(
-        self,
-        dataset_id: str,
-        period: Period | None = None,
-        most_reports: int | None = None,
-        every_s: int | None = None,
+        self, dataset_id: str, period: Period | None = None, most_reports: int | None = None
     ) -> Traffic:
         """All of it, or one period without reading the rest. For thinning, see `Store.open`."""
         with self.using(dataset_id) as store:
             store.settle()
-            return store.open(period, most_reports=most_reports, every_s=every_s)
+            return store.open(period, most_reports=most_reports)
 
     def store(self, dataset_id: str) -> Store:
         """A data set's files. Whatever else is kept in `store.folder` is deleted with it."""

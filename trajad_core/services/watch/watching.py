@@ -67,11 +67,11 @@ class Watch:
         return status
 
 
-def dataset_to_fill(name: str, options: ImportOptions, origin: str = "") -> str:
+def dataset_to_fill(name: str, options: ImportOptions) -> str:
     """The id of the data set of this name, which is begun with these options if there is none."""
     with FileLock(workspace().folder / ".naming.lock"):  # two watches may start at the same moment
         known = workspace().dataset_named(name)
-        dataset_id = known or workspace().create_dataset(name, origin, options.to_dict())
+        dataset_id = known or workspace().create_dataset(name, "", options.to_dict())
         workspace().note_watched_as(dataset_id, name)
     return dataset_id
 
