@@ -160,8 +160,17 @@ def test_a_ship_that_sinks_another_and_at_once_gathers_way_again_has_collided():
         ([(3, 9), (20, 6)], {}, False),
         ([(20, 9), (10, 0.5)], {}, False),
         ([(3, 9), (3, 6), (4, 3), (10, 0.5)], {"origin": BY_THE_BEACH}, False),
+        ([(8, 12), (3, 6), (10, 0.5)], {}, True),
+        ([(8, 12), (3, 6), (10, 0.5)], {"origin": (54.845, 17.9)}, False),
     ],
-    ids=["both stop", "both go on", "both stop much later", "by the shore"],
+    ids=[
+        "both stop",
+        "both go on",
+        "both stop much later",
+        "by the shore",
+        "far on",
+        "one reaches the shore",
+    ],
 )
 def test_ships_that_carry_their_way_after_the_blow(after, where, collided):
     sentences = log_of(*crossing(0, after=after, **where)).table.filter(kind="close_encounter")["sentence"]

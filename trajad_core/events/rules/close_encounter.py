@@ -175,6 +175,8 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
         "slowest_kn": slowest_kn,
         "later_kn": np.fmin(_over(np.fmin, fixes.sog, at, later, np.inf), fixes.sog[later]),
+        "later_lat": fixes.lat[later],
+        "later_lon": fixes.lon[later],
         "sailed_on": sailed_on,  # so it has not sunk, and only some reports were lost
         "after_lat": fixes.lat[after],
         "after_lon": fixes.lon[after],
@@ -221,7 +223,7 @@ def conclude(close: pl.DataFrame, waters: Waters) -> pl.DataFrame:
         **{f"{which}struck": _struck(which) & ~_has_called(waters, close, which) for which in ("", "other_")}
     )
     close = close.with_columns(vanished=_vanished(""), other_vanished=_vanished("other_"))
-    close = close.with_columns(at_work=at_work, both_lost_way=_both_lost_way(close) & ~at_work)
+    close = close.with_columns(at_work=at_work, both_lost_way=_both_lost_way(waters, close) & ~at_work)
     close = close.with_columns(is_collision=pl.col("may_touch") & (felt | pl.col("both_lost_way")))
     is_near_miss = (pl.col("closeness") <= 1) & ~pl.col("at_work") & ~pl.col("is_at_rest")
     close = close.filter(pl.col("is_collision") | is_near_miss)
@@ -296,8 +298,8 @@ def _struck(which: str) -> pl.Expr:
     return (slowed | (pl.col(which + "unheard_s") > 0) & _vanished(which)) & pl.col(which + "steady")
 
 
-def _both_lost_way(close: pl.DataFrame) -> pl.Expr:
-    """Laden ships carry their way for minutes after a glancing blow. By the shore, all ships soon stop."""
+def _both_lost_way(waters: Waters, close: pl.DataFrame) -> pl.Expr:
+    """Laden ships carry their way for minutes after a glancing blow. One that ends in shelter has arrived."""
     lost_way = close.select(
         pl.all_horizontal(
             "steady",
@@ -308,9 +310,12 @@ def _both_lost_way(close: pl.DataFrame) -> pl.Expr:
             pl.max_horizontal("later_kn", "other_later_kn") < UNDER_WAY_KN,
         )
     ).to_series()
-    at = lost_way.arg_true()
-    ashore = near_shore(close["lat"][at].to_numpy(), close["lon"][at].to_numpy(), METRES_PER_NM, still=True)
-    return pl.lit(lost_way.scatter(at, ~ashore))
+    for which in ("", "other_"):
+        at = lost_way.arg_true()
+        lat, lon = (close[f"{which}later_{axis}"][at].to_numpy() for axis in ("lat", "lon"))
+        has_arrived = near_shore(lat, lon, METRES_PER_NM, still=True) | waters.sheltered(lat, lon)
+        lost_way = lost_way.scatter(at, ~has_arrived)
+    return pl.lit(lost_way)
 
 
 def _has_called(waters: Waters, close: pl.DataFrame, which: str) -> pl.Series:
