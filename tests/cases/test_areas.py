@@ -207,6 +207,12 @@ def test_a_receivers_outage_is_one_note_and_no_case():
     assert note.startswith("A receiver seems to have been out, 15 Jun 2024 10:")
 
 
+def test_of_several_outages_the_note_names_the_longest_and_their_whole_time():
+    (note,) = searched(lane(60).filter(~during(200, 240), ~during(400, 520))).events.notes
+    assert note.startswith("A receiver seems to have been out, 15 Jun 2024 10:")
+    assert "That was the longest of 2 outages, which took 2 h 4" in note
+
+
 def test_copies_of_a_voyage_neither_excuse_it_nor_repeat_its_case():
     reports = with_a_stop(lane(), "219000012", at(310))
     copies = (reports.filter(mmsi="219000012").with_columns(mmsi=pl.lit(f"30000000{n}")) for n in range(6))

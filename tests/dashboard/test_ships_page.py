@@ -17,10 +17,10 @@ from simulated import DAY_S, FIRST_DAY_S, moved, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.review.verdicts import Subject
-from trajad_core.dashboard.views.who_view import position_of
 from trajad_core.errors import TrajadError
 from trajad_core.services import watched_ships
 from trajad_core.services.opened import open_data, workspace
+from trajad_core.services.who import position_of
 from trajad_core.services.zones import use_zones
 from trajad_core.waters.zone_files import read_zones
 from trajad_core.words import position_text

@@ -23,6 +23,14 @@ def test_entry_and_near_miss():
     is_one(found(*ships, zones=zones(BOX)), "zone", 1, 50, 70, within=0.6)
 
 
+def test_zones_of_another_sea_do_not_count_as_watched():
+    sailing, elsewhere = ship(1, [(60, 12, 90)]), ship(2, [(60, 12, 90)], origin=(30, -40))
+    area = zones(shapely.box(4.1, 55.9, 4.2, 56.1))
+    assert log_of(elsewhere, zones=area).off["zone"].endswith("restricted areas in these waters.")
+    both = log_of(sailing, elsewhere, zones=area)
+    assert "zone" not in both.off | both.limited and both.counts()["zone"] == 1
+
+
 def test_hole_in_a_polygon_is_outside():
     ring = shapely.box(3, 55, 6, 57) - shapely.box(3.9, 55.9, 5, 56.1)
     assert found(ship(1, [(120, 12, 90)]), zones=zones(ring)) == []

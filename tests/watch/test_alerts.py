@@ -215,3 +215,14 @@ def test_slack_gets_a_line_and_a_link_in_which_a_name_stays_text(webhook, monkey
     webhook.answers.append(403)
     with pytest.raises(OSError, match="403"):
         slack.send(alert)
+
+
+def test_a_cases_history_says_alerted_only_of_what_a_recipient_took(tmp_path):
+    dataset_id = workspace().create_dataset("strait")
+    find(dataset_id, 1)  # nobody listens yet
+    with delivering(dataset_id, [AlertsFile(tmp_path / "alerts.jsonl")], print):
+        find(dataset_id, 1, 2)
+    find(dataset_id, 1, 2, 3)  # still owed
+    ledger = ledger_of(dataset_id)
+    histories = [ledger.history(case_id) for case_id in ledger.records().sort("mmsi")["case_id"]]
+    assert [[bool(entry["is_alerted"]) for entry in each] for each in histories] == [[False], [True], [False]]

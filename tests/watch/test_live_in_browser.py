@@ -1,9 +1,10 @@
+import signal
 import socket
 
 import polars as pl
-from browsing import PATIENCE_S, go, shown
+from browsing import PATIENCE_S, Server, go, shown
 from playwright.sync_api import expect
-from strait import Service, at, nmea, ordinary, stopping
+from strait import Service, at, nmea, ordinary, soon, stopping
 
 from trajad_core.ais.loading import load
 from trajad_core.dashboard.views import live_view
@@ -62,3 +63,21 @@ def test_only_an_administrator_starts_a_feed(app, monkeypatch):
     assert "Start the feed" in labels()
     monkeypatch.setattr(live_view, "is_administrator", lambda: False)
     assert "Start the feed" not in labels()
+
+
+def test_ctrl_c_ends_the_server_and_its_feed_and_keeps_what_came(home):
+    workspace().remember("visited", True)
+    reports, server = ordinary(0).head(50), Server(home)
+    with socket.create_server(("127.0.0.1", 0)) as receiver:
+        receiver.settimeout(PATIENCE_S)
+        feed = f"start_feed('tcp://127.0.0.1:{receiver.getsockname()[1]}', 'Live')"
+        server.start(f"from trajad_core.services.watch.watching import start_feed; {feed}")
+        try:
+            with receiver.accept()[0] as connection:
+                connection.sendall(nmea(reports))
+                soon(lambda: workspace().store(workspace().dataset_named("Live")).last_received_s())
+                server.process.send_signal(signal.SIGINT)
+                assert server.process.wait(PATIENCE_S) == 0
+        finally:
+            server.kill()
+    assert workspace().datasets()[0].counts["reports"] == len(reports)

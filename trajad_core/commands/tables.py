@@ -88,7 +88,8 @@ def ask_who(
     batching: "Batching",
     output: Output,
     point: Annotated[
-        str | None, Option(metavar="LAT,LON", help="In degrees. Or give --area instead.")
+        str | None,
+        Option(metavar="LAT,LON", help="In degrees, or as 54°31.2′N 018°40.5′E. Or give --area instead."),
     ] = None,
     within_nm: Annotated[
         float | None, Option(metavar="R", help="Nautical miles from the point, or round the area.")

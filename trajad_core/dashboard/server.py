@@ -26,6 +26,7 @@ from trajad_core.dashboard.text import show_uncaught
 from trajad_core.errors import TrajadError
 from trajad_core.machine import APP_DIR, is_loopback
 from trajad_core.services.datasets import prepare_first_visit
+from trajad_core.services.watch.watching import end_feeds
 from trajad_core.workspace import analysts
 
 
@@ -59,7 +60,10 @@ def serve(host: str, port: int | None, host_names: Sequence[str], open_browser: 
     )
     chosen = {"server.address": host, "server.allowedHosts": names, "server.port": port}
     with suppress(KeyboardInterrupt):
-        app.run(config=_pinned_settings() | chosen)
+        try:
+            app.run(config=_pinned_settings() | chosen)
+        finally:
+            end_feeds(print)
 
 
 def _pinned_settings() -> dict[str, Any]:

@@ -16,7 +16,7 @@ from trajad_core.dashboard import actions
 from trajad_core.errors import TrajadError
 from trajad_core.model.model import Run
 from trajad_core.model.training import FEWEST_TRAJECTORIES
-from trajad_core.services.models import default_training
+from trajad_core.services.models import default_training, model_id_of
 from trajad_core.services.opened import Data, open_data, open_run, workspace
 from trajad_core.store.period import Period
 from trajad_core.workspace.entries import ModelEntry
@@ -60,6 +60,8 @@ def restore() -> None:
     data_id = _first_of((wanted["data"], workspace().recall("data"), *data_ids), data_ids)
     # A model named beside other data says nothing about this data.
     named = wanted["model"] if wanted["data"] in (None, data_id) else None
+    if is_new_tab and data_id and "case" in st.session_state["linked"]:
+        named = named or model_id_of(data_id)  # an alert's case is the watch's, whatever is on trial
     its_own = (entry.id for entry in models if data_id and entry.dataset_id == data_id)
     model_ids = [] if gone else [entry.id for entry in models]
     model_id = _first_of((named, workspace().recall(f"model/{data_id}"), *its_own), model_ids)

@@ -56,7 +56,9 @@ def follow_ships(scene: Scene, asked: Asked, model: Model | Run | None, progress
         for done, kind in enumerate(kinds):
             progress(0.6 * done / len(kinds), f"Looking for events: {RULES[kind].label}")
             tables[kind], its = next(results)
-            needs += [(kind, need.why, need.ships, need.met.sum(), len(need.met)) for need in its]
+            for need in its:
+                met = need.met.sum()
+                needs.append((kind, need.why, need.ships, met, len(need.met) if need.is_counted else met))
     tables["needs"] = pl.DataFrame(needs, NEEDS, orient="row")
     if model and len(trajectories := scene.traffic.trajectories):
         if not (isinstance(run := model, Run) and run.trajectories is trajectories):

@@ -17,7 +17,7 @@ from trajad_core.geo import distance_nm, points_nm
 from trajad_core.motion.fixes import groups
 from trajad_core.towns import place_texts
 from trajad_core.units import UNDER_WAY_KN
-from trajad_core.words import count_text, time_span
+from trajad_core.words import count_text, duration_text, time_span
 from trajad_core.yardsticks import BRIEF_S
 
 OUTAGE, WRONG_TIMES = "a receiver's outage", "wrong times"
@@ -132,9 +132,13 @@ def outage_notes(outages: pl.DataFrame) -> list[str]:
     """One for all of them."""
     if outages.is_empty():
         return []
-    worst = outages.sort("ships", "start_s").row(-1, named=True)
+    worst = outages.sort(pl.col("end_s") - pl.col("start_s"), "ships", "start_s").row(-1, named=True)
+    # Two receivers may be out at once.
+    since_s = pl.max_horizontal("start_s", pl.col("end_s").cum_max().shift())
+    out_s = outages.sort("start_s").select((pl.col("end_s") - since_s).clip(0).sum()).item()
     when = _when(worst["start_s"], worst["end_s"])
-    more = f" It happened {len(outages):,} times, and that was the widest." if len(outages) > 1 else ""
+    more = f" That was the longest of {len(outages):,} outages, which took {duration_text(out_s)} in all."
+    more *= len(outages) > 1
     return [
         f"A receiver seems to have been out, {when}: {count_text(worst['ships'], 'ship')} under way, round "
         f"a spot {place_texts(worst['lat'], worst['lon'])[0]}, were lost and regained together.{more}"

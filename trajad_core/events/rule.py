@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import shapely
 
+from trajad_core.ais.steps import changes
 from trajad_core.computing import computed_once
+from trajad_core.geo import NM_PER_DEGREE
 from trajad_core.motion.fixes import Fixes
 from trajad_core.motion.passages import Passage
 from trajad_core.motion.settings import Setting
@@ -17,6 +20,7 @@ from trajad_core.motion.tracks import Tracks
 from trajad_core.ranking import WAIT_HOURS
 from trajad_core.units import HOUR_S, MOORED_KN
 from trajad_core.waters import Waters
+from trajad_core.waters.zones import FAR_NM, Zone
 from trajad_core.words import duration_text
 
 
@@ -57,6 +61,21 @@ class Need(NamedTuple):
     met: np.ndarray  # by ship number
     why: str  # a sentence for the analyst
     ships: int = 1  # with fewer that meet it, the rule is off
+    is_counted: bool = True  # if not, the rule could find nothing in a ship that is left out
+
+
+def near_zones(scene: Scene, zones: Sequence[Zone], what: str) -> Need:
+    """The workspace has one set of zones for all its seas, and those of another sea watch nothing here."""
+    fixes = scene.fixes.thinned
+    firsts, reach_deg = np.flatnonzero(changes(fixes.ship)), FAR_NM / NM_PER_DEGREE
+    south, west = (np.minimum.reduceat(axis, firsts) for axis in (fixes.lat, fixes.lon))
+    north, east = (np.maximum.reduceat(axis, firsts) for axis in (fixes.lat, fixes.lon))
+    boxes = shapely.box(west - reach_deg, south - reach_deg, east + reach_deg, north + reach_deg)
+    is_near = east - west > 180  # across 180°, where its box holds all but the part that matters
+    is_near[shapely.STRtree([zone.area for zone in zones]).query(boxes)[0]] = True
+    return Need(
+        is_near & bool(zones), f"It needs {what}{' in these waters' * bool(zones)}.", is_counted=False
+    )
 
 
 def giving(scene: Scene, *columns: str) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Who was here? With the place and the times given as the command line takes them."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
@@ -87,6 +89,31 @@ def with_flags(found: pl.DataFrame) -> pl.DataFrame:
     return found.with_columns(flag=flag).sort(VISITS_IN_ORDER)
 
 
+_ANGLE = r"(\d{1,3}(?:\.\d+)?)(?:[°\s]+(\d\d?(?:\.\d+)?))?(?:[′'\s]+(\d\d?(?:\.\d+)?))?[°′'″\"\s]*"
+_ON_A_CHART = re.compile(rf"{_ANGLE}([NS])[,;\s]*{_ANGLE}([EW])", re.IGNORECASE)
+_DECIMAL = re.compile(r"([-+]?\d+(?:\.\d+)?)[,;\s]+([-+]?\d+(?:\.\d+)?)")
+
+
+def position_of(text: str) -> tuple[float, float]:
+    """From "54°31.2′N 018°40.5′E" or "54.52, 18.675"."""
+
+    def degrees(whole: str, minutes: str, seconds: str, hemisphere: str) -> float:
+        parts = [float(part or 0) for part in (whole, minutes, seconds)]
+        angle = parts[0] + parts[1] / 60 + parts[2] / 3600 if max(parts[1:]) < 60 else math.inf
+        return -angle if hemisphere.upper() in "SW" else angle
+
+    lat = lon = math.inf
+    if match := _ON_A_CHART.fullmatch(text.strip()):
+        lat, lon = degrees(*match.groups()[:4]), degrees(*match.groups()[4:])
+    elif match := _DECIMAL.fullmatch(text.strip()):
+        lat, lon = map(float, match.groups())
+    if abs(lat) > 90 or abs(lon) > 180:
+        raise TrajadError(
+            f'"{text}" is not a position. Write it as 54°31.2′N 018°40.5′E, or as 54.52, 18.675.'
+        )
+    return lat, lon
+
+
 def surroundings(
     point: str | Sequence[float] | None, within_nm: float | None, area: AnyArea | None
 ) -> Surroundings:
@@ -98,7 +125,7 @@ def surroundings(
     if point is None:
         return Surroundings(shapely.union_all([logged_shape(zone) for zone in _zones(area)]), within_nm or 0)
     try:
-        lat, lon = map(float, point.split(",") if isinstance(point, str) else point)
+        lat, lon = position_of(point) if isinstance(point, str) else map(float, point)
     except ValueError:
         raise TrajadError(
             f'"{point}" is not a point. Write it as LAT,LON in degrees, such as 54.52,18.67.'

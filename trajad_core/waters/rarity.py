@@ -260,9 +260,12 @@ def others_round(findings: pl.DataFrame, precedents: pl.DataFrame, grid: Grid) -
 def _why_rare(one_in: float, is_grave: bool, is_like: str | None, ship_days: int, ships: int) -> str:
     if is_grave:
         return "This is listed however often it happens."
-    estimate = f"Such ships do as much on about 1 in {float(f'{one_in:.1g}'):,.0f} ship-days"
+    how_often = "most days" if one_in < 1.5 else f"about 1 in {float(f'{one_in:.1g}'):,.0f} ship-days"
+    estimate = f"Such ships do as much on {how_often}"
     if not (ship_days or ships):
         return f"{estimate}, going by other waters."
+    if ship_days < min(one_in, ranking.KNOWN_SHIP_DAYS) / 3:
+        estimate += ", going mostly by other waters"
     others = count_text(ships, "other") if ships else "no other"
     heard = f", in {count_text(ship_days, 'ship-day')} or more" if ship_days >= ships else ""
     instead = " or slowed instead" if ships and is_like == SLOWED else ""

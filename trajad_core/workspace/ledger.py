@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,27 @@ TABLES = (
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 EARLIER = "Found by an earlier trajad."
+DELIVERED = "delivered/"  # how the keys of the ledger's notes on recipients begin
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How far one recipient has been served, in numbers of the ledger's log.
+
+    A ledger that was begun anew after damage has no note, and its alerts are those that came since.
+    """
+
+    since: int = 0  # the latest entry when it began to listen
+    up_to: int = 0
+    passed_over: list[int] = field(default_factory=list)  # still owed, though they are below `up_to`
+    trouble: str | None = None  # who did not take the last alert that failed, and why; None once none is owed
+
+    def has_brought(self, number: int) -> bool:
+        return self.since < number <= self.up_to and number not in self.passed_over
+
+    def owed(self, ledger: "Ledger") -> list[tuple[int, dict[str, Any]]]:
+        alerts = ledger.alerts_after(min([self.up_to + 1, *self.passed_over]) - 1, self.since)
+        return [each for each in alerts if each[0] > self.up_to or each[0] in self.passed_over]
 
 
 class Ledger:
@@ -86,11 +108,15 @@ class Ledger:
         return seen.height > 0
 
     def history(self, case_id: str) -> list[dict[str, Any]]:
-        """`logged_s, change, reason, sentence, is_alerted`, oldest first."""
-        columns = "logged_s, change, reason, sentence, alert IS NOT NULL AS is_alerted"
+        """`logged_s, change, reason, sentence, is_alerted`, oldest first. Only a delivered alert counts."""
+        columns = "number, logged_s, change, reason, sentence, alert IS NOT NULL AS is_alerted"
         with self._connected() as connection:
             query = f"SELECT {columns} FROM log WHERE case_id = ? ORDER BY number"
-            return list(map(dict, connection.execute(query, (case_id,))))
+            entries = list(map(dict, connection.execute(query, (case_id,))))
+        deliveries = [Delivery(**note) for note in self.notes(DELIVERED).values()]
+        for entry in entries:
+            entry["is_alerted"] &= any(delivery.has_brought(entry["number"]) for delivery in deliveries)
+        return entries
 
     def news_since(self, time_s: float) -> list[str]:
         """The ids of the cases that have been new, raised or withdrawn since."""

@@ -52,10 +52,10 @@ def heard(evidence: Evidence) -> np.ndarray:
     """For each leg of the track, whether the ship was reporting as it usually does."""
     time_s = evidence.track.time_s
     gaps_from_s = [event["start"].timestamp() for event in evidence.events if event["kind"] == "gap"]
-    return _is_heard(time_s) & ~np.isin(np.rint(time_s[:-1]), np.rint(gaps_from_s))
+    return is_heard(time_s) & ~np.isin(np.rint(time_s[:-1]), np.rint(gaps_from_s))
 
 
-def _is_heard(time_s: np.ndarray) -> np.ndarray:
+def is_heard(time_s: np.ndarray) -> np.ndarray:
     return np.diff(time_s) <= silent_after_s(time_s)
 
 
@@ -75,7 +75,7 @@ def draw_map(review: Review, evidence: Evidence, sheet: Sheet, detail: Detail) -
     similar = [review.book.trajectories.take([likeness.row]) for _, likeness in evidence.similar]
     silences, partners_track = path_data(joined(x, y, ~was_heard), box, 1), ""
     if partner:
-        its_place, its_heard = sheet.place(partner.lat, partner.lon), _is_heard(partner.time_s)
+        its_place, its_heard = sheet.place(partner.lat, partner.lon), is_heard(partner.time_s)
         partners_track = path_data(joined(*its_place, its_heard), box, detail.tolerance)
         silences += path_data(joined(*its_place, ~its_heard), box, 1)
     events = [(event, whole(*sheet.place(event["lat"], event["lon"]))) for event in evidence.events]

@@ -22,7 +22,8 @@ def path_data(shapes: np.ndarray | shapely.Geometry, box: Box, tolerance: float)
     parts = shapely.get_parts(shapely.clip_by_rect(shapes, *box))
     parts = shapely.get_parts(shapely.simplify(parts, tolerance, preserve_topology=False))
     is_area = shapely.get_dimensions(parts) == 2
-    lines = np.concatenate([parts[~is_area], shapely.get_rings(parts[is_area])])
+    areas = shapely.orient_polygons(parts[is_area])  # SVG tells a hole by its winding, which a cut can turn
+    lines = np.concatenate([parts[~is_area], shapely.get_rings(areas)])
     lines = lines[shapely.get_num_coordinates(lines) > 1]
     if not len(lines):
         return ""
@@ -128,7 +129,7 @@ class Sheet:
 
             near = shapely.clip_by_rect(np.array(areas, object), west + turn, south, east + turn, north)
             pieces.append(shapely.transform(shapely.get_parts(near), on_sheet))
-        return shapely.orient_polygons(np.concatenate(pieces))  # SVG tells a hole by its winding
+        return np.concatenate(pieces)
 
     def scale_bar(self) -> tuple[float, int]:
         """A round number of miles, and its length in units."""

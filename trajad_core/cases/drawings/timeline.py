@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from trajad_core.ais.steps import silent_after_s
-from trajad_core.cases.drawings.case_map import heard
+from trajad_core.ais.trajectories import Trajectories
+from trajad_core.cases.drawings.case_map import heard, is_heard
 from trajad_core.cases.drawings.sheet import WIDTH as MAP_WIDTH
 from trajad_core.cases.drawings.sheet import Sheet, joined, path_data
 from trajad_core.cases.review.evidence import Evidence
@@ -43,6 +44,7 @@ class Chart:
     usual: str  # the band that other ships keep to
     ticks: list[Tick]  # from the top
     heading: str = ""  # where the bow pointed
+    partner: str = ""  # the other ship's line
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,13 @@ def draw_timeline(evidence: Evidence) -> Timeline:
     def stretch(start: datetime, end: datetime) -> tuple[float, float]:
         return float(share(start.timestamp())), float(share(end.timestamp()) - share(start.timestamp()))
 
-    x, was_heard = (track.time_s - start_s) / (end_s - start_s) * WIDTH, heard(evidence)
-    in_window = evidence.in_window(track.time_s)
+    was_heard, in_window = heard(evidence), evidence.in_window(track.time_s)
     if usual:
         usual = Usual(**{name: of[evidence.in_window(usual.time_s)] for name, of in vars(usual).items()})
     usual_kn = np.nan_to_num(usual.speed_high_kn) if usual else []
-    fastest_kn = np.r_[0, track.sog_kn[in_window], usual_kn].max()
+    partner = evidence.partner
+    partner_kn = partner.sog_kn[evidence.in_window(partner.time_s)] if partner else []
+    fastest_kn = np.r_[0, track.sog_kn[in_window], usual_kn, partner_kn].max()
     top_kn = next((top for top in SPEED_AXES_KN if top >= fastest_kn), SPEED_AXES_KN[-1])
 
     def speed_y(kn: np.ndarray) -> np.ndarray:
@@ -93,24 +96,27 @@ def draw_timeline(evidence: Evidence) -> Timeline:
             _band(usual_x, middle - half + turn, middle + half + turn) for turn in (-HEIGHT, 0, HEIGHT)
         )
 
-    def direction_line(direction_deg: np.ndarray, known: np.ndarray) -> str:
-        y = course_y(direction_deg)
-        drawn = was_heard & known[1:] & known[:-1] & (np.abs(np.diff(y)) < HEIGHT / 2)
-        return path_data(joined(x, y, drawn), BOX, 1)
+    def line(ship: Trajectories, y: np.ndarray, drawn: np.ndarray) -> str:
+        return path_data(joined((ship.time_s - start_s) / (end_s - start_s) * WIDTH, y, drawn), BOX, 1)
 
-    heading_deg = evidence.heading_deg
-    heading = "" if heading_deg is None else direction_line(heading_deg, np.isfinite(heading_deg))
+    def direction_line(ship: Trajectories, direction_deg: np.ndarray, legs_heard: np.ndarray) -> str:
+        """A direction that is not known is NaN, and so is drawn from or to nowhere."""
+        y = course_y(direction_deg)
+        return line(ship, y, legs_heard & (np.abs(np.diff(y)) < HEIGHT / 2))
+
+    def speed_and_course(ship: Trajectories, legs_heard: np.ndarray) -> tuple[str, str]:
+        course_deg = np.where(ship.sog_kn >= MOVING_KN, ship.cog_deg, np.nan)
+        return line(ship, speed_y(ship.sog_kn), legs_heard), direction_line(ship, course_deg, legs_heard)
+
+    speed, course = speed_and_course(track, was_heard)
+    its_speed, its_course = speed_and_course(partner, is_heard(partner.time_s)) if partner else ("", "")
+    heading = "" if evidence.heading_deg is None else direction_line(track, evidence.heading_deg, was_heard)
     speed_ticks = [(at, f"{top_kn * (1 - at):g}") for at in (0, 0.5, 1.0)]
     course_ticks = [(at, f"{(middle_deg + 180 - 360 * at) % 360:03.0f}°") for at in (0.25, 0.5, 0.75)]
     return Timeline(
         [
-            Chart(
-                "Speed, kn",
-                path_data(joined(x, speed_y(track.sog_kn), was_heard), BOX, 1),
-                speed_band,
-                speed_ticks,
-            ),
-            Chart("Course", direction_line(track.cog_deg, steering), course_band, course_ticks, heading),
+            Chart("Speed, kn", speed, speed_band, speed_ticks, partner=its_speed),
+            Chart("Course", course, course_band, course_ticks, heading, its_course),
         ],
         [(float(share(tick_s)), label) for tick_s, label in time_ticks(start_s, end_s)],
         [stretch(*span) for span in evidence.odd_spans],

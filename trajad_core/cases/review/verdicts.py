@@ -108,10 +108,8 @@ def on_ship(ship: str, dataset_id: str | None) -> pl.Expr:
 
 def verdict_table(standing: pl.DataFrame) -> pl.DataFrame:
     """Saved verdicts as a person reads them: a row each, newest first. They need no data set."""
-    whole_case = (pl.col("start_s").min().over(DECISION), pl.col("end_s").max().over(DECISION))
-    standing = (
-        standing.with_columns(**AS_JUDGED).with_columns(whole_case).filter(DECISION.is_first_distinct())
-    )
+    # Of a case's findings the first leads it, and gives the time under which it was listed.
+    standing = standing.with_columns(**AS_JUDGED).filter(DECISION.is_first_distinct())
     start, end, given = (as_times(standing[name].to_numpy()) for name in ("start_s", "end_s", "given_s"))
     timed = pl.col("timed") == 1
     return standing.select(

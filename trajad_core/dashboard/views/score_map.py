@@ -191,9 +191,11 @@ def _gradient(ends: tuple[tuple[int, ...], ...]) -> str:
     return f"linear-gradient(to right, rgb{ends[0]}, rgb{ends[1]})"
 
 
-def _stretch_paths(data: Data, ranking: Ranking, rows: np.ndarray) -> pl.Series:
+def _stretch_paths(data: Data, ranking: Ranking, rows: np.ndarray, period: Period | None = None) -> pl.Series:
     tracks, scores = data.trajectories.take(rows), ranking.run.scores[ranking.detector][rows]
     start_s, end_s = (scores[end].dt.epoch("ms").to_numpy() / 1000 for end in ("odd_start", "odd_end"))
+    if period:
+        start_s, end_s = start_s.clip(min=period.start.timestamp()), end_s.clip(max=period.end.timestamp())
     return paths_of(tracks, data.frame, stretch_of(tracks, start_s, end_s))
 
 
@@ -210,8 +212,8 @@ def _lines(data: Data, ranking: Ranking, period: Period | None) -> tuple[HostedF
         detail=pl.format("Score {}. {}", drawn["score"].round_sig_figs(3), drawn["reason"]),
     )
     top = drawn.filter(overlaps(period, "odd_start", "odd_end"))["rank"].tail(MOST_STRETCHES)
-    stretches = _stretch_paths(data, ranking, ranking.order[top.to_numpy()]).to_frame().with_columns(top)
-    return hosted_rows(lines), hosted_rows(stretches), ranked["rank"].to_numpy()
+    stretches = _stretch_paths(data, ranking, ranking.order[top.to_numpy()], period).to_frame()
+    return hosted_rows(lines), hosted_rows(stretches.with_columns(top)), ranked["rank"].to_numpy()
 
 
 @kept(2)

@@ -1,6 +1,5 @@
 """Who was here? A spot or a zone, a distance and a period, and the ships that came that near."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,13 +20,12 @@ from trajad_core.dashboard.maps.time_bar import TimeBar, time_bar_of
 from trajad_core.dashboard.maps.track_layers import SHIP_LABEL, report_layers, traffic_layers
 from trajad_core.dashboard.paged_table import TableColumn, TableRow, paged_table, ship_link
 from trajad_core.dashboard.text import explained, plain
-from trajad_core.errors import TrajadError
 from trajad_core.map_frame import Frame
 from trajad_core.services import watched_ships
 from trajad_core.services.findings import event_log
 from trajad_core.services.growing import catch_up
 from trajad_core.services.opened import Data, kept, workspace
-from trajad_core.services.who import who, with_doubt
+from trajad_core.services.who import position_of, who, with_doubt
 from trajad_core.services.zones import zones_of
 from trajad_core.store.period import Period
 from trajad_core.store.who import FARTHEST_NM
@@ -47,9 +45,6 @@ AROUND_CLOSEST = timedelta(minutes=10)
 USUAL_WITHIN_NM = 0.5
 MOST_REPLAYED = 500_000  # reports
 # Degrees, then perhaps minutes and seconds, and the hemisphere.
-_ANGLE = r"(\d{1,3}(?:\.\d+)?)(?:[°\s]+(\d\d?(?:\.\d+)?))?(?:[′'\s]+(\d\d?(?:\.\d+)?))?[°′'″\"\s]*"
-_ON_A_CHART = re.compile(rf"{_ANGLE}([NS])[,;\s]*{_ANGLE}([EW])", re.IGNORECASE)
-_DECIMAL = re.compile(r"([-+]?\d+(?:\.\d+)?)[,;\s]+([-+]?\d+(?:\.\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -65,26 +60,6 @@ class ShipsFound:
     table: pl.DataFrame  # see `who`
     reports: pl.DataFrame  # theirs, in and round the period
     time_bar: TimeBar
-
-
-def position_of(text: str) -> tuple[float, float]:
-    """From "54°31.2′N 018°40.5′E" or "54.52, 18.675"."""
-
-    def degrees(whole: str, minutes: str, seconds: str, hemisphere: str) -> float:
-        parts = [float(part or 0) for part in (whole, minutes, seconds)]
-        angle = parts[0] + parts[1] / 60 + parts[2] / 3600 if max(parts[1:]) < 60 else np.inf
-        return -angle if hemisphere.upper() in "SW" else angle
-
-    lat = lon = np.inf
-    if match := _ON_A_CHART.fullmatch(text.strip()):
-        lat, lon = degrees(*match.groups()[:4]), degrees(*match.groups()[4:])
-    elif match := _DECIMAL.fullmatch(text.strip()):
-        lat, lon = map(float, match.groups())
-    if abs(lat) > 90 or abs(lon) > 180:
-        raise TrajadError(
-            f'"{text}" is not a position. Write it as 54°31.2′N 018°40.5′E, or as 54.52, 18.675.'
-        )
-    return lat, lon
 
 
 def choose_position(text: str) -> None:

@@ -90,7 +90,7 @@ def wording(drag: Any) -> str:
 
 RULE = Rule(
     kind="dragging",
-    label="Slow, stopped, then faster",
+    label="Long slow run and stop",
     colour=(120, 30, 100),
     meaning="A ship sails below its own speed for hours, stops at sea, and goes on faster.",
     look_back_s=LOOK_BACK_S,

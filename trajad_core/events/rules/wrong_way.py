@@ -8,7 +8,7 @@ import shapely
 
 from trajad_core import geo, ranking
 from trajad_core.ais.cleaning.tracks import impossible
-from trajad_core.events.rule import Measure, Need, Rule, Scene
+from trajad_core.events.rule import Measure, Need, Rule, Scene, near_zones
 from trajad_core.events.rules.zone import AT_WORK, is_at_work
 from trajad_core.motion.fixes import Stretches
 from trajad_core.units import HOUR_S, UNDER_WAY_KN
@@ -22,8 +22,8 @@ BETWEEN_LANES_S = 45 * 60  # to pass a junction or a precautionary area
 
 
 def needs(scene: Scene) -> list[Need]:
-    has_lanes = any(zone.has_direction for zone in scene.waters.zones)
-    return [Need(np.full(len(scene.fixes.mmsi_of_ships), has_lanes), "It needs lanes with a direction.")]
+    lanes = [zone for zone in scene.waters.zones if zone.has_direction]
+    return [near_zones(scene, lanes, "lanes with a direction")]
 
 
 def follow(scene: Scene) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 
 from trajad_core import ranking
 from trajad_core.events.in_zones import visits_among, with_speeds
-from trajad_core.events.rule import Measure, Need, Rule, Scene
+from trajad_core.events.rule import Measure, Need, Rule, Scene, near_zones
 from trajad_core.motion.fixes import Fixes, Stretches
 from trajad_core.motion.passages import OWN_SLOT_S, OWN_SLOTS
 from trajad_core.motion.settings import Setting
@@ -39,9 +39,8 @@ SETTINGS = (
 
 
 def needs(scene: Scene) -> list[Need]:
-    has_zones = bool(scene.waters.zones_of(*WATCHED))
-    why = "It needs cables, lanes or restricted areas." if scene.waters.zones else "It needs zones."
-    return [Need(np.full(len(scene.fixes.mmsi_of_ships), has_zones), why)]
+    what = "cables, lanes or restricted areas" if scene.waters.zones else "zones"
+    return [near_zones(scene, scene.waters.zones_of(*WATCHED), what)]
 
 
 def follow(scene: Scene) -> pl.DataFrame:

@@ -12,7 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import quote, unquote, urlencode, urlsplit
@@ -28,7 +28,7 @@ from trajad_core.services.opened import workspace
 from trajad_core.tables import check_writable
 from trajad_core.words import count_text, ship_label
 from trajad_core.workspace.analysts import dashboard_link
-from trajad_core.workspace.ledger import Ledger
+from trajad_core.workspace.ledger import DELIVERED, Delivery, Ledger
 
 ANSWER_WAIT_S = 10.0
 TAIL_BYTES = 1 << 16  # holds the last alert of a file
@@ -38,7 +38,6 @@ LOOK_S = 0.5  # between looks for new cases
 FIRST_RETRY_S, LONGEST_RETRY_S = 1.0, 300.0
 MOST_TRIES_IN_FRONT = 6  # about half a minute; then the alerts behind this one get their turn
 LAST_TRIES_S = 15.0  # at the end of a watch; what is left then goes out with the next one
-DELIVERED = "delivered/"  # how the keys of the ledger's notes on recipients begin
 
 
 class Refused(OSError):
@@ -165,23 +164,6 @@ class Messenger:
             if not result:
                 causes = (entry.message.rstrip(".") for entry in result.logs())
                 raise OSError(next(causes, "it does not answer"))
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """How far one recipient has been served, in numbers of the ledger's log.
-
-    A ledger that was begun anew after damage has no note, and its alerts are those that came since.
-    """
-
-    since: int = 0  # the latest entry when it began to listen
-    up_to: int = 0
-    passed_over: list[int] = field(default_factory=list)  # still owed, though they are below `up_to`
-    trouble: str | None = None  # who did not take the last alert that failed, and why; None once none is owed
-
-    def owed(self, ledger: Ledger) -> list[tuple[int, dict[str, Any]]]:
-        alerts = ledger.alerts_after(min([self.up_to + 1, *self.passed_over]) - 1, self.since)
-        return [each for each in alerts if each[0] > self.up_to or each[0] in self.passed_over]
 
 
 class Courier:

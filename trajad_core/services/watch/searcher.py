@@ -153,7 +153,7 @@ class Searcher:
 
     def _count(self, new_cases: int) -> None:
         with self._lock:
-            self._status.new_cases += new_cases
+            self._status.count_new_cases(new_cases)
 
     @staticmethod
     def _up_to(clock: datetime, span: timedelta) -> Period:

@@ -19,6 +19,7 @@ from trajad_core.services.models import model_id_of
 from trajad_core.services.opened import workspace
 from trajad_core.store import retention
 from trajad_core.store.store import account_of
+from trajad_core.words import count_text
 
 STILL_LEARNING = (
     f"Still learning these waters. Until {FEWEST_TO_TRUST} trajectories have been seen, "
@@ -93,7 +94,12 @@ class Status:
                     return
 
     def search_changed_days(self) -> None:
-        self.new_cases += growing.search_changed_days(self.dataset_id)
+        self.count_new_cases(growing.search_changed_days(self.dataset_id))
+
+    def count_new_cases(self, count: int) -> None:
+        self.new_cases += count
+        if count:
+            self.tell(f"Found {count_text(count, 'new case')}.")
 
     def note_data(self) -> None:
         """Says when the data set has been mended, and when it begins to hold old days back."""

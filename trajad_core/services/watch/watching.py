@@ -92,6 +92,7 @@ class BackgroundFeed:
     watch: Watch
     is_running: bool = True
     failure: str | None = None
+    thread: threading.Thread | None = None
 
 
 _feeds: dict[str, BackgroundFeed] = {}
@@ -150,5 +151,17 @@ def _start(watch: Watch, dataset_id: str, options: ImportOptions) -> str:
         finally:
             feed.is_running = False
 
-    threading.Thread(target=run, daemon=True).start()
+    feed.thread = threading.Thread(target=run, daemon=True)
+    feed.thread.start()
     return dataset_id
+
+
+def end_feeds(tell: Callable[[str], None]) -> None:
+    """In good order, as the server ends. Python would wait for their searches, which never end unasked."""
+    running = [feed for feed in _feeds.values() if feed.is_running]
+    for feed in running:
+        feed.watch.stop.set()
+    if running:
+        tell("Storing and searching the live feed's last reports.")
+    for thread in filter(None, (feed.thread for feed in running)):
+        thread.join()
