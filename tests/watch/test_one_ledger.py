@@ -369,3 +369,14 @@ def test_a_workspace_that_0_2_watched_keeps_all_and_sends_only_the_alert_that_it
         ("219009008", "from the list")
     ]
     assert all(ship < 219_009_000 for _, ship in add(entry.id, ordinary(3, each_day=20)))
+
+
+def test_a_stop_is_judged_again_when_the_next_days_show_that_it_lay_in_a_lane():
+    dataset_id = workspace().create_dataset("strait")
+
+    def kinds_after(reports):
+        growing.add(dataset_id, load(reports))
+        return [kinds[0] for kinds in ledger_cases(dataset_id).drop_nulls("rank")["kinds"]]
+
+    assert "stopped" not in kinds_after(stopping(300))
+    assert kinds_after(pl.concat([ordinary(1), ordinary(2)])) == ["stopped"]

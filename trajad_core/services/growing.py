@@ -242,9 +242,13 @@ def _search(
 ) -> int:
     ledger, reports = ledger_of(dataset_id), manifest.reports_per_day
     days = Period.of_days(group.days[0], group.days[-1])
-    window = days.widened(_context_days(reports, days) * DAY)
+    context_days = _context_days(reports, days)
+    window = days.widened(context_days * DAY)
     is_news = group.cause in (changes.MORE_REPORTS, changes.FEWER_REPORTS)
     judged = days.widened(REACH) if is_news else days
+    if is_news and context_days >= 2 * LEAST_CONTEXT_DAYS:
+        # In light traffic these days may be the first to show a lane or a habit to those beside them.
+        judged = days.widened(LEAST_CONTEXT_DAYS * DAY)
     whole_from = window.start + LEAD_UP if any(day < window.first_day for day in reports) else EVER
     whole_until = window.end - LEAD_UP if any(day > window.last_day for day in reports) else NEVER
     if manifest.days_deleted and reports:
