@@ -36,6 +36,12 @@ def test_each_manoeuvre_is_one_case_with_its_name_and_span(legs, opening, column
     assert minutes(cases["end"][0]) == pytest.approx(360 + sum(leg[0] for leg in legs), abs=11)
 
 
+def test_a_ship_that_is_first_heard_at_rest_is_not_said_to_have_been_on_passage():
+    cases = cases_in(ship(1, [(240, 0.6, 200), (360, 12, 90)], origin=MID_OCEAN, every_s=300))
+    findings = cases["findings"].explode().struct.unnest().filter(kind="interrupted")
+    assert findings["sentence"].item().startswith("Was stopped or adrift ")
+
+
 def test_a_ship_that_loops_daily_keeps_every_case_but_not_all_the_first_places():
     daily = ocean_voyage(*LOOP, (1380, 12, 90), *LOOP, (1380, 12, 90), *LOOP)
     cases = interruptions(daily).with_columns(priority=3.0)

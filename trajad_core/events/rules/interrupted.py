@@ -117,6 +117,8 @@ def _measured(passage: Passage, first: Any, last: Any, silence_s: float) -> dict
         between = np.abs(passage.reported[first:last])
         has_stopped = (between < UNDER_WAY_KN).mean() >= MOSTLY and between.max() <= UNDER_POWER_KN
         did = "Stopped or drifted on passage for" if has_stopped else HALTING
+        if beside["passage_when"] != "before":  # for all that was heard, it had lain at anchor
+            did = "Was stopped or adrift for" if has_stopped else "Was slow or stopped for"
     else:
         did, measure = _manoeuvre(turned_deg)
         first, last = (_on_passage(passage, end, side) for end, side in ((first, -1), (last, 1)))
