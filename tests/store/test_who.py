@@ -17,6 +17,7 @@ from trajad_core.services.opened import workspace
 from trajad_core.services.who import who
 from trajad_core.store import who as who_module
 from trajad_core.store.period import Period
+from trajad_core.words import position_text
 
 # Ships sail east at 0.1° an hour, which at 30°N is 5.2 kn, and pass this point after 24 h 5 min.
 POINT, PASSED = (30.000123, -60.000321 + 1445 / 600), START + timedelta(minutes=1445)
@@ -76,7 +77,8 @@ def test_across_180_degrees():
     ("asked", "message"),
     [
         ({}, "either a point"),
-        ({"point": "54.5"}, "LAT,LON"),
+        ({"point": "54.5"}, "not a position"),
+        ({"point": (54.5,)}, "LAT,LON"),
         ({"point": "154.5,18", "within_nm": 1}, "latitude first"),
         ({"point": "54.5,18"}, "distance"),
         (
@@ -88,6 +90,12 @@ def test_across_180_degrees():
 def test_a_wrong_question_is_refused(asked, message):
     with pytest.raises(TrajadError, match=message):
         who(load(sailing(261000001, hours=1)), **asked)
+
+
+def test_a_point_may_be_written_as_sentences_print_it():
+    traffic = load(sailing(261000001, hours=1))
+    place = position_text(*traffic.reports.select("lat", "lon").row(3))
+    assert who(traffic, place, 0.1)["mmsi"].to_list() == ["261000001"]
 
 
 def test_the_index_loses_no_ship_of_real_traffic(monkeypatch):

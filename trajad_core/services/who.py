@@ -109,7 +109,7 @@ def position_of(text: str) -> tuple[float, float]:
         lat, lon = map(float, match.groups())
     if abs(lat) > 90 or abs(lon) > 180:
         raise TrajadError(
-            f'"{text}" is not a position. Write it as 54°31.2′N 018°40.5′E, or as 54.52, 18.675.'
+            f'"{text}" is not a position. Give the latitude first, as 54°31.2′N 018°40.5′E or 54.52, 18.675.'
         )
     return lat, lon
 

@@ -217,7 +217,7 @@ def _card(
     """Draws the name and the facts, and returns the place for buttons."""
     with st.container(border=True, gap="xxsmall", key=f"card_{entry.id}"):
         top = st.container(horizontal=True, vertical_alignment="center", wrap=False)
-        top.markdown(f"**{plain(entry.name)}**{' :blue-badge[In use]' if is_open else ''}", width="stretch")
+        top.markdown(f"**{plain(entry.name)}**{' :blue-badge[Open]' if is_open else ''}", width="stretch")
         st.caption(plain(f"{facts} {remark}"))
     return top
 
