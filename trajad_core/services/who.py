@@ -89,6 +89,7 @@ def with_flags(found: pl.DataFrame) -> pl.DataFrame:
     return found.with_columns(flag=flag).sort(VISITS_IN_ORDER)
 
 
+# Degrees, then perhaps minutes and seconds, and the hemisphere.
 _ANGLE = r"(\d{1,3}(?:\.\d+)?)(?:[°\s]+(\d\d?(?:\.\d+)?))?(?:[′'\s]+(\d\d?(?:\.\d+)?))?[°′'″\"\s]*"
 _ON_A_CHART = re.compile(rf"{_ANGLE}([NS])[,;\s]*{_ANGLE}([EW])", re.IGNORECASE)
 _DECIMAL = re.compile(r"([-+]?\d+(?:\.\d+)?)[,;\s]+([-+]?\d+(?:\.\d+)?)")

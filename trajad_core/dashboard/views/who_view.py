@@ -44,7 +44,6 @@ FALSE_POSITIONS = ("interference", "bad_position", "jump")
 AROUND_CLOSEST = timedelta(minutes=10)
 USUAL_WITHIN_NM = 0.5
 MOST_REPLAYED = 500_000  # reports
-# Degrees, then perhaps minutes and seconds, and the hemisphere.
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     east_kn, north_kn = np.array(moved_nm) * 3600 / fixes.seconds(last_minute)
     came_kn = fixes.knots(approach)  # made good, so a turn lowers it too
     after = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S)
-    slowest_kn = np.fmin(_over(np.fmin, fixes.sog, at, after, np.inf), fixes.sog[after])
+    slowest_kn = _slowest_kn(fixes, at, after)
     next_heard = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, CONTACT_S)
     sailed_on = fixes.time_s[next_heard] - time_s >= AFTERMATH_S
     sailed_on &= fixes.sog[next_heard] >= STEERAGE_KN
@@ -174,7 +174,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
         "slowest_kn": slowest_kn,
-        "later_kn": np.fmin(_over(np.fmin, fixes.sog, at, later, np.inf), fixes.sog[later]),
+        "later_kn": _slowest_kn(fixes, at, later),
         "later_lat": fixes.lat[later],
         "later_lon": fixes.lon[later],
         "sailed_on": sailed_on,  # so it has not sunk, and only some reports were lost
@@ -186,6 +186,11 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "onward_north_kn": onward_kn[1],
     }
     return fixes.cited(at).with_columns(**columns)
+
+
+def _slowest_kn(fixes: Fixes, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """The lowest speed reported from each first fix to its last, both included."""
+    return np.fmin(_over(np.fmin, fixes.sog, first, last, np.inf), fixes.sog[last])
 
 
 def _over(pick: np.ufunc, values: np.ndarray, start: np.ndarray, end: np.ndarray, empty: float) -> np.ndarray:
