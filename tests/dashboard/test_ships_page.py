@@ -113,7 +113,23 @@ def test_a_position_reads_back_as_it_is_written(lat, lon):
     assert position_of(f"{lat:.6f}, {lon:.6f}") == pytest.approx((lat, lon), abs=1e-6)
 
 
-@pytest.mark.parametrize("text", ["Gdynia", "91, 0", "54°61′N 018°00′E", "54,5 18,6", "54.5"])
+@pytest.mark.parametrize(
+    ("text", "position"),
+    [
+        (".5,54.", (0.5, 54)),
+        ("1e-05 -3", (0.00001, -3)),
+        ("54 31.2 n 18 40.5 w", (54.52, -18.675)),
+        ("54°31'12\"S, 18°40'30\"E", (-54.52, 18.675)),
+        ("5431.2N 01840.5E", (54.52, 18.675)),
+    ],
+)
+def test_a_position_is_read_as_programs_and_mariners_write_it(text, position):
+    assert position_of(text) == pytest.approx(position)
+
+
+@pytest.mark.parametrize(
+    "text", ["Gdynia", "91, 0", "54°61′N 018°00′E", "54,5 18,6", "54.5", "18°E 54°N", "54x3 18", "1.2.3 4"]
+)
 def test_what_is_no_position_is_refused(text):
     with pytest.raises(TrajadError, match="is not a position"):
         position_of(text)

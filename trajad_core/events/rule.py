@@ -67,15 +67,15 @@ class Need(NamedTuple):
 def near_zones(scene: Scene, zones: Sequence[Zone], what: str) -> Need:
     """The workspace has one set of zones for all its seas, and those of another sea watch nothing here."""
     fixes = scene.fixes.thinned
+    if not zones:
+        return Need(np.zeros(len(fixes.mmsi_of_ships), bool), f"It needs {what}.", is_counted=False)
     firsts, reach_deg = np.flatnonzero(changes(fixes.ship)), FAR_NM / NM_PER_DEGREE
     south, west = (np.minimum.reduceat(axis, firsts) for axis in (fixes.lat, fixes.lon))
     north, east = (np.maximum.reduceat(axis, firsts) for axis in (fixes.lat, fixes.lon))
     boxes = shapely.box(west - reach_deg, south - reach_deg, east + reach_deg, north + reach_deg)
     is_near = east - west > 180  # across 180°, where its box holds all but the part that matters
     is_near[shapely.STRtree([zone.area for zone in zones]).query(boxes)[0]] = True
-    return Need(
-        is_near & bool(zones), f"It needs {what}{' in these waters' * bool(zones)}.", is_counted=False
-    )
+    return Need(is_near, f"It needs {what} in these waters.", is_counted=False)
 
 
 def giving(scene: Scene, *columns: str) -> np.ndarray:

@@ -13,6 +13,7 @@ import polars as pl
 import shapely
 
 from trajad_core.ais.areas import named_area
+from trajad_core.ais.columns.values import numbers
 from trajad_core.ais.options import ImportOptions
 from trajad_core.ais.senders import flag_state
 from trajad_core.ais.summary import Summary
@@ -89,25 +90,16 @@ def with_flags(found: pl.DataFrame) -> pl.DataFrame:
     return found.with_columns(flag=flag).sort(VISITS_IN_ORDER)
 
 
-# Degrees, then perhaps minutes and seconds, and the hemisphere.
-_ANGLE = r"(\d{1,3}(?:\.\d+)?)(?:[°\s]+(\d\d?(?:\.\d+)?))?(?:[′'\s]+(\d\d?(?:\.\d+)?))?[°′'″\"\s]*"
-_ON_A_CHART = re.compile(rf"{_ANGLE}([NS])[,;\s]*{_ANGLE}([EW])", re.IGNORECASE)
-_DECIMAL = re.compile(r"([-+]?\d+(?:\.\d+)?)[,;\s]+([-+]?\d+(?:\.\d+)?)")
+_DECIMAL = r"([-+]?[\d.]+(?:e[-+]?\d+)?)"
+_AS_ON_A_CHART = r"(\d[^A-Z]*[NS])[,;\s]*(\d[^A-Z]*[EW])"
+_TWO_ANGLES = re.compile(rf"{_AS_ON_A_CHART}|{_DECIMAL}[,;\s]+{_DECIMAL}", re.IGNORECASE)
 
 
 def position_of(text: str) -> tuple[float, float]:
     """From "54°31.2′N 018°40.5′E" or "54.52, 18.675"."""
-
-    def degrees(whole: str, minutes: str, seconds: str, hemisphere: str) -> float:
-        parts = [float(part or 0) for part in (whole, minutes, seconds)]
-        angle = parts[0] + parts[1] / 60 + parts[2] / 3600 if max(parts[1:]) < 60 else math.inf
-        return -angle if hemisphere.upper() in "SW" else angle
-
-    lat = lon = math.inf
-    if match := _ON_A_CHART.fullmatch(text.strip()):
-        lat, lon = degrees(*match.groups()[:4]), degrees(*match.groups()[4:])
-    elif match := _DECIMAL.fullmatch(text.strip()):
-        lat, lon = map(float, match.groups())
+    match = _TWO_ANGLES.fullmatch(text.strip())
+    angles = [*filter(None, match.groups())] if match else ["", ""]
+    lat, lon = numbers(pl.Series(angles), position=True).fill_null(math.inf)
     if abs(lat) > 90 or abs(lon) > 180:
         raise TrajadError(
             f'"{text}" is not a position. Give the latitude first, as 54°31.2′N 018°40.5′E or 54.52, 18.675.'

@@ -60,7 +60,7 @@ class Delivery:
 
     def owed(self, ledger: "Ledger") -> list[tuple[int, dict[str, Any]]]:
         alerts = ledger.alerts_after(min([self.up_to + 1, *self.passed_over]) - 1, self.since)
-        return [each for each in alerts if each[0] > self.up_to or each[0] in self.passed_over]
+        return [(number, alert) for number, alert in alerts if not self.has_brought(number)]
 
 
 class Ledger:
