@@ -12,6 +12,7 @@ from cases.waters import (
     event,
     event_log,
     find_cases,
+    findings,
     listed,
     minutes,
     mmsi,
@@ -23,6 +24,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from simulated import OPEN_SEA, ship
 
+from trajad_core.cases.changes import case_label
+from trajad_core.cases.finding import join_cases
 from trajad_core.cases.listing import AnalystsWord
 from trajad_core.engine import find_events
 from trajad_core.events.settings import EventSettings
@@ -52,6 +55,23 @@ def test_a_long_faint_sign_does_not_chain_two_episodes():
         event(1, "drift", 0, 30), event(1, "loitering", 0, 600, 1.2), event(1, "jump", 500, 510, 2.8)
     )
     assert cases["kinds"].to_list() == [["drift", "loitering"], ["jump"]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "minutes_between", "count"), [("odd_track", 10, 1), ("odd_track", 40, 2), ("jump", 10, 2)]
+)
+def test_an_odd_stretch_on_the_way_to_a_stop_is_of_its_case_wherever_it_began(kind, minutes_between, count):
+    before = event(1, kind, 0, 60, north=-14)
+    stop = event(1, "sudden_stop", 60 + minutes_between, 61 + minutes_between)
+    assert len(join_cases(findings(before, stop))) == count
+
+
+def test_only_a_collision_is_labelled_one():
+    passes = [event(n, "close_encounter", other=n + 1, is_grave=n == 1) for n in (1, 3)]
+    assert [case_label(case) for case in ranked(*passes).to_dicts()] == [
+        "Possible collision",
+        "Close encounter",
+    ]
 
 
 def test_both_ships_of_an_encounter_share_its_case():
@@ -274,6 +294,21 @@ def test_an_odd_track_is_listed_only_if_it_cost_the_ship_miles(lane_and_stray, m
     scores = run.scores["habits"].with_columns(figures=pl.lit(json.dumps(figures)), rarity=2.0)
     cases = find_cases(traffic, replace(run, scores={"habits": scores}), event_log())
     assert cases["findings"][0][0]["size"] == (5 - made_good_nm) * is_listed  # a tenth is wind and tide
+    assert (mmsi(1) in listed(cases)["mmsi"]) == is_listed
+
+
+@pytest.mark.parametrize(("sailed_nm", "is_listed"), [(3.0, False), (5.0, True)])
+def test_against_the_traffic_takes_as_many_miles_as_against_a_charted_lane(
+    lane_and_stray, sailed_nm, is_listed
+):
+    traffic = traffic_of(*lane_and_stray)
+    run = train(traffic.trajectories)
+    figures = {"cruise_kn": 12, "duration_s": 300 * sailed_nm, "course_deg": 270, "flow_deg": 90}
+    figures |= {"sailed_nm": sailed_nm, "made_good_nm": sailed_nm}
+    scores = run.scores["habits"].with_columns(
+        figures=pl.lit(json.dumps(figures)), rarity=2.0, sign=pl.lit("direction")
+    )
+    cases = find_cases(traffic, replace(run, scores={"habits": scores}), event_log())
     assert (mmsi(1) in listed(cases)["mmsi"]) == is_listed
 
 

@@ -134,6 +134,7 @@ def test_change_thresholds_upload_a_zone_and_review_its_cases(server, page, data
     page.get_by_label("Cases", exact=True).select_option("Full log")
     expect(page.locator(".line .name")).to_have_text(["219000002"])
     page.get_by_text("Export", exact=True).click()
+    expect(page.locator("label", has_text="Its events, a row each")).to_contain_text("1 event")
     page.get_by_text("Its events, a row each").click()
     _, content = save_download(page.get_by_role("button", name="CSV"))
     assert pl.read_csv(content)["kind", "mmsi"].rows() == [("jump", 219_000_002)]

@@ -145,6 +145,12 @@ def kind_label(kind: str) -> str:
     return RULES[kind].label if kind in RULES else kind.replace("_", " ").capitalize()
 
 
+def case_label(case: Record) -> str:
+    """By its leading finding. A trajectory that is no case has none."""
+    kind, is_grave = case["kinds"][0], bool(case["findings"] and case["findings"][0]["is_grave"])
+    return (is_grave and kind in RULES and RULES[kind].grave_label) or kind_label(kind)
+
+
 def grounds_of(case: Record) -> dict[str, str]:
     """What makes a case graver when it is added, each with its sentence: a ship, a zone, another kind.
 
@@ -334,7 +340,7 @@ def _joined_text(case: Record, update: Update) -> str:
     """Names the case as a list shows it."""
     whose = ship_label(case["name"], case["mmsi"]) if case["mmsi"] else f"an {in_a_sentence(case['name'])}"
     when = f" from {case['start']:%d %b %H:%M}" * update.timed
-    return f"Joined to the case of {whose}, {in_a_sentence(kind_label(case['kinds'][0]))}{when},"
+    return f"Joined to the case of {whose}, {in_a_sentence(case_label(case))}{when},"
 
 
 def _withdrawal(record: Record, was: Record, what: str, update: Update) -> Change:

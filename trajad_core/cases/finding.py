@@ -177,6 +177,8 @@ def _leaders(findings: pl.DataFrame) -> np.ndarray:
     lat, lon = findings["lat"].to_numpy(), findings["lon"].to_numpy()
     near = geo.distance_nm(lat[first], lon[first], lat[second], lon[second]) <= reach_nm
     near |= start_s[other] <= end_s[one]  # each is placed at its start, and the ship has sailed on since
+    is_stretch = (findings["kind"] == ODD_TRACK).to_numpy()  # it may end many miles from where it is placed
+    near |= is_stretch[first] | is_stretch[second]
     first, second = first[near], second[near]
 
     # A routine finding of two ships that follows another must not draw its second ship's findings in.

@@ -61,12 +61,13 @@ def _miles_astray(timed: bool) -> pl.Expr:
     lost_nm = at_own_speed - figure("made_good_nm")
     lost_nm = pl.max_horizontal(lost_nm, -ranking.GAINED_TIMES * lost_nm)
     against = -(figure("course_deg") - figure("flow_deg")).radians().cos()
+    as_against_a_lane = ranking.ASTRAY_NM / ranking.WRONG_WAY_NM  # both matter in full from the same miles
     # A ship may come from a quiet berth, or be bound for one.
     is_on_the_way = (pl.col("odd_start") > pl.col("start")) & (pl.col("odd_end") < pl.col("end"))
     aside_nm = (figure("sailed_nm") ** 2 - figure("made_good_nm") ** 2).clip(0).sqrt() / 2  # as a dog-leg
     astray = pl.max_horizontal(
         pl.when(lost_nm > SAME_SPEED * at_own_speed).then(lost_nm).otherwise(0),  # wind and tide do less
         pl.when(is_on_the_way).then(2 * pl.max_horizontal(figure("off_routes_nm"), aside_nm)),  # and back
-        pl.when(pl.col("sign") == "direction").then(against * figure("sailed_nm")),
+        pl.when(pl.col("sign") == "direction").then(against * figure("sailed_nm") * as_against_a_lane),
     )
     return astray.fill_null(ranking.ASTRAY_NM / 2).round(4)  # the paper's detectors measure nothing

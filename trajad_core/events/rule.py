@@ -138,6 +138,7 @@ class Rule:
     label: str
     colour: tuple[int, int, int]  # mostly from Okabe and Ito's colour-blind-safe set
     meaning: str
+    grave_label: str | None = None  # of a case that a grave event of this kind leads
     look_back_s: float  # how much of a ship's past it reads to find an event that has just happened
     figures: Sequence[str]  # what it measures, each with its unit in its name
     measures: Mapping[str, Measure]  # by names that no other rule has

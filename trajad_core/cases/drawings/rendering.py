@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from trajad_core.ais.senders import flag_state
-from trajad_core.cases.changes import kind_label
+from trajad_core.cases.changes import case_label, kind_label
 from trajad_core.cases.drawings import sheet, timeline
 from trajad_core.events.rules import RULES
 from trajad_core.words import (
@@ -67,6 +67,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "kind": kind_label,
+        "label": case_label,
         "in_a_sentence": in_a_sentence,
         "colour": _colour,
         "sentence": left_to_right,

@@ -28,7 +28,7 @@ from trajad_core.cases.review.queue import (
     Queue,
 )
 from trajad_core.cases.review.verdicts import AS_JUDGED, DECISION, DISMISSED, verdict_table
-from trajad_core.dashboard.review_page.view import DeskView, choices_of
+from trajad_core.dashboard.review_page.view import DeskView, export_counts
 from trajad_core.detectors import catalogue
 from trajad_core.services.findings import event_log, is_begun_anew, ledger_of, word_on
 from trajad_core.services.models import model_id_of, refresh_note
@@ -104,7 +104,7 @@ def draw(view: DeskView) -> Screen:
         "timed": data.traffic.timed,
         "data_name": workspace().dataset(data.id).label,
         "seen_id": review.standing["id"].max() or 0,
-        "export_counts": {name: len(cases) for name, cases in choices_of(review, queue, case).items()},
+        "export_counts": export_counts(view, review, queue, case),
     }
 
 

@@ -18,6 +18,7 @@ from trajad_core.services.reporting import export_cases, make_report
 from trajad_core.services.reviewing import Handover, last_looked_s, review_of
 from trajad_core.store.period import Period
 from trajad_core.tables import table_bytes
+from trajad_core.words import count_text
 
 AS_FILTERED, ITS_EVENTS = "The list as filtered", "Its events, a row each"
 CHOICES = ("All cases", "Reviewed", "Confirmed anomalies", AS_FILTERED, ITS_EVENTS, "This case")
@@ -133,6 +134,16 @@ def choices_of(review: Review, queue: Queue, case: Case | None) -> dict[str, pl.
     return dict(zip(CHOICES, chosen, strict=True))
 
 
+def export_counts(view: DeskView, review: Review, queue: Queue, case: Case | None) -> dict[str, str]:
+    counts = {name: count_text(len(cases), "case") for name, cases in choices_of(review, queue, case).items()}
+    return counts | {ITS_EVENTS: count_text(len(_events_of(queue.listed, review, view)), "event")}
+
+
+def _events_of(cases: pl.DataFrame, review: Review, view: DeskView) -> pl.DataFrame:
+    its = pl.col("event_id").is_in(cases["event_ids"].explode(empty_as_null=False).implode())
+    return review.events.filter(its, pl.col("kind") == view.filter.kind if view.filter.kind else True)
+
+
 def export(asked: Export) -> bytes:
     view = asked.view
     data, review = view.open()
@@ -145,7 +156,5 @@ def export(asked: Export) -> bytes:
     if cases.is_empty():
         raise TrajadError(f'"{asked.choice}" holds no case.')
     if asked.choice == ITS_EVENTS:
-        its = pl.col("event_id").is_in(cases["event_ids"].explode(empty_as_null=False).implode())
-        events = review.events.filter(its)
-        return table_bytes(events.filter(kind=kind) if (kind := view.filter.kind) else events, asked.format)
+        return table_bytes(_events_of(cases, review, view), asked.format)
     return export_cases(review, cases, asked.format, workspace().dataset(data.id).label)

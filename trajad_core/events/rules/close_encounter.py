@@ -393,6 +393,7 @@ _OF_EACH_SHIP = ("speed_kn", "came_kn", *_AFTERMATH)
 RULE = Rule(
     kind="close_encounter",
     label="Close encounter",
+    grave_label="Possible collision",
     colour=(227, 26, 28),
     meaning="Two ships collide, or pass far closer under way than ships do there.",
     look_back_s=WAY_S + CONTACT_S,

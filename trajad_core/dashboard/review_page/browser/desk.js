@@ -289,7 +289,7 @@ class Desk {
       title: last ? `Undo: ${last.label}` : "",
     });
     for (const count of this.all("[data-count]"))
-      count.textContent = counted(this.screen.export_counts?.[count.dataset.count] ?? 0, "case");
+      count.textContent = this.screen.export_counts?.[count.dataset.count] ?? "";
     for (const option of this.all('[name="kind"] [data-label]')) {
       const count = this.screen.kind_counts?.[option.value] ?? 0;
       option.textContent = `${option.dataset.label} (${count.toLocaleString("en")})`;
