@@ -1,4 +1,7 @@
-"""Every benchmark, one after another. Each also runs alone: python -m benchmarks.kernels"""
+"""The benchmarks that need no files of yours, one after another.
+
+Each also runs alone: python -m benchmarks.kernels
+"""
 
 import subprocess
 import sys

@@ -136,7 +136,7 @@ DEEDS = st.lists(st.tuples(st.integers(1, 6), st.sampled_from([0.25, 0.5, 1.0, 2
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(DEEDS, st.sampled_from([0, 40, 700]))
-def test_the_count_is_the_documented_formula(deeds, others_heard):
+def test_the_count_is_what_the_formula_gives_by_hand(deeds, others_heard):
     """For ship 1 and a size of 1, all at one spot, of a measure that has no default figures."""
     rows = pl.DataFrame(
         [(1, 1.0), *deeds], {"ship": pl.Int64, "size": pl.Float64}, orient="row"

@@ -141,7 +141,7 @@ def test_an_hour_60_degrees_off_course_is_half_the_size_of_an_hour_stopped():
     assert size(60, 12, 30) / size(60, 0.2, 90) == pytest.approx(0.5, abs=0.07)
 
 
-def test_a_ship_that_is_last_heard_stopping_by_the_shore_has_less_the_benefit_of_the_doubt():
+def test_a_ship_that_is_last_heard_stopping_by_the_shore_gets_the_benefit_of_the_doubt():
     def size(origin):
         voyage = ship(1, [(300, 12, 90), (10, 5, 90), (60, 0.3, 90)], origin=origin, every_s=300)
         return (

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from map_pages import cells_of, layers_of, sent_to
 from seas import OFF_LANE, lane_traffic
-from simulated import DAY_S, FIRST_DAY_S, voyage
+from simulated import DAY_S, FIRST_DAY_S, HOME, ship, voyage
 from trained import add_model
 
 from trajad_core.ais.loading import load
@@ -32,7 +32,7 @@ from trajad_core.store.period import Period
 
 def add_data(*more, origin=(54.5, 19.0), count=30):
     odd = voyage(OFF_LANE, 999, origin=origin).with_columns(name=pl.lit("Żółć"))
-    reports = pl.concat([lane_traffic(count, origin=origin), odd, *more], how="diagonal")
+    reports = pl.concat([lane_traffic(count, origin=origin), odd, *more], how="diagonal_relaxed")
     return open_data(workspace().add_dataset(load(reports), "Lanes"))
 
 
@@ -90,6 +90,18 @@ def test_a_period_narrows_the_table_and_cuts_the_tracks(app):
     assert set(sent_to(app, "score_map")["time"]["ships"]) == {4}
     cut = during(data.trajectories, period)
     assert np.diff(cut.offsets).tolist() == [21] * 4  # a report a minute
+
+
+def test_a_period_cuts_an_odd_stretch_too(app):
+    legs = [(40, 12, 0), (80, 3, 0), (40, 12, 0)]
+    slow = ship(7, legs, every_s=60, origin=HOME, dawn=datetime.fromtimestamp(FIRST_DAY_S + 20 * DAY_S, UTC))
+    add_model(
+        add_data(slow.with_columns(pl.col("mmsi").cast(pl.String), trajectory_id=pl.lit("slow"))), "habits"
+    )
+    app.query_params["time"] = "20231205T0110_20231205T0130"  # 20 of its slow minutes: one mile
+    assert not app.run().exception
+    (stretch,) = json.loads(app.session_state["hosted_files"]["stretches"].content)
+    assert np.ptp(stretch["path"][1::2]) * 60 == pytest.approx(1, abs=0.06)
 
 
 @pytest.mark.parametrize("time", ["noon", "20231115T0100_20231115T0000", "00010101T0000+01_20231115T0000"])

@@ -7,6 +7,7 @@ import shapely
 from judging import give
 from seas import lane_traffic
 from simulated import voyage
+from trained import add_model
 
 from trajad_core.ais.loading import load
 from trajad_core.ais.options import ImportOptions, Segmentation
@@ -15,7 +16,7 @@ from trajad_core.dashboard.review_page import routes, screen
 from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.model.settings import Settings
 from trajad_core.progress import silent
-from trajad_core.services.models import train_and_save
+from trajad_core.services.models import choose, train_and_save
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.zones import use_zones
 from trajad_core.waters.zones import Zone
@@ -42,6 +43,15 @@ def test_empty_pages_say_what_to_do(app):
         "No verdict ",
     ]
     assert "No data is open" in open_page(app, "review").info[0].value
+
+
+@pytest.mark.parametrize("link", [{"case": "any"}, {}], ids=["an alert's link", "a plain link"])
+def test_only_an_alerts_link_opens_with_the_watchs_model_while_another_is_on_trial(app, link):
+    data = open_data(workspace().add_dataset(load(lane_traffic(8)), "Lanes"))
+    choose(data.id, watchs_id := add_model(data, "dbscan"))
+    on_trial_id = add_model(data, "som")
+    app.query_params.update(link, data=data.id)
+    assert app.run().session_state["open"]["model"] == (watchs_id if link else on_trial_id)
 
 
 def test_scoring_other_waters_with_a_saved_model_advises_a_retrain(app):

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import shapely
 from seas import lane_traffic
-from simulated import FIRST_DAY_S, voyage
+from simulated import FIRST_DAY_S, ship, voyage
 
 from trajad_core.ais.loading import load
 from trajad_core.cases.drawings.backdrop import Room, draw_backdrop
@@ -21,6 +21,8 @@ from trajad_core.cases.listing import NormalRule
 from trajad_core.cases.review.evidence import evidence_of
 from trajad_core.cases.review.queue import ALL_TRAJECTORIES, FLAGGED, IS_LISTED, Filter, Queue
 from trajad_core.cases.review.verdicts import Subject, verdict_table, verdicts_of
+from trajad_core.dashboard.review_page import screen
+from trajad_core.dashboard.review_page.view import DeskView
 from trajad_core.services.datasets import prepare_first_visit
 from trajad_core.services.opened import open_data, workspace
 from trajad_core.services.reviewing import review_of
@@ -238,6 +240,14 @@ def test_a_collision_after_a_ships_last_report_is_on_the_map_the_charts_and_the_
     ((_, (at, _)),) = draw_timeline(evidence).events
     played = replay(review.book.traffic.reports, evidence, sheet)
     assert (at, played["opens_at_s"], played["duration_s"]) == pytest.approx((0.5, 1500, 3000), rel=0.02)
+
+
+def test_a_collision_is_called_one_in_the_brief_and_on_its_page():
+    tracks = ship(1, [(30, 12, 90), (10, 0, 90)], east=-6), ship(2, [(30, 12, 0), (10, 0, 0)], north=-6.01)
+    data_id, _ = ids = added(pl.concat(tracks))
+    (case_id,) = harbour.review(ids).cases.drop_nulls("rank")["case_id"]
+    for view in (DeskView(data_id), DeskView(data_id, case_ids=(case_id,))):
+        assert "</i>Possible collision<" in "".join(screen.draw(view)["slots"].values())
 
 
 def test_a_case_shows_the_draught_of_its_time_and_draws_a_silence_as_one():
