@@ -207,6 +207,18 @@ def test_without_types_a_circling_boat_is_at_work(ship_type, events):
     assert len(encounters(*tracks)) == events
 
 
+@pytest.mark.parametrize("every_s", [3, 10, 30])
+@pytest.mark.parametrize("astern_m", [30, 40, 50])
+def test_gps_scatter_does_not_hide_when_a_ship_ran_into_the_one_ahead(astern_m, every_s):
+    """Neither gives its length, and afterwards they lie together."""
+    after = [(1, 5, 90), (20, 1, 90)]
+    ahead = ship(1, [(30, 7, 90), *after], east=-3.5, every_s=every_s)
+    astern = ship(2, [(30, 19, 90), *after], east=-9.5 - astern_m / 1852, every_s=every_s)
+    event = log_of(ahead, astern).table.row(by_predicate=pl.col("kind") == "close_encounter", named=True)
+    assert event["sentence"].startswith("May have collided")
+    assert event["start"].minute * 60 + event["start"].second == pytest.approx(1800, abs=15)
+
+
 def long_range(track, when, decimals=6):
     """As message 27 gives them: to a tenth of a minute."""
     rounded = ((pl.col("lat", "lon") * 600).round() / 600).round(decimals)

@@ -190,6 +190,7 @@ def _closest(
     for pair in range(len(fix)):
         one, other = fix[pair], other_fix[pair]
         nm_per_lon = NM_PER_DEGREE * np.cos(np.radians(lat[one]))
+        met_s, met_east_nm, met_north_nm = np.inf, 0.0, 0.0
         for sample in range(int(2 * TICK_S / SAMPLE_S) + 1):
             moment_s = np.rint(about_s[pair]) - TICK_S + sample * SAMPLE_S
             one, other = (
@@ -212,9 +213,12 @@ def _closest(
                 east_nm, north_nm = east_nm + east * hours, north_nm + north * hours
                 east_kn, north_kn = east_kn + east, north_kn + north
             miles, seconds = _approach(east_nm, north_nm, east_kn, north_kn, SAMPLE_S / 2)
-            # Ships that have collided lie together. They are closest when they meet, not later.
-            together = east_kn**2 + north_kn**2 < UNDER_WAY_KN**2
+            # Ships that have collided lie together. They are closest when they meet, not later. That shows
+            # in the way made since, as between reports seconds apart GPS scatter reads as speed.
+            since_nm = np.sqrt((east_nm - met_east_nm) ** 2 + (north_nm - met_north_nm) ** 2)
+            together = since_nm < UNDER_WAY_KN * (moment_s - met_s) / 3600
             if miles < apart_nm[pair] - together * JITTER_NM:
                 when_s[pair], apart_nm[pair] = moment_s + seconds, miles
+                met_s, met_east_nm, met_north_nm = moment_s, east_nm, north_nm
                 fix[pair], other_fix[pair] = one, other
     return when_s, apart_nm
