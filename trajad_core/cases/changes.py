@@ -139,16 +139,15 @@ def findings_in(cases: pl.DataFrame) -> pl.DataFrame:
     return each.with_columns(leads=pl.col("case_id").is_first_distinct())
 
 
-def kind_label(kind: str) -> str:
-    if kind == ODD_TRACK:
-        return "Odd track"
-    return RULES[kind].label if kind in RULES else kind.replace("_", " ").capitalize()
+def kind_label(kind: str, is_grave: bool = False) -> str:
+    if rule := RULES.get(kind):
+        return rule.grave_label if is_grave and rule.grave_label else rule.label
+    return kind.replace("_", " ").capitalize()
 
 
 def case_label(case: Record) -> str:
     """By its leading finding. A trajectory that is no case has none."""
-    kind, is_grave = case["kinds"][0], bool(case["findings"] and case["findings"][0]["is_grave"])
-    return (is_grave and kind in RULES and RULES[kind].grave_label) or kind_label(kind)
+    return kind_label(case["kinds"][0], bool(case["findings"] and case["findings"][0]["is_grave"]))
 
 
 def grounds_of(case: Record) -> dict[str, str]:

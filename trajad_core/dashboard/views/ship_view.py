@@ -10,13 +10,12 @@ import streamlit as st
 from trajad_core.ais.senders import flag_state
 from trajad_core.ais.traffic import Traffic
 from trajad_core.ais.trajectories import UTC_TIME
-from trajad_core.cases.changes import case_label
+from trajad_core.cases.changes import kind_label
 from trajad_core.cases.review.queue import IS_STANDING
 from trajad_core.cases.review.verdicts import DECISION, on_ship, verdict_table
 from trajad_core.dashboard import state
 from trajad_core.dashboard.maps import layers
 from trajad_core.dashboard.maps.basemap import FULL_HEIGHT, show_map
-from trajad_core.dashboard.maps.overlays import LABELS
 from trajad_core.dashboard.maps.time_bar import SPARSE_LOST_AFTER_S, TimeBar
 from trajad_core.dashboard.maps.track_layers import SILENT_S, TRAFFIC_COLOUR, report_layers
 from trajad_core.dashboard.paged_table import PageLink, TableColumn, TableRow, paged_table, row_of
@@ -93,22 +92,23 @@ def _findings(history: ShipHistory) -> pl.DataFrame:
         meetings = event_log(dataset_id).table.drop_nulls("other_mmsi")
         meetings = meetings.filter(is_it != is_its_partner)
         told = ("mmsi", "other_mmsi", "name", "start", "end", "lat", "lon", "sentence")
-        labels = pl.Series(list(map(case_label, cases["kinds", "findings"].to_dicts())), dtype=pl.String)
+        leading = pl.col("findings").list.first().struct
         its = [
-            cases.with_columns(badge=labels).select(
-                *told, "case_id", "badge", what=pl.lit(CASE), kind=pl.col("kinds").list.first()
+            cases.select(
+                *told,
+                "case_id",
+                what=pl.lit(CASE),
+                kind=pl.col("kinds").list.first(),
+                is_grave=leading["is_grave"],
             ),
             meetings.join(cases, ["mmsi", "other_mmsi", "start"], "anti").select(
-                *told,
-                case_id="event_id",
-                badge=pl.col("kind").replace(LABELS),
-                what=pl.lit(MEETING),
-                kind="kind",
+                *told, case_id="event_id", what=pl.lit(MEETING), kind="kind", is_grave=False
             ),
         ]
         parts.append(pl.concat(its).with_columns(dataset_id=pl.lit(dataset_id)))
     found, is_the_other = pl.concat(parts), ~is_it
-    return found.with_columns(
+    return found.drop("is_grave").with_columns(
+        badge=pl.Series([kind_label(*each) for each in found["kind", "is_grave"].rows()], dtype=pl.String),
         sentence=pl.when(is_the_other)
         .then(pl.format("{}: {}", pl.coalesce("name", "mmsi"), "sentence"))
         .otherwise("sentence"),
