@@ -219,7 +219,7 @@ def test_a_failed_import_brings_its_message_into_view(visit, tmp_path):
     field(tab, "path").fill(str(path))
     tab.get_by_role("button", name="Read", exact=True).click()
     message = shown(tab.get_by_text("Cannot tell which columns"))
-    for section in ("Filters", "Splitting into trajectories"):
+    for section in ("Splitting into trajectories", "Filters"):  # from below, so that neither moves the other
         tab.get_by_text(section, exact=True).click()
     again = tab.get_by_role("button", name="Import bad.csv again")
     expect(again).not_to_be_in_viewport()
@@ -240,6 +240,23 @@ def test_an_import_is_followed_on_another_page_until_its_scores_show(visit, hold
     expect(tab.get_by_test_id("stProgress")).to_contain_text("Saving")
     hold.unlink()
     expect(tab.locator(".tallies")).to_contain_text("of 9")
+
+
+def test_an_import_that_ends_leaves_a_dialog_open_and_shows_once_that_is_closed(visit, hold, tmp_path):
+    lane_traffic(9).write_csv(path := tmp_path / "tuesday.csv")
+    tab = visit("data")
+    field(tab, "path").fill(str(path))
+    tab.get_by_role("button", name="Read", exact=True).click()
+    expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+    go(tab, "Workspace")
+    tab.get_by_role("button", name="Rename").first.click()
+    (name := tab.get_by_role("dialog").get_by_role("textbox")).fill("Half a na")
+    hold.unlink()
+    until(tab, workspace().models, len)  # which are trained after the import
+    tab.wait_for_timeout(1200)  # for the progress bar to ask twice more
+    expect(name).to_have_value("Half a na")
+    tab.keyboard.press("Escape")
+    expect(tab.locator(".st-key-what_is_open")).to_contain_text("tuesday.csv")
 
 
 def test_a_tab_keeps_its_detector_and_looking_saves_nothing(visit, data):

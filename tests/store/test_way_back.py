@@ -147,6 +147,21 @@ def test_a_run_of_thin_days_pushes_out_one_day_at_most(tmp_path):
     assert added.reports == 2 * 1440 + 4 * 40 and added.question
 
 
+def test_what_is_said_of_an_added_file_is_true_though_it_is_taken_out_during_the_search(
+    tmp_path, monkeypatch
+):
+    data_id = workspace().add_dataset(load(DAYS[0]), "Sea")
+    DAYS[1].write_parquet(path := tmp_path / "day.parquet")
+
+    def take_out_meanwhile(*_):
+        workspace().store(data_id).take_out(path.name)
+        return 0
+
+    monkeypatch.setattr("trajad_core.services.growing.search_changed_days", take_out_meanwhile)
+    attempt = import_files(ImportAttempt(FileSource.of_path(path), add_to=data_id), silent)
+    assert attempt.added == "Added 144 reports, with 0 new cases."
+
+
 def test_adding_says_when_every_row_was_dropped(tmp_path):
     data_id = workspace().add_dataset(load(DAYS[:2]), "Sea")
     workspace().keep_days(data_id, 1)

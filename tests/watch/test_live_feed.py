@@ -9,13 +9,14 @@ import polars as pl
 import pytest
 from strait import SOUTH, UP_LON, Running, Sender, at, nmea, ordinary, passage, soon, stopping
 
-from trajad_core.ais.loading import load
+from trajad_core.ais.loading import load, read_rows
 from trajad_core.services import growing
+from trajad_core.services.findings import ledger_of
 from trajad_core.services.opened import workspace
 from trajad_core.services.reviewing import standing_cases
 from trajad_core.services.watch import feed, searcher
 from trajad_core.services.watch.health import health_of
-from trajad_core.services.watch.status import STILL_LEARNING
+from trajad_core.services.watch.status import STILL_LEARNING, Status
 from trajad_core.services.watch.watching import Watch
 from trajad_core.services.zones import use_zones
 from trajad_core.waters.zone_files import read_zones
@@ -106,6 +107,21 @@ def test_a_stop_in_a_lane_does_not_wait_for_a_slow_search_of_all_ships(tmp_path,
         sender.send(None)
         running.thread.join()
     assert (alert["mmsi"], alert["kinds"].split(",")[0]) == (219_009_001, "stopped")
+
+
+def test_a_day_is_not_judged_while_its_last_hours_wait_to_be_added():
+    """As when a feed catches up after an outage. Judged without them, the day would lose their cases."""
+    reports = pl.concat([ordinary(0, days=3, each_day=24), stopping(1440 + 1270, stopped_min=60)])
+    dataset_id = workspace().add_dataset(load(ordinary(0, each_day=24)), "strait")
+    growing.begin_growing(dataset_id)
+    status, clock = Status(dataset_id, print), at(2 * 1440 + 370)
+    workspace().append(dataset_id, load(reports.filter(pl.col("time") < at(1440 + 600))))
+    status.receive(read_rows(reports.filter(pl.col("time").is_between(at(1440 + 600), clock))))
+    (searches := searcher.Searcher(status)).note(at(1440 + 600), clock)
+    for step in (searches._know_the_waters, searches._search_last_hours, searches._search_days):
+        step(clock)
+    alerts = [(alert["change"], alert["mmsi"]) for _, alert in ledger_of(dataset_id).alerts_after(0)]
+    assert alerts == [("new", 219_009_001)]
 
 
 def test_a_silent_feed_is_one_notice_and_no_gap(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ from trajad_core.services.opened import workspace
 from trajad_core.tables import FORMATS, table_bytes
 
 MOST_LISTED = 8
+DIALOG_IS_OPEN = "dialog_is_open"  # in the session, until the whole page runs again
 
 
 def button(label: str, key: str, *, disabled: bool = False, **options: Any) -> bool:
@@ -42,6 +43,21 @@ def button(label: str, key: str, *, disabled: bool = False, **options: Any) -> b
         return False
     clicked.discard(key)
     return not disabled
+
+
+def dialog(title: str, **options: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """As `st.dialog`, but known to be open. A run of the whole page would close it, so timers start none."""
+
+    def decorate(draw: Callable[..., None]) -> Callable[..., None]:
+        @st.dialog(title, on_dismiss="rerun", **options)
+        @wraps(draw)
+        def opened(*given: Any) -> None:
+            st.session_state[DIALOG_IS_OPEN] = True
+            draw(*given)
+
+        return opened
+
+    return decorate
 
 
 def download(label: str, make: Callable[[], bytes | str], file_name: str, key: str, **options: Any) -> None:

@@ -53,6 +53,7 @@ def drawing() -> Iterator[None]:
 
 def show(page: st.Page) -> None:
     st.set_page_config(page_title=f"{page.title} · trajad")
+    st.session_state[actions.DIALOG_IS_OPEN] = False
     st.logo(LOGO)
     st.html(ASSETS / "shell.css")
     with st.container(key="scripts"):

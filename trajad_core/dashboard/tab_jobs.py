@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from trajad_core.dashboard import state
+from trajad_core.dashboard import actions, state
 from trajad_core.dashboard.text import plain
 from trajad_core.errors import Cancelled, TrajadError
 from trajad_core.model.settings import Settings
@@ -52,8 +52,8 @@ def result_or_notice(job: Job, cancelled: str) -> Any:
 
 @st.fragment(run_every=0.5)  # each run costs the browser a twentieth of a second
 def show_progress(job: Job, key: str) -> None:
-    """A progress bar and a Cancel button. Reruns the page when the job ends."""
-    if not job.running:
+    """A progress bar and a Cancel button. Reruns the page once the job has ended and no dialog is open."""
+    if not (job.running or st.session_state[actions.DIALOG_IS_OPEN]):
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(job.share, plain(job.doing))

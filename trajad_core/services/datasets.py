@@ -27,7 +27,6 @@ from trajad_core.services.models import ensure_a_model, train_and_save
 from trajad_core.services.opened import add_data, open_data, workspace
 from trajad_core.store import retention, sources
 from trajad_core.store.manifest import Manifest
-from trajad_core.store.store import account_of
 from trajad_core.words import count_text
 
 _lock = threading.RLock()
@@ -112,7 +111,7 @@ def _add(attempt: ImportAttempt, data_id: str, rows: Rows, progress: Progress) -
         return replace(attempt, added="The reports were added before you cancelled.")
     finally:
         _forget_sample(data_id, before.revision)
-    account = account_of(rows.summary, before.summary, store.manifest.summary)
+    account = growth.account
     dropped = f" Left out: {dropped_text(account)}." * bool(account.dropped)
     if growth.new_reports:
         reports, cases = count_text(growth.new_reports, "report"), count_text(growth.new_cases, "new case")

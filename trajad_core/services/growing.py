@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from trajad_core import engine
 from trajad_core.ais.loading import Rows
 from trajad_core.ais.senders import is_mmsi
+from trajad_core.ais.summary import Summary
 from trajad_core.ais.traffic import Traffic
 from trajad_core.cases import changes
 from trajad_core.cases.changes import EVER, NEVER, Update
@@ -31,6 +32,7 @@ from trajad_core.services.watch.health import health_of
 from trajad_core.services.zones import zones_digest, zones_of
 from trajad_core.store.manifest import Manifest
 from trajad_core.store.period import DAY, Period, midnight
+from trajad_core.store.store import account_of
 from trajad_core.waters.rarity import Confirmed
 from trajad_core.waters.record import TrafficRecord
 
@@ -51,6 +53,7 @@ class Growth:
     new_reports: int
     reports: int  # in the data set now
     new_cases: int
+    account: Summary  # see `account_of`
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,13 @@ def add(
     """Store what is new, refresh the model if that is due, and find the new cases."""
     begin_growing(dataset_id)
     progress(0, "Storing the new reports")
+    store = workspace().store(dataset_id)
+    before = store.manifest.summary
     added = workspace().append(dataset_id, new, other_waters)
-    return Growth(added.new_reports, added.reports, search_changed_days(dataset_id, part(progress, 0.3, 1)))
+    # Before the search, during which a file may be taken out.
+    account = account_of(new.summary, before, store.manifest.summary)
+    new_cases = search_changed_days(dataset_id, part(progress, 0.3, 1))
+    return Growth(added.new_reports, added.reports, new_cases, account)
 
 
 def begin_growing(dataset_id: str) -> None:

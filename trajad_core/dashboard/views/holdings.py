@@ -5,6 +5,7 @@ from datetime import date
 
 import streamlit as st
 
+from trajad_core.dashboard import actions
 from trajad_core.dashboard.sign_in import is_administrator
 from trajad_core.dashboard.text import explained, plain
 from trajad_core.services import datasets
@@ -29,7 +30,7 @@ def show_questions(entry: DatasetEntry) -> None:
                 choose_days_kept(entry.id)
 
 
-@st.dialog("How long to keep reports")
+@actions.dialog("How long to keep reports")
 def choose_days_kept(data_id: str) -> None:
     with explained():
         entry = workspace().dataset(data_id)
@@ -58,7 +59,7 @@ def open_files(data_id: str) -> None:
     _files(data_id)
 
 
-@st.dialog("Files of this data set", width="medium", on_dismiss="rerun")
+@actions.dialog("Files of this data set", width="medium")
 def _files(data_id: str) -> None:
     top = st.container()
     with explained():

@@ -127,7 +127,7 @@ def show_models() -> None:
             _manage(entry, workspace().rename_model, workspace().delete_model, kept)
 
 
-@st.dialog("The model's own detector")
+@actions.dialog("The model's own detector")
 def _choose_saved_detector(model_id: str) -> None:
     with explained():
         model = workspace().open_model(model_id)
@@ -239,7 +239,7 @@ def _manage(
         confirm_delete(f"**{plain(entry.name)}** will be deleted for good. {kept}", delete_here)
 
 
-@st.dialog("Rename")
+@actions.dialog("Rename")
 def _rename(name: str, rename: Callable[[str], None]) -> None:
     with st.form("rename", border=False):
         name = st.text_input("Name", name, max_chars=LONGEST_NAME)
@@ -247,7 +247,7 @@ def _rename(name: str, rename: Callable[[str], None]) -> None:
             _finish(partial(rename, name))
 
 
-@st.dialog("Delete?")
+@actions.dialog("Delete?")
 def confirm_delete(consequence: str, delete: Callable[[], None]) -> None:
     st.markdown(consequence)
     with st.container(horizontal=True):
@@ -257,7 +257,7 @@ def confirm_delete(consequence: str, delete: Callable[[], None]) -> None:
             st.rerun()
 
 
-@st.dialog("Upload a model")
+@actions.dialog("Upload a model")
 def _upload() -> None:
     uploaded = st.file_uploader("A .trajad file, from the dashboard or from `trajad fit`")
     if uploaded:

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import polars as pl
@@ -48,6 +48,7 @@ class Searcher:
         self._since: datetime | None = None  # the earliest report that no full search has seen
         self._batches = self._urgent_batches = 0  # how many have come, and had at the last urgent search
         self._read_s = time.monotonic()
+        self._settled_before: date | None = None
         self._imo_numbers: list[tuple[str, str]] = []  # by MMSI, of the last hours
         self._beside: engine.Waters | None = None  # what earlier days have shown
         self._learnt: tuple[engine.Waters, datetime, engine.Waters] | None = None  # from that, when, and what
@@ -84,10 +85,15 @@ class Searcher:
 
     def _search_days(self, clock: datetime) -> None:
         self._know_the_waters(clock)
+        before = (clock - growing.REACH).date()
         with self._status.working_on_days:
+            # A day is judged by what has been added to it. While a feed catches up, its end may still wait.
+            if before != self._settled_before:
+                self._status.store.settle()
+                self._settled_before = before
             models.refresh_if_due(self._dataset_id, today=clock.date())
             self._status.note_model()
-            self._count(growing.search_changed_days(self._dataset_id, before=(clock - growing.REACH).date()))
+            self._count(growing.search_changed_days(self._dataset_id, before=before))
 
     def _know_the_waters(self, clock: datetime) -> None:
         now, known = growing.waters_beside(self._dataset_id, self._up_to(clock, LAST_HOURS)), self._beside
