@@ -69,6 +69,15 @@ def test_a_sudden_stop_keeps_its_case_when_it_is_told_as_a_stop_before_a_collisi
     assert watch.finds(STOP, collision) == [("raised", 1, "close_encounter")]
 
 
+def test_a_listed_case_that_takes_in_routine_keeps_its_id(watch):
+    routine, collision = (
+        event(2, "loitering", 20, 50, rarity=0.5),
+        event(1, "close_encounter", 45, 46, 7, other=2),
+    )
+    assert watch.finds(event(1, "jump", 0, 1, rarity=4), STOP, routine) == [("new", 1, "jump")]
+    assert watch.finds(STOP, routine, collision) == [("raised", 1, "close_encounter")]
+
+
 def test_a_collision_is_not_raised_by_its_ships_stopping_and_lying_together_but_by_a_later_grounding(watch):
     collision = event(1, "close_encounter", 30, 30, rarity=5, other=2, is_grave=True)
     aftermath = (

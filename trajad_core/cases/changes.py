@@ -248,6 +248,7 @@ def _continued(episodes: pl.DataFrame, before: pl.DataFrame) -> tuple[dict[int, 
     """The case that each episode's row continues, and the row that any other case has been joined to."""
     episodes = episodes.with_columns(case_id=pl.int_range(pl.len()))
     now = findings_in(episodes).with_columns(ship=_SHIP)
+    listed_rows = episodes.filter(pl.col("set_aside").is_null())["case_id"].implode()
     areas = {*before.filter(_IS_OF_AN_AREA)["case_id"], *episodes.filter(_IS_OF_AN_AREA)["case_id"]}
     standing = before.select(
         "case_id", stands=pl.col("withdrawn").is_null(), listed=pl.col("set_aside").is_null()
@@ -259,12 +260,21 @@ def _continued(episodes: pl.DataFrame, before: pl.DataFrame) -> tuple[dict[int, 
     # must lead now, or be the same stop beneath something graver.
     is_a_stop = pl.col("kind", "kind_now").is_in((*STOPS, "sudden_stop"))
     retold = pl.col("leads") & (pl.col("leads_now") | pl.all_horizontal(is_a_stop))
+    # Or routine that an episode has taken in could lend it its id, and the listed case would be withdrawn.
+    stays_listed = pl.col("listed") & pl.col("case_id_now").is_in(listed_rows)
+    preferred = (
+        "stands",
+        stays_listed,
+        same_kind & pl.col("leads"),
+        "listed",
+        same_kind,
+        "priority",
+        overlap,
+    )
     pairs = (
         then.join(now, "ship", suffix="_now")
         .filter(overlap >= -SHIFT, same_kind | retold)
-        .sort(
-            "stands", same_kind & pl.col("leads"), "listed", same_kind, "priority", overlap, descending=True
-        )
+        .sort(preferred, descending=True)
     )
     continued: dict[int, str] = {}
     joined_to: dict[str, int] = {}
