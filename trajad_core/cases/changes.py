@@ -146,7 +146,7 @@ def kind_label(kind: str, is_grave: bool = False) -> str:
 
 
 def case_label(case: Record) -> str:
-    """By its leading finding. A trajectory that is no case has none."""
+    """By its leading finding. A flagged trajectory that is no case has a kind, but no findings."""
     return kind_label(case["kinds"][0], bool(case["findings"] and case["findings"][0]["is_grave"]))
 
 
@@ -260,7 +260,7 @@ def _continued(episodes: pl.DataFrame, before: pl.DataFrame) -> tuple[dict[int, 
     # must lead now, or be the same stop beneath something graver.
     is_a_stop = pl.col("kind", "kind_now").is_in((*STOPS, "sudden_stop"))
     retold = pl.col("leads") & (pl.col("leads_now") | pl.all_horizontal(is_a_stop))
-    # Or routine that an episode has taken in could lend it its id, and the listed case would be withdrawn.
+    # A listed case comes before routine that has joined it, or it would be withdrawn and alerted anew.
     stays_listed = pl.col("listed") & pl.col("case_id_now").is_in(listed_rows)
     preferred = (
         "stands",
