@@ -121,6 +121,7 @@ def test_a_position_reads_back_as_it_is_written(lat, lon):
         ("54 31.2 n 18 40.5 w", (54.52, -18.675)),
         ("54°31'12\"S, 18°40'30\"E", (-54.52, 18.675)),
         ("5431.2N 01840.5E", (54.52, 18.675)),
+        ("54°29′60.0″N 018°00′E", (54.5, 18)),
     ],
 )
 def test_a_position_is_read_as_programs_and_mariners_write_it(text, position):
@@ -128,7 +129,18 @@ def test_a_position_is_read_as_programs_and_mariners_write_it(text, position):
 
 
 @pytest.mark.parametrize(
-    "text", ["Gdynia", "91, 0", "54°61′N 018°00′E", "54,5 18,6", "54.5", "18°E 54°N", "54x3 18", "1.2.3 4"]
+    "text",
+    [
+        "Gdynia",
+        "91, 0",
+        "54°61′N 018°00′E",
+        "54°31′75″N 018°00′E",
+        "54,5 18,6",
+        "54.5",
+        "18°E 54°N",
+        "54x3 18",
+        "1.2.3 4",
+    ],
 )
 def test_what_is_no_position_is_refused(text):
     with pytest.raises(TrajadError, match="is not a position"):

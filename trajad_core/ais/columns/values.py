@@ -68,10 +68,12 @@ def _degrees_minutes(cells: pl.Series) -> pl.Series:
         r"^(\d{1,3})(\d\d\.\d+) ?([NS])$|^(\d{2,3})(\d\d\.\d+) ?([EW])$", "$1$4 $2$5$3$6"
     )  # GPS: ddmm.m
     degrees, minutes, seconds = (pl.col(name).cast(pl.Float64) for name in ("degrees", "minutes", "seconds"))
-    minutes = minutes.fill_null(0) + seconds.fill_null(0) / 60
+    seconds = seconds.fill_null(0)
+    minutes = minutes.fill_null(0) + seconds / 60
+    is_angle = (minutes < 60) & (seconds <= 60)  # programs round 59.96″ up to 60.0″
     sign = pl.when(pl.coalesce("before", "after").is_in(["S", "W", "-"])).then(-1).otherwise(1)
     parts = text.str.extract_groups(_DEGREES_MINUTES).struct.unnest()
-    return parts.select(pl.when(minutes < 60).then(sign * (degrees + minutes / 60))).to_series()
+    return parts.select(pl.when(is_angle).then(sign * (degrees + minutes / 60))).to_series()
 
 
 def labels(cells: pl.Series, convert: Callable[[str], str | None] = str) -> pl.Series:
