@@ -229,12 +229,17 @@ def test_a_failed_import_brings_its_message_into_view(visit, tmp_path):
     expect(message).to_be_in_viewport(ratio=1)
 
 
-def test_an_import_is_followed_on_another_page_until_its_scores_show(visit, hold, tmp_path):
-    lane_traffic(9).write_csv(path := tmp_path / "monday.csv")
+def begin_import(visit, path):
+    lane_traffic(9).write_csv(path)
     tab = visit("data")
     field(tab, "path").fill(str(path))
     tab.get_by_role("button", name="Read", exact=True).click()
     expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+    return tab
+
+
+def test_an_import_is_followed_on_another_page_until_its_scores_show(visit, hold, tmp_path):
+    tab = begin_import(visit, tmp_path / "monday.csv")
     tab.get_by_test_id("stHeader").get_by_role("link", name="Map").click()
     expect(tab.get_by_text("No model has scored this data")).to_be_visible()
     expect(tab.get_by_test_id("stProgress")).to_contain_text("Saving")
@@ -243,11 +248,7 @@ def test_an_import_is_followed_on_another_page_until_its_scores_show(visit, hold
 
 
 def test_an_import_that_ends_leaves_a_dialog_open_and_shows_once_that_is_closed(visit, hold, tmp_path):
-    lane_traffic(9).write_csv(path := tmp_path / "tuesday.csv")
-    tab = visit("data")
-    field(tab, "path").fill(str(path))
-    tab.get_by_role("button", name="Read", exact=True).click()
-    expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+    tab = begin_import(visit, tmp_path / "tuesday.csv")
     go(tab, "Workspace")
     tab.get_by_role("button", name="Rename").first.click()
     (name := tab.get_by_role("dialog").get_by_role("textbox")).fill("Half a na")

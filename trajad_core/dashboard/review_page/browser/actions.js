@@ -2,6 +2,8 @@
 
 const MOST_UNDONE = 200;
 
+const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+
 class Actions {
   constructor(desk) {
     this.desk = desk;

@@ -20,7 +20,6 @@ const POLL_MS = 2500;
 const isolated = (name) =>
   /^[ -~]*$/.test(name) ? name : `\u2068${name.replace(/[\u202a-\u202e\u2066-\u2069]/g, "")}\u2069`;
 const linkedCase = () => new URLSearchParams(location.search).get("case");
-const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
 
 // Streamlit takes the case out of the address as the page is left, so Back would otherwise lead to the brief.
 addEventListener("popstate", () => (window.trajadWentBackTo = location.pathname));
