@@ -303,6 +303,30 @@ def test_a_ship_at_anchor_can_be_run_into(clear_m, collisions):
     ] * collisions
 
 
+@pytest.mark.parametrize("to_bow_m", [170, None], ids=["aerials given", "only lengths"])
+@pytest.mark.parametrize(("every_s", "first_s"), [(10, 0), (60, 20), (180, 30), (180, 150)])
+@pytest.mark.parametrize(("knots", "without"), [(5.5, []), (14, []), (14, ["sog"])], ids=str)
+def test_a_ship_at_anchor_is_run_into_however_the_two_report(without, knots, every_s, first_s, to_bow_m):
+    anchored = ship(2, [(90, 0, 0)], north=-60 / 1852, every_s=180, start=-31)
+    arriving = ship(1, [(30, knots, 90), (30, 0.6, 90)], east=-knots / 2 - 185 / 1852, every_s=10, noise_m=0)
+    arriving = arriving.gather_every(every_s // 10, first_s // 10)
+    ((sentence, _),) = told(*(sized(each, 200, to_bow_m).drop(without) for each in (arriving, anchored)))
+    assert (
+        sentence.startswith("May have collided")
+        and f"at {knots:.1f} kn while that ship lay still" in sentence
+    )
+
+
+@pytest.mark.parametrize("every_s", [10, 60, 180])
+@pytest.mark.parametrize("beyond_m", [150, 300, 450])
+def test_a_ship_that_passes_astern_of_one_at_anchor_as_it_slows_has_not_run_into_it(beyond_m, every_s):
+    """From 10 kn to rest in ten minutes, 100 m clear of the stern. Neither says where its aerial is."""
+    anchored = ship(2, [(90, 0, 0, 0)], north=150 / 1852, every_s=180, start=-31)
+    legs = [(30, 10, 90), *((1, 9.5 - minute, 90) for minute in range(10)), (30, 0, 90)]
+    arriving = ship(1, legs, east=-5 - 50 / 60 + beyond_m / 1852, every_s=every_s, noise_m=0)
+    assert told(sized(arriving, 140), sized(anchored, 250)) == []
+
+
 def test_a_straight_line_across_a_turn_brings_no_ships_together():
     """The line between two reports cuts the corner by 500 m, and runs through the other ship."""
     turning = ship(1, [(31.5, 20, 0), (30, 20, 90)], north=-10.5, every_s=180, noise_m=0)

@@ -14,7 +14,7 @@ from trajad_core.yardsticks import CONTACT_S
 
 AROUND_S = np.arange(-120.0, 121.0, 4.0)  # a long ship takes two minutes to pass
 PAIRS_AT_ONCE = 1000
-GAPS = pl.Schema(dict.fromkeys(("hull_gap_m", "least_gap_m", "gap_s"), pl.Float64()))
+GAPS = pl.Schema(dict.fromkeys(("hull_gap_m", "least_gap_m", "gap_s", "least_gap_s"), pl.Float64()))
 LENGTHS_PER_WIDTH = 6.5
 AERIAL_SHARES = (0.1, 0.9)  # of its length from the bow: where the aerial can be on a ship that does not say
 AS_CLOSE_M = 15.0  # ships that have collided lie together: they met when they first were about this close
@@ -25,7 +25,7 @@ def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.n
     """For pairs of ships, each given by a fix near `time_s`: how close their hulls come round that time.
 
     `hull_gap_m` takes an aerial of unknown place to be amidships, and `least_gap_m` to be wherever it brings
-    the hulls closest. `gap_s` is when, and the gap is infinite if they are never heard together.
+    the hulls closest. `gap_s` and `least_gap_s` say when. A gap is infinite if they are never heard together.
     """
     columns = fixes.time_s, fixes.step_s, fixes.lat, fixes.lon, fixes.sog, fixes.heading_deg
 
@@ -35,10 +35,11 @@ def hull_gaps(fixes: Fixes, fix: np.ndarray, other_fix: np.ndarray, time_s: np.n
         origin = fixes.lat[fix[some]], fixes.lon[fix[some]]
         (one, one_m), (other, other_m) = (_keels(fixes, at[some]) for at in (fix, other_fix))
         places = (_places(*columns, at[some], moment_s, *origin) for at in (fix, other_fix))
-        likely_m, least_m = (_keels_apart_m(*places, one, other) - one_m - other_m).clip(0)
-        first = np.argmax(likely_m <= likely_m.min(axis=1, keepdims=True) + AS_CLOSE_M, axis=1)
-        when_s = moment_s[np.arange(len(first)), first]
-        return pl.DataFrame([likely_m.min(axis=1), least_m.min(axis=1), when_s], GAPS, orient="col")
+        gaps_m = (_keels_apart_m(*places, one, other) - one_m - other_m).clip(0)  # the likely, and the least
+        closest_m = gaps_m.min(axis=2)
+        first = np.argmax(gaps_m <= closest_m[..., None] + AS_CLOSE_M, axis=2)
+        when_s = moment_s[np.arange(len(moment_s)), first]
+        return pl.DataFrame([*closest_m, *when_s], GAPS, orient="col")
 
     return pl.concat([GAPS.to_frame(), *in_threads(gaps_from, range(0, len(fix), PAIRS_AT_ONCE))])
 
@@ -167,6 +168,5 @@ def runs_at_ships_at_rest(fixes: Fixes) -> pl.DataFrame:
     ].T
     fix, other_fix = (fixes.at_rows(thinned.row[each]).astype(np.int64) for each in (one, other))
     apart_nm = distance_nm(thinned.lat[one], thinned.lon[one], thinned.lat[other], thinned.lon[other])
-    return pl.DataFrame(
-        {"fix": fix, "other_fix": other_fix, "time_s": thinned.time_s[one], "apart_nm": apart_nm}
-    )
+    time_s = thinned.time_s[one] + thinned.step_s[one] / 2  # it lost its way somewhere between two reports
+    return pl.DataFrame({"fix": fix, "other_fix": other_fix, "time_s": time_s, "apart_nm": apart_nm})

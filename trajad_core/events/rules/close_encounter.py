@@ -47,6 +47,7 @@ WAY_S = 600.0  # shows whether a ship is on passage or going round and round
 TOUCHING = 0.5  # of what is close for the two ships
 ASTRAY = 0.2  # of the way that a silent ship is carried on: how far off that may put it
 HULLS_MEET = pl.col("hull_gap_m") <= MARGIN_M
+HULLS_MAY_MEET = pl.col("least_gap_m") <= MARGIN_M  # few files say where on a ship its aerial stands
 BOTH_STOPPED = pl.max_horizontal("slowest_kn", "other_slowest_kn") < STOPPED_KN
 ASSISTS = pl.any_horizontal("assists", "other_assists")
 
@@ -67,7 +68,7 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     rammings = _with_hulls(fixes, runs_at_ships_at_rest(fixes).with_columns(is_at_rest=True))
     # Spoofed ships all land on one spot, and none of them is there.
     is_false = scene.misplaced[fixes.row[rammings["fix", "other_fix"].to_numpy()]].any(axis=1)
-    rammings = rammings.filter(HULLS_MEET, fixes.sog[rammings["fix"]] >= PASSING_KN, ~is_false)
+    rammings = rammings.filter(HULLS_MAY_MEET, _stops_short(scene, rammings["fix"].to_numpy()) & ~is_false)
     pair = fixes.track[rammings["fix"]].astype(np.int64) << 32 | fixes.track[rammings["other_fix"]]
     is_again = pl.col("time_s").diff().over("pair") <= WAY_S  # one run may show in two steps
     rammings = rammings.with_columns(pair=pair).sort("pair", "time_s").filter(~is_again.fill_null(False))
@@ -78,7 +79,7 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     if passings.is_empty():
         return passings
     time_s = passings["time_s"].to_numpy()
-    one, other = in_threads(lambda at: _conduct(fixes, at.to_numpy(), time_s), passings["fix", "other_fix"])
+    one, other = in_threads(lambda at: _conduct(scene, at.to_numpy(), time_s), passings["fix", "other_fix"])
     passings = passings.hstack(one).hstack(other.select(pl.all().name.prefix("other_")))
 
     doubt_m, apart_m = pl.col("doubt_m") + pl.col("other_doubt_m"), pl.col("apart_nm") * METRES_PER_NM
@@ -101,6 +102,22 @@ def compare(scene: Scene, _: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _stops_short(scene: Scene, at: np.ndarray) -> np.ndarray:
+    """Whether a ship had kept its speed up to each fix, and then lost it at once.
+
+    One that comes to anchor beside another, or alongside it, has been slowing for minutes.
+    """
+    fixes = scene.precise_fixes
+    last_minute_kn, passage_kn = (
+        fixes.knots(Stretches(fixes.reach(at, -span_s, LONGEST_STEP_S), at)) for span_s in (60, WAY_S)
+    )
+    # A derived speed takes in what follows its fix, and so the blow.
+    last_kn = np.where(scene.speeds_derived[fixes.row[at]], last_minute_kn, fixes.sog[at])
+    next_kn = _slowest_kn(fixes, at, fixes.reach(at, AFTERMATH_S, LONGEST_STEP_S))
+    has_kept_speed = (last_kn >= PASSING_KN) & (last_kn > (1 - DEPARTS) * passage_kn)
+    return has_kept_speed & ((last_kn - next_kn >= PASSING_KN) | (next_kn < UNDER_WAY_KN))
+
+
 def _relative_kn(*axes: str) -> pl.Expr:
     """The speed of one ship as seen from the other."""
     return pl.sum_horizontal((pl.col(axis) - pl.col(f"other_{axis}")) ** 2 for axis in axes).sqrt()
@@ -117,17 +134,20 @@ def _with_hulls(fixes: Fixes, passings: pl.DataFrame) -> pl.DataFrame:
         gaps.with_columns(at=at.astype(np.uint32)), "at", "left", maintain_order="left"
     )
     is_met = (passings["least_gap_m"] <= MARGIN_M).fill_null(False).to_numpy()
-    time_s = np.where(is_met, passings["gap_s"], passings["time_s"])
+    # A ship that is stopped by another gets no nearer, wherever its aerial is.
+    gap_s = np.where(passings["is_at_rest"], passings["least_gap_s"], passings["gap_s"])
+    time_s = np.where(is_met, gap_s, passings["time_s"])
     last, met_s = {}, time_s[is_met]
     for name, fix in zip(("fix", "other_fix"), pair, strict=True):
         near = fixes.reach(fix[is_met], met_s - fixes.time_s[fix[is_met]], CONTACT_S)
         last[name] = fix.copy()
         last[name][is_met] = near - ((fixes.time_s[near] >= met_s) & (fixes.step_s[near - 1] <= CONTACT_S))
-    return passings.with_columns(**last, time_s=time_s).drop("at", "gap_s")
+    return passings.with_columns(**last, time_s=time_s).drop("at", "gap_s", "least_gap_s")
 
 
-def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
+def _conduct(scene: Scene, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     """Of one ship in each passing, given its last fix before the closest point."""
+    fixes = scene.precise_fixes
     there = fixes.take(at)
     step = at - (fixes.step_s[at] > LONGEST_STEP_S)
     approach = Stretches(fixes.reach(at, -CLOSING_S, LONGEST_STEP_S), at)
@@ -135,6 +155,8 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     last_minute = Stretches(before, np.maximum(at, before + 1))
     moved_nm = offset_nm(*(axis[end] for end in last_minute for axis in (fixes.lat, fixes.lon)))
     east_kn, north_kn = np.array(moved_nm) * 3600 / fixes.seconds(last_minute)
+    # The last report may follow a blow, and a derived speed takes in what follows its fix.
+    reported_kn = np.fmax(fixes.sog[at], fixes.sog[np.maximum(at - 1, before)])
     came_kn = fixes.knots(approach)  # made good, so a turn lowers it too
     after = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S)
     slowest_kn = _slowest_kn(fixes, at, after)
@@ -167,9 +189,7 @@ def _conduct(fixes: Fixes, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "east_kn": east_kn,
         "north_kn": north_kn,
         "course_deg": course_deg(east_kn, north_kn),
-        "speed_kn": np.fmax(
-            fixes.sog[at], fixes.sog[np.maximum(at - 1, before)]
-        ),  # the last may follow a blow
+        "speed_kn": np.where(scene.speeds_derived[there.row], np.hypot(east_kn, north_kn), reported_kn),
         "came_kn": came_kn,
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
