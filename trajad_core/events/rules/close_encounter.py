@@ -133,7 +133,7 @@ def _with_hulls(fixes: Fixes, passings: pl.DataFrame) -> pl.DataFrame:
     passings = passings.with_row_index("at").join(
         gaps.with_columns(at=at.astype(np.uint32)), "at", "left", maintain_order="left"
     )
-    is_met = (passings["least_gap_m"] <= MARGIN_M).fill_null(False).to_numpy()
+    is_met = passings.select(HULLS_MAY_MEET.fill_null(False)).to_series().to_numpy()
     # A ship that is stopped by another gets no nearer, wherever its aerial is.
     gap_s = np.where(passings["is_at_rest"], passings["least_gap_s"], passings["gap_s"])
     time_s = np.where(is_met, gap_s, passings["time_s"])
@@ -157,6 +157,7 @@ def _conduct(scene: Scene, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
     east_kn, north_kn = np.array(moved_nm) * 3600 / fixes.seconds(last_minute)
     # The last report may follow a blow, and a derived speed takes in what follows its fix.
     reported_kn = np.fmax(fixes.sog[at], fixes.sog[np.maximum(at - 1, before)])
+    speed_kn = np.where(scene.speeds_derived[there.row], np.hypot(east_kn, north_kn), reported_kn)
     came_kn = fixes.knots(approach)  # made good, so a turn lowers it too
     after = fixes.reach(at, time_s - there.time_s + AFTERMATH_S, LONGEST_STEP_S)
     slowest_kn = _slowest_kn(fixes, at, after)
@@ -189,7 +190,7 @@ def _conduct(scene: Scene, at: np.ndarray, time_s: np.ndarray) -> pl.DataFrame:
         "east_kn": east_kn,
         "north_kn": north_kn,
         "course_deg": course_deg(east_kn, north_kn),
-        "speed_kn": np.where(scene.speeds_derived[there.row], np.hypot(east_kn, north_kn), reported_kn),
+        "speed_kn": speed_kn,
         "came_kn": came_kn,
         "steady": np.abs(fixes.knots(last_minute) - came_kn) < DEPARTS * came_kn,
         "circling": fixes.miles(way) < MOSTLY * sailed_nm,
